@@ -1,0 +1,30 @@
+"""The closed sets of words that the store, the wire and the rules share."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+Policy = Literal["ask", "approve-reads", "approve-edits", "approve-all", "deny-all"]
+Outcome = Literal["completed", "errored", "interrupted"]
+Delivery = Literal["started", "steered", "queued", "held", "waits_for_slot", "paused"]
+Status = Literal[
+    "idle", "starting", "running", "waiting", "needs_person", "waits_for_slot", "retrying", "unreachable"
+]
+WaitReason = Literal["person", "paused", "turn_cap", "mail", "capacity", "nothing_running", "timeout"]
+ProvenanceKind = Literal[
+    "subsession_message",
+    "agent_message",
+    "lane_report",
+    "turn_cap",
+    "announcement",
+    "offer_result",
+    "auto_resume",
+    "transcript",
+]
+
+Json = dict[str, Any]
+
+# Exact in JSON, and safe to add to a time.
+LARGEST = 2**53 - 1
+Positive = Annotated[int, Meta(ge=1, le=LARGEST)]
+Count = Annotated[int, Meta(ge=0, le=LARGEST)]

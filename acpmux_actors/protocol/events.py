@@ -1,0 +1,125 @@
+"""The `msg` of each kind of event in a session's log."""
+
+from typing import Any
+
+from msgspec import Struct, field
+
+from acpmux_actors.core.vocabulary import Json, Outcome, ProvenanceKind
+
+
+class Msg(Struct, rename="camel", kw_only=True, omit_defaults=True, frozen=True):
+    pass
+
+
+class Provenance(Msg):
+    """Where mail is from. The person's has none."""
+
+    kind: ProvenanceKind
+    sender: str | None = field(default=None, name="from")
+    turn_id: str | None = None
+    cap_ms: int | None = None
+    outcome: Outcome | None = None
+
+
+class MailMeta(Msg):
+    provenance: Provenance
+
+
+class Queued(Msg):
+    prompt_id: str
+    meta: MailMeta | None = field(default=None, name="_meta")
+
+
+class UserMessage(Msg):
+    """One mail item goes to the agent. `steer` also covers mail attached to a tool result."""
+
+    prompt_id: str
+    turn_id: str
+    text: str | None = None  # stored once, with the mail, and filled in when the event is read
+    steer: bool = False
+    possible_repeat: bool = False
+    meta: MailMeta | None = field(default=None, name="_meta")
+
+
+class SteerWithdrawn(Msg):
+    """Mail that was logged as going to the agent was not taken, or may not have been read."""
+
+    prompt_id: str
+    turn_id: str
+
+
+class QueueRemoved(Msg):
+    prompt_id: str
+
+
+class TurnStarted(Msg):
+    turn_id: str
+    cap_ms: int | None = None
+
+
+class TurnResult(Msg):
+    turn_id: str
+    outcome: Outcome
+    stop_reason: str | None = None
+    error: str | None = None
+    retry_at: int | None = None
+    tokens: int | None = None
+    refused: list[str] | None = None  # after a refusal: the promptIds that began the turn
+
+
+class PermissionRequest(Msg):
+    permission_id: str
+    tool_call: Json
+    options: list[Json]
+
+
+class PermissionDecision(Msg):
+    permission_id: str
+    by: str  # "person", "policy", "cancel" or "agent"
+    option_id: str | None = None
+
+
+class Created(Msg):
+    name: str
+
+
+class SlotTaken(Msg):
+    waited_since: int
+
+
+class CapacitySet(Msg):
+    capacity: int
+
+
+class Note(Msg):
+    text: str
+
+
+class Offered(Msg):
+    offer_id: str
+    title: str
+
+
+KINDS: dict[str, Any] = {
+    "created": Created,
+    "queued": Queued,
+    "user_message": UserMessage,
+    "steer_withdrawn": SteerWithdrawn,
+    "queue_removed": QueueRemoved,
+    "turn_started": TurnStarted,
+    "turn_result": TurnResult,
+    "session_update": Json,  # the agent's ACP update; it is a turn's if it lies between the two kinds above
+    "permission_request": PermissionRequest,
+    "permission_decision": PermissionDecision,
+    "slot_taken": SlotTaken,
+    "slot_released": Msg,
+    "capacity_set": CapacitySet,  # on a root, from its creation on
+    "paused": Note,
+    "resumed": Msg,
+    "start_failed": Note,
+    "stalled": Note,
+    "context_lost": Note,
+    "agent_exited": Note,
+    "agent_noise": Note,
+    "offered": Offered,
+}

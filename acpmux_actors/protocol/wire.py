@@ -1,0 +1,479 @@
+"""The parameters and results of the daemon's methods. The schema is generated from these types."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import UNSET, Meta, Struct, UnsetType, field
+
+from acpmux_actors.core.vocabulary import Count, Delivery, Json, Outcome, Policy, Positive, Status
+
+Label = Annotated[
+    str, Meta(min_length=1, max_length=256, pattern=r"^[^\x00-\x1f\x7f-\x9f\u2028\u2029]*$(?!\n)")
+]
+
+
+class Open(Struct, rename="camel", kw_only=True):
+    """ACP's own objects may carry fields that are unknown here."""
+
+
+class Strict(Struct, rename="camel", kw_only=True, forbid_unknown_fields=True):
+    """In acpmux's objects an unknown field is a mistake, and ignoring it could lift a limit."""
+
+
+class Nothing(Open):
+    pass
+
+
+# ACP methods
+
+
+class CallerSession(Open):
+    session_id: str = ""
+    token: str = ""
+
+
+class InitializeOptions(Strict):
+    caller_session: CallerSession | None = None
+
+
+class InitializeMeta(Open):
+    acpmux: InitializeOptions = field(default_factory=InitializeOptions)
+
+
+class Initialize(Open):
+    protocol_version: int = 1
+    meta: InitializeMeta | None = field(default=None, name="_meta")
+
+
+class SessionOptions(Strict):
+    name: str | None = None
+    harness: str | None = None
+    model: str | None = None
+    policy: Policy | None = None
+    capacity: Positive | None = None
+    coordinator: bool = False
+    parent: str | None = None
+    worktree: bool = False
+    worktrees: bool = False
+    host: str | None = None
+    max_turns: Positive | None = None
+    max_tokens: Positive | None = None
+    env: dict[str, str] | None = None
+
+
+class SessionMeta(Open):
+    acpmux: SessionOptions = field(default_factory=SessionOptions)
+
+
+class NewSession(Open):
+    """Only a child may leave `cwd` out. It then works in its parent's directory."""
+
+    cwd: str | None = None
+    mcp_servers: list[Json] = []
+    meta: SessionMeta | None = field(default=None, name="_meta")
+
+
+class OpenSession(Open):
+    session_id: str
+    mcp_servers: list[Json] = []
+    meta: SessionMeta | None = field(default=None, name="_meta")
+
+
+class AcpSession(Open):
+    session_id: str
+
+
+class ListSessions(Open):
+    cwd: str | None = None
+    cursor: str | None = None
+
+
+class PromptOptions(Strict):
+    steer: bool | None = None
+    steer_only: bool = False
+    interrupt: bool = False
+    wake: bool = True
+    prompt_id: Label | None = None
+    from_agent: Label | None = None
+    attach: bool = True
+
+
+class PromptMeta(Open):
+    acpmux: PromptOptions = field(default_factory=PromptOptions)
+
+
+class Prompt(Open):
+    session_id: str
+    prompt: Annotated[list[Json], Meta(min_length=1)]
+    meta: PromptMeta | None = field(default=None, name="_meta")
+
+
+class SetMode(Open):
+    session_id: str
+    mode_id: str
+
+
+class SetConfigOption(Open):
+    session_id: str
+    config_id: str
+    value: str | bool
+
+
+# _acpmux methods
+
+
+class Target(Strict):
+    session_id: str
+
+
+class Subtree(Target):
+    tree: bool = False
+
+
+class Sessions(Strict):
+    """With `sessionId`: only that session and its descendants."""
+
+    session_id: str | None = None
+
+
+class Events(Target):
+    """`last` starts that many events before the end, in place of `afterSeq`."""
+
+    after_seq: Count = 0
+    limit: Positive = 1000
+    kinds: list[str] | None = None
+    last: Count | None = None
+
+
+class Attach(Subtree):
+    """Without `afterSeq`, only new events. `tree` adds the new events of every descendant."""
+
+    after_seq: Count | None = None
+
+
+class Wait(Subtree):
+    """With `untilPerson`, an open permission request also ends the wait."""
+
+    timeout_ms: Count | None = None
+    until_person: bool = False
+
+
+class SetTurnCap(Target):
+    turn_cap_ms: Count | UnsetType | None = UNSET
+
+
+class SetCoordinator(Target):
+    coordinator: bool | None = None
+
+
+class SetCapacity(Target):
+    capacity: Positive | None = None
+
+
+class SetBudget(Target):
+    """A number sets, null clears, absent keeps."""
+
+    turns: Positive | UnsetType | None = UNSET
+    tokens: Positive | UnsetType | None = UNSET
+
+
+class SetPolicy(Target):
+    policy: Policy | None = None
+
+
+class QueueItem(Target):
+    prompt_id: str
+
+
+class QueueEdit(QueueItem):
+    op: Literal["send_now"]
+
+
+class PermissionRespond(Target):
+    permission_id: str
+    option_id: str
+
+
+class Announce(Strict):
+    key: Label
+    text: str = ""
+    urgent: bool = False
+    retire: bool = False
+
+
+class MakeOffer(Strict):
+    title: Label
+    prompt: str
+
+
+class OfferRespond(Strict):
+    offer_id: str
+    outcome: Literal["accepted", "dismissed"]
+
+
+class Shutdown(Strict):
+    keep_agents: bool = False
+
+
+# Results and notifications
+
+
+class Usage(Open):
+    turns: int = 0
+    tokens: int | None = None
+
+
+class Budget(Open):
+    turns: int | None
+    tokens: int | None
+
+
+class TreeSettings(Open):
+    capacity: int
+    budget: Budget
+    spent: Usage
+    worktrees: bool
+
+
+class RunningTurn(Open):
+    turn_id: str
+    started_at: int
+
+
+class Summary(Open):
+    session_id: str
+    name: str
+    parent: str | None  # its name
+    harness: str
+    model: str | None
+    cwd: str
+    policy: Policy
+    status: Status
+    paused: str | None
+    queued: int
+    held: int  # how much of `queued` the turn cap holds
+    turn_count: int
+    last_seq: int
+    last_outcome: Outcome | None
+    last_error: str | None
+    last_line: str
+    last_output_at: int | None
+    retry_at: int | None
+    usage: Usage
+    branch: str | None
+    host: str | None
+    turn: RunningTurn | None
+    coordinator: bool
+    turn_cap_ms: int | None
+    effective_turn_cap_ms: int | None
+    turn_cap_noticed: str | None
+    holds_slot: bool
+    waiting_since: int | None  # for a slot
+    tools_connected: bool | None  # null until a turn has shown either
+    created_at: int
+    tree: TreeSettings | None  # on a root
+
+
+class QueuedMail(Open):
+    prompt_id: str
+    from_agent: str | None
+    kind: str | None
+    at: int
+    wake: bool
+    held: bool
+    size: int
+    text: str  # its first 200 characters
+
+
+class Info(Summary):
+    queue: list[QueuedMail]
+    pid: int | None
+    steers: bool | None
+
+
+class SessionList(Open):
+    sessions: list[Summary]
+
+
+class DaemonStatus(Open):
+    pid: int
+    host_pid: int | None
+    socket: str
+    version: str
+
+
+class Event(Open):
+    """See `events.py` for each kind's `msg`."""
+
+    session_id: str
+    seq: int
+    at: int
+    kind: str
+    msg: Any
+
+
+class EventPage(Open):
+    events: list[Event]
+    has_more: bool
+    last_seq: int  # of the whole log
+
+
+class Attached(Open):
+    session_id: str
+    last_seq: int
+
+
+class Waited(Open):
+    """`capacity` only answers an agent, whose wait would keep the slot that others need."""
+
+    state: Literal["done", "failed", "paused", "timeout", "needs_person", "capacity"]
+    reason: str | None
+    text: str
+    usage: Usage
+
+
+class LastReply(Open):
+    session_id: str
+    turn_id: str | None
+    outcome: Outcome | None
+    text: str
+
+
+class Receipt(Open, omit_defaults=True):
+    session_id: str
+    prompt_id: str
+    delivery: Delivery
+    duplicate: bool = False
+
+
+class TurnCap(Open):
+    session_id: str
+    turn_cap_ms: int | None
+    effective_turn_cap_ms: int | None
+
+
+class Coordinator(Open):
+    session_id: str
+    coordinator: bool
+    effective_turn_cap_ms: int | None
+
+
+class Capacity(Open):
+    session_id: str
+    capacity: int
+    active: int
+    waiting: int
+
+
+class BudgetState(Budget):
+    session_id: str
+    spent: Usage
+
+
+class PolicyState(Open):
+    session_id: str
+    policy: Policy
+
+
+class PendingPermission(Open):
+    session_id: str
+    name: str
+    permission_id: str
+    tool_call: Json
+    options: list[Json]
+    at: int
+
+
+class Pending(Open):
+    pending: list[PendingPermission]
+
+
+class Rule(Open):
+    key: str
+    text: str
+    urgent: bool
+    from_agent: str | None
+    tree: str | None  # the root's name; null for the person's, which all sessions get
+    at: int
+
+
+class Rules(Open):
+    rules: list[Rule]
+
+
+class OpenOffer(Open):
+    offer_id: str
+    session_id: str
+    name: str
+    title: str
+    prompt: str
+    at: int
+
+
+class Offers(Open):
+    offers: list[OpenOffer]
+
+
+class Removed(Open):
+    removed: bool
+
+
+class Ok(Open):
+    ok: bool = True
+
+
+class Gone(Open):
+    session_id: str
+
+
+# Each method's parameters and result. ACP defines the results given as Json; those that open a session
+# carry its Summary in `_meta.acpmux`.
+METHODS: dict[str, tuple[type[Struct], Any]] = {
+    "initialize": (Initialize, Json),
+    "session/new": (NewSession, Json),
+    "session/load": (OpenSession, Json),
+    "session/resume": (OpenSession, Json),
+    "session/fork": (OpenSession, Json),
+    "session/list": (ListSessions, Json),
+    "session/prompt": (Prompt, Json),
+    "session/cancel": (AcpSession, Json),
+    "session/close": (AcpSession, Json),
+    "session/delete": (AcpSession, Json),
+    "session/set_mode": (SetMode, Json),
+    "session/set_config_option": (SetConfigOption, Json),
+    "_session/steering": (Prompt, Json),
+    "_acpmux/status": (Nothing, DaemonStatus),
+    "_acpmux/sessions": (Sessions, SessionList),
+    "_acpmux/info": (Target, Info),
+    "_acpmux/last": (Target, LastReply),
+    "_acpmux/events": (Events, EventPage),
+    "_acpmux/attach": (Attach, Attached),
+    "_acpmux/detach": (Target, Ok),
+    "_acpmux/watch": (Sessions, SessionList),
+    "_acpmux/wait": (Wait, Waited),
+    "_acpmux/set_turn_cap": (SetTurnCap, TurnCap),
+    "_acpmux/set_coordinator": (SetCoordinator, Coordinator),
+    "_acpmux/set_capacity": (SetCapacity, Capacity),
+    "_acpmux/set_budget": (SetBudget, BudgetState),
+    "_acpmux/set_policy": (SetPolicy, PolicyState),
+    "_acpmux/cancel": (Subtree, Ok),
+    "_acpmux/resume": (Subtree, Ok),
+    "_acpmux/remove": (Subtree, Ok),
+    "_acpmux/queue_edit": (QueueEdit, Ok),
+    "_acpmux/queue_remove": (QueueItem, Removed),
+    "_acpmux/pending": (Nothing, Pending),
+    "_acpmux/permission_respond": (PermissionRespond, Ok),
+    "_acpmux/forum/announce": (Announce, Ok),
+    "_acpmux/forum/rules": (Nothing, Rules),
+    "_acpmux/offer": (MakeOffer, Json),
+    "_acpmux/offers": (Nothing, Offers),
+    "_acpmux/offer_respond": (OfferRespond, Json),
+    "_acpmux/shutdown": (Shutdown, Ok),
+}
+
+NOTIFICATIONS: dict[str, type[Struct]] = {
+    "_acpmux/prompt_accepted": Receipt,
+    "_acpmux/event": Event,  # after attach
+    "_acpmux/session_changed": Summary,  # this and the next two after watch
+    "_acpmux/session_removed": Gone,
+    "_acpmux/offers_changed": Offers,
+}

@@ -1,0 +1,1 @@
+"""Where a home's files are, and how its background processes start."""
