@@ -1,0 +1,125 @@
+"""A home's daemon on this machine, reached by its socket and started on demand."""
+
+import os
+import socket
+import threading
+import time
+from collections.abc import Mapping
+
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.system.home import Home, connect
+
+READ_BYTES = 1 << 18
+POLL_SECONDS = 0.01
+LOCK_OWNER_SECONDS = 0.5  # for a daemon that won the lock to listen
+RESTART_SECONDS = 2  # for a restart, or the host, to bring the next daemon
+PATIENCE_SECONDS = 30
+
+
+def without_session(environ: Mapping[str, str]) -> dict[str, str]:
+    return {key: value for key, value in environ.items() if not key.startswith("ACPMUX_SESSION_")}
+
+
+class SocketTransport:
+    def __init__(self, sock: socket.socket) -> None:
+        self._socket = sock
+
+    def send(self, data: bytes) -> None:
+        self._socket.settimeout(None)
+        self._socket.sendall(data)
+
+    def receive(self, timeout: float | None) -> bytes:
+        self._socket.settimeout(timeout)
+        try:
+            data = self._socket.recv(READ_BYTES)
+        except (TimeoutError, BlockingIOError):
+            return b""
+        if not data:
+            raise ConnectionResetError
+        return data
+
+    def close(self) -> None:
+        self._socket.close()
+
+
+class LocalEndpoint:
+    def __init__(self, home: Home, *, start: bool = True, environ: Mapping[str, str] = os.environ) -> None:
+        self.home = home
+        self._environ = environ
+        self.caller: dict[str, str] | None = None
+        token = environ.get("ACPMUX_SESSION_TOKEN")
+        if token and Home(environ.get("ACPMUX_SESSION_HOME") or home.path).path == home.path:
+            self.caller = {"sessionId": environ.get("ACPMUX_SESSION_ID", ""), "token": token}
+        self._start = start
+
+    @property
+    def environ(self) -> dict[str, str]:
+        return without_session(self._environ)
+
+    def now(self) -> float:
+        return time.monotonic()
+
+    def connect(self, *, again: bool) -> SocketTransport:
+        sock = self._dial(self.home.socket, RESTART_SECONDS if again else 0)
+        # Only a stop takes the host along, and whoever was attached must not undo that.
+        if not sock and again and not self.has_host():
+            raise Refusal("daemon.stopped", "The daemon was stopped. Run `acpmux daemon start` to go on.")
+        if not sock and self._start and not self.caller:
+            sock = self._spawn()
+        if not sock and (again or (self._start and self.caller)):
+            sock = self._dial(self.home.socket, PATIENCE_SECONDS)
+        if not sock:
+            remedy = "Ask the person to run" if self.caller else "Run"
+            raise Refusal(
+                "daemon.not_running",
+                f"No daemon is running for {self.home.path}. {remedy} `acpmux daemon start`.",
+            )
+        return SocketTransport(sock)
+
+    def has_daemon(self) -> bool:
+        return self._listens(self.home.socket)
+
+    def has_host(self) -> bool:
+        return self._listens(self.home.link_socket)
+
+    def _listens(self, path: str) -> bool:
+        if sock := self._dial(path, 0):
+            sock.close()
+        return sock is not None
+
+    def _dial(self, path: str, seconds: float) -> socket.socket | None:
+        deadline = self.now() + seconds
+        while True:
+            try:
+                return connect(path)
+            except (FileNotFoundError, ConnectionError):
+                if self.now() >= deadline:
+                    return None
+            except OSError as error:
+                raise self._unusable(error) from None
+            time.sleep(POLL_SECONDS)
+
+    def _spawn(self) -> socket.socket:
+        from acpmux_actors.system import launch
+
+        deadline = self.now() + PATIENCE_SECONDS
+        # The lock's owner may be a daemon that is just stopping, so one try is not enough.
+        while self.now() < deadline:
+            try:
+                process = launch.spawn("daemon", self.home)
+            except OSError as error:
+                raise self._unusable(error) from None
+            threading.Thread(target=process.wait, daemon=True).start()  # leaves no zombie
+            if complaint := launch.complaint(process):
+                raise Refusal("daemon.start_failed", complaint)
+            if sock := self._dial(self.home.socket, LOCK_OWNER_SECONDS):
+                return sock
+            if process.returncode:
+                break
+        raise Refusal("daemon.start_failed", f"The daemon did not start. See {self.home.log} for the cause.")
+
+    def _unusable(self, error: OSError) -> Refusal:
+        return Refusal(
+            "home.unusable",
+            f"Cannot use {self.home.path}: {error.strerror}. Set ACPMUX_HOME to a folder of your own.",
+        )
