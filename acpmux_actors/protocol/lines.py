@@ -11,6 +11,11 @@ class LineBuffer:
         self._pieces: list[bytes] = []
         self._size = 0
 
+    @property
+    def unfinished(self) -> bool:
+        """Whether a line has begun and not ended."""
+        return self._size > 0
+
     def feed(self, data: bytes) -> tuple[bytes, bool]:
         """The lines that `data` completes, and whether a line has just passed the limit.
 

@@ -1,0 +1,30 @@
+"""`python -m acpmux_actors.host HOME [--remote]`"""
+
+import sys
+
+from acpmux_actors.host.claim import Unavailable, claim
+from acpmux_actors.host.machine import Machine
+from acpmux_actors.host.server import Host
+from acpmux_actors.system import launch
+from acpmux_actors.system.home import Home
+
+
+def main() -> int:
+    home, remote = Home(sys.argv[1]), "--remote" in sys.argv[2:]
+    try:
+        home.create()
+        if (lock := claim(home, remote)) is None:
+            return 0
+        machine = Machine(home)
+        machine.prepare()
+        host = Host(machine, lock, remote)
+    except (Unavailable, OSError) as error:
+        print(error)
+        return 1
+    launch.report_ready()
+    host.serve()
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,106 @@
+"""One process that the host starts, from its start until all that it started is gone."""
+
+import os
+import signal
+import subprocess
+from contextlib import suppress
+
+from acpmux_actors.host import pipes, processes
+from acpmux_actors.host.environment import conceal, secrets_in
+from acpmux_actors.host.family import MARK, Family
+from acpmux_actors.host.loop import Callback
+from acpmux_actors.host.machine import Machine, remove
+
+_STDERR_BYTES = 4096
+
+
+class Child:
+    """`on_gone` must read what it wants from `stdout`, which is closed afterwards."""
+
+    def __init__(
+        self, machine: Machine, argv: list[str], cwd: str, env: dict[str, str], on_gone: Callback
+    ) -> None:
+        self._machine = machine
+        self._on_gone = on_gone
+        mark = os.urandom(12).hex()
+        (stdin, feeding), (self.stdout, stdout), (self._stderr, stderr) = machine.descriptors.pipes(3)
+        ours = (feeding, self.stdout, self._stderr)
+        try:
+            with machine.descriptors.original_limit():
+                self._process = subprocess.Popen(
+                    argv,
+                    stdin=stdin,
+                    stdout=stdout,
+                    stderr=stderr,
+                    cwd=cwd,
+                    env=env | {MARK: mark},
+                    start_new_session=True,
+                )
+        except Exception:
+            for fd in ours:
+                os.close(fd)
+            raise
+        finally:
+            for fd in (stdin, stdout, stderr):
+                os.close(fd)
+        for fd in ours:
+            os.set_blocking(fd, False)
+        self.pid = self._process.pid
+        self.stdin = pipes.Sink(machine.loop, feeding)
+        self.ending = False
+        self._tail = b""
+        self._secrets: list[bytes] = []
+        self.keep_secret(env)
+        leader = processes.describe(self.pid)
+        self.family = Family(mark, self.pid, leader.born if leader else "")
+        with suppress(OSError):  # a full disk is no reason to lose hold of a running process
+            self.family.record(machine.records)
+        machine.loop.on_readable(self._stderr, self._read_stderr)
+        machine.loop.on_exit(self.pid, self._exited)
+
+    def keep_secret(self, env: dict[str, str]) -> None:
+        self._secrets += secrets_in(env)
+
+    def end(self) -> None:
+        if not self.ending:
+            self.ending = True
+            # Closing stdin waits for the scan: if the process left first, its children would lose their tie.
+            self._machine.reaper.end(self.family.members, self._gone, on_signalled=self.stdin.close)
+
+    def outcome(self) -> str:
+        code = self._process.returncode
+        if code is None:
+            return "could not be ended"
+        if code < 0:
+            return f"was ended by signal {-code} ({signal.strsignal(-code)})"
+        return f"exited with code {code}"
+
+    def with_stderr(self, message: str) -> str:
+        text = conceal(self._tail, self._secrets)[-_STDERR_BYTES:].decode(errors="replace").strip()
+        return f"{message}\n{text}" if text else message
+
+    def _read_stderr(self) -> None:
+        if data := pipes.read(self._stderr):
+            self._keep(data)
+        elif data is not None:
+            self._machine.loop.on_readable(self._stderr, None)
+
+    def _keep(self, data: bytes) -> None:
+        # The margin keeps whole any secret that reaches into the part that is shown.
+        self._tail = (self._tail + data)[-_STDERR_BYTES - max(map(len, self._secrets), default=0) :]
+
+    def _exited(self, code: int) -> None:
+        self._process.returncode = code
+        self.end()
+
+    def _gone(self) -> None:
+        self._machine.loop.reap()
+        self._machine.loop.on_readable(self._stderr, None)
+        for data in pipes.drain(self._stderr):
+            self._keep(data)
+        os.close(self._stderr)
+        remove(os.path.join(self._machine.records, self.family.mark))
+        try:
+            self._on_gone()
+        finally:
+            os.close(self.stdout)

@@ -1,0 +1,61 @@
+"""Which processes belong to one that the host started."""
+
+import os
+from typing import NamedTuple
+
+from acpmux_actors.host import processes, relay
+from acpmux_actors.host.processes import Process, Table
+
+# Inherited by all that an agent starts, so it still names an orphan that has left the agent's session.
+MARK = "ACPMUX_PROCESS_MARK"
+
+
+class Family(NamedTuple):
+    """A session leader and everything that it started."""
+
+    mark: str
+    leader: int
+    born: str
+    watched: bool = True  # False for a dead host's: the session's id may have passed on since
+
+    def members(self, table: Table) -> list[Process]:
+        leader = table.processes.get(self.leader)
+        session = self.leader if (leader.born == self.born if leader else self.watched) else None
+        return table.with_descendants(
+            process
+            for process in table.processes.values()
+            if process.session == session or table.variable(process.pid, MARK) == self.mark
+        )
+
+    def includes(self, pid: int) -> bool:
+        process = processes.describe(pid)
+        return process is not None and (
+            process.session == self.leader or processes.variable(pid, MARK) == self.mark
+        )
+
+    def runs_commands(self, table: Table) -> bool:
+        """Agents give each shell command a process group of its own.
+
+        Some do the same for MCP servers, which differ in listening to the agent on a pipe of their own.
+        """
+        shared = (None, processes.input_pipe(self.leader))
+        return any(
+            process.group != self.leader
+            and processes.input_pipe(process.pid) in shared
+            and relay.__file__ not in processes.arguments(process.pid)
+            for process in self.members(table)
+        )
+
+    def record(self, folder: str) -> None:
+        with open(os.path.join(folder, self.mark), "w") as file:
+            file.write(f"{self.leader} {self.born}")
+
+
+def recorded(folder: str) -> list[Family]:
+    """The families that an earlier host did not see to their end."""
+    families = []
+    for mark in os.listdir(folder):
+        with open(os.path.join(folder, mark), errors="replace") as file:
+            leader, _, born = file.read().partition(" ")
+        families.append(Family(mark, int(leader) if leader.isdigit() else -1, born, watched=False))
+    return families

@@ -1,0 +1,48 @@
+"""What every run of a host shares: its loop, its files in the home, and its hold on processes."""
+
+import os
+import shlex
+import sys
+from contextlib import suppress
+
+from acpmux_actors.host import family, kernel
+from acpmux_actors.host.descriptors import Descriptors
+from acpmux_actors.host.loop import Loop
+from acpmux_actors.host.reaper import Reaper
+from acpmux_actors.system.home import Home
+
+
+class Machine:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.descriptors = Descriptors()
+        self.loop = Loop()
+        self.adopts_orphans = kernel.adopt_orphans()
+        self.reaper = Reaper(self.loop, below=os.getpid() if self.adopts_orphans else None)
+        self.relay_socket = home.file("relay.sock")
+        self.records = home.file("processes")
+        self.files = home.file("agent-files")
+        self.bin = home.file("bin")
+
+    def prepare(self) -> None:
+        for folder in (self.records, self.files, self.bin):
+            os.makedirs(folder, mode=0o700, exist_ok=True)
+        self._clear_after_dead_host()
+        shim = os.path.join(self.bin, "acpmux")
+        with open(shim, "w", errors="surrogateescape") as file:
+            file.write(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m acpmux_actors "$@"\n')
+        os.chmod(shim, 0o700)
+
+    def _clear_after_dead_host(self) -> None:
+        reaper = Reaper(self.loop, below=None)
+        for left in family.recorded(self.records):
+            reaper.end(left.members, on_gone=lambda: None)
+        self.loop.run_until(lambda: reaper.idle)
+        for folder in (self.records, self.files):
+            for name in os.listdir(folder):
+                remove(os.path.join(folder, name))
+
+
+def remove(path: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(path)

@@ -1,0 +1,59 @@
+"""The host's half of the link's numbering, and the bound on what it keeps."""
+
+from acpmux_actors.core.limits import MIB
+from acpmux_actors.host.loop import Callback, Loop
+from acpmux_actors.host.pipes import Sink
+from acpmux_actors.protocol.frames import Ack, Frame, FromHost, Lines
+from acpmux_actors.protocol.link import ACK_BYTES, Window, pack
+
+UNACKNOWLEDGED_BYTES = 8 * MIB
+_FRAME_BYTES = 64  # so that tiny frames reach the bound too
+
+
+def _weight(frame: Frame) -> int:
+    return _FRAME_BYTES + (len(frame.data) if isinstance(frame, Lines) else 0)
+
+
+class Outbox:
+    def __init__(self, loop: Loop) -> None:
+        self.window = Window()
+        self.link: Sink | None = None
+        self._loop = loop
+        self._sources: dict[int, Callback] = {}
+        self._kept = 0
+        self._owed = 0
+        self._full = False
+
+    def send(self, frame: FromHost) -> None:
+        packet = self.window.add(frame)
+        if self.link:
+            self.link.write(packet)
+            self._owed = 0
+        self._weigh(_weight(frame))
+
+    def acknowledge(self, number: int) -> None:
+        if done := self.window.acknowledge(number):
+            self._weigh(-sum(map(_weight, done)))
+
+    def owe(self, size: int) -> None:
+        """Counts bytes from the daemon, and acknowledges them if no other frame has in time."""
+        self._owed += size
+        if self._owed >= ACK_BYTES and self.link:
+            self.link.write(pack(Ack(), self.window.received))
+            self._owed = 0
+
+    def add_source(self, fd: int, read: Callback) -> None:
+        """Reads a descriptor whenever there is room for more frames."""
+        self._sources[fd] = read
+        self._loop.on_readable(fd, None if self._full else read)
+
+    def remove_source(self, fd: int) -> None:
+        self._sources.pop(fd, None)
+        self._loop.on_readable(fd, None)
+
+    def _weigh(self, change: int) -> None:
+        self._kept += change
+        if self._full != (self._kept >= UNACKNOWLEDGED_BYTES):
+            self._full = not self._full
+            for fd, read in self._sources.items():
+                self._loop.on_readable(fd, None if self._full else read)

@@ -1,0 +1,66 @@
+"""Starting the next daemon when one dies."""
+
+import os
+import sys
+import time
+from collections import deque
+
+from acpmux_actors.host.environment import REVIVED_BY
+from acpmux_actors.host.machine import Machine
+from acpmux_actors.host.processes import Process, Table
+from acpmux_actors.system import launch
+
+TRIES = 3
+PERIOD_SECONDS = 60.0
+_RIVAL_SECONDS = 2.0
+
+
+class Revival:
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._tries: deque[float] = deque(maxlen=TRIES)
+        self._wanted = False
+        self._daemons: set[int] = set()
+
+    def begin(self) -> None:
+        self._wanted = True
+        self._schedule(0)
+
+    def cancel(self) -> None:
+        self._wanted = False
+        self._machine.loop.cancel(self._try)
+
+    def started(self, process: Process, table: Table) -> bool:
+        """Whether a process is a revived daemon or came from one, and so is not the host's to end."""
+        return process.session in self._daemons or table.variable(process.pid, REVIVED_BY) == str(os.getpid())
+
+    def _schedule(self, delay: float) -> None:
+        if len(self._tries) == TRIES:
+            delay = max(delay, self._tries[0] + PERIOD_SECONDS - time.monotonic())
+        self._machine.loop.after(delay, self._try)
+
+    def _try(self) -> None:
+        self._tries.append(time.monotonic())
+        os.environ[REVIVED_BY] = str(os.getpid())
+        try:
+            with self._machine.descriptors.original_limit():
+                daemon = launch.spawn("daemon", self._machine.home)
+        except OSError as error:
+            print(f"the daemon could not be started: {error}", file=sys.stderr)
+            self._schedule(0)
+            return
+        finally:
+            del os.environ[REVIVED_BY]
+
+        def exited(code: int) -> None:
+            daemon.returncode = code
+            assert daemon.stdout
+            with daemon.stdout:
+                os.set_blocking(daemon.stdout.fileno(), False)
+                sys.stderr.write((daemon.stdout.read() or b"").decode(errors="replace"))
+            if self._wanted:
+                # A clean exit means that another daemon has the lock, and is about to say Hello.
+                self._schedule(0 if code else _RIVAL_SECONDS)
+
+        self._daemons.add(daemon.pid)
+        self._machine.loop.on_exit(daemon.pid, exited)

@@ -1,0 +1,132 @@
+"""One run of a host: its streams and the numbering of their frames."""
+
+import itertools
+import os
+
+from acpmux_actors.host import errand, places
+from acpmux_actors.host.agent import Agent
+from acpmux_actors.host.connection import Connection
+from acpmux_actors.host.environment import Environments
+from acpmux_actors.host.loop import Callback
+from acpmux_actors.host.machine import Machine
+from acpmux_actors.host.outbox import Outbox
+from acpmux_actors.protocol.frames import (
+    Busy,
+    Closed,
+    Exited,
+    Frame,
+    Opened,
+    RemoveWorktree,
+    Spawn,
+    Stop,
+    Write,
+)
+
+
+class Run:
+    def __init__(self, machine: Machine, on_idle: Callback) -> None:
+        self.id = os.urandom(8).hex()
+        self.outbox = Outbox(machine.loop)
+        self.environments = Environments(machine.home.path, machine.bin)
+        self._machine = machine
+        self._on_idle = on_idle
+        self._agents: dict[str, Agent] = {}
+        self._connections: dict[str, Connection] = {}
+        self._numbers = itertools.count(1)
+        self._unwanted_worktrees: set[str] = set()
+        self._removals = 0
+        self._ended = False
+
+    @property
+    def used(self) -> bool:
+        return bool(self.outbox.window.sent or self.outbox.window.received)
+
+    @property
+    def idle(self) -> bool:
+        return not self._agents and not self._removals
+
+    def handle(self, frame: Frame) -> None:
+        match frame:
+            case Write():
+                if stream := self._find(frame.stream):
+                    stream.write(frame.data)
+            case Stop():
+                stream = self._find(frame.stream)
+                if frame.unless_busy and isinstance(stream, Agent) and stream.is_busy():
+                    self.outbox.send(Busy(frame.stream))
+                elif stream:
+                    stream.stop()
+            case Spawn() if self._ended:
+                self.outbox.send(Exited(frame.stream, "start.failed", "the host is shutting down", 0))
+            case Spawn() if frame.stream not in self._agents:
+                self._agents[frame.stream] = agent = Agent(self._machine, self.outbox, frame, self._exited)
+                agent.start(self.environments.of(frame))
+            case RemoveWorktree():
+                self._unwanted_worktrees.add(frame.branch)
+                self._remove_vacant_worktrees()
+
+    def open_relay(self, fd: int, lineage: list[int], agent: str, data: bytes) -> None:
+        # Anybody can type another agent's relay command, since it holds no secret.
+        if agent in self._agents and self._owner(lineage) in (agent, None):
+            self._open(agent, fd, agent).feed.take(data)
+        else:
+            os.close(fd)
+
+    def open_command(self, fd: int, lineage: list[int]) -> None:
+        self._open("command", fd, self._owner(lineage))
+
+    def end(self) -> None:
+        self._ended = True
+        for connection in list(self._connections.values()):
+            connection.stop()
+        for agent in list(self._agents.values()):
+            agent.stop()
+
+    def _find(self, stream: str) -> Agent | Connection | None:
+        return self._agents.get(stream) or self._connections.get(stream)
+
+    def _owner(self, lineage: list[int]) -> str | None:
+        families = {stream: agent.child.family for stream, agent in self._agents.items() if agent.child}
+        leaders = {family.leader: stream for stream, family in families.items()}
+        for pid in lineage:
+            if pid in leaders:
+                return leaders[pid]
+        for pid in itertools.takewhile(lambda pid: pid != os.getpid(), lineage):
+            for stream, family in families.items():
+                if family.includes(pid):
+                    return stream
+        return None
+
+    def _open(self, prefix: str, fd: int, agent: str | None) -> Connection:
+        stream = f"{prefix}/{next(self._numbers)}"
+        self.outbox.send(Opened(stream, agent))
+        self._connections[stream] = Connection(self._machine.loop, self.outbox, stream, fd, self._closed)
+        return self._connections[stream]
+
+    def _closed(self, stream: str) -> None:
+        del self._connections[stream]
+        self.outbox.send(Closed(stream))
+
+    def _exited(self, frame: Exited) -> None:
+        for stream, connection in list(self._connections.items()):
+            if stream.rpartition("/")[0] == frame.stream:
+                connection.stop()
+        del self._agents[frame.stream]
+        self.outbox.send(frame)
+        self._remove_vacant_worktrees()
+
+    def _remove_vacant_worktrees(self) -> None:
+        """An agent that is still ending may yet write there, so its worktree waits for it."""
+        for branch in list(self._unwanted_worktrees):
+            path = places.worktree_path(self._machine.home, branch)
+            if not any(a.branch == branch or places.is_inside(a.cwd, path) for a in self._agents.values()):
+                self._unwanted_worktrees.remove(branch)
+                self._removals += 1
+                errand.remove_worktree(self._machine, branch, self._removed)
+        if self.idle:
+            self._on_idle()
+
+    def _removed(self) -> None:
+        self._removals -= 1
+        if self.idle:
+            self._on_idle()

@@ -1,0 +1,181 @@
+"""The host's life: greeting daemons, outliving them, and leaving nothing behind."""
+
+import os
+import signal
+import socket
+import sys
+
+from acpmux_actors.host import kernel, pipes
+from acpmux_actors.host.doors import Door, read_name
+from acpmux_actors.host.machine import Machine, remove
+from acpmux_actors.host.processes import Process, Table
+from acpmux_actors.host.revival import Revival
+from acpmux_actors.host.run import Run
+from acpmux_actors.protocol.frames import VERSION, Goodbye, Hello, Shutdown, Welcome
+from acpmux_actors.protocol.link import MAGIC, LinkError, Packet, Reader, pack
+from acpmux_actors.system.peers import peer_lineage
+
+LINGER_SECONDS = 5.0
+_LAST_WORDS_SECONDS = 1.0
+
+
+class _Caller:
+    """A connection to the link socket. It becomes the link by saying Hello."""
+
+    def __init__(self, machine: Machine, fd: int) -> None:
+        self.fd = fd
+        self.reader = Reader()
+        self.sink = pipes.Sink(machine.loop, fd)
+        self.open = True
+
+
+class Host:
+    def __init__(self, machine: Machine, lock: int, remote: bool) -> None:
+        self._machine = machine
+        self._loop = loop = machine.loop
+        self._lock = lock
+        self._remote = remote
+        self._run = Run(machine, self._consider_leaving)
+        self._earlier_runs: list[Run] = []
+        self._revival = Revival(machine)
+        self._link: _Caller | None = None
+        self._revive = False
+        self._leaving = False
+        self._doors = [Door(loop, machine.relay_socket, self._relay_connected)]
+        if remote:
+            self._doors.append(Door(loop, machine.home.socket, self._command_connected))
+        self._doors.append(Door(loop, machine.home.link_socket, self._caller_connected))
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            loop.on_signal(number, self._leave)
+        kernel.on_unlink(loop, lock, self._consider_leaving)
+
+    def serve(self) -> None:
+        self._consider_leaving()
+        self._loop.run_until(lambda: self._leaving)
+        self._revival.cancel()
+        for door in self._doors:
+            door.close()
+            if not self._home_is_gone():  # or else the path may be a new host's
+                remove(door.path)
+        self._run.end()
+        self._loop.run_until(lambda: all(run.idle for run in (self._run, *self._earlier_runs)))
+        if self._machine.adopts_orphans:
+            self._machine.reaper.end(self._strays, on_gone=self._loop.reap)
+            self._loop.run_until(lambda: self._machine.reaper.idle)
+        if link := self._link:
+            self._loop.after(_LAST_WORDS_SECONDS, link.sink.close)
+            self._loop.run_until(lambda: not link.sink.backlog)
+
+    def _leave(self) -> None:
+        self._leaving = True
+
+    def _home_is_gone(self) -> bool:
+        return os.fstat(self._lock).st_nlink == 0
+
+    def _consider_leaving(self) -> None:
+        if self._link:
+            return
+        if self._home_is_gone():
+            self._revival.cancel()
+            self._leave()
+        elif self._run.idle:
+            self._loop.after(LINGER_SECONDS, self._leave)
+
+    def _strays(self, table: Table) -> list[Process]:
+        return table.with_descendants(
+            process
+            for process in table.processes.values()
+            if process.parent == os.getpid() and not self._revival.started(process, table)
+        )
+
+    def _relay_connected(self, connection: socket.socket) -> None:
+        lineage, fd = peer_lineage(connection), connection.detach()
+        read_name(self._loop, fd, lambda agent, data: self._run.open_relay(fd, lineage, agent, data))
+
+    def _command_connected(self, connection: socket.socket) -> None:
+        lineage = peer_lineage(connection)
+        self._run.open_command(connection.detach(), lineage)
+
+    def _caller_connected(self, connection: socket.socket) -> None:
+        caller = _Caller(self._machine, connection.detach())
+        self._loop.on_readable(caller.fd, lambda: self._read(caller))
+
+    def _read(self, caller: _Caller) -> None:
+        if (data := pipes.read(caller.fd)) is None:
+            return
+        try:
+            packets = caller.reader.feed(data)
+        except LinkError as error:
+            print(f"dropped a link: {error}", file=sys.stderr)
+            self._turn_away(caller)
+            return
+        for packet in packets:
+            if caller is self._link:
+                self._receive(packet)
+            elif caller.open:
+                self._greet(caller, packet)
+        if not data:
+            self._hang_up(caller)
+        elif caller is self._link:
+            self._run.outbox.owe(len(data))
+
+    def _welcome(self) -> bytes:
+        received = self._run.outbox.window.received
+        return MAGIC + pack(Welcome(VERSION, self._run.id, received, os.getpid()), received)
+
+    def _greet(self, caller: _Caller, packet: Packet) -> None:
+        hello = packet.frame
+        if self._leaving:
+            self._hang_up(caller)
+            return
+        if not isinstance(hello, Hello) or hello.version != VERSION:
+            self._turn_away(caller)
+            return
+        replaced, self._link = self._link, caller
+        if replaced:
+            self._hang_up(replaced)
+        self._revive = hello.revive and not self._remote
+        self._revival.cancel()
+        self._loop.cancel(self._leave)
+        if hello.run == self._run.id:
+            self._run.outbox.acknowledge(hello.received)
+        elif self._run.used:
+            self._begin_new_run()
+        self._run.environments.default = hello.env
+        self._run.outbox.link = caller.sink
+        caller.sink.write(self._welcome() + self._run.outbox.window.resend())
+
+    def _begin_new_run(self) -> None:
+        self._run.outbox.link = None
+        self._run.end()
+        self._earlier_runs = [run for run in (*self._earlier_runs, self._run) if not run.idle]
+        self._run = Run(self._machine, self._consider_leaving)
+
+    def _receive(self, packet: Packet) -> None:
+        acknowledged, number, frame = packet
+        self._run.outbox.acknowledge(acknowledged)
+        if number:
+            if self._run.outbox.window.accept(number):
+                try:
+                    self._run.handle(frame)
+                except Exception:  # the frames behind this one are already read, and must not be lost
+                    sys.excepthook(*sys.exc_info())
+        elif isinstance(frame, Goodbye):
+            self._revive = False
+        elif isinstance(frame, Shutdown):
+            self._leave()
+
+    def _turn_away(self, caller: _Caller) -> None:
+        if caller is not self._link:  # it may be another version, so it learns ours
+            caller.sink.write(self._welcome())
+        self._hang_up(caller)
+
+    def _hang_up(self, caller: _Caller) -> None:
+        caller.open = False
+        self._loop.on_readable(caller.fd, None)
+        caller.sink.close()
+        if caller is self._link:
+            self._link = self._run.outbox.link = None
+            if self._revive and not self._leaving:
+                self._revival.begin()
+            self._consider_leaving()
