@@ -84,7 +84,13 @@ class Client:
     # Sessions
 
     def new(
-        self, name: str | None = None, text: Content | None = None, *, cwd: Path | None = None, **options: Any
+        self,
+        name: str | None = None,
+        text: Content | None = None,
+        *,
+        cwd: Path | None = None,
+        timeout: float | None = None,
+        **options: Any,
     ) -> Record:
         """Creates a session, sends it `text` if any, and returns its summary.
 
@@ -96,7 +102,8 @@ class Client:
             options.setdefault("env", dict(self._endpoint.environ))
         where = fields(cwd=cwd and os.path.abspath(cwd))
         meta = {"acpmux": fields(name=name, **options)}
-        summary: Record = self.call("session/new", **where, mcpServers=[], _meta=meta)["_meta"]["acpmux"]
+        request = self._channel.request("session/new", {**where, "mcpServers": [], "_meta": meta})
+        summary: Record = self.result(request, timeout)["_meta"]["acpmux"]
         if text is not None:
             self.send(summary.session_id, text)
         return summary

@@ -1,0 +1,5 @@
+import sys
+
+from acpmux_actors.cli import main
+
+sys.exit(main())

@@ -1,0 +1,25 @@
+"""The `acpmux` command."""
+
+import sys
+
+import click
+
+from acpmux_actors.cli import failure, output
+from acpmux_actors.cli.root import acpmux
+from acpmux_actors.core.errors import Refusal
+
+
+def main() -> int:
+    output.set_up(sys.argv[1:])
+    try:
+        return acpmux.main(prog_name="acpmux", standalone_mode=False) or 0
+    except (click.Abort, KeyboardInterrupt):
+        return failure.INTERRUPTED
+    except click.UsageError as error:
+        return failure.report_usage(error)
+    except click.ClickException as error:
+        return failure.report(Refusal("command.failed", error.format_message()))
+    except Refusal as refusal:
+        return failure.report(refusal)
+    except OSError as error:
+        return failure.report(Refusal("command.failed", f"{error}. Put that right, then try again."))

@@ -1,0 +1,1 @@
+"""The click commands. One that returns a number exits with it."""

@@ -1,0 +1,63 @@
+"""`acpmux daemon`."""
+
+import click
+
+from acpmux_actors.cli import output
+from acpmux_actors.cli.group import Group, examples
+from acpmux_actors.client import Client
+from acpmux_actors.client.local import LocalEndpoint
+from acpmux_actors.client.shutdown import stop_daemon
+from acpmux_actors.system.home import Home
+
+
+@click.group(cls=Group, epilog=examples("acpmux daemon status", "acpmux daemon restart"))
+def daemon() -> None:
+    """Start, stop or inspect the daemon. Other commands start it by themselves."""
+
+
+def _report_status(*, start: bool) -> None:
+    with Client(start=start) as client:
+        state = client.status()
+    output.report(state, f"daemon {state.version} is running, pid {state.pid}, on {state.socket}")
+
+
+@daemon.command(epilog=examples("acpmux daemon start"))
+def start() -> None:
+    """Start it in the background, and return once it is ready."""
+    _report_status(start=True)
+
+
+@daemon.command(epilog=examples("ACPMUX_HOME=/srv/acpmux acpmux daemon run"))
+def run() -> int:
+    """Run it in the foreground, as under a service manager."""
+    from acpmux_actors.daemon import main
+
+    return main.run(Home(), foreground=True)
+
+
+@daemon.command(epilog=examples("acpmux daemon status --json"))
+def status() -> None:
+    """Say whether it runs, and exit with 1 if not."""
+    _report_status(start=False)
+
+
+@daemon.command(epilog=examples("acpmux daemon restart"))
+def restart() -> None:
+    """Replace it and read config.json again. Running turns go on."""
+    stop_daemon(LocalEndpoint(Home()), keep_agents=True)
+    _report_status(start=True)
+
+
+@daemon.command(epilog=examples("acpmux daemon stop"))
+def stop() -> None:
+    """Cancel running turns, pause those trees, and end every process."""
+    stopped = stop_daemon(LocalEndpoint(Home()))
+    output.report({"ok": True, "stopped": stopped}, "daemon stopped" if stopped else "no daemon was running")
+
+
+@daemon.command(epilog=examples("acpmux daemon schema > acpmux-schema.json"))
+def schema() -> None:
+    """Print the JSON Schema of its methods and events."""
+    from acpmux_actors.protocol.schema import render
+
+    click.echo(render().removesuffix("\n"))

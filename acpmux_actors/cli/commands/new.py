@@ -1,0 +1,35 @@
+"""`acpmux new`."""
+
+from typing import Any
+
+import click
+
+from acpmux_actors.cli import output
+from acpmux_actors.cli.group import examples
+from acpmux_actors.cli.new_options import new_options
+from acpmux_actors.cli.params import connect, message
+
+
+@click.command(
+    epilog=examples(
+        'acpmux new -n lead --coordinator --capacity 4 "Split the migration among your agents"',
+        "acpmux new -n review --parent lead -m codex --worktree",
+    )
+)
+@new_options
+@click.argument("text", required=False)
+def new(text: str | None, **options: Any) -> None:
+    """Create a session, print its name and leave it to work.
+
+    TEXT is its first message; - reads it from stdin.
+    """
+    summary = connect().new(text=None if text is None else message(text), **options)
+    output.report(summary, summary.name)
+    if output.stdout.is_terminal:
+        name = summary.name
+        hint = (
+            f"Follow it with `acpmux attach {name}`."
+            if text
+            else f"Write to it with `acpmux send {name} TEXT`."
+        )
+        output.note((hint, "dim"))

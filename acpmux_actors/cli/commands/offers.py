@@ -1,0 +1,46 @@
+"""`acpmux offers`."""
+
+import click
+
+from acpmux_actors.cli import output
+from acpmux_actors.cli.group import Group, examples
+from acpmux_actors.cli.params import connect
+from acpmux_actors.cli.text.spans import indent
+
+id_argument = click.argument("offer_id", metavar="ID")
+
+
+@click.group(
+    cls=Group, invoke_without_command=True, epilog=examples("acpmux offers", "acpmux offers accept ID")
+)
+@click.pass_context
+def offers(ctx: click.Context) -> None:
+    """List the side work that agents offer, or answer an offer."""
+    if ctx.invoked_subcommand:
+        return
+    waiting = connect().offers()
+    if output.as_json():
+        output.print_json({"offers": waiting})
+        return
+    for offer in waiting:
+        output.stdout.line(f"{offer.name} offers: ", (offer.title, "bold"))
+        output.stdout.line(indent(offer.prompt, "  > "))
+        output.stdout.line((f"  acpmux offers accept|dismiss {offer.offer_id}", "dim"))
+    if not waiting:
+        output.note("No offer is open.")
+
+
+@offers.command(epilog=examples("acpmux offers accept ID"))
+@id_argument
+def accept(offer_id: str) -> None:
+    """Run the work in a new root, and print its name."""
+    client = connect()
+    result = client.accept_offer(offer_id)
+    output.report(result, client.info(result.session_id).name)
+
+
+@offers.command(epilog=examples("acpmux offers dismiss ID"))
+@id_argument
+def dismiss(offer_id: str) -> None:
+    """Turn the offer down."""
+    output.report(connect().dismiss_offer(offer_id), f"dismissed {offer_id}")

@@ -1,0 +1,88 @@
+"""`acpmux session queue`."""
+
+import click
+
+from acpmux_actors.cli import output
+from acpmux_actors.cli.group import Group, examples
+from acpmux_actors.cli.params import connect, name_argument
+from acpmux_actors.cli.text import summary as words
+from acpmux_actors.cli.text.spans import one_line
+from acpmux_actors.cli.text.table import table
+from acpmux_actors.cli.text.transcript import sender
+from acpmux_actors.client import Client, Record, Refusal
+
+id_argument = click.argument("prompt_id", metavar="[ID]", required=False)
+
+
+@click.group(
+    cls=Group,
+    epilog=examples("acpmux session queue list lead", "acpmux session queue send-now lead 9f2c41d07a6be358"),
+)
+def queue() -> None:
+    """See or change the mail that waits for a session."""
+
+
+@queue.command("list", epilog=examples("acpmux session queue list lead"))
+@name_argument
+def list_(name: str) -> None:
+    """List the waiting mail."""
+    session = connect().info(name)
+    if output.as_json():
+        output.print_json({"sessionId": session.session_id, "queue": session.queue})
+    elif not session.queue:
+        output.note(f"No mail waits for {session.name}.")
+    else:
+        now = words.now_ms()
+        rows = [
+            [
+                mail.prompt_id,
+                sender(Record({"kind": mail.kind, "from": mail.from_agent} if mail.kind else {})),
+                words.duration(now - mail.at),
+                "held" if mail.held else "" if mail.wake else "does not wake",
+                one_line(mail.text),
+            ]
+            for mail in session.queue
+        ]
+        output.stdout.lines(table(["ID", "FROM", "AGE", "STATE", "TEXT"], rows, output.stdout.columns))
+
+
+@queue.command(epilog=examples("acpmux session queue remove lead 9f2c41d07a6be358"))
+@name_argument
+@id_argument
+def remove(name: str, prompt_id: str | None) -> None:
+    """Remove one waiting item. A lone one needs no ID."""
+    client = connect()
+    prompt_id = prompt_id or _lone_item(client, name)
+    if not client.unsend(name, prompt_id):
+        raise Refusal("mail.not_found", f"No mail {prompt_id} waits. See `acpmux session queue list {name}`.")
+    output.report({"removed": True}, f"removed {prompt_id}")
+
+
+@queue.command("send-now", epilog=examples("acpmux session queue send-now lead 9f2c41d07a6be358"))
+@name_argument
+@id_argument
+def send_now(name: str, prompt_id: str | None) -> None:
+    """Steer one waiting item in, even past the turn cap."""
+    client = connect()
+    prompt_id = prompt_id or _lone_item(client, name)
+    output.report(client.send_now(name, prompt_id), f"sent {prompt_id}")
+
+
+@queue.command(epilog=examples("acpmux session queue clear lead"))
+@name_argument
+def clear(name: str) -> None:
+    """Remove all the waiting mail."""
+    client = connect()
+    removed = sum(client.unsend(name, mail.prompt_id) for mail in client.info(name).queue)
+    output.report({"removed": removed}, f"removed {words.count(removed, 'item')}")
+
+
+def _lone_item(client: Client, name: str) -> str:
+    waiting = client.info(name).queue
+    if not waiting:
+        raise Refusal("mail.not_found", f"No mail waits for {name}. See `acpmux session tail {name}`.")
+    if len(waiting) > 1:
+        raise click.UsageError(
+            f"{len(waiting)} items wait. Give an ID from `acpmux session queue list {name}`."
+        )
+    return str(waiting[0].prompt_id)

@@ -1,0 +1,74 @@
+"""`acpmux session`: the group, and the commands that stop, copy and remove."""
+
+import click
+
+from acpmux_actors.cli import output
+from acpmux_actors.cli.commands.info import info
+from acpmux_actors.cli.commands.log import tail
+from acpmux_actors.cli.commands.permissions import allow, deny
+from acpmux_actors.cli.commands.queue import queue
+from acpmux_actors.cli.commands.settings import budget, capacity, coordinator, policy, turn_cap
+from acpmux_actors.cli.group import Group, examples
+from acpmux_actors.cli.params import connect, name_argument, tree_option
+
+
+@click.group(
+    cls=Group,
+    epilog=examples(
+        "acpmux session info lead",
+        "acpmux session turn-cap lead --minutes 10",
+        "acpmux session cancel lead --tree",
+    ),
+)
+def session() -> None:
+    """Inspect, steer, limit or remove one session. NAME may also be its id."""
+
+
+for _command in info, tail, queue, allow, deny, turn_cap, coordinator, capacity, budget, policy:
+    session.add_command(_command)
+
+
+def _whom(name: str, tree: bool) -> str:
+    return f"{name} and its descendants" if tree else name
+
+
+@session.command(epilog=examples("acpmux session cancel lead/api", "acpmux session cancel lead --tree"))
+@name_argument
+@tree_option
+def cancel(name: str, tree: bool) -> None:
+    """End the running turn, and pause the session.
+
+    Its mail is kept. `session resume`, or new mail from you, lifts the pause.
+    """
+    client = connect()
+    result = client.cancel(name, tree=tree)
+    pause = "" if client.is_agent else f"; paused until `acpmux session resume {name}`"
+    output.report(result, f"cancelled {_whom(name, tree)}{pause}")
+
+
+@session.command(epilog=examples("acpmux session resume lead --tree"))
+@name_argument
+@tree_option
+def resume(name: str, tree: bool) -> None:
+    """Lift a pause, so that waiting mail goes in."""
+    output.report(connect().resume(name, tree=tree), f"resumed {_whom(name, tree)}")
+
+
+@session.command(epilog=examples("acpmux session fork lead -n second-opinion"))
+@name_argument
+@click.option("-n", "--name", "new_name", metavar="NEW", help="The fork's name. By default one is made up.")
+def fork(name: str, new_name: str | None) -> None:
+    """Start a new root from a session's conversation.
+
+    It has the same harness, directory, policy and capacity, but no turn cap, children or mail.
+    """
+    summary = connect().fork(name, new_name)
+    output.report(summary, summary.name)
+
+
+@session.command(epilog=examples("acpmux session rm lead/api", "acpmux session rm lead --tree"))
+@name_argument
+@tree_option
+def rm(name: str, tree: bool) -> None:
+    """Remove a session, with its mail and its log."""
+    output.report(connect().remove(name, tree=tree), f"removed {_whom(name, tree)}")

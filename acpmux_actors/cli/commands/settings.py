@@ -1,0 +1,81 @@
+"""The `acpmux session` commands that read or set a limit."""
+
+from types import EllipsisType
+
+import click
+
+from acpmux_actors.cli import output
+from acpmux_actors.cli.group import examples
+from acpmux_actors.cli.new_options import POLICIES
+from acpmux_actors.cli.params import POSITIVE, at_most_one, connect, name_argument
+from acpmux_actors.cli.text import summary as words
+
+
+@click.command(
+    "turn-cap", epilog=examples("acpmux session turn-cap lead", "acpmux session turn-cap lead --minutes 10")
+)
+@name_argument
+@click.option("--minutes", type=click.IntRange(1, 1440), metavar="N", help="Set this session's own cap.")
+@click.option("--off", is_flag=True, help="No cap, even for a coordinator.")
+@click.option("--clear", is_flag=True, help="Return to the default.")
+def turn_cap(name: str, minutes: int | None, off: bool, clear: bool) -> None:
+    """Read or set the turn cap.
+
+    Past it, agents' mail waits for the next turn and the agent is asked to end this one.
+    """
+    at_most_one(minutes=minutes, off=off, clear=clear)
+    cap_ms: int | EllipsisType | None = minutes * words.MINUTE_MS if minutes else ...
+    if off or clear:
+        cap_ms = 0 if off else None
+    cap = connect().set_turn_cap(name, cap_ms)
+    output.report(cap, words.turn_cap(cap))
+
+
+@click.command(epilog=examples("acpmux session coordinator lead --on"))
+@name_argument
+@click.option("--on", is_flag=True, help="Mark it.")
+@click.option("--off", is_flag=True, help="Remove the mark.")
+def coordinator(name: str, on: bool, off: bool) -> None:
+    """Read or set the coordinator mark.
+
+    A coordinator's default turn cap is 20 minutes.
+    """
+    at_most_one(on=on, off=off)
+    state = connect().set_coordinator(name, on if on or off else None)
+    cap_ms = state.effective_turn_cap_ms
+    cap = f"turn cap {words.minutes(cap_ms)}" if cap_ms else "no turn cap"
+    output.report(state, f"{'coordinator' if state.coordinator else 'not a coordinator'}; {cap}")
+
+
+@click.command(epilog=examples("acpmux session capacity lead", "acpmux session capacity lead 4"))
+@name_argument
+@click.argument("slots", metavar="[N]", type=POSITIVE, required=False)
+def capacity(name: str, slots: int | None) -> None:
+    """Read or set how many of a root's descendants may work at once."""
+    state = connect().set_capacity(name, slots)
+    output.report(
+        state, f"capacity {state.capacity}: {words.slots(state.active, state.capacity, state.waiting)}"
+    )
+
+
+@click.command(
+    epilog=examples("acpmux session budget lead --turns 500", "acpmux session budget lead --clear")
+)
+@name_argument
+@click.option("--turns", type=POSITIVE, metavar="N", help="Pause the tree after this many turns in all.")
+@click.option("--tokens", type=POSITIVE, metavar="N", help="Pause the tree after this many tokens in all.")
+@click.option("--clear", is_flag=True, help="Lift the limits that are not given here.")
+def budget(name: str, turns: int | None, tokens: int | None, clear: bool) -> None:
+    """Read or set a tree's budget."""
+    other = None if clear else ...
+    state = connect().set_budget(name, turns=turns or other, tokens=tokens or other)
+    output.report(state, f"{words.budget(state)}; spent {words.usage(state.spent)}")
+
+
+@click.command(epilog=examples("acpmux session policy lead approve-edits"))
+@name_argument
+@click.argument("policy", type=POLICIES, required=False)
+def policy(name: str, policy: str | None) -> None:
+    """Read or set a tree's permission policy."""
+    state = connect().set_policy(name, policy)
+    output.report(state, state.policy)

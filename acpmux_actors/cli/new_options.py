@@ -1,0 +1,47 @@
+"""The options of every command that creates a session."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, get_args
+
+import click
+
+from acpmux_actors.cli.params import POSITIVE, session_names
+from acpmux_actors.core.vocabulary import Policy
+
+POLICIES = click.Choice(get_args(Policy))
+
+_OPTIONS = [
+    click.option("-n", "--name", metavar="NAME", help="Its name. By default one is made up."),
+    click.option(
+        "-m", "--harness", metavar="HARNESS[/MODEL]", help="Which agent to run, and on which model."
+    ),
+    click.option(
+        "--cwd", type=click.Path(file_okay=False), help="Where it works: here, or where its parent does."
+    ),
+    click.option("--policy", type=POLICIES, help="Which permission requests are answered for you."),
+    click.option("--capacity", type=POSITIVE, metavar="N", help="How many descendants may work at once."),
+    click.option("--coordinator", is_flag=True, help="Give it the default turn cap of 20 minutes."),
+    click.option("--max-turns", type=POSITIVE, metavar="N", help="Pause the tree after this many turns."),
+    click.option("--max-tokens", type=POSITIVE, metavar="N", help="Pause the tree after this many tokens."),
+    click.option(
+        "--parent", metavar="NAME", shell_complete=session_names, help="Make it this session's child."
+    ),
+    click.option("--worktree", is_flag=True, help="Give it a git worktree of its own."),
+    click.option("--worktrees", is_flag=True, help="Give each descendant a git worktree of its own."),
+    click.option("--host", metavar="HOST", help="Run it on this entry of `hosts` in config.json."),
+]
+
+
+def new_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds the options. They reach the command as the keyword arguments of `Client.new`."""
+
+    @wraps(command)
+    def with_model(*, harness: str | None, **options: Any) -> Any:
+        harness, _, model = (harness or "").partition("/")
+        return command(harness=harness or None, model=model or None, **options)
+
+    decorated: Callable[..., Any] = with_model
+    for option in reversed(_OPTIONS):
+        decorated = option(decorated)
+    return decorated

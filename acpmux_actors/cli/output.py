@@ -1,0 +1,118 @@
+"""The only way out to the terminal. All text is made harmless here, and only then coloured."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from io import TextIOWrapper
+from itertools import takewhile
+
+from acpmux_actors.cli.text.spans import Span, clip, harmless, one_line, parts
+
+_SGR = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
+_ERASE_LINE = "\r\x1b[K"
+
+_json = False
+
+
+class Stream:
+    """Stdout or stderr. On a terminal the two share one cursor."""
+
+    _unfinished: "Stream | None" = None  # which of them left that cursor in the middle of a line
+    _has_status = False
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    @property
+    def is_terminal(self) -> bool:
+        return bool(getattr(sys, self._name).isatty())
+
+    @property
+    def columns(self) -> int | None:
+        if not self.is_terminal:
+            return None
+        return os.get_terminal_size(getattr(sys, self._name).fileno()).columns or 80
+
+    @property
+    def _draws(self) -> bool:
+        return self.is_terminal and os.environ.get("TERM") != "dumb"
+
+    def write(self, *spans: Span) -> None:
+        pieces = [(harmless(text), style) for text, style in map(parts, spans) if text]
+        if not pieces:
+            return
+        coloured = self._draws and not os.environ.get("NO_COLOR")
+        text = "".join(
+            f"\x1b[{_SGR[style]}m{text}\x1b[0m" if style and coloured else text for text, style in pieces
+        )
+        if self.is_terminal:
+            if Stream._has_status:
+                text = _ERASE_LINE + text
+            elif Stream._unfinished not in (None, self):
+                text = "\n" + text
+            Stream._has_status = False
+            Stream._unfinished = None if pieces[-1][0].endswith("\n") else self
+        self._emit(text)
+
+    def line(self, *spans: Span) -> None:
+        self.write("\n" if Stream._unfinished is self else "", *spans, "\n")
+
+    def lines(self, lines: Iterable[Sequence[Span]]) -> None:
+        self.write(*(span for line in lines for span in (*line, "\n")))
+
+    def status(self, text: str) -> None:
+        """A line on the terminal that the next output replaces."""
+        if self._draws and not Stream._unfinished and (text or Stream._has_status):
+            self._emit(_ERASE_LINE + clip(one_line(text), (self.columns or 80) - 1))
+            Stream._has_status = bool(text)
+
+    def echoed_newline(self) -> None:
+        """The person has pressed Enter."""
+        Stream._unfinished = None
+
+    def _emit(self, text: str) -> None:
+        file = getattr(sys, self._name)
+        file.write(text)
+        file.flush()
+
+
+stdout = Stream("stdout")
+stderr = Stream("stderr")
+
+
+def set_up(args: Sequence[str]) -> None:
+    global _json
+    _json = "--json" in takewhile(lambda arg: arg != "--", args)
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        file = getattr(sys, name)
+        if file is None:  # the caller closed it
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+        elif isinstance(file, TextIOWrapper):
+            file.reconfigure(errors="replace")
+
+
+def as_json() -> bool:
+    return _json
+
+
+def print_json(value: object) -> None:
+    stdout.line(json.dumps(value))
+
+
+def report(result: object, *spans: Span) -> None:
+    """A command's result: as it is for scripts, or as one line for people."""
+    if _json:
+        print_json(result)
+    else:
+        stdout.line(*spans)
+
+
+def print_reply(text: str) -> None:
+    stdout.write(text, "\n" if text and not text.endswith("\n") else "")
+
+
+def note(*spans: Span) -> None:
+    """A line for people, on stderr. A script that asked for JSON finds only its error there."""
+    if not _json or stderr.is_terminal:
+        stderr.line(*spans)

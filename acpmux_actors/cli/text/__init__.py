@@ -1,0 +1,1 @@
+"""Wire objects as text for people. Nothing here prints, so the commands and the live view share it."""
