@@ -7,6 +7,7 @@ from acpmux_actors.protocol.frames import Ack, Frame, FromHost, Lines
 from acpmux_actors.protocol.link import ACK_BYTES, Window, pack
 
 UNACKNOWLEDGED_BYTES = 8 * MIB
+_UNSENT_BYTES = MIB // 2  # reading further ahead of a busy daemon would only cost memory
 _FRAME_BYTES = 64  # so that tiny frames reach the bound too
 
 
@@ -17,29 +18,37 @@ def _weight(frame: Frame) -> int:
 class Outbox:
     def __init__(self, loop: Loop) -> None:
         self.window = Window()
-        self.link: Sink | None = None
+        self._link: Sink | None = None
         self._loop = loop
         self._sources: dict[int, Callback] = {}
         self._kept = 0
         self._owed = 0
         self._full = False
 
+    def attach(self, link: Sink | None) -> None:
+        self._link = link
+        if link:
+            link.on_drained = self._regulate
+        self._regulate()
+
     def send(self, frame: FromHost) -> None:
         packet = self.window.add(frame)
-        if self.link:
-            self.link.write(packet)
+        if self._link:
+            self._link.write(packet)
             self._owed = 0
-        self._weigh(_weight(frame))
+        self._kept += _weight(frame)
+        self._regulate()
 
     def acknowledge(self, number: int) -> None:
         if done := self.window.acknowledge(number):
-            self._weigh(-sum(map(_weight, done)))
+            self._kept -= sum(map(_weight, done))
+            self._regulate()
 
     def owe(self, size: int) -> None:
         """Counts bytes from the daemon, and acknowledges them if no other frame has in time."""
         self._owed += size
-        if self._owed >= ACK_BYTES and self.link:
-            self.link.write(pack(Ack(), self.window.received))
+        if self._owed >= ACK_BYTES and self._link:
+            self._link.write(pack(Ack(), self.window.received))
             self._owed = 0
 
     def add_source(self, fd: int, read: Callback) -> None:
@@ -51,9 +60,9 @@ class Outbox:
         self._sources.pop(fd, None)
         self._loop.on_readable(fd, None)
 
-    def _weigh(self, change: int) -> None:
-        self._kept += change
-        if self._full != (self._kept >= UNACKNOWLEDGED_BYTES):
+    def _regulate(self) -> None:
+        unsent = self._link.backlog if self._link else 0
+        if self._full != (self._kept >= UNACKNOWLEDGED_BYTES or unsent >= _UNSENT_BYTES):
             self._full = not self._full
             for fd, read in self._sources.items():
                 self._loop.on_readable(fd, None if self._full else read)

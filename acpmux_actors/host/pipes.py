@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Iterator
 
-from acpmux_actors.host.loop import Loop
+from acpmux_actors.host.loop import Callback, Loop
 
 READ_BYTES = 1 << 18
 _DRAIN_READS = 16  # more than a pipe or socket can hold
@@ -41,6 +41,7 @@ class Sink:
         self._closing = False
         self._closed = False
         self.backlog = 0
+        self.on_drained: Callback | None = None
 
     def write(self, data: bytes) -> bool:
         """False if nobody reads any more. The owner learns why from its reading side."""
@@ -84,6 +85,8 @@ class Sink:
         self._forget()
         if self._closing:
             self.close()
+        elif self.on_drained:
+            self.on_drained()
 
     def _forget(self) -> None:
         self._waiting.clear()

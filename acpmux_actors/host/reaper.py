@@ -29,7 +29,9 @@ class _Ending:
         """Signals whoever is left, and says whether it is over."""
         # Earlier members count even if their parent's death has cut every tie to the rest.
         earlier = table.with_descendants(filter(is_alive, self._members))
-        self._members = list({process.pid: process for process in earlier + self._find(table)}.values())
+        found = {process.pid: process for process in earlier + self._find(table)}
+        # The agent hears first, or it would take its children's deaths for failures.
+        self._members = sorted(found.values(), key=lambda process: process.parent in found)
         overdue = time.monotonic() - self._deadline
         for process in self._members:
             send_signal(process, signal.SIGKILL if overdue >= 0 else signal.SIGTERM)

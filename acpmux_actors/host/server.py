@@ -70,7 +70,7 @@ class Host:
         self._leaving = True
 
     def _home_is_gone(self) -> bool:
-        return os.fstat(self._lock).st_nlink == 0
+        return os.fstat(self._lock).st_nlink == 0 or not os.path.isdir(self._machine.home.path)
 
     def _consider_leaving(self) -> None:
         if self._link:
@@ -142,11 +142,11 @@ class Host:
         elif self._run.used:
             self._begin_new_run()
         self._run.environments.default = hello.env
-        self._run.outbox.link = caller.sink
+        self._run.outbox.attach(caller.sink)
         caller.sink.write(self._welcome() + self._run.outbox.window.resend())
 
     def _begin_new_run(self) -> None:
-        self._run.outbox.link = None
+        self._run.outbox.attach(None)
         self._run.end()
         self._earlier_runs = [run for run in (*self._earlier_runs, self._run) if not run.idle]
         self._run = Run(self._machine, self._consider_leaving)
@@ -175,7 +175,8 @@ class Host:
         self._loop.on_readable(caller.fd, None)
         caller.sink.close()
         if caller is self._link:
-            self._link = self._run.outbox.link = None
+            self._link = None
+            self._run.outbox.attach(None)
             if self._revive and not self._leaving:
                 self._revival.begin()
             self._consider_leaving()
