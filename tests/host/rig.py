@@ -1,0 +1,166 @@
+"""Plays the daemon to a real host process."""
+
+import os
+import select
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import psutil
+
+from acpmux_actors.protocol import frames
+from acpmux_actors.protocol.link import MAGIC, Reader, Window, pack
+from acpmux_actors.system import launch
+from acpmux_actors.system.home import Home, connect
+
+PATIENCE = 20
+
+# Shorter waits, and a stand-in for the daemon that reports to a socket and lives while that is open.
+HASTY_HOST = """
+import subprocess, sys
+from acpmux_actors.host import __main__, reaper, revival, server
+from acpmux_actors.system import launch
+
+DAEMON = '''
+import socket
+line = socket.socket(socket.AF_UNIX)
+line.connect("revived.sock")
+line.recv(1)
+raise SystemExit(1)
+'''
+reaper.GRACE_SECONDS, revival.PERIOD_SECONDS, server.LINGER_SECONDS = 0.2, 1.0, float(sys.argv.pop())
+launch.spawn = lambda role, home: subprocess.Popen(
+    [sys.executable, "-IS", "-c", DAEMON], cwd=home.path, stdout=subprocess.PIPE, start_new_session=True
+)
+sys.exit(__main__.main())
+"""
+
+
+def until(condition: Callable[[], object]) -> None:
+    """For the few outcomes that no frame announces."""
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def is_running(pid: int) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def python(code: str) -> list[str]:
+    return [frames.PYTHON, "-ISu", "-c", code]
+
+
+def shell(code: str) -> list[str]:
+    return ["sh", "-c", code]
+
+
+class Link:
+    def __init__(self, sock: socket.socket, cwd: str, window: Window | None = None, **hello) -> None:
+        self.socket = sock
+        self.cwd = cwd
+        self.window = window or Window()
+        self.reader = Reader()
+        self.inbox: list = []
+        sock.settimeout(PATIENCE)
+        usual = frames.Hello(frames.VERSION, "", self.window.received, False, None)
+        sock.sendall(MAGIC + pack(usual._replace(**hello)))
+        self.welcome = self.take(frames.Welcome)
+
+    def send(self, *sent) -> None:
+        self.socket.sendall(b"".join(map(self.window.add, sent)))
+
+    def say(self, frame) -> None:
+        self.socket.sendall(pack(frame, self.window.received))
+
+    def receive(self) -> bool:
+        data = self.socket.recv(1 << 20)
+        for acknowledged, number, frame in self.reader.feed(data):
+            self.window.acknowledge(acknowledged)
+            if not number or self.window.accept(number):
+                self.inbox.append(frame)
+        return bool(data)
+
+    def falls_silent(self, seconds: float) -> None:
+        while select.select([self.socket], [], [], seconds)[0]:
+            assert self.receive()
+
+    def ends(self) -> bool:
+        with suppress(ConnectionResetError):
+            while self.receive():
+                pass
+        return True
+
+    def take(self, kind, stream: str | None = None):
+        while True:
+            for index, frame in enumerate(self.inbox):
+                if isinstance(frame, kind) and (stream is None or frame.stream == stream):
+                    return self.inbox.pop(index)
+            assert self.receive(), f"the link ended with {self.inbox}"
+
+    def lines(self, stream: str, count: int = 1) -> list[str]:
+        data = b""
+        while data.count(b"\n") < count:
+            data += self.take(frames.Lines, stream).data
+        return data.decode().splitlines()
+
+    def spawn(self, stream: str, argv: list[str], **fields) -> None:
+        usual = frames.Spawn(stream, argv, self.cwd, "tree", None, {}, {}, [], None, None)
+        self.send(usual._replace(**fields))
+
+    def start(self, stream: str, argv: list[str], **fields) -> frames.Started:
+        self.spawn(stream, argv, **fields)
+        answer = self.take(frames.Started | frames.Exited, stream)
+        assert isinstance(answer, frames.Started), answer
+        return answer
+
+    def run(self, stream: str, argv: list[str], **fields) -> tuple[str, frames.Exited]:
+        """All that an agent wrote before its Exited, and that frame."""
+        self.spawn(stream, argv, **fields)
+        output = b""
+        while isinstance(frame := self.take(frames.Lines | frames.Exited, stream), frames.Lines):
+            output += frame.data
+        return output.decode(), frame
+
+    def stop(self, stream: str) -> frames.Exited:
+        self.send(frames.Stop(stream))
+        return self.take(frames.Exited, stream)
+
+
+class Rig:
+    def __init__(self, folder: str) -> None:
+        self.cwd = folder
+        self.home = Home(os.path.join(folder, "a home with spaces " + "x" * 80))
+        self.home.create()
+        self.hosts: list[subprocess.Popen] = []
+
+    def start_host(self, *flags: str, linger: float = PATIENCE, limits: str = ":") -> subprocess.Popen:
+        argv = [sys.executable, "-c", HASTY_HOST, self.home.path, *flags, str(linger)]
+        with open(os.path.join(self.cwd, "host.log"), "a") as log:
+            host = subprocess.Popen(
+                ["sh", "-c", f'{limits}; exec "$@"', "sh", *argv], stdout=subprocess.PIPE, stderr=log
+            )
+        self.hosts.append(host)
+        assert launch.complaint(host) == ""
+        return host
+
+    def link(self, **hello) -> Link:
+        return Link(connect(self.home.link_socket), self.cwd, **hello)
+
+    def resume(self, link: Link) -> Link:
+        return self.link(window=link.window, run=link.welcome.run)
+
+    def close(self) -> None:
+        for host in self.hosts:
+            host.terminate()
+            host.wait(PATIENCE)
+        if self.hosts:
+            with open(os.path.join(self.cwd, "host.log"), "a+") as log:
+                log.seek(0)
+                assert "Traceback" not in (text := log.read()), text
