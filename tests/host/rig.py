@@ -27,9 +27,11 @@ from acpmux_actors.system import launch
 DAEMON = '''
 import socket
 line = socket.socket(socket.AF_UNIX)
-line.connect("revived.sock")
-line.recv(1)
-raise SystemExit(1)
+try:
+    line.connect("revived.sock")
+    line.recv(1)
+finally:
+    raise SystemExit(1)
 '''
 reaper.GRACE_SECONDS, revival.PERIOD_SECONDS, server.LINGER_SECONDS = 0.2, 1.0, float(sys.argv.pop())
 launch.spawn = lambda role, home: subprocess.Popen(
