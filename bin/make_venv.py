@@ -10,8 +10,12 @@ VENV = ROOT / ".venv"
 
 
 def is_installed(stamp: Path) -> bool:
-    changed = (ROOT / "setup.cfg").stat().st_mtime
-    return (VENV / "bin/acpmux").exists() and stamp.exists() and stamp.stat().st_mtime >= changed
+    """A stamp names its checkout, since a copied .venv would still run the original's code."""
+    return (
+        all(path.exists() for path in (stamp, VENV / "bin/acpmux", VENV / "bin/python"))
+        and stamp.read_text() == f"{ROOT}\n"
+        and stamp.stat().st_mtime >= (ROOT / "setup.cfg").stat().st_mtime
+    )
 
 
 def run(*command: str | Path, remedy: str) -> None:
@@ -27,13 +31,16 @@ def main(extras: list[str]) -> None:
         if all(map(is_installed, stamps)):  # by whoever had the lock
             return
         print(f"Setting up {VENV} ...", flush=True)
-        if not (VENV / "bin/pip").exists():
+        if not (VENV / "bin/python").exists():  # or its Python has been removed
+            for link in VENV.glob("bin/python*"):
+                link.unlink()
+        if not all((VENV / "bin" / program).exists() for program in ("python", "pip")):
             run(sys.executable, "-m", "venv", VENV, remedy="On Debian and Ubuntu, install python3-venv.")
         project = f"{ROOT}[{','.join(extras)}]" if extras else ROOT
         install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", project]
         run(VENV / "bin/python", "-I", *install, remedy="Fix what pip reports above, then try again.")
         for stamp in stamps:
-            stamp.touch()
+            stamp.write_text(f"{ROOT}\n")
 
 
 if __name__ == "__main__":
