@@ -28,6 +28,12 @@ class Refusal(Exception):
         self.message = message
         self.data = data
 
+    @classmethod
+    def of_bug(cls, error: Exception) -> "Refusal":
+        return cls(
+            "internal", f"acpmux failed on this ({type(error).__name__}). Its daemon.log has the details."
+        )
+
     @property
     def code(self) -> int:
         return NOT_FOUND if self.reason.endswith(".not_found") else _CODES.get(self.reason, REFUSED)

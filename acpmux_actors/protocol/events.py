@@ -1,36 +1,27 @@
 """The `msg` of each kind of event in a session's log."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct, field
 
-from acpmux_actors.core.vocabulary import Json, Outcome, ProvenanceKind
+from acpmux_actors.core.mail import Provenance
+from acpmux_actors.core.vocabulary import Json, Outcome
 
 
 class Msg(Struct, rename="camel", kw_only=True, omit_defaults=True, frozen=True):
     pass
 
 
-class Provenance(Msg):
-    """Where mail is from. The person's has none."""
-
-    kind: ProvenanceKind
-    sender: str | None = field(default=None, name="from")
-    turn_id: str | None = None
-    cap_ms: int | None = None
-    outcome: Outcome | None = None
-
-
-class MailMeta(Msg):
+class MailMeta(Msg, frozen=True):
     provenance: Provenance
 
 
-class Queued(Msg):
+class Queued(Msg, frozen=True):
     prompt_id: str
     meta: MailMeta | None = field(default=None, name="_meta")
 
 
-class UserMessage(Msg):
+class UserMessage(Msg, frozen=True):
     """One mail item goes to the agent. `steer` also covers mail attached to a tool result."""
 
     prompt_id: str
@@ -41,23 +32,23 @@ class UserMessage(Msg):
     meta: MailMeta | None = field(default=None, name="_meta")
 
 
-class SteerWithdrawn(Msg):
+class SteerWithdrawn(Msg, frozen=True):
     """Mail that was logged as going to the agent was not taken, or may not have been read."""
 
     prompt_id: str
     turn_id: str
 
 
-class QueueRemoved(Msg):
+class QueueRemoved(Msg, frozen=True):
     prompt_id: str
 
 
-class TurnStarted(Msg):
+class TurnStarted(Msg, frozen=True):
     turn_id: str
     cap_ms: int | None = None
 
 
-class TurnResult(Msg):
+class TurnResult(Msg, frozen=True):
     turn_id: str
     outcome: Outcome
     stop_reason: str | None = None
@@ -67,35 +58,35 @@ class TurnResult(Msg):
     refused: list[str] | None = None  # after a refusal: the promptIds that began the turn
 
 
-class PermissionRequest(Msg):
+class PermissionRequest(Msg, frozen=True):
     permission_id: str
     tool_call: Json
     options: list[Json]
 
 
-class PermissionDecision(Msg):
+class PermissionDecision(Msg, frozen=True):
     permission_id: str
     by: str  # "person", "policy", "cancel" or "agent"
     option_id: str | None = None
 
 
-class Created(Msg):
+class Created(Msg, frozen=True):
     name: str
 
 
-class SlotTaken(Msg):
+class SlotTaken(Msg, frozen=True):
     waited_since: int
 
 
-class CapacitySet(Msg):
+class CapacitySet(Msg, frozen=True):
     capacity: int
 
 
-class Note(Msg):
+class Note(Msg, frozen=True):
     text: str
 
 
-class Offered(Msg):
+class Offered(Msg, frozen=True):
     offer_id: str
     title: str
 
@@ -123,3 +114,13 @@ KINDS: dict[str, Any] = {
     "agent_noise": Note,
     "offered": Offered,
 }
+
+
+class Entry(NamedTuple):
+    """An event as the log holds it."""
+
+    seq: int
+    at: int
+    kind: str
+    msg: bytes  # JSON
+    mail_id: int = 0  # the mail whose text belongs in `msg`

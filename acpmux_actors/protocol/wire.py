@@ -99,6 +99,7 @@ class PromptOptions(Strict):
 
 class PromptMeta(Open):
     acpmux: PromptOptions = field(default_factory=PromptOptions)
+    steering: Json | None = None
 
 
 class Prompt(Open):

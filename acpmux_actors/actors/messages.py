@@ -1,0 +1,292 @@
+"""Every message that an actor takes. One that has an `asker` is answered, if only by a refusal."""
+
+from typing import Literal
+
+from msgspec import Struct, UnsetType
+
+from acpmux_actors.core.mail import Asker, Mail
+from acpmux_actors.core.state import Announcement, Offer, Pause, SessionState, Standing
+from acpmux_actors.core.vocabulary import Json, Policy, WaitReason
+from acpmux_actors.protocol.frames import FromHost
+
+TIMER = "timer"
+IDLE_AGENTS = "idle"
+FORUM = "forum"
+TREE = "tree:"  # followed by the root's id; a session's address is its own id
+
+
+class Message(Struct, frozen=True):
+    pass
+
+
+class Wakeup(Message, frozen=True):
+    """From the TimerActor, to whoever armed it."""
+
+
+# To a Session
+
+
+class Deliver(Message, frozen=True):
+    mail: Mail
+    asker: Asker | None = None  # gets the receipt
+    sender_root: str | None = None  # the tree whose loop guard counts it
+
+
+class Acknowledge(Message, frozen=True):
+    prompt_id: str
+    asker: Asker
+    duplicate: bool = False
+
+
+class SendNow(Message, frozen=True):
+    prompt_id: str
+    asker: Asker
+
+
+class Unqueue(Message, frozen=True):
+    prompt_id: str
+    by_agent: str | None
+    asker: Asker
+
+
+class Announced(Message, frozen=True):
+    announcement: Announcement
+
+
+class Admitted(Message, frozen=True):
+    """The tree lets the session run a turn."""
+
+
+class HostSaid(Message, frozen=True):
+    frame: FromHost
+
+
+class LinkChanged(Message, frozen=True):
+    """`lost`: the host is a new process, so the agents of the old one are gone."""
+
+    link: str
+    change: Literal["up", "down", "lost"]
+    detail: str = ""
+
+
+class Adopt(Message, frozen=True):
+    """A new daemon has started."""
+
+
+class Fault(Message, frozen=True):
+    """An input for this session could not be handled."""
+
+    detail: str
+    frame: FromHost | None = None
+
+
+class Answered(Message, frozen=True):
+    """The result of one of this session's tool calls."""
+
+    ticket: str
+    result: object
+
+
+class EndWaits(Message, frozen=True):
+    reason: WaitReason
+
+
+class Prepare(Message, frozen=True):
+    pass
+
+
+class Create(Message, frozen=True):
+    """To the parent. A root has none, so the daemon drafts it from the same order."""
+
+    id: str
+    asker: Asker
+    by_agent: bool
+    name: str | None = None
+    harness: str | None = None
+    model: str | None = None
+    cwd: str | None = None
+    host: str | None = None
+    worktree: bool = False
+    coordinator: bool = False
+    first_mail: Mail | None = None
+    fork_of: str | None = None
+    offer: Offer | None = None
+
+
+class Abandon(Message, frozen=True):
+    """Nobody wants this session in preparation any more. It goes by way of the tree, as Admit does."""
+
+    id: str
+
+
+class Remove(Message, frozen=True):
+    asker: Asker | None = None
+
+
+class ChildRemoved(Message, frozen=True):
+    id: str
+
+
+class Halt(Message, frozen=True):
+    pause: Pause
+    cancel: bool
+    tree: bool = False
+
+
+class Resume(Message, frozen=True):
+    tree: bool = False
+
+
+class Lift(Message, frozen=True):
+    act: str | None  # None lifts any pause
+
+
+class Interrupt(Message, frozen=True):
+    pass
+
+
+class Decide(Message, frozen=True):
+    permission_id: str
+    option_id: str | None
+    asker: Asker | None = None
+
+
+class SetTurnCap(Message, frozen=True):
+    turn_cap_ms: int | None
+
+
+class SetCoordinator(Message, frozen=True):
+    coordinator: bool
+
+
+class SetPolicy(Message, frozen=True):
+    policy: Policy
+
+
+class Choose(Message, frozen=True):
+    """A mode, a model or another config option."""
+
+    key: str
+    value: str | bool
+    asker: Asker
+
+
+class Log(Message, frozen=True):
+    kind: str
+    msg: object
+
+
+# To a TreeCapacity
+
+
+class Admit(Message, frozen=True):
+    state: SessionState
+    worktree: bool
+    asker: Asker
+
+
+class Stands(Message, frozen=True):
+    standing: Standing
+
+
+class Review(Message, frozen=True):
+    pass
+
+
+class SetCapacity(Message, frozen=True):
+    capacity: int
+
+
+class SetBudget(Message, frozen=True):
+    turns: int | UnsetType | None
+    tokens: int | UnsetType | None
+
+
+class Spent(Message, frozen=True):
+    turns: int = 0
+    tokens: int = 0
+    messages: int = 0
+
+
+class Progress(Message, frozen=True):
+    """The person spoke, or an agent did something other than pass mail."""
+
+
+class RootResumed(Message, frozen=True):
+    pass
+
+
+class Watch(Message, frozen=True):
+    """Wait until a session, or its whole subtree, is not at work."""
+
+    name: str
+    tree: bool
+    until: int | None
+    until_person: bool
+    waiter: str | None  # the name of the agent that waits
+    asker: Asker
+
+
+class Unwatch(Message, frozen=True):
+    ticket: str
+
+
+# To the TimerActor
+
+
+class Arm(Message, frozen=True):
+    """Replaces the owner's wakeup."""
+
+    owner: str
+    at: int | None
+
+
+class Tick(Message, frozen=True):
+    skip: frozenset[str] = frozenset()  # owners that cannot handle their wakeup
+
+
+# To IdleAgents
+
+
+class Idle(Message, frozen=True):
+    id: str
+    is_idle: bool
+
+
+class Park(Message, frozen=True):
+    """From IdleAgents: stop the process, and keep the session."""
+
+
+# To the Forum
+
+
+class Announce(Message, frozen=True):
+    announcement: Announcement
+    retire: bool
+    asker: Asker
+
+
+class MakeOffer(Message, frozen=True):
+    offer: Offer
+    asker: Asker
+
+
+class CloseOffer(Message, frozen=True):
+    id: str
+
+
+class Forget(Message, frozen=True):
+    session_id: str
+
+
+# Answers
+
+
+class Born(Message, frozen=True):
+    id: str
+    result: Json
+
+
+class WatchEnded(Message, frozen=True):
+    cause: Literal["quiet", "timeout", "needs_person", "capacity"]
+    reason: str | None = None

@@ -1,0 +1,1 @@
+"""The Session actor. `actor.py` routes its messages; each other module owns one concern."""

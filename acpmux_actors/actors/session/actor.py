@@ -1,0 +1,153 @@
+"""The Session actor: it routes each message to the part that owns it, then does whatever has become due."""
+
+from collections.abc import Callable
+from typing import Any
+
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.runtime import Actor, Runtime
+from acpmux_actors.actors.session import (
+    agent_input,
+    choices,
+    creation,
+    inbox,
+    notices,
+    parking,
+    pausing,
+    permissions,
+    recovery,
+    removal,
+    steering,
+    tool_results,
+    turns,
+    waits,
+)
+from acpmux_actors.actors.session.context import Context
+from acpmux_actors.core.state import Deadline, SessionState, Standing
+from acpmux_actors.store.records import key
+
+DEADLINES: dict[Deadline, Callable[[Context], None]] = {
+    "cap": steering.put_in_due,
+    "stall": notices.check_for_stall,
+    "late": notices.report_late_text,
+    "settle": turns.stop_waiting,
+    "cancel": turns.enforce_cancel,
+    "retry": turns.end_delay,
+    "start": recovery.start_timed_out,
+    "idle": parking.park,
+    "wait": waits.review,
+    "progress": tool_results.send_progress,
+}
+
+
+def wake(ctx: Context, _: m.Wakeup) -> None:
+    for deadline, handle in DEADLINES.items():
+        if ctx.state.deadlines.get(deadline, ctx.runtime.now + 1) <= ctx.runtime.now:
+            ctx.disarm(deadline)
+            handle(ctx)
+
+
+def log(ctx: Context, message: m.Log) -> None:
+    ctx.log(message.kind, message.msg)
+
+
+HANDLERS: dict[type, Callable[[Context, Any], None]] = {
+    m.Wakeup: wake,
+    m.Log: log,
+    m.Deliver: inbox.deliver,
+    m.Acknowledge: inbox.acknowledge,
+    m.SendNow: inbox.send_now,
+    m.Unqueue: inbox.unqueue,
+    m.Announced: inbox.take_urgent,
+    m.Admitted: turns.admitted,
+    m.SetTurnCap: turns.set_cap,
+    m.SetCoordinator: turns.set_coordinator,
+    m.HostSaid: agent_input.host_said,
+    m.LinkChanged: recovery.link_changed,
+    m.Adopt: recovery.adopt,
+    m.Fault: recovery.fault,
+    m.Answered: tool_results.answered,
+    m.EndWaits: waits.end,
+    m.Create: creation.create_child,
+    m.Prepare: creation.prepare,
+    m.Abandon: creation.abandon,
+    m.Remove: removal.remove,
+    m.ChildRemoved: removal.child_removed,
+    m.Halt: pausing.halt,
+    m.Resume: pausing.resume,
+    m.Lift: pausing.lift,
+    m.Interrupt: pausing.interrupt,
+    m.Decide: permissions.decide,
+    m.SetPolicy: permissions.set_policy,
+    m.Choose: choices.choose,
+    m.Park: parking.park,
+}
+
+
+def advance(ctx: Context) -> None:
+    """Does what the state now calls for, whichever message brought that about."""
+    state = ctx.state
+    if state.turn:
+        turns.settle_if_over(ctx)
+    if ctx.mailbox.steer_only:
+        steering.refuse_stranded(ctx)
+    if state.turn:
+        steering.put_in_due(ctx)
+    elif not state.creation:
+        turns.start_if_able(ctx)
+    if state.calls:
+        waits.review(ctx)
+    if state.removal:
+        removal.finish_if_ready(ctx)
+    if state.process:
+        parking.review(ctx)
+
+
+class Session(Actor):
+    def __init__(self, runtime: Runtime, state: SessionState) -> None:
+        super().__init__(runtime, state.id)
+        self.context = Context(runtime, state)
+        # What the tree, the timer and the store last heard.
+        self._standing: Standing | None = state.standing
+        self._wakeup = min(state.deadlines.values(), default=None)
+        self._listing = (state.is_live, bool(state.creation)) if state.last_seq else None
+
+    @property
+    def is_dormant(self) -> bool:
+        return not self.context.state.is_live
+
+    def on_receive(self, message: m.Message) -> None:
+        ctx = self.context
+        if ctx.is_gone:
+            return self.runtime.bounce(message)
+        self.runtime.first_session = self.runtime.first_session or self.address
+        HANDLERS[type(message)](ctx, message)
+        if not ctx.is_gone:
+            advance(ctx)
+        if isinstance(message, m.Admitted):
+            self._standing = None
+        elif isinstance(message, m.Wakeup):
+            self._wakeup = None
+        self._save()
+        return self._announce()
+
+    def _save(self) -> None:
+        state, mailbox, batch = self.context.state, self.context.mailbox, self.runtime.batch
+        batch.sessions[state.id] = state
+        if mailbox.changed:
+            for mail_id, mail in mailbox.changed.items():
+                batch.mail[key(state.number, mail_id)] = mail
+            mailbox.changed.clear()
+            state.queued, state.queued_agent_mail = len(mailbox.waiting), len(mailbox.agent_mail)
+            state.has_waking_mail = mailbox.claim() is not None
+        if (listing := (state.is_live, bool(state.creation))) != self._listing:
+            self._listing = listing
+            batch.relisted.add(state.id)
+
+    def _announce(self) -> None:
+        state = self.context.state
+        if (standing := state.standing) != self._standing:
+            self._standing = standing
+            self.context.tell_tree(m.Stands(standing))
+        if (wakeup := min(state.deadlines.values(), default=None)) != self._wakeup:
+            self._wakeup = wakeup
+            self.runtime.tell(m.TIMER, m.Arm(state.id, wakeup))

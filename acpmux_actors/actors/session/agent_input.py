@@ -1,0 +1,118 @@
+"""Sorts what the host relays from an agent, and logs its output."""
+
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.session import (
+    choices,
+    handshake,
+    notices,
+    parking,
+    permissions,
+    recovery,
+    steering,
+    tool_calls,
+    tools,
+    turns,
+)
+from acpmux_actors.actors.session.context import Context
+from acpmux_actors.actors.session.transcript import is_finished
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.protocol import acp, frames, jsonrpc
+
+NOISE_BYTES = 2_000
+
+
+def host_said(ctx: Context, message: m.HostSaid) -> None:
+    frame, agent = message.frame, ctx.state.process
+    owner, _, relay = frame.stream.partition("/")
+    if not agent or agent.stream != owner:
+        return  # a process that has been dropped
+    match frame:
+        case frames.Lines() if relay:
+            tools.read(ctx, frame)
+        case frames.Lines():
+            _read(ctx, frame.data)
+        case frames.Closed():
+            tool_calls.drop_all_on(ctx, frame.stream)
+        case frames.Started():
+            handshake.begin(ctx, frame)
+        case frames.Busy():
+            parking.stay(ctx)
+        case frames.Exited():
+            recovery.exited(ctx, frame)
+
+
+def _read(ctx: Context, data: bytes) -> None:
+    state = ctx.state
+    noise = b""
+    for item in acp.read_lines(data):
+        if not state.process:
+            break
+        if isinstance(item, acp.Update):
+            _update(ctx, item)
+        elif isinstance(item, acp.Noise):
+            noise = (noise + item.line[:NOISE_BYTES] + b"\n")[:NOISE_BYTES]
+        elif item.method:
+            _request(ctx, item)
+        else:
+            _response(ctx, item)
+            if state.turn:  # at once, so that the rest of this read belongs to no turn
+                turns.settle_if_over(ctx)
+    if noise:
+        ctx.note("agent_noise", noise.decode(errors="replace").strip())
+
+
+def _update(ctx: Context, update: acp.Update) -> None:
+    state, turn = ctx.state, ctx.state.turn
+    if ctx.process.phase == "opening" and update.kind in acp.HISTORY:
+        return  # a replay of what the log already has
+    seq = ctx.log("session_update", update.json)
+    state.last_output_at = ctx.runtime.now
+    if ctx.transcript.add(update):
+        state.text_from = seq
+    if update.text and state.text_from:
+        state.last_line = ctx.transcript.last_line
+        if not turn:
+            notices.hear_late_text(ctx)
+    if update.kind in ("current_mode_update", "config_option_update"):
+        choices.note_update(ctx, update)
+    if turn:
+        _follow_turn(ctx, update)
+
+
+def _follow_turn(ctx: Context, update: acp.Update) -> None:
+    turn = ctx.turn
+    turn.active_at = ctx.runtime.now
+    if update.kind in acp.MODEL_OUTPUT:
+        turn.has_output, turn.read = True, turn.surfaced
+    if not update.fields:
+        return
+    preset = ctx.preset
+    if update.kind == "tool_call" and preset.is_other_work(update.fields):
+        ctx.tell_tree(m.Progress())
+    if update.kind in ("tool_call", "tool_call_update") and is_finished(update):
+        turn.surfaced = turn.taken
+    turn.has_hidden_error |= preset.signals_error(update.fields)
+    if preset.signals_idle(update.fields):
+        turn.extended = False
+
+
+def _request(ctx: Context, request: jsonrpc.Message) -> None:
+    if request.method == "session/request_permission" and request.id:
+        permissions.ask(ctx, request)
+    elif request.method == "$/cancel_request":
+        permissions.withdraw(ctx, jsonrpc.encode(acp.loose(request.params).get("requestId")))
+    elif request.id:
+        ctx.write(jsonrpc.response(request.id, Refusal("method.unknown", f"acpmux has no {request.method}.")))
+
+
+def _response(ctx: Context, response: jsonrpc.Message) -> None:
+    turn, request_id = ctx.state.turn, bytes(response.id).decode()
+    if turn and request_id == str(turn.request):
+        turns.prompt_answered(ctx, response)
+    elif turn and request_id == str(turn.steer_request):
+        steering.answered(ctx, response)
+    elif request := ctx.process.requests.pop(request_id, None):
+        if request.asker:
+            choices.answered(ctx, request, response)
+        elif ctx.process.is_starting:
+            handshake.answered(ctx, request, response)

@@ -1,0 +1,78 @@
+"""The mode, model and config options that the person chose, which every new process gets again."""
+
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.session.context import Context
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.mail import Asker
+from acpmux_actors.core.state import AgentRequest
+from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.protocol import acp, jsonrpc, options
+from acpmux_actors.protocol.options import MODE, MODEL
+
+
+def wanted(ctx: Context) -> dict[str, str | bool]:
+    """The model comes first, because it can change what else is offered."""
+    mode = ctx.preset.mode
+    chosen = ({MODE: mode} if mode and options.values(ctx.options, MODE) else {}) | ctx.state.choices
+    return dict(sorted(chosen.items(), key=lambda choice: choice[0] != MODEL))
+
+
+def note_options(ctx: Context, given: Json) -> None:
+    if changed := {name: given[name] for name in options.FIELDS if given.get(name)}:
+        ctx.update_options(changed)
+
+
+def note_update(ctx: Context, update: acp.Update) -> None:
+    if update.kind == "config_option_update":
+        note_options(ctx, update.fields)
+    elif isinstance(mode := update.fields.get("currentModeId"), str):
+        ctx.update_options(options.with_current(ctx.options, MODE, mode))
+        if MODE in ctx.state.choices and ctx.process.phase == "ready":
+            ctx.state.choices[MODE] = mode
+
+
+def choose(ctx: Context, message: m.Choose) -> None:
+    key, value, agent = options.key_for(ctx.options, message.key), message.value, ctx.state.process
+    if agent and agent.phase == "ready":
+        return ask(ctx, key, value, message.asker)
+    if value not in (allowed := options.values(ctx.options, key)):
+        raise Refusal("params.invalid", f"The agent offers no {key} {value!r}.{_choose_from(allowed)}")
+    ctx.state.choices[key] = value
+    record(ctx, key, value, {})
+    if agent and agent.phase == "tuning":
+        agent.to_choose.append(key)
+    return ctx.runtime.answer(message.asker, ctx.options)
+
+
+def ask(ctx: Context, key: str, value: str | bool, asker: Asker | None = None) -> None:
+    method, params = options.request(ctx.options, key, value)
+    request_id = ctx.request(method, {"sessionId": ctx.state.conversation, **params})
+    ctx.process.requests[str(request_id)] = AgentRequest(method=method, choice=(key, value), asker=asker)
+
+
+def answered(ctx: Context, request: AgentRequest, response: jsonrpc.Message) -> None:
+    assert request.choice
+    if response.failed:
+        message = explain(ctx, request, str(acp.loose(response.error).get("message")))
+        return ctx.runtime.answer(request.asker, Refusal("params.invalid", message))
+    key, value = request.choice
+    ctx.state.choices[key] = value
+    record(ctx, key, value, acp.loose(response.result))
+    return ctx.runtime.answer(request.asker, ctx.options)
+
+
+def record(ctx: Context, key: str, value: str | bool, result: Json) -> None:
+    ctx.runtime.batch.durable = True
+    ctx.update_options(options.with_current(ctx.options, key, value))
+    note_options(ctx, result)
+
+
+def explain(ctx: Context, request: AgentRequest, error: str) -> str:
+    if not request.choice:
+        return error
+    key, value = request.choice
+    return f"The agent refused the {key} {value!r}: {error}.{_choose_from(options.values(ctx.options, key))}"
+
+
+def _choose_from(allowed: list[str | bool]) -> str:
+    return f" Choose from: {', '.join(map(str, allowed[:40]))}." if allowed else " It offers none to choose."

@@ -1,0 +1,156 @@
+"""One session's state, and the few effects that all of its parts share."""
+
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.batch import Logged, PromptEnded, Send
+from acpmux_actors.actors.runtime import Runtime
+from acpmux_actors.actors.session.transcript import Transcript
+from acpmux_actors.core.mail import Mail, PromptResult, Provenance
+from acpmux_actors.core.mailbox import Mailbox
+from acpmux_actors.core.state import Deadline, Process, SessionState, Turn
+from acpmux_actors.core.vocabulary import Json, Outcome
+from acpmux_actors.presets import preset_for
+from acpmux_actors.presets.base import Preset
+from acpmux_actors.protocol import events, jsonrpc
+from acpmux_actors.protocol.frames import ToHost, Write
+from acpmux_actors.store.records import key
+
+
+class Context:
+    def __init__(self, runtime: Runtime, state: SessionState) -> None:
+        self.runtime = runtime
+        self.state = state
+        archive = runtime.archive
+        self.mailbox = Mailbox(archive.mailbox(state.number), state.turn_count if state.turn else None)
+        self.transcript = Transcript()
+        for update in (
+            archive.updates(state.number, state.text_from, state.last_seq) if state.text_from else ()
+        ):
+            self.transcript.add(update)
+        self.is_gone = False
+        self._options: Json | None = None
+
+    @property
+    def preset(self) -> Preset:
+        return preset_for(self.state.harness, self.runtime.settings)
+
+    @property
+    def turn(self) -> Turn:
+        assert self.state.turn
+        return self.state.turn
+
+    @property
+    def process(self) -> Process:
+        assert self.state.process
+        return self.state.process
+
+    @property
+    def is_capped(self) -> bool:
+        return self.state.is_past_cap(self.runtime.now)
+
+    @property
+    def options(self) -> Json:
+        """The agent's modes and config options. Large and rarely changed, they have their own row."""
+        if self._options is None:
+            self._options = self.runtime.archive.options(self.state.number)
+        return self._options
+
+    def update_options(self, changed: Json) -> None:
+        self._options = self.runtime.batch.options[self.state.number] = self.options | changed
+
+    def log(self, kind: str, msg: object, mail_id: int = 0) -> int:
+        state, batch = self.state, self.runtime.batch
+        state.last_seq += 1
+        encoded = msg if isinstance(msg, bytes) else jsonrpc.encode(msg)
+        entry = events.Entry(state.last_seq, self.runtime.now, kind, encoded, mail_id)
+        batch.events.setdefault(state.number, []).append(entry)
+        batch.outputs.append(Logged(state, entry))
+        batch.durable |= kind != "session_update"
+        return state.last_seq
+
+    def note(self, kind: str, text: str) -> None:
+        self.log(kind, events.Note(text=text))
+
+    def arm(self, deadline: Deadline, delay_ms: int) -> None:
+        self.state.deadlines[deadline] = self.runtime.now + delay_ms
+
+    def disarm(self, *deadlines: Deadline) -> None:
+        for deadline in deadlines:
+            self.state.deadlines.pop(deadline, None)
+
+    # Mail
+
+    def enqueue(self, mail: Mail) -> None:
+        mail.id = self.log("queued", events.Queued(prompt_id=mail.prompt_id, meta=_meta(mail)))
+        mail.at, mail.order = mail.at or self.runtime.now, self.runtime.stamp()
+        self.runtime.batch.bodies[key(self.state.number, mail.id)] = mail.blocks
+        self.mailbox.add(mail)
+
+    def log_delivered(self, mails: list[Mail]) -> None:
+        for mail in mails:
+            msg = events.UserMessage(
+                prompt_id=mail.prompt_id,
+                turn_id=self.turn.id,
+                steer=bool(mail.wave),
+                possible_repeat=mail.possible_repeat,
+                meta=_meta(mail),
+            )
+            self.log("user_message", msg, mail.id)
+
+    def log_withdrawn(self, prompt_id: str) -> None:
+        self.log("steer_withdrawn", events.SteerWithdrawn(prompt_id=prompt_id, turn_id=self.turn.id))
+
+    def unqueue(self, mail: Mail) -> None:
+        self.mailbox.remove(mail)
+        self.log("queue_removed", events.QueueRemoved(prompt_id=mail.prompt_id))
+
+    def result_of(self, prompt_id: str) -> PromptResult | None:
+        at = self.state.number, prompt_id
+        return self.runtime.batch.results.get(at) or self.runtime.archive.result(*at)
+
+    def finish_prompt(self, prompt_id: str, result: PromptResult) -> None:
+        self.runtime.batch.results[self.state.number, prompt_id] = result
+        self.answer_prompt(prompt_id, result)
+
+    def answer_prompt(self, prompt_id: str, result: PromptResult) -> None:
+        self.runtime.batch.outputs.append(PromptEnded(self.state.id, prompt_id, result))
+
+    # Other actors
+
+    def tell_tree(self, message: m.Message) -> None:
+        self.runtime.tell(m.TREE + self.state.root_id, message)
+
+    def tell_below(self, message: m.Message) -> None:
+        for session_id, _ in self.runtime.archive.below(self.state.name):
+            self.runtime.tell(session_id, message)
+
+    def report(
+        self, text: str, outcome: Outcome | None = None, wake: bool = True, counts: bool = False
+    ) -> None:
+        """Tells the parent, if there is one. The loop guard sees only a report that `counts`."""
+        state = self.state
+        if state.parent_id:
+            turn_id = state.last.id if outcome and state.last else None
+            provenance = Provenance("lane_report", state.name, turn_id, outcome=outcome)
+            mail = Mail.of_text(self.runtime.new_id("report"), text, provenance, wake=wake, steer=True)
+            self.runtime.tell(state.parent_id, m.Deliver(mail, sender_root=state.root_id if counts else None))
+
+    def notify(self, event: str, **details: object) -> None:
+        self.runtime.notify(event, self.state.id, self.state.name, **details)
+
+    # The agent
+
+    def send(self, frame: ToHost, secret: bool = False) -> None:
+        self.runtime.batch.sends.append(Send(self.state.link, frame, secret))
+
+    def write(self, line: bytes, secret: bool = False) -> None:
+        self.process.writes += 1
+        self.send(Write(self.process.stream, line), secret)
+
+    def request(self, method: str, params: Json, secret: bool = False) -> int:
+        """The id is the write's ordinal, so that the count in Exited tells whether it ever arrived."""
+        self.write(jsonrpc.request(self.process.writes + 1, method, params), secret)
+        return self.process.writes
+
+
+def _meta(mail: Mail) -> events.MailMeta | None:
+    return events.MailMeta(provenance=mail.provenance) if mail.provenance else None

@@ -1,0 +1,130 @@
+"""A new session is reserved, then prepared, and only then published."""
+
+import posixpath
+
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.runtime import Runtime
+from acpmux_actors.actors.session import pausing, process, removal, turns
+from acpmux_actors.actors.session.context import Context
+from acpmux_actors.core import names
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.mailbox import Mailbox
+from acpmux_actors.core.state import LOCAL, Creation, SessionState
+from acpmux_actors.core.vocabulary import Policy
+from acpmux_actors.presets import program_for
+from acpmux_actors.protocol import events
+from acpmux_actors.protocol.options import MODEL
+
+
+def draft(
+    runtime: Runtime,
+    order: m.Create,
+    *,
+    harness: str,
+    cwd: str,
+    policy: Policy,
+    parent: SessionState | None = None,
+) -> SessionState:
+    """The state of a session that has yet to be admitted. Refuses what could never start."""
+    harness, _, model = harness.partition("/")
+    program_for(harness, runtime.settings)
+    host = order.host or (parent and parent.host) or None
+    link = runtime.settings.host(host).link_for(host, order.id) if host else LOCAL
+    if order.first_mail:
+        Mailbox().check_room(order.first_mail)
+    inherited = parent.choices.get(MODEL) if parent and parent.harness == harness else None
+    chosen = order.model or model or inherited
+    number = runtime.archive.next_number()
+    return SessionState(
+        id=order.id,
+        number=number,
+        name=names.full_name(parent.name if parent else None, _segment(runtime, order.name, parent, number)),
+        root_id=parent.root_id if parent else order.id,
+        parent_id=parent.id if parent else None,
+        created_at=runtime.now,
+        harness=harness,
+        cwd=cwd,
+        host=host,
+        link=link,
+        within=[*(parent.within if parent else []), *([cwd] if order.cwd and not order.by_agent else [])],
+        policy=policy,
+        choices={MODEL: chosen} if chosen else {},
+        coordinator=order.coordinator,
+        creation=Creation(
+            asker=order.asker,
+            first_mail=order.first_mail,
+            confined=order.by_agent and bool(order.cwd),
+            fork_of=order.fork_of,
+            offer=order.offer.id if order.offer else None,
+        ),
+        answers_offer=(order.offer.session_id, order.offer.title) if order.offer else None,
+        admitted=order.first_mail is not None,
+        claimed_at=runtime.now,
+    )
+
+
+def _segment(runtime: Runtime, wanted: str | None, parent: SessionState | None, number: int) -> str:
+    if wanted is not None:
+        return wanted
+    while runtime.archive.is_taken(names.full_name(parent.name if parent else None, f"session-{number}")):
+        number += 1
+    return f"session-{number}"
+
+
+def create_child(ctx: Context, order: m.Create) -> None:
+    parent = ctx.state
+    if parent.removal:
+        return ctx.runtime.bounce(order)
+    if parent.paused and order.by_agent:
+        raise pausing.refusal(ctx)
+    cwd = posixpath.normpath(posixpath.join(parent.cwd, order.cwd or ""))
+    harness = order.harness or parent.harness
+    child = draft(ctx.runtime, order, harness=harness, cwd=cwd, policy=parent.policy, parent=parent)
+    return ctx.tell_tree(m.Admit(child, order.worktree, order.asker))
+
+
+def prepare(ctx: Context, _: m.Prepare) -> None:
+    ctx.runtime.batch.is_last = True
+    ctx.log("created", events.Created(name=ctx.state.name))
+    if ctx.state.admitted:
+        turns.admitted(ctx, m.Admitted())
+    start(ctx)
+
+
+def start(ctx: Context) -> None:
+    if failure := process.start(ctx):
+        fail(ctx, failure.message)
+
+
+def fork_source(ctx: Context) -> SessionState | None:
+    creation = ctx.state.creation
+    return ctx.runtime.archive.session(creation.fork_of) if creation and creation.fork_of else None
+
+
+def publish(ctx: Context) -> None:
+    state, runtime = ctx.state, ctx.runtime
+    creation, state.creation = state.creation, None
+    assert creation
+    runtime.batch.durable = runtime.batch.is_last = True
+    if creation.first_mail:
+        ctx.enqueue(creation.first_mail)
+    if creation.offer:
+        runtime.tell(m.FORUM, m.CloseOffer(creation.offer))
+    branch = {"branch": state.branch} if state.branch else {}
+    runtime.answer(creation.asker, m.Born(state.id, {"name": state.name, "cwd": state.cwd, **branch}))
+
+
+def fail(ctx: Context, message: str) -> None:
+    state = ctx.state
+    assert state.creation
+    ctx.runtime.answer(
+        state.creation.asker, Refusal("start.failed", f"{state.name} could not be started: {message}")
+    )
+    if state.admitted:
+        turns.release(ctx, unused=True)
+    removal.erase(ctx)
+
+
+def abandon(ctx: Context, _: m.Abandon) -> None:
+    if ctx.state.creation:
+        fail(ctx, "its preparation was cancelled.")

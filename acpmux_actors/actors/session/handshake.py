@@ -1,0 +1,115 @@
+"""From a new process to a conversation that can take a prompt: initialize, open or restore, set choices."""
+
+from acpmux_actors import __version__
+from acpmux_actors.actors.session import choices, creation, extract, process, turns
+from acpmux_actors.actors.session.context import Context
+from acpmux_actors.core.retry import Failure
+from acpmux_actors.core.state import AgentRequest
+from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.protocol import acp, frames, jsonrpc, tools
+from acpmux_actors.protocol.acp import dig
+
+
+def begin(ctx: Context, started: frames.Started) -> None:
+    state = ctx.state
+    if ctx.process.phase != "starting":
+        return
+    ctx.process.pid, ctx.process.relay, ctx.process.cwd = started.pid, started.relay, started.cwd
+    if state.creation and state.branch:
+        state.cwd, state.creation.has_worktree = started.cwd, True
+    ctx.arm("start", ctx.runtime.settings.agent_start_timeout_ms)
+    client = {"name": "acpmux", "version": __version__}
+    _ask(ctx, "initialize", {"protocolVersion": acp.VERSION, "clientCapabilities": {}, "clientInfo": client})
+
+
+def fail(ctx: Context, message: str) -> None:
+    process.drop(ctx)
+    if ctx.state.creation:
+        creation.fail(ctx, message)
+    else:
+        turns.fail_start(ctx, Failure("lasting", message))
+
+
+def answered(ctx: Context, request: AgentRequest, response: jsonrpc.Message) -> None:
+    result = acp.loose(response.result)
+    failure = ctx.preset.failure(acp.loose(response.error), ctx.runtime.now) if response.failed else None
+    is_restore = request.method in ("session/resume", "session/load", "session/fork")
+    if failure and is_restore and failure.reason != "auth.required":
+        ctx.process.restore_error = failure.message
+        _open(ctx, "session/new")
+    elif failure:
+        fail(ctx, choices.explain(ctx, request, failure.message))
+    elif request.method == "initialize":
+        _greeted(ctx, result)
+    elif request.choice:
+        choices.record(ctx, *request.choice, result)
+        _choose_next(ctx)
+    else:
+        _opened(ctx, request.method, result)
+
+
+def _ask(ctx: Context, method: str, params: Json) -> None:
+    """Never stored, since it may carry a client's secrets: a new daemon starts the process again instead."""
+    ctx.process.requests[str(ctx.request(method, params, secret=True))] = AgentRequest(method=method)
+
+
+def _greeted(ctx: Context, result: Json) -> None:
+    state, agent = ctx.state, ctx.process
+    if (version := result.get("protocolVersion")) != acp.VERSION:
+        return fail(
+            ctx, f"The agent speaks ACP version {version!r}, and acpmux speaks version {acp.VERSION}."
+        )
+    offered = dig(result, "agentCapabilities", "sessionCapabilities")
+    agent.steers = dig(result, "_meta", "steering", "supported") is True
+    if dig(offered, "resume") is not None:
+        agent.restore_method = "session/resume"
+    elif dig(result, "agentCapabilities", "loadSession") is True:
+        agent.restore_method = "session/load"
+    agent.phase = "opening"
+    source = creation.fork_source(ctx)
+    if source and source.has_history and dig(offered, "fork") is not None:
+        return _open(ctx, "session/fork", source.conversation)
+    if state.has_history and agent.restore_method:
+        return _open(ctx, agent.restore_method, state.conversation)
+    return _open(ctx, "session/new")
+
+
+def _open(ctx: Context, method: str, conversation: str | None = None) -> None:
+    command, *args = ctx.process.relay
+    ours = {"name": tools.SERVER, "command": command, "args": args, "env": []}
+    theirs = ctx.runtime.secrets.mcp_servers.get(ctx.state.id, [])
+    params: Json = {"cwd": ctx.process.cwd, "mcpServers": [ours, *theirs]}
+    if conversation:
+        params["sessionId"] = conversation
+    if meta := ctx.preset.session_meta(ctx.process.strict):
+        params["_meta"] = meta
+    _ask(ctx, method, params)
+
+
+def _opened(ctx: Context, method: str, result: Json) -> None:
+    state, agent = ctx.state, ctx.process
+    if method in ("session/new", "session/fork"):
+        if not isinstance(conversation := result.get("sessionId"), str):
+            return fail(ctx, f"The agent answered {method} without a sessionId. Check that it speaks ACP.")
+        source = creation.fork_source(ctx) or state
+        if method == "session/new" and source.has_history:
+            extract.enqueue(ctx, source)
+            if source is state:
+                state.context_lost = True
+                ctx.note("context_lost", agent.restore_error or "The agent cannot restore a conversation.")
+        state.conversation, state.has_history = conversation, method == "session/fork"
+    agent.phase, agent.relay, agent.cwd, agent.restore_error = "tuning", [], "", None
+    choices.note_options(ctx, result)
+    agent.to_choose = list(choices.wanted(ctx))
+    return _choose_next(ctx)
+
+
+def _choose_next(ctx: Context) -> None:
+    agent = ctx.process
+    if agent.to_choose:
+        key = agent.to_choose.pop(0)
+        return choices.ask(ctx, key, choices.wanted(ctx)[key])
+    agent.phase = "ready"
+    ctx.state.backoff.start_error = None
+    ctx.disarm("start")
+    return creation.publish(ctx) if ctx.state.creation else None

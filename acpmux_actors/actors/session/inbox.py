@@ -1,0 +1,117 @@
+"""Accepting mail, and changing what waits."""
+
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.session import announcements, pausing, steering, turns
+from acpmux_actors.actors.session.context import Context
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.mail import Mail, PromptResult
+from acpmux_actors.core.retry import Backoff
+from acpmux_actors.core.vocabulary import Delivery
+from acpmux_actors.protocol import wire
+
+
+def deliver(ctx: Context, message: m.Deliver) -> None:
+    mail, state, runtime = message.mail, ctx.state, ctx.runtime
+    if state.removal:
+        return runtime.bounce(message)
+    if message.asker and (mail.prompt_id in ctx.mailbox.by_prompt_id or ctx.result_of(mail.prompt_id)):
+        return acknowledge(ctx, m.Acknowledge(mail.prompt_id, message.asker, duplicate=True))
+    ctx.mailbox.check_room(mail)
+    if mail.steer_only and (refusal := steering.why_not(ctx, mail)):
+        raise refusal
+
+    if mail.sender == state.name and mail.is_message and message.sender_root:
+        mail.wake = mail.interrupt = False
+    if mail.from_agent and ctx.is_capped:
+        mail.interrupt = False
+    ctx.enqueue(mail)
+    if mail.from_person:
+        _heed_person(ctx, mail)
+    if message.sender_root:
+        runtime.tell(m.TREE + message.sender_root, m.Spent(messages=1))
+    if state.turn and mail.wake:
+        _reach_turn(ctx, mail)
+    if message.asker and not mail.steer_only:
+        runtime.tell_last(state.id, m.Acknowledge(mail.prompt_id, message.asker))
+    return None
+
+
+def _heed_person(ctx: Context, mail: Mail) -> None:
+    ctx.tell_tree(m.Progress())
+    if mail.wake:
+        pausing.resume(ctx, m.Resume())
+        ctx.state.backoff = Backoff()
+        ctx.disarm("retry")
+
+
+def _reach_turn(ctx: Context, mail: Mail) -> None:
+    if mail.interrupt and (mail.from_person or not ctx.process.steers):
+        if not ctx.state.paused:
+            turns.cancel(ctx)
+    elif mail.steer or mail.interrupt or (mail.from_agent and ctx.state.in_wait):
+        ctx.mailbox.let_steer(mail)
+
+
+def acknowledge(ctx: Context, message: m.Acknowledge) -> None:
+    """Comes last in its step, when the tree has said whether there is a slot."""
+    mail = ctx.mailbox.by_prompt_id.get(message.prompt_id)
+    receipt = wire.Receipt(
+        session_id=ctx.state.id,
+        prompt_id=message.prompt_id,
+        delivery=_delivery(ctx, mail) if mail else "started",
+        duplicate=message.duplicate,
+    )
+    ctx.runtime.answer(message.asker, receipt)
+    if not mail and (result := ctx.result_of(message.prompt_id)):
+        ctx.answer_prompt(message.prompt_id, result)
+
+
+def _delivery(ctx: Context, mail: Mail) -> Delivery:
+    state = ctx.state
+    if mail.wave is not None:
+        return "steered" if mail.wave else "started"
+    if state.paused:
+        return "paused"
+    if state.turn:
+        if mail.from_agent and ctx.is_capped:
+            return "held"
+        return "steered" if ctx.mailbox.is_due(mail) and not steering.why_not(ctx, mail) else "queued"
+    if mail.wake and state.claim:
+        return "waits_for_slot"
+    is_next = (ctx.mailbox.next_prompt() or mail) is mail
+    return "started" if mail.wake and state.admitted and is_next and ctx.process.reachable else "queued"
+
+
+def send_now(ctx: Context, message: m.SendNow) -> None:
+    mail = ctx.mailbox.by_prompt_id.get(message.prompt_id)
+    if not mail or mail.wave is not None:
+        raise Refusal(
+            "mail.not_found",
+            f"No mail {message.prompt_id!r} is waiting. "
+            f"`acpmux session queue list {ctx.state.name}` shows what is.",
+        )
+    if ctx.state.paused:
+        raise pausing.refusal(ctx)
+    ctx.mailbox.send_now(mail)
+    turns.end_delay(ctx)
+    ctx.tell_tree(m.Progress())
+    ctx.runtime.answer(message.asker, wire.Ok())
+
+
+def unqueue(ctx: Context, message: m.Unqueue) -> None:
+    mail = ctx.mailbox.by_prompt_id.get(message.prompt_id)
+    if not mail or mail.wave is not None or mail.steer_only:
+        return ctx.runtime.answer(message.asker, wire.Removed(removed=False))
+    if message.by_agent and not (mail.is_message and mail.sender == message.by_agent):
+        raise Refusal(
+            "permission.person_required", "An agent may remove only mail that it sent. Ask the person."
+        )
+    ctx.unqueue(mail)
+    ctx.finish_prompt(mail.prompt_id, PromptResult())
+    return ctx.runtime.answer(message.asker, wire.Removed(removed=True))
+
+
+def take_urgent(ctx: Context, message: m.Announced) -> None:
+    if ctx.state.turn:
+        for mail in announcements.catch_up(ctx, message.announcement):
+            ctx.mailbox.let_steer(mail)

@@ -1,0 +1,44 @@
+"""Stops an idle agent's process to free its memory. The next turn restores the conversation."""
+
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.session.context import Context
+from acpmux_actors.protocol import frames
+
+BUSY_RECHECK_MS = 60_000
+
+
+def _can_park(ctx: Context) -> bool:
+    state, agent = ctx.state, ctx.state.process
+    if (
+        not agent
+        or agent.phase != "ready"
+        or state.admitted
+        or state.permissions
+        or state.calls
+        or agent.requests
+    ):
+        return False
+    return bool(agent.restore_method or not state.has_history)
+
+
+def review(ctx: Context) -> None:
+    agent, can_park = ctx.process, _can_park(ctx)
+    if not can_park:
+        ctx.disarm("idle")
+    elif "idle" not in ctx.state.deadlines:
+        ctx.arm("idle", max(ctx.runtime.settings.idle_agent_ms, BUSY_RECHECK_MS if agent.busy else 0))
+    is_idle = can_park and not agent.busy
+    if is_idle != agent.idle:
+        agent.idle = is_idle
+        ctx.runtime.tell(m.IDLE_AGENTS, m.Idle(ctx.state.id, is_idle))
+
+
+def park(ctx: Context, _: m.Park | None = None) -> None:
+    if _can_park(ctx):
+        ctx.process.phase = "parking"
+        ctx.send(frames.Stop(ctx.process.stream, unless_busy=True))
+
+
+def stay(ctx: Context) -> None:
+    if ctx.process.phase == "parking":
+        ctx.process.phase, ctx.process.busy = "ready", True

@@ -1,0 +1,59 @@
+"""Cancelling, pausing and resuming."""
+
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.session import turns
+from acpmux_actors.actors.session.context import Context
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.retry import Backoff
+from acpmux_actors.protocol import events
+
+
+def refusal(ctx: Context) -> Refusal:
+    state = ctx.state
+    assert state.paused
+    return Refusal(
+        "session.paused",
+        f"{state.name} is paused: {state.paused.reason}. The person can lift that with "
+        f"`acpmux session resume {state.name}`.",
+    )
+
+
+def halt(ctx: Context, message: m.Halt) -> None:
+    state = ctx.state
+    if message.tree:
+        ctx.tell_below(m.Halt(message.pause, message.cancel))
+    if not state.paused:
+        state.paused = message.pause
+        ctx.note("paused", message.pause.reason)
+    if message.cancel:
+        turns.cancel(ctx)
+
+
+def resume(ctx: Context, message: m.Resume) -> None:
+    """Lifts the pause here, and on each descendant that the same act paused; with `tree`, on all."""
+    paused = ctx.state.paused
+    if message.tree:
+        ctx.tell_below(m.Lift(None))
+    elif paused:
+        ctx.tell_below(m.Lift(paused.act))
+    if paused and not ctx.state.parent_id:
+        ctx.tell_tree(m.RootResumed())
+    lift(ctx, m.Lift(None))
+
+
+def lift(ctx: Context, message: m.Lift) -> None:
+    state = ctx.state
+    if state.paused and message.act in (None, state.paused.act):
+        state.paused = None
+        ctx.log("resumed", events.Msg())
+        if not state.backoff.retry_at:
+            state.backoff = Backoff(resume=state.backoff.resume, resume_order=state.backoff.resume_order)
+
+
+def interrupt(ctx: Context, _: m.Interrupt) -> None:
+    """An ancestor's: it pauses nothing, but what was already sent does not start the work again."""
+    ctx.mailbox.mute_messages(ctx.mailbox.waiting.values())
+    ctx.state.backoff.resume = None
+    if ctx.state.turn:
+        ctx.turn.mutes_messages = True
+        turns.cancel(ctx)

@@ -1,0 +1,106 @@
+"""The agent's permission requests: the policy answers those it can, and the rest wait for the person."""
+
+import msgspec
+
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.session.context import Context
+from acpmux_actors.core import policy
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.state import Permission
+from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.protocol import acp, events, jsonrpc, wire
+
+
+def ask(ctx: Context, request: jsonrpc.Message) -> None:
+    state = ctx.state
+    try:
+        params = jsonrpc.parse(request.params, acp.PermissionParams, "session/request_permission")
+    except Refusal as refusal:
+        ctx.note("agent_noise", refusal.message)
+        return ctx.write(jsonrpc.response(request.id, refusal))
+    tool_call, options = ctx.transcript.whole(params.tool_call), msgspec.to_builtins(params.options)
+    if ctx.preset.is_our_tool(tool_call) and (option_id := policy.option_for("allow", options)):
+        return _reply(ctx, bytes(request.id), option_id)
+    permission_id = ctx.runtime.new_id("ask")
+    state.permissions[permission_id] = Permission(
+        request_id=bytes(request.id),
+        tool_call=jsonrpc.encode(tool_call),
+        options=jsonrpc.encode(options),
+        at=ctx.runtime.now,
+    )
+    msg = events.PermissionRequest(permission_id=permission_id, tool_call=tool_call, options=options)
+    ctx.log("permission_request", msg)
+    if state.turn and state.turn.cancelled:
+        return cancel_all(ctx)
+    _apply_policy(ctx, permission_id)
+    if permission_id in state.permissions:
+        ctx.notify("needs_person", permissionId=permission_id, title=tool_call.get("title"))
+    return None
+
+
+def _apply_policy(ctx: Context, permission_id: str) -> None:
+    permission = ctx.state.permissions[permission_id]
+    verdict = policy.verdict(ctx.state.policy, acp.loose(permission.tool_call).get("kind"))
+    option_id = verdict and policy.option_for(verdict, _options(permission))
+    if option_id or verdict == "reject":
+        _close(ctx, permission_id, option_id, by="policy")
+
+
+def set_policy(ctx: Context, message: m.SetPolicy) -> None:
+    ctx.state.policy = message.policy
+    if not ctx.state.parent_id:
+        ctx.runtime.batch.is_last = True
+        ctx.tell_below(message)
+    for permission_id in list(ctx.state.permissions):
+        _apply_policy(ctx, permission_id)
+
+
+def decide(ctx: Context, message: m.Decide) -> None:
+    permission = ctx.state.permissions.get(message.permission_id)
+    if not permission:
+        raise Refusal(
+            "permission.not_found",
+            f"{ctx.state.name} has no open request {message.permission_id!r}. `acpmux pending` lists them.",
+        )
+    offered = [option["optionId"] for option in _options(permission)]
+    if message.option_id is not None and message.option_id not in offered:
+        raise Refusal(
+            "params.invalid", f"{message.option_id!r} is not an option. Use one of: {', '.join(offered)}."
+        )
+    _close(ctx, message.permission_id, message.option_id, by="person")
+    ctx.tell_tree(m.Progress())
+    ctx.runtime.answer(message.asker, wire.Ok())
+
+
+def withdraw(ctx: Context, request_id: bytes) -> None:
+    for permission_id, permission in list(ctx.state.permissions.items()):
+        if permission.request_id == request_id:
+            _close(ctx, permission_id, None, by="agent")
+
+
+def cancel_all(ctx: Context) -> None:
+    for permission_id in list(ctx.state.permissions):
+        _close(ctx, permission_id, None, by="cancel")
+
+
+def _options(permission: Permission) -> list[Json]:
+    return msgspec.json.decode(permission.options, type=list[Json])
+
+
+def _close(ctx: Context, permission_id: str, option_id: str | None, by: str) -> None:
+    permission = ctx.state.permissions.pop(permission_id)
+    ctx.log(
+        "permission_decision",
+        events.PermissionDecision(permission_id=permission_id, option_id=option_id, by=by),
+    )
+    if ctx.state.turn:
+        ctx.turn.active_at = ctx.runtime.now
+    if ctx.state.process:
+        _reply(ctx, permission.request_id, option_id)
+
+
+def _reply(ctx: Context, request_id: bytes, option_id: str | None) -> None:
+    outcome = (
+        {"outcome": "cancelled"} if option_id is None else {"outcome": "selected", "optionId": option_id}
+    )
+    ctx.write(jsonrpc.response(request_id, {"outcome": outcome}))

@@ -1,0 +1,82 @@
+"""Asking the host to start and stop the session's agent process."""
+
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.session import permissions, tool_calls
+from acpmux_actors.actors.session.context import Context
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.retry import Failure
+from acpmux_actors.core.state import Process
+from acpmux_actors.core.tokens import fingerprint
+from acpmux_actors.presets import program_for
+from acpmux_actors.protocol import frames
+
+WORKTREE_PATIENCE = 10  # times the start timeout, since a set-up command may install a project
+
+
+def start(ctx: Context) -> Failure | None:
+    state, settings, secrets = ctx.state, ctx.runtime.settings, ctx.runtime.secrets
+    try:
+        program = program_for(state.harness, settings)
+        host = settings.host(state.host) if state.host else None
+    except Refusal as refusal:
+        return Failure("lasting", refusal.message)
+    token, strict = secrets.new_token(), state.policy == "deny-all"
+    tree_env = None if host else secrets.tree_env.get(state.root_id)
+    env = settings.harnesses[state.harness].env if state.harness in settings.harnesses else {}
+    launch = ctx.preset.launch(program, env if host else (tree_env or secrets.daemon_env) | env, strict)
+    identity = {
+        "ACPMUX_SESSION_ID": state.id,
+        "ACPMUX_SESSION_NAME": state.name,
+        "ACPMUX_SESSION_TOKEN": token,
+    }
+    there = host.remote_dir if host else str
+    creation = state.creation
+    spawn = frames.Spawn(
+        stream=f"{state.id}.{ctx.runtime.new_id('p')}",
+        argv=launch.argv,
+        cwd=there(state.cwd),
+        tree=state.root_id,
+        tree_env=tree_env,
+        env=env | launch.env | identity,
+        files=launch.files,
+        within=[there(path) for path in state.within] if creation and creation.confined else [],
+        branch=state.branch if creation and not creation.has_worktree else None,
+        setup=settings.worktree_setup,
+    )
+    state.process = Process(stream=spawn.stream, token_hash=fingerprint(token), strict=strict)
+    state.tools_connected = None
+    ctx.send(spawn, secret=True)
+    ctx.arm("start", settings.agent_start_timeout_ms * (WORKTREE_PATIENCE if spawn.branch else 1))
+    return None
+
+
+def suits_policy(ctx: Context) -> bool:
+    return not ctx.preset.has_own_allow_rules or ctx.process.strict == (ctx.state.policy == "deny-all")
+
+
+def stop(ctx: Context) -> None:
+    """Exited follows."""
+    if ctx.process.phase != "stopping":
+        ctx.process.phase = "stopping"
+        ctx.disarm("start")
+        ctx.send(frames.Stop(ctx.process.stream))
+
+
+def drop(ctx: Context) -> None:
+    """Stops the process without waiting to hear that it has gone."""
+    if ctx.state.process:
+        stop(ctx)
+        forget(ctx)
+
+
+def forget(ctx: Context) -> None:
+    process, ctx.state.process = ctx.process, None
+    ctx.disarm("start", "idle")
+    permissions.cancel_all(ctx)
+    tool_calls.end_all(ctx)
+    if process.idle:
+        ctx.runtime.tell(m.IDLE_AGENTS, m.Idle(ctx.state.id, is_idle=False))
+    for request in process.requests.values():
+        ctx.runtime.answer(
+            request.asker, Refusal("agent.exited", "The agent exited before it answered. Try again.")
+        )

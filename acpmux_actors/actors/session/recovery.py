@@ -1,0 +1,106 @@
+"""What a session does when its agent, its host or the daemon has gone."""
+
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.session import creation, handshake, process, turns
+from acpmux_actors.actors.session.context import Context
+from acpmux_actors.core.report import duration
+from acpmux_actors.core.retry import Failure
+from acpmux_actors.core.state import Ending
+from acpmux_actors.protocol import frames
+
+RAW_BYTES = 1 << 20
+EXIT_GRACE_MS = 5_000
+
+
+def exited(ctx: Context, frame: frames.Exited) -> None:
+    agent, turn = ctx.process, ctx.state.turn
+    detail = f"{frame.detail} {ctx.preset.install}" if frame.cause == "program.missing" else frame.detail
+    process.forget(ctx)
+    if agent.is_starting:
+        return handshake.fail(ctx, f"{_timeout_text(ctx)} {detail}" if agent.timed_out else detail)
+    if agent.phase == "ready":
+        ctx.note("agent_exited", detail)
+    if not turn:
+        return None
+    ending = Ending(outcome="errored", steer_unsent=(turn.steer_request or 0) > frame.writes)
+    if turn.request > frame.writes:
+        ending.failure = Failure("busy", detail)
+    elif frame.cause == "frame.too_large":
+        ending.failure = Failure("lasting", detail, reason=frame.cause)
+    elif not turn.cancelled:
+        ending.failure = Failure("passing", detail)
+    else:
+        ending.outcome, ending.stop_reason = "interrupted", "cancelled"
+    return turns.cut_short(ctx, ending)
+
+
+def start_timed_out(ctx: Context) -> None:
+    """Waits a little for Exited, which has the end of the agent's stderr."""
+    agent = ctx.process
+    if agent.timed_out:
+        return handshake.fail(ctx, _timeout_text(ctx))
+    agent.timed_out = True
+    agent.requests.clear()
+    ctx.send(frames.Stop(agent.stream))
+    return ctx.arm("start", EXIT_GRACE_MS)
+
+
+def _timeout_text(ctx: Context) -> str:
+    limit = duration(ctx.runtime.settings.agent_start_timeout_ms)
+    return f"The agent was not ready within {limit}. Check that it speaks ACP, or raise agentStartTimeoutMs."
+
+
+def adopt(ctx: Context, _: m.Adopt) -> None:
+    state = ctx.state
+    if state.creation and not state.creation.asker.session:
+        return creation.abandon(ctx, m.Abandon(state.id))  # the client that wanted it was cut off
+    if state.process and state.process.is_starting:
+        _start_again(ctx)
+    elif state.process:
+        state.process.reachable = False
+    return None
+
+
+def link_changed(ctx: Context, message: m.LinkChanged) -> None:
+    agent = ctx.state.process
+    if not agent or ctx.state.link != message.link:
+        return
+    if message.change == "lost":
+        _host_lost(ctx, message.detail)
+    elif message.change == "down" and agent.is_starting and agent.pid is None and message.detail:
+        handshake.fail(ctx, message.detail)
+    else:
+        agent.reachable = message.change == "up"
+        turn = ctx.state.turn
+        if turn and turn.cancelled and not agent.reachable:
+            turns.cancel(ctx)
+
+
+def _host_lost(ctx: Context, detail: str) -> None:
+    was_starting = ctx.process.is_starting
+    process.forget(ctx)
+    if was_starting:
+        _start_again(ctx)
+    elif ctx.state.turn:
+        cause = Failure("lasting", detail or "The agent's host went away, and the turn is not run again.")
+        turns.cut_short(ctx, Ending(outcome="interrupted", stop_reason="cancelled", failure=cause))
+
+
+def _start_again(ctx: Context) -> None:
+    process.drop(ctx)
+    if ctx.state.creation:
+        creation.start(ctx)
+
+
+def fault(ctx: Context, message: m.Fault) -> None:
+    """Whatever the lost input said, the agent and the session may now disagree, so the process goes."""
+    state = ctx.state
+    if isinstance(message.frame, frames.Lines):
+        ctx.note("agent_noise", message.frame.data[:RAW_BYTES].decode(errors="replace"))
+    if state.process and state.process.is_starting:
+        return handshake.fail(ctx, message.detail)
+    process.drop(ctx)
+    if state.turn:
+        failure = Failure("passing", message.detail, reason="internal")
+        turns.cut_short(ctx, Ending(outcome="errored", failure=failure))
+    return None

@@ -1,0 +1,134 @@
+"""Putting mail into the running turn, and the turn cap that holds it back."""
+
+from acpmux_actors.actors.session import turns
+from acpmux_actors.actors.session.context import Context
+from acpmux_actors.core import digest, turn_cap
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.mail import Mail, PromptResult, Provenance, text_block
+from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.protocol import acp, events, jsonrpc
+
+METHOD_NOT_FOUND = -32601
+
+
+def takes_mail(ctx: Context) -> bool:
+    turn = ctx.state.turn
+    return bool(turn and not (turn.ending or turn.cancelled or ctx.state.paused) and ctx.process.reachable)
+
+
+def due(ctx: Context) -> list[Mail]:
+    if not ctx.mailbox.waiting or not takes_mail(ctx):
+        return []
+    return ctx.mailbox.due(capped=ctx.is_capped, asking=bool(ctx.state.permissions))
+
+
+def put_in_due(ctx: Context) -> None:
+    if not ctx.mailbox.waiting or not takes_mail(ctx) or not ctx.process.steers or ctx.turn.steer_request:
+        return
+    if blocks := _take_mail(ctx, attached=False) or _take_notice(ctx):
+        meta = {"steering": {"idleBehavior": "promptRequired"}}
+        params = {"sessionId": ctx.state.conversation, "prompt": blocks, "_meta": meta}
+        ctx.turn.steer_request = ctx.request(acp.STEER, params)
+
+
+def attachments(ctx: Context) -> list[Json]:
+    """For an agent that does not steer: what would have steered, to go with a tool's result."""
+    if not takes_mail(ctx) or ctx.process.steers:
+        return []
+    blocks = _take_mail(ctx, attached=True) + _take_notice(ctx)
+    ctx.turn.taken = ctx.turn.sent
+    return blocks
+
+
+def _take_mail(ctx: Context, attached: bool) -> list[Json]:
+    if not (mails := due(ctx)):
+        return []
+    turn = ctx.turn
+    turn.sent += 1
+    if mails[0].from_person:
+        turn.person_wave = turn.sent
+    if not mails[-1].from_person:
+        turn.mail_wave = turn.sent
+    ctx.log_delivered(ctx.mailbox.take(turn.sent, mails))
+    return digest.render(mails, attached)
+
+
+def _take_notice(ctx: Context) -> list[Json]:
+    """The notice is never in the mailbox, so it cannot outlast the turn that it names."""
+    state, turn = ctx.state, ctx.turn
+    if (
+        state.turn_cap_noticed == turn.id
+        or state.permissions
+        or not (ctx.mailbox.agent_mail and ctx.is_capped)
+    ):
+        return []
+    state.turn_cap_noticed, prompt_id = turn.id, turn_cap.notice_id(turn.id)
+    if ctx.result_of(prompt_id):
+        return []
+    ctx.finish_prompt(prompt_id, PromptResult(turn.id))
+    turn.notice_wave = turn.sent = turn.sent + 1
+    assert state.cap_ms
+    text = turn_cap.notice_text(state.cap_ms)
+    meta = events.MailMeta(provenance=Provenance("turn_cap", turn_id=turn.id, cap_ms=state.cap_ms))
+    ctx.log(
+        "user_message",
+        events.UserMessage(prompt_id=prompt_id, turn_id=turn.id, text=text, steer=True, meta=meta),
+    )
+    return [text_block(text)]
+
+
+def answered(ctx: Context, response: jsonrpc.Message) -> None:
+    turn = ctx.turn
+    turn.steer_request = None
+    outcome = acp.loose(response.result).get("outcome")
+    if outcome in ("injected", "startedNewTurn"):
+        turn.taken = turn.sent
+        turns.confirm_steer_only(ctx)
+        if outcome == "startedNewTurn":
+            turns.extend(ctx)
+        return
+    if acp.loose(response.error).get("code") == METHOD_NOT_FOUND:
+        ctx.process.steers = False
+    if turn.notice_wave == turn.sent:
+        turn.notice_wave = None
+        ctx.log_withdrawn(turn_cap.notice_id(turn.id))
+    declined = ctx.mailbox.wave(turn.sent)
+    for mail in declined:
+        ctx.log_withdrawn(mail.prompt_id)
+    ctx.mailbox.decline(turn.sent)
+    if turn.person_wave == turn.sent:
+        turn.person_wave = 0
+    if turn.mail_wave == turn.sent:
+        turn.mail_wave = 0
+    if any(mail.interrupt for mail in declined) and outcome != "promptRequired" and not ctx.is_capped:
+        turns.cancel(ctx)
+
+
+def why_not(ctx: Context, mail: Mail) -> Refusal | None:
+    """Why this mail cannot steer now, if it cannot."""
+    if mail.from_agent and ctx.is_capped:
+        return _unavailable(ctx, "its turn is past its cap", turn_cap=True)
+    if not takes_mail(ctx):
+        return _unavailable(ctx, "it has no running turn that takes mail")
+    if not ctx.process.steers:
+        return _unavailable(ctx, "its agent does not support steering")
+    if ctx.state.permissions and not mail.from_person:
+        return _unavailable(ctx, "it is waiting for a permission")
+    return None
+
+
+def refuse_stranded(ctx: Context) -> None:
+    """Steer-only mail never waits."""
+    for mail in list(ctx.mailbox.steer_only.values()):
+        refusal = why_not(ctx, mail)
+        if not refusal and not ctx.mailbox.is_due(mail):
+            refusal = _unavailable(ctx, "the agent turned it down, or your earlier mail still waits")
+        if refusal:
+            ctx.unqueue(mail)
+            ctx.runtime.answer(mail.steer_only, refusal)
+            ctx.answer_prompt(mail.prompt_id, PromptResult(error=refusal.message, reason=refusal.reason))
+
+
+def _unavailable(ctx: Context, cause: str, turn_cap: bool = False) -> Refusal:
+    message = f"Cannot steer {ctx.state.name}: {cause}. Send it as ordinary mail, which can wait."
+    return Refusal("steer.unavailable", message, turnCap=turn_cap)

@@ -1,0 +1,36 @@
+"""The agent's open calls to acpmux's tools, and how they end without a result."""
+
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.session.context import Context
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.state import ToolCall
+from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.protocol import frames, jsonrpc, tools
+
+
+def reply(ctx: Context, call: ToolCall, result: object, attached: list[Json]) -> None:
+    ctx.send(frames.Write(call.stream, jsonrpc.response(call.request_id, tools.result(result, attached))))
+
+
+def drop(ctx: Context, ticket: str) -> ToolCall:
+    call = ctx.state.calls.pop(ticket)
+    if call.child:
+        ctx.tell_tree(m.Abandon(call.child))
+    return call
+
+
+def drop_all_on(ctx: Context, stream: str, request_id: bytes | None = None) -> None:
+    for ticket, call in list(ctx.state.calls.items()):
+        if call.stream == stream and request_id in (None, call.request_id):
+            drop(ctx, ticket)
+
+
+def end_all(ctx: Context) -> None:
+    """Ends the calls that can last: the others are answered within their step."""
+    for ticket, call in list(ctx.state.calls.items()):
+        if call.wait_until is not None and ctx.state.paused and ctx.state.process:
+            reply(ctx, drop(ctx, ticket), tools.wait_result("paused"), [])
+        elif call.child or call.wait_until is not None:
+            drop(ctx, ticket)
+            if ctx.state.process:
+                reply(ctx, call, Refusal("turn.ended", "The turn that made this call has ended."), [])

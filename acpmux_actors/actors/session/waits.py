@@ -1,0 +1,65 @@
+"""WaitAgent: when it returns, and with which reason."""
+
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.session import steering, tool_results
+from acpmux_actors.actors.session.context import Context
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.state import ToolCall
+from acpmux_actors.core.vocabulary import WaitReason
+from acpmux_actors.protocol import tools
+
+LIMIT_MARGIN_MS = 5_000
+STEER_GRACE_MS = 1_000
+
+
+def begin(ctx: Context, call: ToolCall, timeout_ms: int) -> None:
+    if not ctx.state.turn or ctx.turn.cancelled:
+        raise Refusal("turn.ended", "No turn is running. There is no need to wait: mail starts the next one.")
+    call.wait_until = ctx.runtime.now + min(timeout_ms, ctx.preset.tool_limit_ms - LIMIT_MARGIN_MS)
+    ctx.mailbox.let_agent_mail_steer()
+
+
+def review(ctx: Context) -> None:
+    _review(ctx, None)
+
+
+def end(ctx: Context, message: m.EndWaits) -> None:
+    _review(ctx, message.reason)
+
+
+def _review(ctx: Context, futile: WaitReason | None) -> None:
+    """A steer in flight gets a moment to land, so that the mail is there when the wait returns."""
+    now = ctx.runtime.now
+    ctx.disarm("wait")
+    for ticket, call in list(ctx.state.calls.items()):
+        if call.wait_until is None:
+            continue
+        in_flight = ctx.turn.steer_request is not None
+        if in_flight:
+            call.wait_until = min(call.wait_until, now + STEER_GRACE_MS)
+        is_over = call.wait_until <= now
+        reason = _reason(ctx, counting_in_flight=is_over)
+        if not reason and not in_flight:
+            reason = futile
+        if reason or is_over:
+            tool_results.finish(ctx, ticket, tools.wait_result(reason or "timeout"))
+        else:
+            ctx.state.deadlines["wait"] = min(
+                call.wait_until, ctx.state.deadlines.get("wait", call.wait_until)
+            )
+
+
+def _reason(ctx: Context, counting_in_flight: bool) -> WaitReason | None:
+    turn, mailbox = ctx.turn, ctx.mailbox
+    unread = range(max(turn.known, turn.read) + 1, (turn.sent if counting_in_flight else turn.taken) + 1)
+    has_landed = counting_in_flight or not turn.steer_request
+    if mailbox.prompts or turn.person_wave in unread:
+        return "person"
+    if ctx.state.paused:
+        return "paused"
+    if ctx.is_capped and mailbox.agent_mail:
+        return "turn_cap" if has_landed else None
+    if not has_landed and turn.person_wave == turn.sent:
+        return None
+    has_news = bool(unread) and turn.mail_wave >= unread.start
+    return "mail" if has_news or (not ctx.process.steers and steering.due(ctx)) else None

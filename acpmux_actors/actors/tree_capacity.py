@@ -1,0 +1,222 @@
+"""One per root: admits every turn of the tree, and sees when it is stuck, overspent or quiet."""
+
+from typing import ClassVar
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.runtime import Actor, Runtime
+from acpmux_actors.actors.session.actor import Session
+from acpmux_actors.core import guards, names
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.roster import Roster
+from acpmux_actors.core.state import Pause, TreeState
+from acpmux_actors.protocol.events import CapacitySet
+
+
+class TreeCapacity(Actor):
+    def __init__(self, runtime: Runtime, tree: TreeState, root_name: str) -> None:
+        super().__init__(runtime, m.TREE + tree.root_id)
+        self.tree = tree
+        self.root_name = root_name
+        members = (state for state in runtime.archive.live(root_name) if state.root_id == tree.root_id)
+        self.roster = Roster(tree.root_id, (state.standing for state in members))
+        self._watches: dict[str, m.Watch] = {}  # their connections end with the daemon, so none is stored
+        self._has_worked = bool(self.roster.at_work)
+        self._will_review = False
+
+    @property
+    def is_dormant(self) -> bool:
+        return not self.roster.at_work and not self._watches
+
+    # Slots
+
+    def admit(self, message: m.Admit) -> None:
+        """Reserves a name for a new session, and a slot if it comes with a first message."""
+        state, runtime = message.state, self.runtime
+        reserved = (other.name.lower() for other in runtime.batch.sessions.values())
+        if runtime.archive.is_taken(state.name) or state.name.lower() in reserved:
+            raise Refusal(
+                "name.taken", f"{state.name} already exists. Send it a message, or pick another name."
+            )
+        if state.admitted:
+            self._check_room(state.parent_id is not None)
+            self.tree.turns += 1
+        if message.worktree or (self.tree.worktrees and state.parent_id):
+            state.branch = names.branch_for(state.name, state.id)
+        self.tree.chatter = 0
+        self._save()
+        self.roster.note(state.standing)
+        Session.start(runtime, state)
+        runtime.tell(state.id, m.Prepare())
+        if not state.parent_id:
+            self._log_capacity()
+
+    def _check_room(self, needs_slot: bool) -> None:
+        if needs_slot and len(self.roster.holders) >= self.tree.capacity:
+            holders = [holder.name for holder in self.roster.holders.values()]
+            raise Refusal(
+                "capacity.full",
+                f"All {self.tree.capacity} slots of the tree are in use, by {', '.join(holders)}. "
+                "Do the work yourself, or end your turn and try again when a report wakes you.",
+                holders=holders,
+            )
+        if reason := self._overspent():
+            self._pause(reason)
+            raise Refusal("session.paused", f"The tree is paused: {reason}. End your turn.")
+
+    def abandon(self, message: m.Abandon) -> None:
+        self.runtime.tell(message.id, message)
+
+    def stands(self, message: m.Stands) -> None:
+        self.roster.note(message.standing)
+        self._has_worked |= message.standing.admitted
+        self._review_soon()
+
+    def set_capacity(self, message: m.SetCapacity) -> None:
+        self.tree.capacity = message.capacity
+        self._save()
+        self._log_capacity()
+        self._review_soon()
+
+    def _log_capacity(self) -> None:
+        self.runtime.tell(self.tree.root_id, m.Log("capacity_set", CapacitySet(capacity=self.tree.capacity)))
+
+    def _review_soon(self) -> None:
+        """Once all mailboxes are empty, nothing is half done: no report is on its way to a parent."""
+        if not self._will_review:
+            self._will_review = True
+            self.runtime.tell_last(self.address, m.Review())
+
+    def review(self, _: m.Review) -> None:
+        self._will_review = False
+        member = self.roster.next_to_admit(self.tree.capacity)
+        if member is None:
+            self._end_futile_waits()
+            self._end_watches()
+        elif reason := self._overspent():
+            self._pause(reason)
+        else:
+            self.tree.turns += 1
+            self._save()
+            self.roster.note(replace(member, admitted=True, claim=None))
+            self.runtime.tell(member.id, m.Admitted())  # its answer brings the next review
+
+    # Waits
+
+    def _end_futile_waits(self) -> None:
+        roster = self.roster
+        if roster.claimants and (roster.in_wait or self._watches):
+            watchers = {watch.waiter for watch in self._watches.values()}
+            if all(holder.in_wait or holder.name in watchers for holder in roster.holders.values()):
+                holders = {holder.name for holder in roster.holders.values()}
+                for watch in [watch for watch in self._watches.values() if watch.waiter in holders]:
+                    self._end_watch(watch, m.WatchEnded("capacity"))
+                for holder in roster.holders.values():
+                    self.runtime.tell(holder.id, m.EndWaits("capacity"))
+        elif len(roster.at_work) == 1:
+            for waiter in roster.in_wait:
+                self.runtime.tell(waiter, m.EndWaits("nothing_running"))
+
+    def watch(self, message: m.Watch) -> None:
+        self._watches[message.asker.ticket] = message
+        self._arm()
+        self._review_soon()
+
+    def unwatch(self, message: m.Unwatch) -> None:
+        self._watches.pop(message.ticket, None)
+
+    def _end_watches(self) -> None:
+        for watch in list(self._watches.values()):
+            askers = (member.name for member in self.roster.asking.values() if _covers(watch, member.name))
+            if watch.until_person and (name := next(askers, None)):
+                self._end_watch(watch, m.WatchEnded("needs_person", f"{name} asks for a permission"))
+            elif not any(_covers(watch, member.name) for member in self.roster.at_work.values()):
+                self._end_watch(watch, m.WatchEnded("quiet"))
+            elif watch.until is not None and watch.until <= self.runtime.now:
+                self._end_watch(watch, m.WatchEnded("timeout"))
+        if self._has_worked and not self.roster.at_work:
+            self._has_worked = False
+            self.runtime.notify("tree_quiet", self.tree.root_id, self.root_name)
+
+    def _end_watch(self, watch: m.Watch, ended: m.WatchEnded) -> None:
+        del self._watches[watch.asker.ticket]
+        self.runtime.answer(watch.asker, ended)
+        self._arm()
+
+    def wake(self, _: m.Wakeup) -> None:
+        self._end_watches()
+        self._arm()
+
+    def _arm(self) -> None:
+        deadlines = (watch.until for watch in self._watches.values() if watch.until is not None)
+        self.runtime.tell(m.TIMER, m.Arm(self.address, min(deadlines, default=None)))
+
+    # Budgets and the loop guard
+
+    def spent(self, message: m.Spent) -> None:
+        tree, loop_guard = self.tree, self.runtime.settings.loop_guard
+        was_stopped = guards.out_of_tokens(tree), guards.looping(tree, loop_guard)
+        tree.turns = max(0, tree.turns + message.turns)
+        tree.tokens += message.tokens
+        tree.chatter += message.messages
+        self._save()
+        stops = guards.out_of_tokens(tree), guards.looping(tree, loop_guard)
+        for before, reason in zip(was_stopped, stops, strict=True):
+            if reason and not before:
+                self._pause(reason)
+
+    def progress(self, _: m.Progress) -> None:
+        if self.tree.chatter:
+            self.tree.chatter = 0
+            self._save()
+
+    def root_resumed(self, _: m.RootResumed) -> None:
+        """Only a budget that is used up starts again, so that an unrelated pause buys no more."""
+        self.tree.chatter = 0
+        if guards.out_of_turns(self.tree):
+            self.tree.turns = 0
+        if guards.out_of_tokens(self.tree):
+            self.tree.tokens = 0
+        self._save()
+
+    def set_budget(self, message: m.SetBudget) -> None:
+        if message.turns is not UNSET:
+            self.tree.max_turns = message.turns
+        if message.tokens is not UNSET:
+            self.tree.max_tokens = message.tokens
+        self._save()
+
+    def _overspent(self) -> str | None:
+        return guards.out_of_turns(self.tree) or guards.out_of_tokens(self.tree)
+
+    def _pause(self, reason: str) -> None:
+        pause = Pause(reason=reason, act=self.runtime.new_id("pause"))
+        self.runtime.tell(self.tree.root_id, m.Halt(pause, cancel=False, tree=True))
+        self.runtime.notify("tree_paused", self.tree.root_id, self.root_name, reason=reason)
+
+    def _save(self) -> None:
+        self.runtime.batch.trees[self.tree.root_id] = self.tree
+
+    handlers: ClassVar = {
+        m.Admit: admit,
+        m.Abandon: abandon,
+        m.Stands: stands,
+        m.SetCapacity: set_capacity,
+        m.Review: review,
+        m.Watch: watch,
+        m.Unwatch: unwatch,
+        m.Wakeup: wake,
+        m.Spent: spent,
+        m.Progress: progress,
+        m.RootResumed: root_resumed,
+        m.SetBudget: set_budget,
+    }
+
+
+def _covers(watch: m.Watch, name: str) -> bool:
+    """An agent never waits on itself or an ancestor, which may well be waiting on it."""
+    if watch.waiter and names.is_within(watch.waiter, name):
+        return False
+    return names.is_within(name, watch.name) if watch.tree else name == watch.name

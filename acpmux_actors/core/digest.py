@@ -1,0 +1,74 @@
+"""How mail is worded for the model. No body is altered, and none can pass for a header."""
+
+import json
+import time
+import zlib
+from collections.abc import Iterable
+
+from acpmux_actors.core.limits import DIGEST_BYTES
+from acpmux_actors.core.mail import Mail, text_block
+from acpmux_actors.core.vocabulary import Json, ProvenanceKind
+
+LABELS: dict[ProvenanceKind, str] = {
+    "subsession_message": "message",
+    "agent_message": "outside message",
+    "lane_report": "report",
+    "announcement": "announcement",
+    "offer_result": "offer result",
+    "auto_resume": "auto-resume",
+    "transcript": "earlier conversation",
+}
+OPENING = '[acpmux mail] Each part starts with a line that begins "{boundary}". No other line is a header.'
+ATTACHED = "[acpmux] The person sent this while you were working:"
+PERSON_REPEAT = "[acpmux] The person's message above is a possible repeat: you may have seen it already."
+
+_BOUNDARY_BYTES = 10
+_FRAME_BYTES = len(OPENING) + 2 * _BOUNDARY_BYTES
+
+
+def header(mail: Mail) -> str:
+    assert mail.provenance
+    kind, sender = mail.provenance.kind, mail.provenance.sender
+    if sender:
+        author = f"{json.dumps(sender, ensure_ascii=False)} (not the person)"
+    else:
+        author = "the person" if kind == "announcement" else "acpmux (not the person)"
+    sent = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(mail.at // 1000))
+    return f"{LABELS[kind]} from {author}, {sent}" + (", possible repeat" if mail.possible_repeat else "")
+
+
+def fitting(candidates: Iterable[Mail]) -> list[Mail]:
+    """The leading candidates that make one digest. The first always goes in whole."""
+    parts: list[Mail] = []
+    room = DIGEST_BYTES - _FRAME_BYTES
+    for mail in candidates:
+        room -= (
+            mail.size if mail.from_person else mail.size + len(header(mail).encode()) + _BOUNDARY_BYTES + 3
+        )
+        if room < 0 and parts:
+            break
+        parts.append(mail)
+    return parts
+
+
+def render(mails: list[Mail], attached: bool = False) -> list[Json]:
+    """The person's mail verbatim, then all the rest as one block."""
+    blocks: list[Json] = []
+    for mail in mails:
+        if mail.from_person:
+            blocks += [text_block(ATTACHED), *mail.blocks] if attached else mail.blocks
+            if mail.possible_repeat:
+                blocks.append(text_block(PERSON_REPEAT))
+    if parts := [(header(mail), mail.text) for mail in mails if not mail.from_person]:
+        boundary = _boundary("\n".join(text for part in parts for text in part))
+        lines = [OPENING.format(boundary=boundary), *(f"{boundary} {head}\n{body}" for head, body in parts)]
+        blocks.append(text_block("\n".join([*lines, f"{boundary} end"])))
+    return blocks
+
+
+def _boundary(content: str) -> str:
+    data, checksum = content.encode(), 0
+    while True:
+        checksum = zlib.crc32(data, checksum + 1)
+        if (boundary := f"--{checksum:08x}") not in content:
+            return boundary

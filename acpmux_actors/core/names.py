@@ -1,0 +1,60 @@
+"""A session's name is its path in the tree, matched without case."""
+
+import re
+from collections.abc import Iterable
+
+from acpmux_actors.core.errors import Refusal
+
+_SEGMENT = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}")
+
+
+def full_name(parent: str | None, segment: str) -> str:
+    if not _SEGMENT.fullmatch(segment):
+        raise Refusal(
+            "name.invalid",
+            f"{segment[:80]!r} is not a valid name. Use 1 to 64 letters, digits, '_', '-' or '.', "
+            "not starting with '-' or '.'.",
+        )
+    return f"{parent}/{segment}" if parent else segment
+
+
+def parent_of(name: str) -> str | None:
+    return name.rpartition("/")[0] or None
+
+
+def root_of(name: str) -> str:
+    return name.partition("/")[0]
+
+
+def is_below(name: str, ancestor: str) -> bool:
+    return name.startswith(ancestor + "/")
+
+
+def is_within(name: str, top: str) -> bool:
+    return name == top or is_below(name, top)
+
+
+def check_descendant(name: str, agent: str) -> None:
+    if not is_below(name, agent):
+        raise Refusal(
+            "permission.person_required",
+            f"{name} is not your descendant, so only the person may stop it. Send it a message instead.",
+        )
+
+
+def branch_for(name: str, session_id: str) -> str:
+    """Flat, because git refuses `a/b` beside `a`."""
+    return f"acpmux-{re.sub(r'[^A-Za-z0-9_]+', '-', name)[-60:].strip('-')}-{session_id[-10:]}"
+
+
+def not_found(wanted: str, names: Iterable[str]) -> Refusal:
+    from difflib import get_close_matches
+
+    spellings: dict[str, list[str]] = {}
+    for name in names:
+        for spelling in {name.lower(), name.lower().rpartition("/")[2]}:
+            spellings.setdefault(spelling, []).append(name)
+    matches = get_close_matches(wanted[:200].lower(), spellings, cutoff=0.7)
+    near = list(dict.fromkeys(name for match in matches for name in spellings[match]))[:3]
+    hint = f"Did you mean {' or '.join(near)}?" if near else "`acpmux ls` lists the sessions."
+    return Refusal("session.not_found", f"No session is named {wanted[:200]!r}. {hint}", suggestions=near)

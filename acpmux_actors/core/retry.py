@@ -1,0 +1,48 @@
+"""What follows a failed turn or a failed start."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+LIMIT_PATIENCE_MS = 24 * 3_600_000
+RESUME_TEXT = (
+    "Your last turn was cut short: {cause}\n"
+    "Check what you had already done, so that nothing is done twice, and then continue."
+)
+
+
+class Failure(Struct, frozen=True, omit_defaults=True):
+    """A `passing` cause or a usage `limit` resumes the work. A `busy` agent never took the prompt."""
+
+    kind: Literal["passing", "limit", "busy", "lasting"]
+    message: str
+    reset_at: int | None = None
+    reason: str = "turn.failed"
+
+
+class Backoff(Struct, omit_defaults=True):
+    """The failures since the last completed turn."""
+
+    failures: int = 0
+    delays_used: int = 0
+    limited_since: int | None = None
+    retry_at: int | None = None  # until then the session starts nothing by itself
+    resume: str | None = None  # the cause to tell the agent, if its work is to go on
+    resume_order: int = 0  # that work's place in the line for a slot
+    start_error: str | None = None  # until a start succeeds
+
+    def note(self, failure: Failure, now: int, delays: Sequence[int]) -> None:
+        """Sets `retry_at`; to None when the retries are used up."""
+        self.failures += 1
+        self.retry_at = None
+        if failure.kind == "limit" and delays:
+            self.limited_since = self.limited_since or now
+            at = failure.reset_at if failure.reset_at and failure.reset_at > now else now + delays[-1]
+            if at <= self.limited_since + LIMIT_PATIENCE_MS:
+                self.retry_at = at
+        elif self.delays_used < len(delays):
+            self.retry_at = now + delays[self.delays_used]
+            self.delays_used += 1
+        if failure.kind in ("passing", "limit"):
+            self.resume = failure.message

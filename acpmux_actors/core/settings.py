@@ -1,0 +1,75 @@
+"""The shape of config.json."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.vocabulary import Count, Policy, Positive
+
+Name = Annotated[str, Meta(pattern="^[^/]+$")]
+Argv = Annotated[list[str], Meta(min_length=1)]
+
+
+class Section(Struct, rename="camel", forbid_unknown_fields=True, frozen=True, kw_only=True):
+    pass
+
+
+class HarnessEntry(Section, frozen=True):
+    argv: Argv | None = None
+    env: dict[str, str] = {}
+    preset: str | None = None  # the built-in harness whose settings apply, if not the one of the same name
+
+
+class RayPool(Section, frozen=True):
+    """Where the cluster is, and what each agent asks of it."""
+
+    address: str = "auto"
+    cpus: Annotated[float, Meta(ge=0)] = 1
+    memory_mb: Count = 512
+    resources: dict[str, float] = {}
+
+
+class HostEntry(Section, frozen=True):
+    argv: Argv | None = None
+    ray: RayPool | None = None
+    dirs: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        if (self.argv is None) == (self.ray is None):
+            raise ValueError("Expected exactly one of `argv` and `ray`")
+
+    def link_for(self, host: str, session_id: str) -> str:
+        """A machine has one link. In a pool each session has its own, to the node that it is placed on."""
+        return f"{host}/{session_id}" if self.ray else host
+
+    def remote_dir(self, path: str) -> str:
+        for local in sorted(self.dirs, key=len, reverse=True):
+            base = local.rstrip("/")
+            if path == base or path.startswith(base + "/"):
+                return self.dirs[local].rstrip("/") + path[len(base) :] or "/"
+        return path
+
+
+class Settings(Section, frozen=True):
+    harnesses: dict[Name, HarnessEntry] = {}
+    default_harness: str | None = None
+    permission_policy: Policy = "ask"
+    default_capacity: Positive = 10
+    auto_resume_delays_ms: tuple[Count, ...] = (10_000, 60_000, 300_000, 1_200_000)
+    agent_start_timeout_ms: Positive = 90_000
+    idle_agent_ms: Count = 600_000
+    max_idle_agents: Count = 10
+    loop_guard: Count = 200
+    stall_ms: Count = 1_200_000
+    worktree_setup: Argv | None = None
+    notify_command: Argv | None = None
+    hosts: dict[Name, HostEntry] = {}
+
+    def host(self, name: str) -> HostEntry:
+        if name not in self.hosts:
+            known = f"Use one of {', '.join(self.hosts)}, or add it" if self.hosts else "Add it"
+            raise Refusal(
+                "host.unknown", f"No host is named {name[:80]!r}. {known} to `hosts` in config.json."
+            )
+        return self.hosts[name]

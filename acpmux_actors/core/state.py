@@ -1,0 +1,282 @@
+"""The records that the store keeps. A field's name is part of the stored format."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from acpmux_actors.core.mail import Asker, Mail
+from acpmux_actors.core.retry import Backoff, Failure
+from acpmux_actors.core.turn_cap import effective_cap_ms
+from acpmux_actors.core.vocabulary import Outcome, Policy, Status
+
+LOCAL = ""  # the name of the link to this machine's host
+
+Deadline = Literal["cap", "stall", "cancel", "settle", "start", "idle", "retry", "late", "progress", "wait"]
+
+
+class Record(Struct, omit_defaults=True):
+    pass
+
+
+class Ending(Record, kw_only=True):
+    """How a turn ended at the agent. It settles once no steer is in doubt."""
+
+    outcome: Outcome
+    stop_reason: str | None = None
+    failure: Failure | None = None
+    tokens: int | None = None
+    steer_unsent: bool = False  # the steer in flight is known not to have reached the agent
+
+
+class Turn(Record, kw_only=True):
+    """Mail enters a turn in waves: 0 is the prompt, and each steer is the next."""
+
+    id: str
+    started_at: int
+    active_at: int
+    request: int = 0
+    ending: Ending | None = None
+    has_output: bool = False
+    has_hidden_error: bool = False
+    cancelled: bool = False
+    mutes_messages: bool = False
+    extended: bool = False  # a steer began more work, for which no prompt is open
+
+    steer_request: int | None = None  # the steer in flight, which is wave `sent`
+    sent: int = 0
+    taken: int = 0  # the last wave that the agent accepted
+    surfaced: int = 0  # ...that it had accepted when a tool call finished
+    read: int = 0  # ...that had surfaced when the model next produced output
+    known: int = 0  # ...that it had accepted when an acpmux tool last returned
+    person_wave: int = 0
+    mail_wave: int = 0
+    notice_wave: int | None = None
+
+
+class LastTurn(Record, kw_only=True):
+    id: str
+    outcome: Outcome
+    stop_reason: str | None = None
+    error: str | None = None
+    text_from: int = 0  # its final message is in the events from this seq
+    text_to: int = 0
+
+
+class AgentRequest(Record, kw_only=True):
+    """An open request to the agent, other than a prompt or a steer."""
+
+    method: str
+    choice: tuple[str, str | bool] | None = None
+    asker: Asker | None = None
+
+
+class Process(Record, kw_only=True):
+    stream: str
+    token_hash: str
+    strict: bool  # started under deny-all
+    phase: Literal["starting", "opening", "tuning", "ready", "parking", "stopping"] = "starting"
+    reachable: bool = True
+    pid: int | None = None
+    relay: list[str] = []  # this and the next two matter only until the conversation is open
+    cwd: str = ""
+    restore_error: str | None = None
+    timed_out: bool = False
+    writes: int = 0  # also the id of the last request
+    requests: dict[str, AgentRequest] = {}
+    to_choose: list[str] = []
+    steers: bool = False
+    restore_method: str | None = None
+    idle: bool = False  # counted by IdleAgents
+    busy: bool = False  # still ran background commands when it was to be parked
+
+    @property
+    def is_starting(self) -> bool:
+        return self.phase in ("starting", "opening", "tuning")
+
+
+class Permission(Record, kw_only=True):
+    request_id: bytes  # JSON, as are the next two
+    tool_call: bytes
+    options: bytes
+    at: int
+
+
+class ToolCall(Record, kw_only=True):
+    stream: str
+    request_id: bytes  # JSON, as is the next
+    progress_token: bytes | None = None
+    started_at: int
+    target: str | None = None  # SendMessage: the recipient's name
+    child: str | None = None  # Agent: the session in preparation
+    wait_until: int | None = None  # WaitAgent
+
+
+class Creation(Record, kw_only=True):
+    """A session in preparation: its name is reserved, and nobody can see it."""
+
+    asker: Asker
+    first_mail: Mail | None = None
+    confined: bool = False  # an agent chose its directory
+    has_worktree: bool = False
+    fork_of: str | None = None
+    offer: str | None = None
+
+
+class Removal(Record, kw_only=True):
+    askers: list[Asker]
+    children: list[str]
+
+
+class Pause(Struct, frozen=True):
+    reason: str
+    act: str  # shared by all the sessions that one act paused
+
+
+class Offer(Struct, frozen=True):
+    id: str
+    session_id: str
+    name: str
+    title: str
+    prompt: str
+    at: int
+
+    @classmethod
+    def by(cls, offerer: "SessionState", offer_id: str, title: str, prompt: str, at: int) -> "Offer":
+        return cls(id=offer_id, session_id=offerer.id, name=offerer.name, title=title, prompt=prompt, at=at)
+
+
+class Announcement(Struct, frozen=True, omit_defaults=True):
+    id: int  # rises
+    key: str
+    text: str
+    at: int
+    urgent: bool = False
+    author: str | None = None  # None for the person
+    root_id: str | None = None
+    root_name: str | None = None
+
+
+class Standing(Struct, frozen=True):
+    """All that a tree knows of one session."""
+
+    id: str
+    name: str
+    at_work: bool
+    admitted: bool
+    claim: tuple[int, int] | None
+    in_wait: bool
+    needs_person: bool
+
+
+class SessionState(Record, kw_only=True):
+    id: str
+    number: int
+    name: str
+    root_id: str
+    parent_id: str | None = None
+    created_at: int
+    harness: str
+    cwd: str
+    host: str | None = None
+    link: str = LOCAL
+    within: list[str] = []
+    branch: str | None = None
+    policy: Policy  # a copy of the root's
+    choices: dict[str, str | bool] = {}  # mode, model and config options, set again in each new process
+    answers_offer: tuple[str, str] | None = None  # the offerer's id, and the title
+
+    coordinator: bool = False
+    turn_cap_ms: int | None = None
+    turn_cap_noticed: str | None = None
+
+    creation: Creation | None = None
+    removal: Removal | None = None
+    paused: Pause | None = None
+    backoff: Backoff = field(default_factory=Backoff)
+    deadlines: dict[Deadline, int] = {}
+
+    claim: tuple[int, int] | None = None  # its place in the line for a turn
+    claimed_at: int = 0
+    admitted: bool = False  # may run a turn; below the root, that is to hold a slot
+    turn: Turn | None = None
+    last: LastTurn | None = None
+    turn_count: int = 0
+    tokens: int | None = None
+
+    process: Process | None = None
+    conversation: str | None = None  # the agent's own id for it
+    has_history: bool = False
+    context_lost: bool = False  # until the parent has been told
+    tools_connected: bool | None = None
+    permissions: dict[str, Permission] = {}
+    calls: dict[str, ToolCall] = {}
+
+    queued: int = 0
+    queued_agent_mail: int = 0
+    has_waking_mail: bool = False
+    announced: int = 0
+    last_seq: int = 0
+    last_output_at: int | None = None
+    last_line: str = ""
+    text_from: int = 0  # where the message now being written starts
+    spoke_late: bool = False
+
+    @property
+    def cap_ms(self) -> int | None:
+        return effective_cap_ms(self.turn_cap_ms, self.coordinator)
+
+    def is_past_cap(self, now: int) -> bool:
+        cap = self.cap_ms
+        return cap is not None and self.turn is not None and now - self.turn.started_at >= cap
+
+    @property
+    def holds_slot(self) -> bool:
+        return self.admitted and self.parent_id is not None
+
+    @property
+    def in_wait(self) -> bool:
+        return bool(self.calls) and any(call.wait_until is not None for call in self.calls.values())
+
+    @property
+    def is_retrying(self) -> bool:
+        backoff = self.backoff
+        return bool(backoff.retry_at and not self.paused and (backoff.resume or self.has_waking_mail))
+
+    @property
+    def at_work(self) -> bool:
+        return bool(self.admitted or self.claim or self.creation or self.is_retrying)
+
+    @property
+    def is_live(self) -> bool:
+        """Whether a daemon must load it at start."""
+        return bool(self.process or self.deadlines or self.removal or self.at_work)
+
+    @property
+    def status(self) -> Status:
+        if self.process and not self.process.reachable:
+            return "unreachable"
+        if self.permissions:
+            return "needs_person"
+        if self.turn:
+            return "waiting" if self.in_wait else "running"
+        if self.admitted:
+            return "starting"
+        if self.claim:
+            return "waits_for_slot"
+        return "retrying" if self.is_retrying else "idle"
+
+    @property
+    def standing(self) -> Standing:
+        asks = bool(self.permissions)
+        return Standing(self.id, self.name, self.at_work, self.admitted, self.claim, self.in_wait, asks)
+
+
+class TreeState(Record, kw_only=True):
+    root_id: str
+    capacity: int
+    worktrees: bool = False
+    max_turns: int | None = None
+    max_tokens: int | None = None
+    turns: int = 0
+    tokens: int = 0
+    chatter: int = 0  # messages and reports since the last sign of progress

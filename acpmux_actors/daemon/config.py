@@ -1,0 +1,64 @@
+"""Reads config.json, again whenever it has changed."""
+
+import json
+import os
+from pathlib import Path
+
+import msgspec
+
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.settings import Settings
+from acpmux_actors.presets import BUILT_IN
+from acpmux_actors.protocol.validation import explain
+
+
+class ConfigFile:
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._seen: tuple[int, int] | None = None
+        self._settings = Settings()
+
+    def read(self) -> Settings:
+        try:
+            stat = os.stat(self._path)
+            if (seen := (stat.st_mtime_ns, stat.st_size)) != self._seen:
+                self._settings, self._seen = _parse(Path(self._path).read_bytes()), seen
+        except FileNotFoundError:
+            self._settings, self._seen = Settings(), None
+        except (OSError, ValueError, RecursionError) as error:
+            raise Refusal(
+                "config.invalid", f"{self._path}: {error} Correct the file, then try again."
+            ) from None
+        return self._settings
+
+
+def _parse(data: bytes) -> Settings:
+    try:
+        document = json.loads(data, object_pairs_hook=_without_repeats) if data.strip() else {}
+        settings = msgspec.convert(document, Settings)
+    except json.JSONDecodeError as error:
+        raise ValueError(
+            f"not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}."
+        ) from None
+    except msgspec.ValidationError as error:
+        raise ValueError(explain(error, Settings, document)) from None
+    for name, entry in settings.harnesses.items():
+        if entry.preset not in (None, *BUILT_IN):
+            raise ValueError(
+                f"`harnesses.{name}.preset` is {entry.preset!r}. Allowed: {', '.join(BUILT_IN)}."
+            )
+        if not (entry.argv or entry.preset or name in BUILT_IN):
+            raise ValueError(f"`harnesses.{name}` needs `argv`, the command that starts the agent.")
+    known = BUILT_IN | settings.harnesses
+    if settings.default_harness is not None and settings.default_harness.partition("/")[0] not in known:
+        raise ValueError(f"`defaultHarness` is {settings.default_harness!r}. Allowed: {', '.join(known)}.")
+    return settings
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    result: dict[str, object] = {}
+    for name, value in pairs:
+        if name in result:
+            raise ValueError(f"the key `{name}` appears twice.")
+        result[name] = value
+    return result

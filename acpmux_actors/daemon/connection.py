@@ -1,0 +1,92 @@
+"""One client's connection: who it is, and what waits to be written to it."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from acpmux_actors.core.limits import LINE_BYTES, MIB
+from acpmux_actors.daemon.ports import Peer
+from acpmux_actors.protocol.lines import LineBuffer
+
+BACKLOG_BYTES = LINE_BYTES  # a client that falls this far behind is cut off
+WRITE_BYTES = MIB // 4
+REPLAY_BYTES = 256  # about what one Replay takes in memory
+
+
+@dataclass(slots=True)
+class Replay:
+    """A stretch of a log, which is read from the store only when the client can take it."""
+
+    stream: object  # stretches of one stream join
+    after: int
+    until: int
+    read: Callable[[int, int], Iterator[bytes]]
+
+
+class Connection:
+    def __init__(self, peer: Peer, on_output: "Callable[[Connection], None]") -> None:
+        self.is_agent = False
+        self.agent_id: str | None = None  # the agent's session, if it is known
+        self.lines = LineBuffer()
+        self.tickets: set[str] = set()
+        self.asked: set[str] = set()  # the permission requests that it has been sent
+        self.is_open = True
+        self._peer = peer
+        self._on_output = on_output
+        self._backlog: deque[bytes | Replay | Iterator[bytes]] = deque()
+        self._backlog_bytes = 0
+        self._is_paused = False
+
+    @property
+    def is_behind(self) -> bool:
+        return self._is_paused or self._backlog_bytes > 4 * WRITE_BYTES
+
+    def send(self, item: bytes | Replay) -> None:
+        if not self.is_open:
+            return
+        last = self._backlog[-1] if self._backlog else None
+        if (
+            isinstance(item, Replay)
+            and isinstance(last, Replay)
+            and (last.stream, last.until) == (item.stream, item.after)
+        ):
+            last.until = item.until
+        elif self._is_paused and self._backlog_bytes > BACKLOG_BYTES:
+            self.close()
+            self._peer.abort()
+        else:
+            self._backlog.append(item)
+            self._backlog_bytes += len(item) if isinstance(item, bytes) else REPLAY_BYTES
+            self._on_output(self)
+
+    def pause(self) -> None:
+        self._is_paused = True
+
+    def resume(self) -> None:
+        self._is_paused = False
+
+    def close(self) -> None:
+        self.is_open = False
+        self._backlog.clear()
+
+    def flush(self) -> bool:
+        """Writes once. Returns whether there is more that the client could take now."""
+        backlog, pieces, size = self._backlog, [], 0
+        while backlog and size < WRITE_BYTES and not self._is_paused:
+            head = backlog[0]
+            if isinstance(head, Replay):
+                backlog[0] = head.read(head.after, head.until)
+                self._backlog_bytes -= REPLAY_BYTES
+                continue
+            if isinstance(head, bytes):
+                piece: bytes | None = head
+                self._backlog_bytes -= len(head)
+                backlog.popleft()
+            elif (piece := next(head, None)) is None:
+                backlog.popleft()
+            if piece is not None:
+                pieces.append(piece)
+                size += len(piece) or 64  # an event that this client does not get still cost time
+        if data := b"".join(pieces):
+            self._peer.write(data)
+        return bool(backlog) and not self._is_paused

@@ -1,0 +1,116 @@
+"""The whole daemon, less its I/O: bytes and alarms go in, and effects come out through `Ports`."""
+
+from random import Random
+
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.batch import Alarm, Answer, Batch, Logged, Notify, PromptEnded
+from acpmux_actors.actors.loading import load
+from acpmux_actors.actors.runtime import Runtime, Secrets
+from acpmux_actors.core.state import LOCAL
+from acpmux_actors.daemon import identity
+from acpmux_actors.daemon.connection import Connection
+from acpmux_actors.daemon.desk import Desk
+from acpmux_actors.daemon.feed import Feed
+from acpmux_actors.daemon.links import Links
+from acpmux_actors.daemon.ports import Peer, Ports
+from acpmux_actors.daemon.step import Do, Input, Stepper
+from acpmux_actors.daemon.stopping import Stopping
+from acpmux_actors.daemon.tunnels import Tunnels
+from acpmux_actors.protocol import jsonrpc
+from acpmux_actors.store.store import Store
+
+
+class Engine:
+    def __init__(self, store: Store, ports: Ports, secrets: Secrets, chooser: Random | None = None) -> None:
+        self.ports = ports
+        self.runtime = Runtime(store, ports.read_settings(), secrets, load, chooser)
+        self._stepper = Stepper(self.runtime, ports, self)
+        self.submit = self._stepper.submit
+        self.ring = self._stepper.ring
+        self.desk = Desk(self)
+        self.receive = self.desk.receive
+        self.feed = Feed(store, self.desk.has_sent)
+        self.links = Links(self.runtime, ports, self.submit, Tunnels(self).heard)
+        self.stopping = Stopping(self.runtime, ports, self.desk.answered)
+        self._unflushed: dict[Connection, None] = {}
+
+    def start(self) -> None:
+        """Adopts whatever the last daemon left running."""
+        runtime = self.runtime
+        live = list(runtime.archive.live())
+        for state in live:
+            self.submit(Do.telling(runtime, state.id, m.Adopt()))
+        self.ring()
+        in_use = [state.link for state in live if state.process] + runtime.archive.links_with_unsent_frames()
+        for link in dict.fromkeys([LOCAL, *in_use]):
+            self.ports.dial(link)
+
+    def close(self) -> None:
+        self.runtime.abort()
+
+    # Clients
+
+    def connect(self, peer: Peer, lineage: list[int]) -> Connection:
+        """`lineage` is the id of the client's process, then those of its ancestors."""
+        connection = Connection(peer, self._unflushed.setdefault)
+        identity.by_lineage(connection, self.runtime.archive, lineage, self.links[LOCAL].host_pid)
+        return connection
+
+    def can_write(self, connection: Connection) -> None:
+        """Ends a `Connection.pause`."""
+        connection.resume()
+        self._unflushed[connection] = None
+        self.ports.wake()
+
+    def disconnect(self, connection: Connection) -> None:
+        def hang_up() -> None:
+            self.desk.hang_up(connection)
+            self.runtime.batch.afterwards.append(lambda: self.feed.forget(connection))
+
+        connection.close()
+        self.submit(Do(hang_up))
+
+    # The step
+
+    def step(self) -> None:
+        self._stepper.step()
+        self.flush()
+
+    def flush(self) -> None:
+        for connection in list(self._unflushed):
+            if connection.flush():
+                self.ports.wake()
+            else:
+                self._unflushed.pop(connection, None)
+
+    def seal(self, batch: Batch) -> None:
+        self.links.seal(batch)
+
+    def publish(self, batch: Batch) -> None:
+        runtime = self.runtime
+        self.links.publish(batch)
+        for output in batch.outputs:
+            match output:
+                case Logged():
+                    self.feed.logged(*output)
+                case Answer():
+                    self.desk.answered(*output)
+                case PromptEnded():
+                    self.desk.prompt_ended(output)
+                case Alarm():
+                    self._stepper.set_alarm(output.at)
+                case Notify() if argv := runtime.settings.notify_command:
+                    self.ports.notify(argv, jsonrpc.encode(output.event) + b"\n")
+        self.feed.changed(batch, runtime.now)
+        for state in batch.removed:
+            runtime.stop(state.id)
+            runtime.stop(m.TREE + state.id)
+            runtime.secrets.forget(state.id)
+        for action in batch.afterwards:
+            action()
+        if self.stopping.has_begun:
+            self.stopping.review()
+        runtime.sweep()
+
+    def standing_inputs(self) -> list[Input]:
+        return self.desk.standing_inputs()

@@ -1,0 +1,177 @@
+"""Methods that open a connection or a session."""
+
+import posixpath
+import sys
+
+from acpmux_actors import __version__
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.session.creation import draft
+from acpmux_actors.actors.tree_capacity import TreeCapacity
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.state import SessionState, TreeState
+from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.daemon import identity, views
+from acpmux_actors.daemon.calls import Call, Query
+from acpmux_actors.daemon.methods.settings import check_reports_tokens
+from acpmux_actors.presets import REAL, program_for
+from acpmux_actors.protocol import acp, tools, wire
+
+CAPABILITIES = {
+    "loadSession": True,
+    "promptCapabilities": {"image": True, "embeddedContext": True},
+    "mcpCapabilities": {"http": True},
+    "sessionCapabilities": {name: {} for name in ("list", "resume", "close", "delete", "fork")},
+}
+
+
+def initialize(call: Call, params: wire.Initialize) -> Query:
+    if params.meta and (caller := params.meta.acpmux.caller_session):
+        identity.by_token(call.connection, call.archive, caller)
+    return lambda: {
+        "protocolVersion": acp.VERSION,
+        "agentInfo": {"name": "acpmux", "version": __version__},
+        "agentCapabilities": CAPABILITIES,
+        "authMethods": [],
+        "_meta": {
+            "steering": {"supported": True},
+            "acpmux": {"caller": "agent" if call.connection.is_agent else "person"},
+        },
+    }
+
+
+def new(call: Call, params: wire.NewSession) -> None:
+    options = params.meta.acpmux if params.meta else wire.SessionOptions()
+    agent = call.agent
+    parent = call.archive.find(options.parent) if options.parent else agent
+    order = m.Create(
+        id=call.runtime.new_id("s"),
+        asker=call.asker,
+        by_agent=agent is not None,
+        name=options.name,
+        harness=options.harness,
+        model=options.model,
+        cwd=params.cwd,
+        host=options.host,
+        worktree=options.worktree,
+        coordinator=options.coordinator,
+    )
+    call.begin_work()
+    if not parent:
+        tree = TreeState(
+            root_id=order.id,
+            capacity=options.capacity or call.runtime.settings.default_capacity,
+            worktrees=options.worktrees,
+            max_turns=options.max_turns,
+            max_tokens=options.max_tokens,
+        )
+        found(call, _draft_root(call, order, options), tree, options.env, order.worktree)
+    else:
+        sets_tree = any(
+            (options.capacity, options.policy, options.max_turns, options.max_tokens, options.worktrees)
+        )
+        if sets_tree or options.coordinator or params.mcp_servers or (agent and parent.id != agent.id):
+            call.require_person("choose a session's parent, limits, policy or MCP servers")
+        if sets_tree:
+            advice = "Capacity, policy, budgets and worktrees belong to the root. Set them there."
+            raise Refusal("params.invalid", advice)
+        call.runtime.tell(parent.id, order)
+        call.on_hangup = m.TREE + parent.root_id, m.Abandon(order.id)
+    call.then = lambda born: _opened(call, born.id, born.id) | {"sessionId": born.id}
+    _keep_servers(call, order.id, params.mcp_servers)
+
+
+def _draft_root(call: Call, order: m.Create, options: wire.SessionOptions) -> SessionState:
+    runtime = call.runtime
+    if not order.cwd or not posixpath.isabs(order.cwd):
+        raise Refusal(
+            "params.invalid", "`cwd` must be an absolute path to the directory that the agent works in."
+        )
+    harness = order.harness or runtime.settings.default_harness or _first_installed(call, options.env)
+    policy = options.policy or runtime.settings.permission_policy
+    root = draft(runtime, order, harness=harness, cwd=posixpath.normpath(order.cwd), policy=policy)
+    if options.max_tokens:
+        check_reports_tokens(call, root)
+    return root
+
+
+def _first_installed(call: Call, env: dict[str, str] | None) -> str:
+    for harness in REAL:
+        program = program_for(harness, call.runtime.settings)[0]
+        if call.engine.ports.is_installed(program, env or call.runtime.secrets.daemon_env):
+            return harness
+    ways = " ".join(f"{harness}: {preset.install}" for harness, preset in REAL.items())
+    raise Refusal("harness.none", f"No agent is installed. {ways} Or see it work without one: `acpmux demo`.")
+
+
+def found(
+    call: Call, root: SessionState, tree: TreeState, env: dict[str, str] | None, worktree: bool = False
+) -> None:
+    """Starts a new tree."""
+    runtime = call.runtime
+    if env is not None:
+        runtime.secrets.tree_env[root.id] = {
+            sys.intern(name): sys.intern(value) for name, value in env.items()
+        }
+    TreeCapacity.start(runtime, tree, root.name)
+    runtime.tell(m.TREE + root.id, m.Admit(root, worktree, call.asker))
+    call.on_hangup = m.TREE + root.id, m.Abandon(root.id)
+
+
+def found_like(call: Call, source: SessionState, order: m.Create, env: dict[str, str] | None) -> SessionState:
+    """Starts a new tree with the harness, directory, policy and capacity of `source`."""
+    runtime, like = call.runtime, call.archive.tree(source.root_id)
+    assert like
+    call.begin_work()
+    root = draft(runtime, order, harness=source.harness, cwd=source.cwd, policy=source.policy)
+    root.choices, root.within = source.choices | root.choices, [source.cwd]
+    tree = TreeState(root_id=root.id, capacity=like.capacity, worktrees=like.worktrees)
+    found(call, root, tree, env or runtime.secrets.tree_env.get(source.root_id))
+    return root
+
+
+def fork(call: Call, params: wire.OpenSession) -> None:
+    source = call.find(params.session_id)
+    options = params.meta.acpmux if params.meta else wire.SessionOptions()
+    order = m.Create(
+        call.runtime.new_id("s"), call.asker, False, options.name, host=source.host, fork_of=source.id
+    )
+    _keep_servers(call, order.id, params.mcp_servers)
+    found_like(call, source, order, options.env)
+    call.then = lambda born: _opened(call, born.id, born.id) | {"sessionId": born.id}
+
+
+def resume(call: Call, params: wire.OpenSession, replay: bool = False) -> Query:
+    state = call.find(params.session_id)
+    if not call.connection.is_agent and _keep_servers(call, state.id, params.mcp_servers):
+        call.runtime.tell(state.id, m.Park())  # its next process gets them
+
+    def query() -> Json:
+        if replay:
+            current = call.find(state.id)
+            call.engine.feed.replay(call.connection, current, 0, current.last_seq, params.session_id)
+        return _opened(call, state.id, params.session_id)
+
+    return query
+
+
+def load(call: Call, params: wire.OpenSession) -> Query:
+    return resume(call, params, replay=True)
+
+
+def _keep_servers(call: Call, session_id: str, servers: list[Json]) -> bool:
+    """Returns whether they are new. One named like ours would take its place, so it is left out."""
+    kept = call.runtime.secrets.mcp_servers
+    servers = [server for server in servers if server.get("name") != tools.SERVER]
+    if not servers or kept.get(session_id) == servers:
+        return False
+    kept[session_id] = servers
+    return True
+
+
+def _opened(call: Call, session_id: str, known_as: str) -> Json:
+    state, feed = call.archive.find(session_id), call.engine.feed
+    feed.acp.setdefault(state.id, {})[call.connection] = known_as
+    for permission_id in state.permissions:
+        feed.ask(call.connection, state, permission_id, known_as)
+    options = {name: value for name, value in call.archive.options(state.number).items() if name != "models"}
+    return options | {"_meta": {"acpmux": views.summary(call.archive, state, call.runtime.now)}}

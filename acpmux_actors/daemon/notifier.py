@@ -1,0 +1,47 @@
+"""Runs `notifyCommand`. However slow or broken it is, nothing waits for it."""
+
+import asyncio
+import logging
+import os
+import signal
+from collections import deque
+from contextlib import suppress
+
+TIME_LIMIT_S = 30
+AT_ONCE = 4
+WAITING = 1_000
+
+log = logging.getLogger("acpmux")
+
+
+class Notifier:
+    def __init__(self) -> None:
+        self._waiting: deque[tuple[list[str], bytes]] = deque(maxlen=WAITING)
+        self._workers: set[asyncio.Task[None]] = set()
+
+    def run(self, argv: list[str], event: bytes) -> None:
+        self._waiting.append((argv, event))
+        self._workers = {worker for worker in self._workers if not worker.done()}
+        if len(self._workers) < AT_ONCE:
+            self._workers.add(asyncio.create_task(self._work()))
+
+    async def _work(self) -> None:
+        while self._waiting:
+            argv, event = self._waiting.popleft()
+            try:
+                if code := await _run(argv, event):
+                    log.warning("notifyCommand exited with %d", code)
+            except (OSError, ValueError) as error:
+                log.warning("notifyCommand failed: %r", error)
+
+
+async def _run(argv: list[str], event: bytes) -> int | None:
+    pipe, nowhere = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
+    process = await asyncio.create_subprocess_exec(*argv, stdin=pipe, stdout=nowhere, start_new_session=True)
+    try:
+        await asyncio.wait_for(process.communicate(event), TIME_LIMIT_S)
+    finally:
+        if process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+    return process.returncode

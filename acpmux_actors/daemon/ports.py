@@ -1,0 +1,42 @@
+"""All that the engine needs from outside. The server gives real things, the simulator virtual ones."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from acpmux_actors.core.settings import Settings
+
+
+class Peer(Protocol):
+    """The far end of a client's connection."""
+
+    def write(self, data: bytes, /) -> None: ...
+
+    def abort(self) -> None: ...
+
+
+class Ports(Protocol):
+    socket_path: str
+
+    def now(self) -> int:
+        """Unix time in ms."""
+
+    def wake(self) -> None:
+        """Call `Engine.step` soon, once whatever else is ready has been handed in."""
+
+    def alarm(self, at: int) -> None:
+        """Call `Engine.ring` at this time, in place of any earlier alarm."""
+
+    def dial(self, link: str) -> None:
+        """Bring a link up if it is not, and keep trying while `Links.is_needed`."""
+
+    def send(self, link: str, data: bytes) -> None: ...
+
+    def notify(self, argv: list[str], event: bytes) -> None: ...
+
+    def read_settings(self) -> Settings:
+        """The current ones. Raises a Refusal if they are bad."""
+
+    def is_installed(self, program: str, env: Mapping[str, str]) -> bool: ...
+
+    def finish(self, keep_agents: bool) -> None:
+        """Take leave of the hosts, and exit."""

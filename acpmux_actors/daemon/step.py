@@ -1,0 +1,148 @@
+"""The step: apply the inputs that are ready, commit what they wrote, and only then let outputs leave."""
+
+import logging
+from collections import deque
+from collections.abc import Callable
+from typing import Protocol
+
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.batch import Batch
+from acpmux_actors.actors.runtime import Runtime
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.daemon.ports import Ports
+from acpmux_actors.store.store import CommitFailed
+
+BATCH_INPUTS = 512
+RETRY_MS = 1_000
+
+log = logging.getLogger("acpmux")
+
+
+class Input:
+    """`apply` may run more than once, so it changes nothing but actors and the batch."""
+
+    can_wait = True  # for room on the disk; a client is told instead
+
+    def apply(self) -> None:
+        raise NotImplementedError
+
+    def instead(self, refusal: Refusal, session_id: str | None) -> "list[Input]":
+        """What to apply in its place, once it has failed alone."""
+        return []
+
+
+class Do(Input):
+    def __init__(self, action: Callable[[], object]) -> None:
+        self._action = action
+
+    @classmethod
+    def telling(cls, runtime: Runtime, address: str, message: m.Message) -> "Do":
+        return cls(lambda: runtime.tell(address, message))
+
+    def apply(self) -> None:
+        self._action()
+
+
+class Tick(Input):
+    def __init__(self, runtime: Runtime, skip: frozenset[str] = frozenset()) -> None:
+        self._runtime, self._skip = runtime, skip
+
+    def apply(self) -> None:
+        self._runtime.tell(m.TIMER, m.Tick(self._skip))
+
+    def instead(self, refusal: Refusal, session_id: str | None) -> list[Input]:
+        runtime = self._runtime
+        if not session_id or session_id in self._skip:
+            return []
+        fault = Do.telling(runtime, session_id, m.Fault(refusal.message))
+        return [fault, Tick(runtime, self._skip | {session_id})]
+
+
+class Stages(Protocol):
+    def seal(self, batch: Batch) -> None:
+        """Adds the last writes before the commit."""
+
+    def publish(self, batch: Batch) -> None: ...
+
+    def standing_inputs(self) -> list[Input]:
+        """What reloaded actors must hear again, because it was never stored."""
+
+
+class Stepper:
+    def __init__(self, runtime: Runtime, ports: Ports, stages: Stages) -> None:
+        self._runtime, self._ports, self._stages = runtime, ports, stages
+        self._ready: deque[Input] = deque()
+        self._held: list[Input] = []  # in order, until the disk has room
+        self._alarm: int | None = None
+
+    def submit(self, item: Input) -> None:
+        self._ready.append(item)
+        self._ports.wake()
+
+    def set_alarm(self, at: int) -> None:
+        if self._alarm is None or at < self._alarm:
+            self._alarm = at
+            self._ports.alarm(at)
+
+    def ring(self) -> None:
+        self._alarm = None
+        self._ready.extendleft(reversed(self._held))
+        self._held = []
+        self.submit(Tick(self._runtime))
+
+    def step(self) -> None:
+        """Inputs that a step itself submits wait for the next, so that clients are served in between."""
+        ready, self._ready = self._ready, deque()
+        alone, must_reload = 0, False
+        while ready:
+            taken: list[Input] = []
+            try:
+                batch = self._commit(ready, taken, limit=1 if alone else BATCH_INPUTS)
+            except Exception as error:
+                self._runtime.abort()
+                if len(taken) > 1:
+                    ready.extendleft(reversed(taken))
+                    alone, must_reload = len(taken), True
+                    continue
+                ready.extendleft(reversed(self._failed(taken[0], error)))
+                must_reload = True
+            else:
+                self._stages.publish(batch)
+            alone = max(0, alone - 1)
+        if must_reload:
+            self._ready.extend(self._stages.standing_inputs())
+            self.set_alarm(self._ports.now() + RETRY_MS)  # its Tick also loads the timer again
+            self._ports.wake()
+
+    def _commit(self, ready: deque[Input], taken: list[Input], limit: int) -> Batch:
+        runtime, batch = self._runtime, self._runtime.batch
+        runtime.now = self._ports.now()
+        while ready and len(taken) < limit and not batch.is_last:
+            item = ready.popleft()
+            if self._held and item.can_wait:
+                self._held.append(item)
+                continue
+            taken.append(item)
+            runtime.first_session = None
+            item.apply()
+            runtime.drain()
+        self._stages.seal(batch)
+        if batch:
+            runtime.archive.commit(batch)
+        runtime.batch = Batch()
+        return batch
+
+    def _failed(self, item: Input, error: Exception) -> list[Input]:
+        if not isinstance(error, CommitFailed):
+            log.error("An input could not be handled", exc_info=error)
+            refusal = Refusal.of_bug(error)
+        elif item.can_wait:
+            self._held.append(item)
+            return []
+        else:
+            refusal = Refusal(
+                "store.full",
+                f"acpmux cannot write to its store ({error}): the disk is probably full. "
+                "Nothing that it had accepted is lost. Make room, then try again.",
+            )
+        return item.instead(refusal, self._runtime.first_session)

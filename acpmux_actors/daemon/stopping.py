@@ -1,0 +1,47 @@
+"""`daemon stop`: pause every tree that is at work, let its turns settle, then end the hosts."""
+
+from collections.abc import Callable
+
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.runtime import Runtime
+from acpmux_actors.core.mail import Asker
+from acpmux_actors.core.state import Pause
+from acpmux_actors.daemon.ports import Ports
+from acpmux_actors.protocol import wire
+
+
+class Stopping:
+    def __init__(self, runtime: Runtime, ports: Ports, answer: Callable[[str, object], None]) -> None:
+        self.has_begun = False
+        self._runtime, self._ports, self._answer = runtime, ports, answer
+        self._keep_agents = True
+        self._askers: list[Asker] = []
+
+    def begin(self, keep_agents: bool, asker: Asker | None = None) -> None:
+        def committed() -> None:
+            self.has_begun = True
+            self._keep_agents &= keep_agents
+            self._askers += [asker] if asker else []
+
+        if not keep_agents:
+            self._halt_all()
+        self._runtime.batch.is_last = True
+        self._runtime.batch.afterwards.append(committed)
+
+    def _halt_all(self) -> None:
+        runtime = self._runtime
+        states = runtime.live_sessions()
+        pause = Pause(reason="the daemon was stopped", act=runtime.new_id("pause"))
+        for state in states:
+            if state.creation:
+                runtime.tell(state.id, m.Abandon(state.id))
+        for root_id in dict.fromkeys(
+            state.root_id for state in states if state.at_work and not state.creation
+        ):
+            runtime.tell(root_id, m.Halt(pause, cancel=True, tree=True))
+
+    def review(self) -> None:
+        if self._keep_agents or not any(state.turn for state in self._runtime.archive.live()):
+            while self._askers:
+                self._answer(self._askers.pop().ticket, wire.Ok())
+            self._ports.finish(self._keep_agents)

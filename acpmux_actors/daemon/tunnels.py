@@ -1,0 +1,52 @@
+"""The connections of `acpmux` commands that agents run on other machines, carried over the link."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from acpmux_actors.actors.batch import Send
+from acpmux_actors.daemon.connection import Connection
+from acpmux_actors.daemon.step import Do
+from acpmux_actors.protocol import frames
+
+if TYPE_CHECKING:
+    from acpmux_actors.daemon.engine import Engine
+
+
+class Tunnel(NamedTuple):
+    engine: "Engine"
+    link: str
+    stream: str
+
+    def write(self, data: bytes) -> None:
+        self._send(frames.Write(self.stream, data))
+
+    def abort(self) -> None:
+        self._send(frames.Stop(self.stream))
+
+    def _send(self, frame: frames.ToHost) -> None:
+        send = Send(self.link, frame, secret=True)
+        self.engine.submit(Do(lambda: self.engine.runtime.batch.sends.append(send)))
+
+
+class Tunnels:
+    def __init__(self, engine: "Engine") -> None:
+        self._engine = engine
+        self._open: dict[Tunnel, Connection] = {}
+
+    def heard(self, link: str, frame: frames.FromHost | None) -> None:
+        engine = self._engine
+        if frame is None:
+            for tunnel in [tunnel for tunnel in self._open if tunnel.link == link]:
+                engine.disconnect(self._open.pop(tunnel))
+                tunnel.abort()
+            return
+        tunnel = Tunnel(engine, link, frame.stream)
+        if isinstance(frame, frames.Opened):
+            self._open[tunnel] = connection = engine.connect(tunnel, lineage=[])
+            connection.agent_id = frame.agent.partition(".")[0] if frame.agent else None
+        elif isinstance(frame, frames.Lines):
+            if tunnel in self._open:
+                engine.receive(self._open[tunnel], frame.data)
+            else:
+                tunnel.abort()
+        elif tunnel in self._open:
+            engine.disconnect(self._open.pop(tunnel))

@@ -1,0 +1,120 @@
+"""Stored state, in the shapes that clients are given."""
+
+from msgspec import Raw
+
+from acpmux_actors.core import names
+from acpmux_actors.core.mail import Mail, text_of
+from acpmux_actors.core.state import SessionState, TreeState
+from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.protocol import acp, jsonrpc, wire
+from acpmux_actors.protocol.events import Entry
+from acpmux_actors.protocol.options import MODEL
+from acpmux_actors.store.archive import Archive
+
+PREVIEW_CHARS = 200
+
+
+def summary(archive: Archive, state: SessionState, now: int) -> wire.Summary:
+    tree = None if state.parent_id else archive.tree(state.id)
+    turn, last, model = state.turn, state.last, state.choices.get(MODEL)
+    return wire.Summary(
+        session_id=state.id,
+        name=state.name,
+        parent=names.parent_of(state.name),
+        harness=state.harness,
+        model=str(model) if model else None,
+        cwd=state.cwd,
+        policy=state.policy,
+        status=state.status,
+        paused=state.paused.reason if state.paused else None,
+        queued=state.queued,
+        held=state.queued_agent_mail if state.is_past_cap(now) else 0,
+        turn_count=state.turn_count,
+        last_seq=state.last_seq,
+        last_outcome=last.outcome if last else None,
+        last_error=state.backoff.start_error or (last.error if last else None),
+        last_line=state.last_line,
+        last_output_at=state.last_output_at,
+        retry_at=state.backoff.retry_at if state.is_retrying else None,
+        usage=wire.Usage(turns=state.turn_count, tokens=state.tokens),
+        branch=state.branch,
+        host=state.host,
+        turn=wire.RunningTurn(turn_id=turn.id, started_at=turn.started_at) if turn else None,
+        coordinator=state.coordinator,
+        turn_cap_ms=state.turn_cap_ms,
+        effective_turn_cap_ms=state.cap_ms,
+        turn_cap_noticed=state.turn_cap_noticed,
+        holds_slot=state.holds_slot,
+        waiting_since=state.claimed_at if state.claim else None,
+        tools_connected=state.tools_connected,
+        created_at=state.created_at,
+        tree=tree_settings(tree) if tree else None,
+    )
+
+
+def tree_settings(tree: TreeState) -> wire.TreeSettings:
+    return wire.TreeSettings(
+        capacity=tree.capacity,
+        budget=wire.Budget(turns=tree.max_turns, tokens=tree.max_tokens),
+        spent=wire.Usage(turns=tree.turns, tokens=tree.tokens or None),
+        worktrees=tree.worktrees,
+    )
+
+
+def queued(mail: Mail, is_capped: bool) -> wire.QueuedMail:
+    return wire.QueuedMail(
+        prompt_id=mail.prompt_id,
+        from_agent=mail.sender,
+        kind=mail.provenance.kind if mail.provenance else None,
+        at=mail.at,
+        wake=mail.wake,
+        held=is_capped and mail.from_agent,
+        size=mail.size,
+        text=mail.text[:PREVIEW_CHARS],
+    )
+
+
+def offers(archive: Archive) -> wire.Offers:
+    return wire.Offers(
+        offers=[
+            wire.OpenOffer(
+                offer_id=each.id,
+                session_id=each.session_id,
+                name=each.name,
+                title=each.title,
+                prompt=each.prompt,
+                at=each.at,
+            )
+            for each in archive.offers()
+        ]
+    )
+
+
+def event(archive: Archive, state: SessionState, entry: Entry) -> wire.Event:
+    msg: Raw | Json = Raw(entry.msg)
+    if entry.mail_id:
+        msg = acp.loose(entry.msg) | {"text": text_of(archive.body(state.number, entry.mail_id))}
+    return wire.Event(session_id=state.id, seq=entry.seq, at=entry.at, kind=entry.kind, msg=msg)
+
+
+def event_line(archive: Archive, state: SessionState, entry: Entry) -> bytes:
+    return jsonrpc.notification("_acpmux/event", event(archive, state, entry))
+
+
+def acp_lines(archive: Archive, state: SessionState, entry: Entry, known_as: str) -> bytes:
+    """An event as ACP's `session/update`, if it has such a form."""
+    updates: list[object] = []
+    if entry.kind == "session_update":
+        updates.append(Raw(entry.msg))
+    elif entry.kind == "user_message":
+        msg = acp.loose(entry.msg)
+        blocks = archive.body(state.number, entry.mail_id) or [{"type": "text", "text": msg.get("text", "")}]
+        chunk = {"sessionUpdate": "user_message_chunk", "messageId": msg["promptId"]}
+        if provenance := acp.dig(msg, "_meta", "provenance"):
+            label = f"[{provenance['kind']} from {provenance.get('from', 'acpmux')}]\n"
+            blocks = [{"type": "text", "text": label + text_of(blocks)}]
+            chunk["_meta"] = {"acpmux": {"provenance": provenance}}
+        updates += [chunk | {"content": block} for block in blocks]
+    return b"".join(
+        [jsonrpc.notification("session/update", {"sessionId": known_as, "update": each}) for each in updates]
+    )

@@ -1,0 +1,140 @@
+"""What an ACP agent says, as far as the daemon needs to understand it."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+from msgspec import Raw, Struct
+
+from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.protocol import jsonrpc
+
+VERSION = 1
+STEER = "_session/steering"
+STOP_REASONS = ("end_turn", "max_tokens", "max_turn_requests", "refusal", "cancelled")
+MESSAGE = "agent_message_chunk"
+THOUGHT = "agent_thought_chunk"
+MODEL_OUTPUT = frozenset({MESSAGE, THOUGHT, "tool_call"})
+HISTORY = MODEL_OUTPUT | {"user_message_chunk", "tool_call_update", "plan"}
+
+
+class Update(NamedTuple):
+    kind: str
+    json: bytes
+    text: str  # of a message chunk
+    fields: Json  # left empty for plain text, which needs no second look
+
+
+class Noise(NamedTuple):
+    line: bytes
+
+
+class _Plain(Struct, rename="camel", forbid_unknown_fields=True, omit_defaults=True, gc=False):
+    pass
+
+
+class _Text(_Plain):
+    type: Literal["text"]
+    text: str
+
+
+class _Chunk(_Plain):
+    session_update: Literal["agent_message_chunk", "agent_thought_chunk"]
+    content: _Text
+    message_id: str | None = None
+
+
+class _ChunkParams(Struct, gc=False):
+    update: _Chunk
+
+
+class _ChunkLine(Struct, gc=False):
+    method: Literal["session/update"]
+    params: _ChunkParams
+
+
+class _UpdateParams(Struct):
+    update: Raw
+
+
+_chunk_line = msgspec.json.Decoder(_ChunkLine).decode
+_update_params = msgspec.json.Decoder(_UpdateParams).decode
+_object = msgspec.json.Decoder(Json).decode
+
+
+def read_lines(data: bytes) -> Iterator[Update | jsonrpc.Message | Noise]:
+    """One read of an agent's stdout. Neighbouring chunks of plain text come out joined."""
+    first: _Chunk | None = None
+    texts: list[str] = []
+    for line in jsonrpc.mend(data).split(b"\n")[:-1]:
+        try:
+            chunk = _chunk_line(line).params.update
+        except jsonrpc.BAD_JSON:
+            chunk = None
+        if first and not (
+            chunk and chunk.session_update is first.session_update and chunk.message_id == first.message_id
+        ):
+            yield _joined(first, texts)
+            first, texts = None, []
+        if chunk:
+            first = first or chunk
+            texts.append(chunk.content.text)
+        elif line.strip():
+            yield _other(line)
+    if first:
+        yield _joined(first, texts)
+
+
+def _joined(chunk: _Chunk, texts: list[str]) -> Update:
+    text = chunk.content.text = "".join(texts)
+    kind = chunk.session_update
+    return Update(kind, jsonrpc.encode(chunk), text if kind == MESSAGE else "", {})
+
+
+def _other(line: bytes) -> Update | jsonrpc.Message | Noise:
+    try:
+        message = jsonrpc.decode(line)
+        if message.method == "session/update":
+            return read_update(bytes(_update_params(message.params).update))
+    except jsonrpc.BAD_JSON:
+        return Noise(line)
+    return message if message.method or message.id else Noise(line)
+
+
+def read_update(json: bytes) -> Update:
+    fields = _object(json)
+    kind, text = fields.get("sessionUpdate"), dig(fields, "content", "text")
+    if not isinstance(kind, str) or (kind in (MESSAGE, THOUGHT) and not is_block(fields.get("content"))):
+        raise msgspec.ValidationError("not a session update")
+    return Update(kind, json, text if kind == MESSAGE and isinstance(text, str) else "", fields)
+
+
+def is_block(block: Any) -> bool:
+    kind = dig(block, "type")
+    return isinstance(kind, str) and (kind != "text" or isinstance(block.get("text"), str))
+
+
+def loose(raw: Raw | bytes) -> Json:
+    """An agent's object, or an empty one if it sent something else."""
+    try:
+        return _object(raw)
+    except jsonrpc.BAD_JSON:
+        return {}
+
+
+def dig(value: Any, *keys: str) -> Any:
+    """A nested field of an agent's JSON, whatever its shape turns out to be."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+class PermissionOption(Struct, rename="camel"):
+    option_id: str
+    name: str = ""
+    kind: str = ""
+
+
+class PermissionParams(Struct, rename="camel"):
+    tool_call: Json
+    options: list[PermissionOption]

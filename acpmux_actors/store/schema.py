@@ -1,0 +1,56 @@
+"""The tables, and the steps that bring any earlier format up to this one."""
+
+import sqlite3
+
+# Mail and events are keyed by `session number << SEQ_BITS | seq`, so that a session's rows lie together
+# and need no index. Records are msgpack.
+SEQ_BITS = 36
+
+# MIGRATIONS[n] takes format n to n + 1. A released step never changes.
+MIGRATIONS = [
+    """
+    CREATE TABLE sessions (
+        number INTEGER PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        name TEXT NOT NULL UNIQUE COLLATE NOCASE,
+        published INTEGER NOT NULL,
+        live INTEGER NOT NULL,
+        record BLOB NOT NULL
+    );
+    CREATE INDEX live_sessions ON sessions (name) WHERE live;
+    CREATE TABLE trees (id TEXT PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;
+    CREATE TABLE mailbox (key INTEGER PRIMARY KEY, record BLOB NOT NULL);
+    CREATE TABLE bodies (key INTEGER PRIMARY KEY, json BLOB NOT NULL);
+    CREATE TABLE results (
+        session INTEGER, prompt_id TEXT, record BLOB NOT NULL, PRIMARY KEY (session, prompt_id)
+    ) WITHOUT ROWID;
+    CREATE TABLE events (last_key INTEGER PRIMARY KEY, at INTEGER NOT NULL, entries BLOB NOT NULL);
+    CREATE TABLE options (session INTEGER PRIMARY KEY, json BLOB NOT NULL);
+    CREATE TABLE announcements (id INTEGER PRIMARY KEY, record BLOB NOT NULL);
+    CREATE TABLE offers (id TEXT PRIMARY KEY, record BLOB NOT NULL);
+    CREATE TABLE links (
+        name TEXT PRIMARY KEY, run TEXT NOT NULL, sent INTEGER NOT NULL, received INTEGER NOT NULL
+    ) WITHOUT ROWID;
+    CREATE TABLE outbox (
+        link TEXT, number INTEGER, frame BLOB NOT NULL, PRIMARY KEY (link, number)
+    ) WITHOUT ROWID;
+    """,
+]
+FORMAT = len(MIGRATIONS)
+
+
+class NewerFormat(Exception):
+    def __init__(self, found: int) -> None:
+        super().__init__(
+            f"it has format {found}, and this acpmux reads formats up to {FORMAT}. "
+            "Upgrade acpmux-actors, or set ACPMUX_HOME to another folder"
+        )
+
+
+def migrate(db: sqlite3.Connection) -> None:
+    (found,) = db.execute("PRAGMA user_version").fetchone()
+    if found > FORMAT:
+        raise NewerFormat(found)
+    db.execute("PRAGMA journal_mode = WAL")
+    for number, script in enumerate(MIGRATIONS[found:], found + 1):
+        db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
