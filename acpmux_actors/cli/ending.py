@@ -10,7 +10,7 @@ ENDINGS = {
     "timeout": (failure.TIMEOUT, "is still at work", "Wait again, or see `acpmux tree {name}`."),
     "failed": (failure.FAILED, "failed", "See `acpmux session tail {name}`."),
     "paused": (failure.FAILED, "is paused", "Go on with `acpmux session resume {name} --tree`."),
-    "done": (0, "is done", ""),
+    "done": (0, "stopped early", "Its reply may be incomplete."),
 }
 
 
@@ -21,6 +21,6 @@ def exit_code(result: Record) -> int:
 def explain(name: str, result: Record, remedy: str | None = None) -> None:
     """Says why, unless all went well."""
     code, meaning, usual_remedy = ENDINGS[result.state]
-    if code:
+    if code or result.reason:
         reason = f": {result.reason.rstrip('.')}" if result.reason else ""
         output.note((f"{name} {meaning}{reason}. ", "yellow"), remedy or usual_remedy.format(name=name))

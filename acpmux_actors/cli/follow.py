@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from acpmux_actors.cli import output, question
 from acpmux_actors.cli.text import permission
-from acpmux_actors.cli.text.summary import root_name
 from acpmux_actors.client import Client, Record, Refusal, Request
 from acpmux_actors.client.feed import CHANGED, EVENT, REMOVED
+from acpmux_actors.core.names import root_of
 
 
 class Follower:
@@ -19,7 +19,7 @@ class Follower:
         self._deadline = None if timeout is None else time.monotonic() + timeout
         self._raised: set[tuple[str, str]] = set()
         self.can_ask = question.can_ask(client)
-        self.summaries = {summary.session_id: summary for summary in client.watch(root_name(session.name))}
+        self.summaries = {summary.session_id: summary for summary in client.watch(root_of(session.name))}
         self._person_needed = True
 
     @property

@@ -20,12 +20,13 @@ class Feed:
         self._call = call
         self._cursors: dict[str, int] = {}
         self._attached: dict[str, bool] = {}  # to a session, and whether with its descendants
-        self._watched: dict[str | None, None] = {}
+        self._watching = False
+        self._top: str | None = None  # of the subtree that is watched
         self._known: set[str] = set()
 
     @property
     def subscribed(self) -> bool:
-        return bool(self._attached or self._watched)
+        return bool(self._attached or self._watching)
 
     def take(self, method: str, params: Record) -> None:
         if method == "session/update":  # events say the same, with a cursor
@@ -42,7 +43,7 @@ class Feed:
             self._known.add(params["sessionId"])
         elif method == REMOVED:
             self._known.discard(params["sessionId"])
-            self._watched.pop(params["sessionId"], None)
+            self._watching &= params["sessionId"] != self._top
             self.detach(params["sessionId"])
         self.unread.append((method, params))
 
@@ -54,8 +55,8 @@ class Feed:
 
     def watch(self, session_id: str | None) -> list[Record]:
         summaries: list[Record] = self._call("_acpmux/watch", lambda: fields(session_id=session_id)).sessions
-        self._watched[session_id] = None
-        self._known.update(summary.session_id for summary in summaries)
+        self._watching, self._top = True, session_id
+        self._known = {summary.session_id for summary in summaries}
         return summaries
 
     def detach(self, session_id: str) -> None:
@@ -69,13 +70,13 @@ class Feed:
                 self._attach(session_id, tree)
             except Refusal as refusal:
                 missing.add(_removed(session_id, refusal))
-        for watched in list(self._watched):
+        if self._watching:
             try:
-                for summary in self.watch(watched):
+                for summary in self.watch(self._top):
                     missing.discard(summary.session_id)
                     self.take(CHANGED, summary)
             except Refusal as refusal:
-                missing.add(_removed(watched, refusal))
+                missing.add(_removed(self._top, refusal))
         for session_id in sorted(missing):
             self.take(REMOVED, Record(sessionId=session_id))
 

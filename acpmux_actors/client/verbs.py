@@ -226,7 +226,7 @@ class Client:
         self._ensure("detach", session_id=session_id)
 
     def watch(self, under: str | None = None) -> list[Record]:
-        """As `sessions`, and subscribes to their changes."""
+        """As `sessions`, and subscribes to their changes in place of any earlier watch."""
         return self._feed.watch(under and self.info(under).session_id)
 
     def wait(

@@ -1,6 +1,7 @@
 """`acpmux attach` and `acpmux session tail`: a session's log, as a transcript."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import click
 
@@ -28,12 +29,8 @@ def attach(name: str) -> None:
     recent = client.events(session.session_id, last=RECENT_EVENTS)
     client.attach(session.session_id, recent[-1].seq if recent else 0)
     follower = Follower(client, session)
-
-    def events() -> Iterator[Record]:
-        yield from recent
-        yield from follower.events()
-
-    _show(event for event in events() if not (follower.can_ask and event["kind"] == "permission_request"))
+    events = chain(recent, follower.events())
+    _show(event for event in events if not (follower.can_ask and event["kind"] == "permission_request"))
 
 
 @click.command(epilog=examples("acpmux session tail lead -f", "acpmux session tail lead --since 0 --json"))
@@ -49,8 +46,7 @@ def tail(name: str, follow: bool, since: int | None, last: int | None) -> None:
     client = connect()
     session = client.info(name)
     if since is None:
-        recent = client.events(session.session_id, last=RECENT_EVENTS if last is None else last)
-        since = recent[0].seq - 1 if recent else session.last_seq
+        since = max(0, session.last_seq - (RECENT_EVENTS if last is None else last))
     if follow:
         _show(_live(client, session, since))
     elif output.as_json():

@@ -51,7 +51,7 @@ def coordinator(name: str, on: bool, off: bool) -> None:
 @name_argument
 @click.argument("slots", metavar="[N]", type=POSITIVE, required=False)
 def capacity(name: str, slots: int | None) -> None:
-    """Read or set how many of a root's descendants may work at once."""
+    """Read or set how many descendants may work at once."""
     state = connect().set_capacity(name, slots)
     output.report(
         state, f"capacity {state.capacity}: {words.slots(state.active, state.capacity, state.waiting)}"

@@ -15,6 +15,7 @@ from acpmux_actors.cli.text import summary as words
 from acpmux_actors.cli.text.spans import Span, one_line
 from acpmux_actors.cli.text.table import table
 from acpmux_actors.client import Record
+from acpmux_actors.core.names import is_within, root_of
 
 HEADER = ["SESSION", "STATUS", "LAST TURN", "MAIL", "USAGE", "BRANCH", "HOST", "LAST LINE"]
 
@@ -25,8 +26,8 @@ def tree(name: str | None) -> None:
     """Report what needs you, then each tree's slots and how its sessions stand."""
     client = connect()
     top = name and client.info(name).name
-    everyone = words.in_tree_order(client.sessions(top and words.root_name(top)))
-    shown = {each.name: each for each in everyone if not top or words.is_within(each.name, top)}
+    everyone = words.in_tree_order(client.sessions(top and root_of(top)))
+    shown = {each.name: each for each in everyone if not top or is_within(each.name, top)}
     pending = [request for request in client.pending() if request.name in shown]
     offers = [offer for offer in client.offers() if offer.name in shown]
     if output.as_json():
@@ -40,7 +41,7 @@ def tree(name: str | None) -> None:
     for what, remedy in needs:
         lines += [[f"  {what}"], [(f"    {remedy}", "dim")]]
     now = words.now_ms()
-    for _, group in groupby(everyone, key=lambda summary: words.root_name(summary.name)):
+    for _, group in groupby(everyone, key=lambda summary: root_of(summary.name)):
         members = list(group)
         rows = [_row(summary, top, now) for summary in members if summary.name in shown]
         lines += [[], _heading(members), *table(HEADER, rows, output.stdout.columns)]

@@ -8,9 +8,9 @@ from acpmux_actors.cli import ending, output
 from acpmux_actors.cli.group import examples
 from acpmux_actors.cli.params import connect, session_names, timeout_option, tree_option
 from acpmux_actors.cli.question import how_to_answer
-from acpmux_actors.cli.text.summary import is_within
 from acpmux_actors.client import Client, Record, Request
 from acpmux_actors.client.feed import CHANGED
+from acpmux_actors.core.names import is_within
 
 
 @click.command(epilog=examples("acpmux wait lead --tree", "acpmux wait lead/api lead/docs --timeout 600"))

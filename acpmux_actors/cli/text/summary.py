@@ -36,14 +36,6 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def root_name(name: str) -> str:
-    return name.partition("/")[0]
-
-
-def is_within(name: str, ancestor: str) -> bool:
-    return f"{name}/".startswith(f"{ancestor}/")
-
-
 def in_tree_order(summaries: Iterable[Record]) -> list[Record]:
     """Each session before its descendants, and siblings oldest first."""
     paths: dict[str, list[tuple[int, str]]] = {}
