@@ -1,5 +1,6 @@
 """Installs this checkout into .venv, with the extras given as arguments. `venv.sh` reads the stamps."""
 
+import compileall
 import fcntl
 import subprocess
 import sys
@@ -39,6 +40,7 @@ def main(extras: list[str]) -> None:
         project = f"{ROOT}[{','.join(extras)}]" if extras else ROOT
         install = ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", project]
         run(VENV / "bin/python", "-I", *install, remedy="Fix what pip reports above, then try again.")
+        compileall.compile_dir(ROOT / "acpmux_actors", quiet=2)  # as pip does for a plain install
         for stamp in stamps:
             stamp.write_text(f"{ROOT}\n")
 

@@ -1,5 +1,6 @@
 """The `acpmux` command."""
 
+import gc
 import sys
 
 import click
@@ -23,3 +24,5 @@ def main() -> int:
         return failure.report(refusal)
     except OSError as error:
         return failure.report(Refusal("command.failed", f"{error}. Put that right, then try again."))
+    finally:
+        gc.freeze()  # the collection at exit would take a tenth of a short command's time

@@ -1,11 +1,10 @@
 """Staying with a tree while a command waits on it."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from acpmux_actors.cli import output, question
-from acpmux_actors.cli.text import permission
-from acpmux_actors.client import Client, Record, Refusal, Request
+from acpmux_actors.cli import question
+from acpmux_actors.client import Client, Notification, Record, Refusal, Request
 from acpmux_actors.client.feed import CHANGED, EVENT, REMOVED
 from acpmux_actors.core.names import root_of
 
@@ -28,9 +27,15 @@ class Follower:
 
     def events(self, *until: Request, seconds: float | None = None) -> Iterator[Record]:
         """The attached events, until one of `until` is answered, or the timeout or `seconds` pass."""
+        yield from self._take(self._client.notifications(0))  # what led up to a request comes before it
         self._raise_requests()
         limits = [limit for limit in (seconds, self.remaining) if limit is not None]
-        for method, params in self._client.notifications(min(limits, default=None), *until):
+        for notification in self._client.notifications(min(limits, default=None), *until):
+            yield from self._take([notification])
+            self._raise_requests()
+
+    def _take(self, notifications: Iterable[Notification]) -> Iterator[Record]:
+        for method, params in notifications:
             if method == EVENT:
                 yield params
             elif method == CHANGED:
@@ -40,15 +45,13 @@ class Follower:
                 self.summaries.pop(params["sessionId"], None)
                 if params["sessionId"] == self._session.session_id:
                     raise removed(self._session)
-            self._raise_requests()
 
     def _raise_requests(self) -> None:
         while self._person_needed and (request := self._next_request()):
             if self.can_ask:
                 question.ask(self._client, request, gives_up=lambda: self.remaining == 0)
             else:
-                title = permission.title(request.tool_call)
-                output.note(f"{request.name} asks permission: {title} (`{question.how_to_answer(request)}`)")
+                question.point_out(request)
         self._person_needed = False
 
     def _next_request(self) -> Record | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from io import TextIOWrapper
 from itertools import takewhile
 
-from acpmux_actors.cli.text.spans import Span, clip, harmless, one_line, parts
+from acpmux_actors.cli.text.spans import Span, clip, harmless, parts
 
 _SGR = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _ERASE_LINE = "\r\x1b[K"
@@ -64,7 +64,7 @@ class Stream:
     def status(self, text: str) -> None:
         """A line on the terminal that the next output replaces."""
         if self._draws and not Stream._unfinished and (text or Stream._has_status):
-            self._emit(_ERASE_LINE + clip(one_line(text), (self.columns or 80) - 1))
+            self._emit(_ERASE_LINE + clip(harmless(text), (self.columns or 80) - 1))
             Stream._has_status = bool(text)
 
     def echoed_newline(self) -> None:

@@ -5,7 +5,7 @@ import time
 from acpmux_actors.cli import output
 from acpmux_actors.cli.follow import Follower
 from acpmux_actors.cli.text import summary as words
-from acpmux_actors.cli.text.spans import Span
+from acpmux_actors.cli.text.spans import Span, parts
 from acpmux_actors.cli.text.transcript import headline, provenance
 from acpmux_actors.client import Record, Request
 
@@ -50,5 +50,7 @@ class Progress:
     def _show_status(self) -> None:
         members = self._follower.summaries.values()
         if output.stderr.is_terminal and (root := next((each for each in members if each["tree"]), None)):
-            spent = words.usage(root.tree.spent)
-            output.stderr.status(f"{self._elapsed():>6} {words.tree_slots(root, members)} · {spent}")
+            state, _ = parts(words.status(root, words.now_ms()))
+            slots = [words.tree_slots(root, members)] if len(members) > 1 else []
+            facts = [f"{root.name} {state}", *slots, words.usage(root.tree.spent)]
+            output.stderr.status(f"{self._elapsed():>6} {' · '.join(facts)}")

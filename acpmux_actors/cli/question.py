@@ -6,7 +6,7 @@ import sys
 import termios
 from collections.abc import Callable
 
-from acpmux_actors.cli.output import stderr
+from acpmux_actors.cli.output import note, stderr
 from acpmux_actors.cli.text import permission
 from acpmux_actors.cli.text.spans import Span
 from acpmux_actors.client import Client, Record, Refusal
@@ -30,7 +30,11 @@ def describe(request: Record) -> list[Span]:
 
 
 def how_to_answer(request: Record) -> str:
-    return f"acpmux session allow|deny {request.name} {request.permission_id}"
+    return f"Answer with `acpmux session allow {request.name} {request.permission_id}`, or deny."
+
+
+def point_out(request: Record) -> None:
+    note(*describe(request), how_to_answer(request))
 
 
 def ask(client: Client, request: Record, gives_up: Callable[[], bool]) -> None:
@@ -58,7 +62,7 @@ def ask(client: Client, request: Record, gives_up: Callable[[], bool]) -> None:
                 case "n" | "no":
                     client.deny(request.session_id, request.permission_id)
                 case "s" | "skip":
-                    stderr.line(f"Left open. Answer it with `{how_to_answer(request)}`.")
+                    stderr.line(f"Left open. {how_to_answer(request)}")
                 case _:
                     continue
         except Refusal as refusal:

@@ -5,9 +5,14 @@ import click
 from acpmux_actors.cli import output
 from acpmux_actors.cli.group import Group, examples
 from acpmux_actors.cli.params import connect
-from acpmux_actors.cli.text.spans import indent
+from acpmux_actors.cli.text.spans import indent, one_line
+from acpmux_actors.client import Record
 
 id_argument = click.argument("offer_id", metavar="ID")
+
+
+def how_to_decide(offer: Record) -> str:
+    return f"Answer with `acpmux offers accept {offer.offer_id}`, or dismiss."
 
 
 @click.group(
@@ -23,9 +28,9 @@ def offers(ctx: click.Context) -> None:
         output.print_json({"offers": waiting})
         return
     for offer in waiting:
-        output.stdout.line(f"{offer.name} offers: ", (offer.title, "bold"))
+        output.stdout.line(f"{offer.name} offers: ", (one_line(offer.title), "bold"))
         output.stdout.line(indent(offer.prompt, "  > "))
-        output.stdout.line((f"  acpmux offers accept|dismiss {offer.offer_id}", "dim"))
+        output.stdout.line((f"  {how_to_decide(offer)}", "dim"))
     if not waiting:
         output.note("No offer is open.")
 

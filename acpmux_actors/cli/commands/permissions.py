@@ -28,7 +28,7 @@ def pending() -> None:
         output.print_json({"pending": requests})
         return
     for request in requests:
-        footer = f"  waiting {duration(now_ms() - request.at)}: {how_to_answer(request)}\n"
+        footer = f"  Asked {duration(now_ms() - request.at)} ago. {how_to_answer(request)}\n"
         output.stdout.write("" if request is requests[0] else "\n", *describe(request), (footer, "dim"))
     if not requests:
         output.note("No permission request is open.")

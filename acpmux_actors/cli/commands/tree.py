@@ -7,6 +7,7 @@ import click
 
 from acpmux_actors.cli import output
 from acpmux_actors.cli.commands.ls import NO_SESSIONS
+from acpmux_actors.cli.commands.offers import how_to_decide
 from acpmux_actors.cli.group import examples
 from acpmux_actors.cli.params import connect, session_names
 from acpmux_actors.cli.question import how_to_answer
@@ -58,15 +59,18 @@ def _needs(
         parent = shown.get(summary.parent)
         if summary.paused:
             if not parent or parent.paused != summary.paused:
-                yield f"{name} is paused: {one_line(summary.paused)}", f"acpmux session resume {name}"
+                yield (
+                    f"{name} is paused: {one_line(summary.paused)}",
+                    f"Go on with `acpmux session resume {name}`.",
+                )
         elif summary.status == "unreachable":
-            yield f"{name} is unreachable on {summary.host}", "acpmux doctor"
+            yield f"{name} is unreachable on {summary.host}", "See `acpmux doctor`."
         elif summary.status == "idle" and summary.last_outcome == "errored" and not summary.parent:
-            yield f"{name} failed: {one_line(summary.last_error)}", f"acpmux session tail {name}"
+            yield f"{name} failed: {one_line(summary.last_error)}", f"See `acpmux session tail {name}`."
     for offer in offers:
         yield (
             f"{offer.name} offers: {one_line(offer.title)}",
-            f"acpmux offers accept|dismiss {offer.offer_id}",
+            how_to_decide(offer),
         )
 
 

@@ -7,7 +7,7 @@ import click
 from acpmux_actors.cli import ending, output
 from acpmux_actors.cli.group import examples
 from acpmux_actors.cli.params import connect, session_names, timeout_option, tree_option
-from acpmux_actors.cli.question import how_to_answer
+from acpmux_actors.cli.question import point_out
 from acpmux_actors.client import Client, Record, Request
 from acpmux_actors.client.feed import CHANGED
 from acpmux_actors.core.names import is_within
@@ -44,16 +44,13 @@ def wait(names: tuple[str, ...], tree: bool, timeout: float | None) -> int:
 
 def _collect(client: Client, waits: dict[str, Request], attended: bool) -> dict[str, Record]:
     """Every wait's result, or those so far once one says that waiting on is of no use."""
-    told: set[str] = set()
+    told: list[Record] = []
 
     def point_out_requests() -> None:
         for request in client.pending():
-            command = how_to_answer(request)
-            if command not in told and any(is_within(request.name, name) for name in waits):
-                told.add(command)
-                output.note(
-                    f"{request.name} waits for your permission: see `acpmux pending`, then `{command}`."
-                )
+            if request not in told and any(is_within(request.name, name) for name in waits):
+                told.append(request)
+                point_out(request)
 
     if attended:
         client.watch()
