@@ -156,16 +156,16 @@ class TreeCapacity(Actor):
     # Budgets and the loop guard
 
     def spent(self, message: m.Spent) -> None:
-        tree, loop_guard = self.tree, self.runtime.settings.loop_guard
-        was_stopped = guards.out_of_tokens(tree), guards.looping(tree, loop_guard)
+        tree = self.tree
         tree.turns = max(0, tree.turns + message.turns)
         tree.tokens += message.tokens
         tree.chatter += message.messages
         self._save()
-        stops = guards.out_of_tokens(tree), guards.looping(tree, loop_guard)
-        for before, reason in zip(was_stopped, stops, strict=True):
-            if reason and not before:
-                self._pause(reason)
+        if reason := guards.looping(tree, self.runtime.settings.loop_guard):
+            tree.chatter = 0  # the person may resume only a part of the tree, and that must be guarded too
+            self._pause(reason)
+        elif message.tokens and (reason := guards.out_of_tokens(tree)):
+            self._pause(reason)
 
     def progress(self, _: m.Progress) -> None:
         if self.tree.chatter:
@@ -194,7 +194,6 @@ class TreeCapacity(Actor):
     def _pause(self, reason: str) -> None:
         pause = Pause(reason=reason, act=self.runtime.new_id("pause"))
         self.runtime.tell(self.tree.root_id, m.Halt(pause, cancel=False, tree=True))
-        self.runtime.notify("tree_paused", self.tree.root_id, self.root_name, reason=reason)
 
     def _save(self) -> None:
         self.runtime.batch.trees[self.tree.root_id] = self.tree

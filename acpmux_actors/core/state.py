@@ -219,6 +219,7 @@ class SessionState(Record, kw_only=True):
     last_output_at: int | None = None
     last_line: str = ""
     text_from: int = 0  # where the message now being written starts
+    calls_from: int = 0  # where the oldest of the agent's unfinished tool calls starts
     spoke_late: bool = False
 
     @property

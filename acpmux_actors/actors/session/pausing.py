@@ -25,6 +25,8 @@ def halt(ctx: Context, message: m.Halt) -> None:
     if not state.paused:
         state.paused = message.pause
         ctx.note("paused", message.pause.reason)
+        if message.tree and not message.cancel:
+            ctx.notify("tree_paused", reason=message.pause.reason)
     if message.cancel:
         turns.cancel(ctx)
 

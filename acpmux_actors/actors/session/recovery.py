@@ -10,6 +10,7 @@ from acpmux_actors.protocol import frames
 
 RAW_BYTES = 1 << 20
 EXIT_GRACE_MS = 5_000
+CATCH_UP_MS = 2_000
 
 
 def exited(ctx: Context, frame: frames.Exited) -> None:
@@ -52,6 +53,9 @@ def _timeout_text(ctx: Context) -> str:
 
 def adopt(ctx: Context, _: m.Adopt) -> None:
     state = ctx.state
+    for deadline in ("settle", "cancel", "stall"):  # what would have met it may be waiting at the host
+        if deadline in state.deadlines:
+            state.deadlines[deadline] = max(state.deadlines[deadline], ctx.runtime.now + CATCH_UP_MS)
     if state.creation and not state.creation.asker.session:
         return creation.abandon(ctx, m.Abandon(state.id))  # the client that wanted it was cut off
     if state.process and state.process.is_starting:
