@@ -73,6 +73,11 @@ class Secrets:
         self.tree_env: dict[str, dict[str, str]] = {}
         self.mcp_servers: dict[str, list[Json]] = {}
 
+    def keep_env(self, root_id: str, env: dict[str, str]) -> None:
+        """Roots made one after another mostly have the same, and share it."""
+        latest = next(reversed(self.tree_env.values()), None)
+        self.tree_env[root_id] = latest if latest is not None and latest == env else env
+
     def forget(self, session_id: str) -> None:
         self.tree_env.pop(session_id, None)
         self.mcp_servers.pop(session_id, None)

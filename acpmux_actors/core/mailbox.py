@@ -149,6 +149,12 @@ class Mailbox:
     def wave(self, number: int) -> list[Mail]:
         return self._waves.get(number, [])
 
+    def drop_bodies(self, read: range) -> None:
+        """Mail that has been read never returns, and a turn can last for hours."""
+        for wave in read:
+            for mail in self.wave(wave):
+                mail.blocks = []
+
     def decline(self, wave: int) -> None:
         """The agent turned a steer down: it waits in its place, and its senders' later mail behind it."""
         assert self._turn

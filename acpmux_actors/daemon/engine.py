@@ -31,7 +31,7 @@ class Engine:
         self.receive = self.desk.receive
         self.feed = Feed(store, self.desk.has_sent)
         self.links = Links(self.runtime, ports, self.submit, Tunnels(self).heard)
-        self.stopping = Stopping(self.runtime, ports, self.desk.answered)
+        self.stopping = Stopping(self.runtime, ports, self.submit, self.desk.answered)
         self._unflushed: dict[Connection, None] = {}
 
     def start(self) -> None:

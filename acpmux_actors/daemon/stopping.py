@@ -7,13 +7,20 @@ from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.core.mail import Asker
 from acpmux_actors.core.state import Pause
 from acpmux_actors.daemon.ports import Ports
+from acpmux_actors.daemon.step import Do, Input
 from acpmux_actors.protocol import wire
 
 
 class Stopping:
-    def __init__(self, runtime: Runtime, ports: Ports, answer: Callable[[str, object], None]) -> None:
+    def __init__(
+        self,
+        runtime: Runtime,
+        ports: Ports,
+        submit: Callable[[Input], None],
+        answer: Callable[[str, object], None],
+    ) -> None:
         self.has_begun = False
-        self._runtime, self._ports, self._answer = runtime, ports, answer
+        self._runtime, self._ports, self._submit, self._answer = runtime, ports, submit, answer
         self._keep_agents = True
         self._askers: list[Asker] = []
 
@@ -41,7 +48,10 @@ class Stopping:
             runtime.tell(root_id, m.Halt(pause, cancel=True, tree=True))
 
     def review(self) -> None:
-        if self._keep_agents or not any(state.turn for state in self._runtime.archive.live()):
+        turns = [] if self._keep_agents else [each.turn for each in self._runtime.archive.live() if each.turn]
+        if not all(turn.cancelled for turn in turns):  # a turn's last mail has woken another tree
+            self._submit(Do(self._halt_all))
+        elif not turns:
             while self._askers:
                 self._answer(self._askers.pop().ticket, wire.Ok())
             self._ports.finish(self._keep_agents)

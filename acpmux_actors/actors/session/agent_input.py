@@ -69,6 +69,7 @@ def _update(ctx: Context, update: acp.Update) -> None:
     state.last_output_at = ctx.runtime.now
     if ctx.transcript.add(update):
         state.text_from = seq
+    state.calls_from = (state.calls_from or seq) if ctx.transcript.tool_calls else 0
     if update.text and state.text_from:
         state.last_line = ctx.transcript.last_line
         if not turn:
@@ -83,6 +84,8 @@ def _follow_turn(ctx: Context, update: acp.Update) -> None:
     turn = ctx.turn
     turn.active_at = ctx.runtime.now
     if update.kind in acp.MODEL_OUTPUT:
+        if turn.surfaced > turn.read:
+            ctx.mailbox.drop_bodies(range(turn.read + 1, turn.surfaced + 1))
         turn.has_output, turn.read = True, turn.surfaced
     if not update.fields:
         return

@@ -22,10 +22,9 @@ class Context:
         archive = runtime.archive
         self.mailbox = Mailbox(archive.mailbox(state.number), state.turn_count if state.turn else None)
         self.transcript = Transcript()
-        for update in (
-            archive.updates(state.number, state.text_from, state.last_seq) if state.text_from else ()
-        ):
-            self.transcript.add(update)
+        if starts := [seq for seq in (state.text_from, state.calls_from) if seq]:
+            for update in archive.updates(state.number, min(starts), state.last_seq):
+                self.transcript.add(update)
         self.is_gone = False
         self._options: Json | None = None
 

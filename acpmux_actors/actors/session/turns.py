@@ -85,7 +85,8 @@ def _dispatch(ctx: Context) -> None:
 
 
 def _forget_text(ctx: Context) -> None:
-    ctx.transcript, ctx.state.text_from = Transcript(), 0
+    ctx.transcript = Transcript()
+    ctx.state.text_from = ctx.state.calls_from = 0
 
 
 # The cap

@@ -1,7 +1,6 @@
 """Methods that open a connection or a session."""
 
 import posixpath
-import sys
 
 from acpmux_actors import __version__
 from acpmux_actors.actors import messages as m
@@ -109,9 +108,7 @@ def found(
     """Starts a new tree."""
     runtime = call.runtime
     if env is not None:
-        runtime.secrets.tree_env[root.id] = {
-            sys.intern(name): sys.intern(value) for name, value in env.items()
-        }
+        runtime.secrets.keep_env(root.id, env)
     TreeCapacity.start(runtime, tree, root.name)
     runtime.tell(m.TREE + root.id, m.Admit(root, worktree, call.asker))
     call.on_hangup = m.TREE + root.id, m.Abandon(root.id)
