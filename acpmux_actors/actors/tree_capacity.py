@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.runtime import Actor, Runtime
 from acpmux_actors.actors.session.actor import Session
+from acpmux_actors.actors.watches import Watches
 from acpmux_actors.core import guards, names
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.roster import Roster
@@ -22,7 +23,7 @@ class TreeCapacity(Actor):
         self.root_name = root_name
         members = (state for state in runtime.archive.live(root_name) if state.root_id == tree.root_id)
         self.roster = Roster(tree.root_id, (state.standing for state in members))
-        self._watches: dict[str, m.Watch] = {}  # their connections end with the daemon, so none is stored
+        self._watches = Watches(runtime, self.address, self.roster)
         self._has_worked = bool(self.roster.at_work)
         self._will_review = False
 
@@ -94,7 +95,10 @@ class TreeCapacity(Actor):
         member = self.roster.next_to_admit(self.tree.capacity)
         if member is None:
             self._end_futile_waits()
-            self._end_watches()
+            self._watches.review()
+            if self._has_worked and not self.roster.at_work:
+                self._has_worked = False
+                self.runtime.notify("tree_quiet", self.tree.root_id, self.root_name)
         elif reason := self._overspent():
             self._pause(reason)
         else:
@@ -106,52 +110,27 @@ class TreeCapacity(Actor):
     # Waits
 
     def _end_futile_waits(self) -> None:
-        roster = self.roster
-        if roster.claimants and (roster.in_wait or self._watches):
-            watchers = {watch.waiter for watch in self._watches.values()}
-            if all(holder.in_wait or holder.name in watchers for holder in roster.holders.values()):
-                holders = {holder.name for holder in roster.holders.values()}
-                for watch in [watch for watch in self._watches.values() if watch.waiter in holders]:
-                    self._end_watch(watch, m.WatchEnded("capacity"))
-                for holder in roster.holders.values():
+        roster, watches = self.roster, self._watches
+        if roster.claimants and (roster.in_wait or watches):
+            holders, watchers = roster.holders.values(), watches.waiters()
+            if all(holder.in_wait or holder.name in watchers for holder in holders):
+                watches.end_those_of({holder.name for holder in holders})
+                for holder in holders:
                     self.runtime.tell(holder.id, m.EndWaits("capacity"))
         elif len(roster.at_work) == 1:
             for waiter in roster.in_wait:
                 self.runtime.tell(waiter, m.EndWaits("nothing_running"))
 
     def watch(self, message: m.Watch) -> None:
-        self._watches[message.asker.ticket] = message
-        self._arm()
+        self._watches.add(message)
         self._review_soon()
 
     def unwatch(self, message: m.Unwatch) -> None:
-        self._watches.pop(message.ticket, None)
-
-    def _end_watches(self) -> None:
-        for watch in list(self._watches.values()):
-            askers = (member.name for member in self.roster.asking.values() if _covers(watch, member.name))
-            if watch.until_person and (name := next(askers, None)):
-                self._end_watch(watch, m.WatchEnded("needs_person", f"{name} asks for a permission"))
-            elif not any(_covers(watch, member.name) for member in self.roster.at_work.values()):
-                self._end_watch(watch, m.WatchEnded("quiet"))
-            elif watch.until is not None and watch.until <= self.runtime.now:
-                self._end_watch(watch, m.WatchEnded("timeout"))
-        if self._has_worked and not self.roster.at_work:
-            self._has_worked = False
-            self.runtime.notify("tree_quiet", self.tree.root_id, self.root_name)
-
-    def _end_watch(self, watch: m.Watch, ended: m.WatchEnded) -> None:
-        del self._watches[watch.asker.ticket]
-        self.runtime.answer(watch.asker, ended)
-        self._arm()
+        self._watches.drop(message.ticket)
 
     def wake(self, _: m.Wakeup) -> None:
-        self._end_watches()
-        self._arm()
-
-    def _arm(self) -> None:
-        deadlines = (watch.until for watch in self._watches.values() if watch.until is not None)
-        self.runtime.tell(m.TIMER, m.Arm(self.address, min(deadlines, default=None)))
+        self._watches.review()
+        self._watches.arm()
 
     # Budgets and the loop guard
 
@@ -212,10 +191,3 @@ class TreeCapacity(Actor):
         m.RootResumed: root_resumed,
         m.SetBudget: set_budget,
     }
-
-
-def _covers(watch: m.Watch, name: str) -> bool:
-    """An agent never waits on itself or an ancestor, which may well be waiting on it."""
-    if watch.waiter and names.is_within(watch.waiter, name):
-        return False
-    return names.is_within(name, watch.name) if watch.tree else name == watch.name

@@ -5,23 +5,12 @@ from typing import Any
 
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.runtime import Actor, Runtime
-from acpmux_actors.actors.session import (
-    agent_input,
-    choices,
-    creation,
-    inbox,
-    notices,
-    parking,
-    pausing,
-    permissions,
-    recovery,
-    removal,
-    steering,
-    tool_results,
-    turns,
-    waits,
-)
+from acpmux_actors.actors.session import creation, notices, pausing, removal
+from acpmux_actors.actors.session.agent import agent_input, choices, parking, permissions, recovery
 from acpmux_actors.actors.session.context import Context
+from acpmux_actors.actors.session.mail import inbox, steering
+from acpmux_actors.actors.session.mcp import tool_results, waits
+from acpmux_actors.actors.session.turn import cap, dispatch, retries, settlement, slot, turn_end
 from acpmux_actors.core.state import Deadline, SessionState, Standing
 from acpmux_actors.store.records import key
 
@@ -29,9 +18,9 @@ DEADLINES: dict[Deadline, Callable[[Context], None]] = {
     "cap": steering.put_in_due,
     "stall": notices.check_for_stall,
     "late": notices.report_late_text,
-    "settle": turns.stop_waiting,
-    "cancel": turns.enforce_cancel,
-    "retry": turns.end_delay,
+    "settle": turn_end.stop_waiting,
+    "cancel": turn_end.enforce_cancel,
+    "retry": retries.end_delay,
     "start": recovery.start_timed_out,
     "idle": parking.park,
     "wait": waits.review,
@@ -58,9 +47,9 @@ HANDLERS: dict[type, Callable[[Context, Any], None]] = {
     m.SendNow: inbox.send_now,
     m.Unqueue: inbox.unqueue,
     m.Announced: inbox.take_urgent,
-    m.Admitted: turns.admitted,
-    m.SetTurnCap: turns.set_cap,
-    m.SetCoordinator: turns.set_coordinator,
+    m.Admitted: slot.admitted,
+    m.SetTurnCap: cap.set_cap,
+    m.SetCoordinator: cap.set_coordinator,
     m.HostSaid: agent_input.host_said,
     m.LinkChanged: recovery.link_changed,
     m.Adopt: recovery.adopt,
@@ -87,13 +76,13 @@ def advance(ctx: Context) -> None:
     """Does what the state now calls for, whichever message brought that about."""
     state = ctx.state
     if state.turn:
-        turns.settle_if_over(ctx)
+        settlement.settle_if_over(ctx)
     if ctx.mailbox.steer_only:
         steering.refuse_stranded(ctx)
     if state.turn:
         steering.put_in_due(ctx)
     elif not state.creation:
-        turns.start_if_able(ctx)
+        dispatch.start_if_able(ctx)
     if state.calls:
         waits.review(ctx)
     if state.removal:

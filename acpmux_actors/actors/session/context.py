@@ -3,7 +3,7 @@
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.batch import Logged, PromptEnded, Send
 from acpmux_actors.actors.runtime import Runtime
-from acpmux_actors.actors.session.transcript import Transcript
+from acpmux_actors.actors.session.agent.transcript import Transcript
 from acpmux_actors.core.mail import Mail, PromptResult, Provenance
 from acpmux_actors.core.mailbox import Mailbox
 from acpmux_actors.core.state import Deadline, Process, SessionState, Turn
@@ -68,6 +68,10 @@ class Context:
 
     def note(self, kind: str, text: str) -> None:
         self.log(kind, events.Note(text=text))
+
+    def forget_text(self) -> None:
+        self.transcript = Transcript()
+        self.state.text_from = self.state.calls_from = 0
 
     def arm(self, deadline: Deadline, delay_ms: int) -> None:
         self.state.deadlines[deadline] = self.runtime.now + delay_ms

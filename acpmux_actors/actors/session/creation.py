@@ -4,8 +4,10 @@ import posixpath
 
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.runtime import Runtime
-from acpmux_actors.actors.session import pausing, process, removal, turns
+from acpmux_actors.actors.session import pausing, removal
+from acpmux_actors.actors.session.agent import process
 from acpmux_actors.actors.session.context import Context
+from acpmux_actors.actors.session.turn import slot
 from acpmux_actors.core import names
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mailbox import Mailbox
@@ -87,7 +89,7 @@ def prepare(ctx: Context, _: m.Prepare) -> None:
     ctx.runtime.batch.is_last = True
     ctx.log("created", events.Created(name=ctx.state.name))
     if ctx.state.admitted:
-        turns.admitted(ctx, m.Admitted())
+        slot.admitted(ctx, m.Admitted())
     start(ctx)
 
 
@@ -121,7 +123,7 @@ def fail(ctx: Context, message: str) -> None:
         state.creation.asker, Refusal("start.failed", f"{state.name} could not be started: {message}")
     )
     if state.admitted:
-        turns.release(ctx, unused=True)
+        slot.release(ctx, unused=True)
     removal.erase(ctx)
 
 

@@ -1,8 +1,8 @@
 """Cancelling, pausing and resuming."""
 
 from acpmux_actors.actors import messages as m
-from acpmux_actors.actors.session import turns
 from acpmux_actors.actors.session.context import Context
+from acpmux_actors.actors.session.turn import turn_end
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.retry import Backoff
 from acpmux_actors.protocol import events
@@ -28,7 +28,7 @@ def halt(ctx: Context, message: m.Halt) -> None:
         if message.tree and not message.cancel:
             ctx.notify("tree_paused", reason=message.pause.reason)
     if message.cancel:
-        turns.cancel(ctx)
+        turn_end.cancel(ctx)
 
 
 def resume(ctx: Context, message: m.Resume) -> None:
@@ -58,4 +58,4 @@ def interrupt(ctx: Context, _: m.Interrupt) -> None:
     ctx.state.backoff.resume = None
     if ctx.state.turn:
         ctx.turn.mutes_messages = True
-        turns.cancel(ctx)
+        turn_end.cancel(ctx)

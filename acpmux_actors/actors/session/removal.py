@@ -1,8 +1,9 @@
 """Removing a session: its subtree first, then its turn, its process and its rows."""
 
 from acpmux_actors.actors import messages as m
-from acpmux_actors.actors.session import process, turns
+from acpmux_actors.actors.session.agent import process
 from acpmux_actors.actors.session.context import Context
+from acpmux_actors.actors.session.turn import turn_end
 from acpmux_actors.core import names
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mail import PromptResult
@@ -24,7 +25,7 @@ def remove(ctx: Context, message: m.Remove) -> None:
             runtime.tell(child, m.Remove())
     if message.asker:
         state.removal.askers.append(message.asker)
-    return turns.cancel(ctx)
+    return turn_end.cancel(ctx)
 
 
 def child_removed(ctx: Context, message: m.ChildRemoved) -> None:

@@ -1,8 +1,9 @@
 """Asking the host to start and stop the session's agent process."""
 
 from acpmux_actors.actors import messages as m
-from acpmux_actors.actors.session import permissions, tool_calls
+from acpmux_actors.actors.session.agent import permissions
 from acpmux_actors.actors.session.context import Context
+from acpmux_actors.actors.session.mcp import tool_calls
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.state import Process

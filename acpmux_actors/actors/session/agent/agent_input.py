@@ -1,20 +1,13 @@
 """Sorts what the host relays from an agent, and logs its output."""
 
 from acpmux_actors.actors import messages as m
-from acpmux_actors.actors.session import (
-    choices,
-    handshake,
-    notices,
-    parking,
-    permissions,
-    recovery,
-    steering,
-    tool_calls,
-    tools,
-    turns,
-)
+from acpmux_actors.actors.session import notices
+from acpmux_actors.actors.session.agent import choices, handshake, parking, permissions, recovery
+from acpmux_actors.actors.session.agent.transcript import is_finished
 from acpmux_actors.actors.session.context import Context
-from acpmux_actors.actors.session.transcript import is_finished
+from acpmux_actors.actors.session.mail import steering
+from acpmux_actors.actors.session.mcp import tool_calls, tools
+from acpmux_actors.actors.session.turn import settlement, turn_end
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.protocol import acp, frames, jsonrpc
 
@@ -56,7 +49,7 @@ def _read(ctx: Context, data: bytes) -> None:
         else:
             _response(ctx, item)
             if state.turn:  # at once, so that the rest of this read belongs to no turn
-                turns.settle_if_over(ctx)
+                settlement.settle_if_over(ctx)
     if noise:
         ctx.note("agent_noise", noise.decode(errors="replace").strip())
 
@@ -111,7 +104,7 @@ def _request(ctx: Context, request: jsonrpc.Message) -> None:
 def _response(ctx: Context, response: jsonrpc.Message) -> None:
     turn, request_id = ctx.state.turn, bytes(response.id).decode()
     if turn and request_id == str(turn.request):
-        turns.prompt_answered(ctx, response)
+        turn_end.prompt_answered(ctx, response)
     elif turn and request_id == str(turn.steer_request):
         steering.answered(ctx, response)
     elif request := ctx.process.requests.pop(request_id, None):

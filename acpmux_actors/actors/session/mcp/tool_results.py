@@ -1,8 +1,9 @@
 """Answering a tool call, with any mail that goes along."""
 
 from acpmux_actors.actors import messages as m
-from acpmux_actors.actors.session import steering, tool_calls
 from acpmux_actors.actors.session.context import Context
+from acpmux_actors.actors.session.mail import steering
+from acpmux_actors.actors.session.mcp import tool_calls
 from acpmux_actors.protocol import frames, jsonrpc, tools, wire
 
 PROGRESS_MS = 10_000

@@ -1,7 +1,7 @@
 """Putting mail into the running turn, and the turn cap that holds it back."""
 
-from acpmux_actors.actors.session import turns
 from acpmux_actors.actors.session.context import Context
+from acpmux_actors.actors.session.turn import settlement, turn_end
 from acpmux_actors.core import digest, turn_cap
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mail import Mail, PromptResult, Provenance, text_block
@@ -83,9 +83,9 @@ def answered(ctx: Context, response: jsonrpc.Message) -> None:
     outcome = acp.loose(response.result).get("outcome")
     if outcome in ("injected", "startedNewTurn"):
         turn.taken = turn.sent
-        turns.confirm_steer_only(ctx)
+        settlement.confirm_steer_only(ctx)
         if outcome == "startedNewTurn":
-            turns.extend(ctx)
+            turn_end.extend(ctx)
         return
     if acp.loose(response.error).get("code") == METHOD_NOT_FOUND:
         ctx.process.steers = False
@@ -101,7 +101,7 @@ def answered(ctx: Context, response: jsonrpc.Message) -> None:
     if turn.mail_wave == turn.sent:
         turn.mail_wave = 0
     if any(mail.interrupt for mail in declined) and outcome != "promptRequired" and not ctx.is_capped:
-        turns.cancel(ctx)
+        turn_end.cancel(ctx)
 
 
 def why_not(ctx: Context, mail: Mail) -> Refusal | None:

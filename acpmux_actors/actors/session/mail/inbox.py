@@ -1,8 +1,10 @@
 """Accepting mail, and changing what waits."""
 
 from acpmux_actors.actors import messages as m
-from acpmux_actors.actors.session import announcements, pausing, steering, turns
+from acpmux_actors.actors.session import pausing
 from acpmux_actors.actors.session.context import Context
+from acpmux_actors.actors.session.mail import announcements, steering
+from acpmux_actors.actors.session.turn import retries, turn_end
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mail import Mail, PromptResult
 from acpmux_actors.core.retry import Backoff
@@ -47,7 +49,7 @@ def _heed_person(ctx: Context, mail: Mail) -> None:
 def _reach_turn(ctx: Context, mail: Mail) -> None:
     if mail.interrupt and (mail.from_person or not ctx.process.steers):
         if not ctx.state.paused:
-            turns.cancel(ctx)
+            turn_end.cancel(ctx)
     elif mail.steer or mail.interrupt or (mail.from_agent and ctx.state.in_wait):
         ctx.mailbox.let_steer(mail)
 
@@ -93,7 +95,7 @@ def send_now(ctx: Context, message: m.SendNow) -> None:
     if ctx.state.paused:
         raise pausing.refusal(ctx)
     ctx.mailbox.send_now(mail)
-    turns.end_delay(ctx)
+    retries.end_delay(ctx)
     ctx.tell_tree(m.Progress())
     ctx.runtime.answer(message.asker, wire.Ok())
 

@@ -1,8 +1,10 @@
 """What a session does when its agent, its host or the daemon has gone."""
 
 from acpmux_actors.actors import messages as m
-from acpmux_actors.actors.session import creation, handshake, process, turns
+from acpmux_actors.actors.session import creation
+from acpmux_actors.actors.session.agent import handshake, process
 from acpmux_actors.actors.session.context import Context
+from acpmux_actors.actors.session.turn import turn_end
 from acpmux_actors.core.report import duration
 from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.state import Ending
@@ -32,7 +34,7 @@ def exited(ctx: Context, frame: frames.Exited) -> None:
         ending.failure = Failure("passing", detail)
     else:
         ending.outcome, ending.stop_reason = "interrupted", "cancelled"
-    return turns.cut_short(ctx, ending)
+    return turn_end.cut_short(ctx, ending)
 
 
 def start_timed_out(ctx: Context) -> None:
@@ -77,7 +79,7 @@ def link_changed(ctx: Context, message: m.LinkChanged) -> None:
         agent.reachable = message.change == "up"
         turn = ctx.state.turn
         if turn and turn.cancelled and not agent.reachable:
-            turns.cancel(ctx)
+            turn_end.cancel(ctx)
 
 
 def _host_lost(ctx: Context, detail: str) -> None:
@@ -87,7 +89,7 @@ def _host_lost(ctx: Context, detail: str) -> None:
         _start_again(ctx)
     elif ctx.state.turn:
         cause = Failure("lasting", detail or "The agent's host went away, and the turn is not run again.")
-        turns.cut_short(ctx, Ending(outcome="interrupted", stop_reason="cancelled", failure=cause))
+        turn_end.cut_short(ctx, Ending(outcome="interrupted", stop_reason="cancelled", failure=cause))
 
 
 def _start_again(ctx: Context) -> None:
@@ -106,5 +108,5 @@ def fault(ctx: Context, message: m.Fault) -> None:
     process.drop(ctx)
     if state.turn:
         failure = Failure("passing", message.detail, reason="internal")
-        turns.cut_short(ctx, Ending(outcome="errored", failure=failure))
+        turn_end.cut_short(ctx, Ending(outcome="errored", failure=failure))
     return None

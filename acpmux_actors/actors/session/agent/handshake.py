@@ -1,8 +1,10 @@
 """From a new process to a conversation that can take a prompt: initialize, open or restore, set choices."""
 
 from acpmux_actors import __version__
-from acpmux_actors.actors.session import choices, creation, extract, process, turns
+from acpmux_actors.actors.session import creation
+from acpmux_actors.actors.session.agent import choices, extract, process
 from acpmux_actors.actors.session.context import Context
+from acpmux_actors.actors.session.turn import retries
 from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.state import AgentRequest
 from acpmux_actors.core.vocabulary import Json
@@ -27,7 +29,7 @@ def fail(ctx: Context, message: str) -> None:
     if ctx.state.creation:
         creation.fail(ctx, message)
     else:
-        turns.fail_start(ctx, Failure("lasting", message))
+        retries.fail_start(ctx, Failure("lasting", message))
 
 
 def answered(ctx: Context, request: AgentRequest, response: jsonrpc.Message) -> None:

@@ -1,8 +1,9 @@
 """WaitAgent: when it returns, and with which reason."""
 
 from acpmux_actors.actors import messages as m
-from acpmux_actors.actors.session import steering, tool_results
 from acpmux_actors.actors.session.context import Context
+from acpmux_actors.actors.session.mail import steering
+from acpmux_actors.actors.session.mcp import tool_results
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.state import ToolCall
 from acpmux_actors.core.vocabulary import WaitReason

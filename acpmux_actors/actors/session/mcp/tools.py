@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from acpmux_actors.actors import messages as m
-from acpmux_actors.actors.session import creation, tool_calls, tool_results, waits
+from acpmux_actors.actors.session import creation
 from acpmux_actors.actors.session.context import Context
+from acpmux_actors.actors.session.mcp import tool_calls, tool_results, waits
 from acpmux_actors.core import names
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.limits import REPORT_CHARS

@@ -1,0 +1,1 @@
+"""The session's agent: its process, its conversation, and what it says."""

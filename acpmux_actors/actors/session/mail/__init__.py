@@ -1,0 +1,1 @@
+"""What happens to mail: accepted, held, steered in."""

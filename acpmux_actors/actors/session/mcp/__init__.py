@@ -1,0 +1,1 @@
+"""The acpmux tools, as the agent calls them."""

@@ -1,0 +1,53 @@
+"""Starting a turn, once there is waking mail, a slot and a ready agent."""
+
+from acpmux_actors.actors.session import notices
+from acpmux_actors.actors.session.agent import process
+from acpmux_actors.actors.session.context import Context
+from acpmux_actors.actors.session.mail import announcements
+from acpmux_actors.actors.session.turn import cap, retries, slot
+from acpmux_actors.core import digest
+from acpmux_actors.core.mail import Mail, Provenance
+from acpmux_actors.core.retry import RESUME_TEXT
+from acpmux_actors.core.state import Turn
+from acpmux_actors.protocol import events
+
+
+def start_if_able(ctx: Context) -> None:
+    state = ctx.state
+    claim = slot.claim(ctx)
+    if not claim and state.admitted:
+        slot.release(ctx, unused=True)
+    if not claim or not state.admitted:
+        if claim and not state.claim:
+            state.claimed_at = ctx.runtime.now
+        state.claim = claim
+    elif not state.process:
+        if failure := process.start(ctx):
+            retries.fail_start(ctx, failure)
+    elif state.process.phase == "ready" and state.process.reachable:
+        if process.suits_policy(ctx):
+            _dispatch(ctx)
+        else:
+            process.stop(ctx)
+
+
+def _dispatch(ctx: Context) -> None:
+    state, runtime = ctx.state, ctx.runtime
+    notices.report_late_text(ctx)
+    if cause := state.backoff.resume:
+        state.backoff.resume = None
+        text = RESUME_TEXT.format(cause=cause)
+        ctx.enqueue(Mail.of_text(runtime.new_id("resume"), text, Provenance("auto_resume"), send_now=True))
+    announcements.catch_up(ctx)
+    state.turn = turn = Turn(id=runtime.new_id("turn"), started_at=runtime.now, active_at=runtime.now)
+    state.turn_count += 1
+    state.spoke_late = ctx.process.busy = False
+    ctx.forget_text()
+    ctx.log("turn_started", events.TurnStarted(turn_id=turn.id, cap_ms=state.cap_ms))
+    mails = ctx.mailbox.begin_turn(state.turn_count)
+    ctx.log_delivered(mails)
+    turn.request = ctx.request(
+        "session/prompt", {"sessionId": state.conversation, "prompt": digest.render(mails)}
+    )
+    cap.arm(ctx)
+    notices.watch_for_stall(ctx)

@@ -1,0 +1,46 @@
+"""The delay after a failed turn or start, and the pause when the delays are used up."""
+
+from acpmux_actors.actors.session import notices
+from acpmux_actors.actors.session.context import Context
+from acpmux_actors.actors.session.turn import slot
+from acpmux_actors.core.mail import PromptResult
+from acpmux_actors.core.retry import Failure
+from acpmux_actors.core.state import Pause
+
+
+def fail_start(ctx: Context, failure: Failure) -> None:
+    """The mail stays. Its senders hear of the failure now, rather than wait through the retries."""
+    state = ctx.state
+    ctx.note("start_failed", failure.message)
+    if not state.admitted:
+        return
+    slot.release(ctx, unused=True)
+    back_off(ctx, failure)
+    notices.report_failed_start(ctx, failure)
+    error = f"{state.name} could not be started: {failure.message}\nThe message stays in its mailbox."
+    for mail in ctx.mailbox.waiting.values():
+        ctx.answer_prompt(mail.prompt_id, PromptResult(error=error, reason="start.failed"))
+    give_up_if_spent(ctx, failure)
+
+
+def back_off(ctx: Context, failure: Failure) -> None:
+    backoff, runtime = ctx.state.backoff, ctx.runtime
+    backoff.note(failure, runtime.now, runtime.settings.auto_resume_delays_ms)
+    backoff.resume_order = runtime.stamp()
+    if backoff.retry_at:
+        ctx.state.deadlines["retry"] = backoff.retry_at
+
+
+def give_up_if_spent(ctx: Context, failure: Failure) -> None:
+    state = ctx.state
+    if not state.backoff.retry_at and not state.paused:
+        reason = f"its retries are used up: {failure.message[:300]}"
+        state.paused = Pause(reason=reason, act=ctx.runtime.new_id("pause"))
+        ctx.note("paused", reason)
+        ctx.report(f"{state.name} is paused until the person resumes it, because {reason}")
+        ctx.notify("session_paused", reason=reason)
+
+
+def end_delay(ctx: Context) -> None:
+    ctx.state.backoff.retry_at = None
+    ctx.disarm("retry")

@@ -1,0 +1,96 @@
+"""Settling an ended turn: its mail, its result, its report and its slot, all in one step."""
+
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.session import notices
+from acpmux_actors.actors.session.agent import permissions
+from acpmux_actors.actors.session.context import Context
+from acpmux_actors.actors.session.mcp import tool_calls
+from acpmux_actors.actors.session.turn import retries, slot
+from acpmux_actors.core import turn_cap
+from acpmux_actors.core.mail import PromptResult
+from acpmux_actors.core.retry import Backoff
+from acpmux_actors.core.state import Ending, LastTurn
+from acpmux_actors.protocol import events, wire
+
+
+def settle_if_over(ctx: Context) -> None:
+    turn = ctx.turn
+    if turn.ending and not turn.steer_request and not turn.extended:
+        settle(ctx)
+
+
+def confirm_steer_only(ctx: Context) -> None:
+    for mail in ctx.mailbox.wave(ctx.turn.sent):
+        if asker := mail.steer_only:
+            mail.steer_only, ctx.mailbox.changed[mail.id] = None, mail
+            receipt = wire.Receipt(session_id=ctx.state.id, prompt_id=mail.prompt_id, delivery="steered")
+            ctx.runtime.answer(asker, receipt)
+
+
+def settle(ctx: Context) -> None:
+    state, turn = ctx.state, ctx.turn
+    ending = turn.ending
+    assert ending
+    failure = ending.failure
+    error = failure.message if failure else None
+    was_prompted = not (failure and failure.kind == "busy")
+    if not was_prompted:
+        ctx.forget_text()  # whatever came was the end of something earlier
+    permissions.cancel_all(ctx)
+    tool_calls.end_all(ctx)
+    refused = [mail.prompt_id for mail in ctx.mailbox.wave(0)] if ending.stop_reason == "refusal" else None
+    _settle_mail(ctx, ending, was_prompted)
+    if ending.outcome == "completed":
+        state.backoff = Backoff()
+    elif ending.outcome == "errored" and failure:
+        retries.back_off(ctx, failure)
+    state.last = LastTurn(
+        id=turn.id,
+        outcome=ending.outcome,
+        stop_reason=ending.stop_reason,
+        error=error,
+        text_from=state.text_from,
+        text_to=state.last_seq,
+    )
+    result = events.TurnResult(
+        turn_id=turn.id,
+        outcome=ending.outcome,
+        stop_reason=ending.stop_reason,
+        error=error,
+        retry_at=state.backoff.retry_at if state.backoff.resume or not was_prompted else None,
+        tokens=ending.tokens,
+        refused=refused,
+    )
+    ctx.log("turn_result", result)
+    state.turn = None
+    state.has_history |= was_prompted
+    state.tools_connected = bool(state.tools_connected)
+    ctx.disarm("cap", "stall", "cancel", "settle")
+    notices.report_turn(ctx, ending, result, was_prompted)
+    ctx.forget_text()
+    slot.release(ctx)
+    if ending.tokens is not None:
+        state.tokens = (state.tokens or 0) + ending.tokens
+        ctx.tell_tree(m.Spent(tokens=ending.tokens))
+    if ending.outcome == "errored" and failure:
+        retries.give_up_if_spent(ctx, failure)
+
+
+def _settle_mail(ctx: Context, ending: Ending, was_prompted: bool) -> None:
+    turn = ctx.turn
+    read = (turn.taken if ending.outcome == "completed" else turn.read) if was_prompted else -1
+    if not ending.steer_unsent:
+        confirm_steer_only(ctx)  # it may have arrived, so it can no longer be refused
+    reached = range(0 if turn.has_output else 1, turn.sent + (not ending.steer_unsent))
+    done, returned = ctx.mailbox.end_turn(read, reached)
+    result = PromptResult(turn.id, ending.stop_reason or "cancelled")
+    if ending.outcome == "errored" and ending.failure:
+        result = PromptResult(turn.id, error=ending.failure.message, reason=ending.failure.reason)
+    for mail in done:
+        ctx.finish_prompt(mail.prompt_id, result)
+    for mail in returned:
+        ctx.log_withdrawn(mail.prompt_id)
+    if turn.notice_wave and turn.notice_wave > read:
+        ctx.log_withdrawn(turn_cap.notice_id(turn.id))
+    if turn.mutes_messages:
+        ctx.mailbox.mute_messages(returned)

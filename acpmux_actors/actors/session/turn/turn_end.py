@@ -1,0 +1,89 @@
+"""How a turn ends at the agent: it answers, is cancelled, or goes on past its answer."""
+
+from acpmux_actors.actors.session.agent import permissions, process
+from acpmux_actors.actors.session.context import Context
+from acpmux_actors.actors.session.mcp import tool_calls
+from acpmux_actors.actors.session.turn import settlement
+from acpmux_actors.core.state import Ending
+from acpmux_actors.protocol import acp, jsonrpc
+
+GRACE_MS = 10_000  # for an answer to a cancel or a steer, and of silence in an extended turn
+TOOL_GRACE_MS = 600_000  # of silence in an extended turn that has a tool call open
+CANCELLED_GRACE_MS = 2_000  # of silence in an extended turn that was cancelled
+
+
+def prompt_answered(ctx: Context, response: jsonrpc.Message) -> None:
+    turn, preset = ctx.turn, ctx.preset
+    result = acp.loose(response.result)
+    stop_reason = result.get("stopReason")
+    if stop_reason not in acp.STOP_REASONS:
+        stop_reason = "end_turn"
+    ending = Ending(outcome="completed", stop_reason=stop_reason, tokens=preset.tokens(result))
+    if stop_reason == "cancelled" or (turn.cancelled and response.failed):
+        ending.outcome, ending.stop_reason = "interrupted", "cancelled"
+    elif response.failed or turn.has_hidden_error:
+        error = acp.loose(response.error) or {"message": ctx.transcript.text[-2000:].strip()}
+        ending.outcome, ending.stop_reason = "errored", None
+        ending.failure = preset.failure(error, ctx.runtime.now)
+    turn.ending = turn.ending or ending
+    ctx.disarm("cancel")
+    ctx.arm("settle", GRACE_MS)
+
+
+def cut_short(ctx: Context, ending: Ending) -> None:
+    """The agent will say no more, so nothing is left to wait for."""
+    turn = ctx.turn
+    if turn.ending and not turn.extended:
+        turn.ending.steer_unsent = ending.steer_unsent
+    else:
+        turn.ending = ending
+    settlement.settle(ctx)
+
+
+def cancel(ctx: Context) -> None:
+    turn = ctx.state.turn
+    if not turn:
+        return
+    was_cancelled, turn.cancelled = turn.cancelled, True
+    if not ctx.process.reachable:
+        process.drop(ctx)
+        cut_short(ctx, Ending(outcome="interrupted", stop_reason="cancelled"))
+    elif not was_cancelled and (turn.extended or not turn.ending):
+        _send_cancel(ctx)
+
+
+def _send_cancel(ctx: Context) -> None:
+    turn = ctx.turn
+    ctx.write(jsonrpc.notification("session/cancel", {"sessionId": ctx.state.conversation}))
+    permissions.cancel_all(ctx)
+    tool_calls.end_all(ctx)
+    ctx.arm("cancel", GRACE_MS)
+    if turn.ending:
+        turn.ending.outcome, turn.ending.stop_reason = "interrupted", "cancelled"
+        ctx.arm("settle", CANCELLED_GRACE_MS)
+
+
+def enforce_cancel(ctx: Context) -> None:
+    """The turn keeps its slot until the process has gone."""
+    process.stop(ctx)
+
+
+def extend(ctx: Context) -> None:
+    turn = ctx.turn
+    turn.extended, turn.active_at = True, ctx.runtime.now
+    if turn.ending:
+        ctx.arm("settle", GRACE_MS)
+    if turn.cancelled:
+        _send_cancel(ctx)
+
+
+def stop_waiting(ctx: Context) -> None:
+    turn, state, now = ctx.turn, ctx.state, ctx.runtime.now
+    silence = CANCELLED_GRACE_MS if turn.cancelled else GRACE_MS
+    if not turn.cancelled and (ctx.transcript.tool_calls or state.calls):
+        silence = TOOL_GRACE_MS
+    until = (now if state.permissions else turn.active_at) + silence
+    if turn.extended and until > now:
+        ctx.arm("settle", min(until - now, GRACE_MS))
+    else:
+        settlement.settle(ctx)
