@@ -38,6 +38,9 @@ class SocketTransport:
             raise ConnectionResetError
         return data
 
+    def fileno(self) -> int:
+        return self._socket.fileno()
+
     def close(self) -> None:
         self._socket.close()
 
