@@ -93,7 +93,10 @@ def offers(archive: Archive) -> wire.Offers:
 def event(archive: Archive, state: SessionState, entry: Entry) -> wire.Event:
     msg: Raw | Json = Raw(entry.msg)
     if entry.mail_id:
-        msg = acp.loose(entry.msg) | {"text": text_of(archive.body(state.number, entry.mail_id))}
+        blocks = archive.body(state.number, entry.mail_id)
+        msg = acp.loose(entry.msg) | {"text": text_of(blocks)}
+        if any(block["type"] != "text" for block in blocks):
+            msg["blocks"] = blocks
     return wire.Event(session_id=state.id, seq=entry.seq, at=entry.at, kind=entry.kind, msg=msg)
 
 

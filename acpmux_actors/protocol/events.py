@@ -27,6 +27,7 @@ class UserMessage(Msg, frozen=True):
     prompt_id: str
     turn_id: str
     text: str | None = None  # stored once, with the mail, and filled in when the event is read
+    blocks: list[Json] | None = None  # likewise, if the mail is more than text
     steer: bool = False
     possible_repeat: bool = False
     meta: MailMeta | None = field(default=None, name="_meta")

@@ -54,7 +54,7 @@ def list_for_acp(call: Call, params: wire.ListSessions) -> Json:
         "sessions": [
             {
                 "sessionId": state.id,
-                "cwd": state.cwd,
+                "cwd": params.cwd or state.cwd,
                 "title": state.name,
                 "updatedAt": time.strftime(
                     "%FT%TZ", time.gmtime((state.last_output_at or state.created_at) // 1000)
@@ -62,7 +62,7 @@ def list_for_acp(call: Call, params: wire.ListSessions) -> Json:
                 "_meta": {"acpmux": {"name": state.name, "parent": names.parent_of(state.name)}},
             }
             for state in call.archive.published()
-            if params.cwd in (None, state.cwd)
+            if params.cwd in (None, state.cwd, *state.within[-1:])  # a worktree is listed under its project
         ]
     }
 
