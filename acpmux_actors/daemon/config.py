@@ -34,12 +34,12 @@ class ConfigFile:
 
 def _parse(data: bytes) -> Settings:
     try:
-        document = json.loads(data, object_pairs_hook=_without_repeats) if data.strip() else {}
+        document = json.loads(data, object_pairs_hook=_without_repeats, parse_float=_number)
         settings = msgspec.convert(document, Settings)
     except json.JSONDecodeError as error:
-        raise ValueError(
-            f"not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}."
-        ) from None
+        place = f"line {error.lineno}, column {error.colno}"
+        advice = "It must hold one object, such as {}, with no comments or trailing commas."
+        raise ValueError(f"not valid JSON at {place}: {error.msg}. {advice}") from None
     except msgspec.ValidationError as error:
         raise ValueError(explain(error, Settings, document)) from None
     for name, entry in settings.harnesses.items():
@@ -53,6 +53,12 @@ def _parse(data: bytes) -> Settings:
     if settings.default_harness is not None and settings.default_harness.partition("/")[0] not in known:
         raise ValueError(f"`defaultHarness` is {settings.default_harness!r}. Allowed: {', '.join(known)}.")
     return settings
+
+
+def _number(text: str) -> float:
+    """JSON has one kind of number, so 6e5 is as whole as 600000."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
