@@ -43,12 +43,13 @@ class HostEntry(Section, frozen=True):
         """A machine has one link. In a pool each session has its own, to the node that it is placed on."""
         return f"{host}/{session_id}" if self.ray else host
 
-    def remote_dir(self, path: str) -> str:
-        for local in sorted(self.dirs, key=len, reverse=True):
-            base = local.rstrip("/")
-            if path == base or path.startswith(base + "/"):
-                return self.dirs[local].rstrip("/") + path[len(base) :] or "/"
-        return path
+
+def _moved(path: str, dirs: dict[str, str]) -> str:
+    for old in sorted(dirs, key=len, reverse=True):
+        base = old.rstrip("/")
+        if path == base or path.startswith(base + "/"):
+            return dirs[old].rstrip("/") + path[len(base) :] or "/"
+    return path
 
 
 class Settings(Section, frozen=True):
@@ -73,3 +74,11 @@ class Settings(Section, frozen=True):
                 "host.unknown", f"No host is named {name[:80]!r}. {known} to `hosts` in config.json."
             )
         return self.hosts[name]
+
+    def move_dir(self, path: str, source: str | None, target: str | None) -> str:
+        """What the host `target` calls a directory of the host `source`. None is this machine."""
+        if source == target:
+            return path
+        if source:
+            path = _moved(path, {remote: local for local, remote in self.host(source).dirs.items()})
+        return _moved(path, self.host(target).dirs) if target else path

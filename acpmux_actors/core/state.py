@@ -176,10 +176,10 @@ class SessionState(Record, kw_only=True):
     parent_id: str | None = None
     created_at: int
     harness: str
-    cwd: str
+    cwd: str  # as its host calls it
     host: str | None = None
     link: str = LOCAL
-    within: list[str] = []
+    within: list[str] = []  # the directories that the person chose for it and its ancestors
     branch: str | None = None
     policy: Policy  # a copy of the root's
     choices: dict[str, str | bool] = {}  # mode, model and config options, set again in each new process

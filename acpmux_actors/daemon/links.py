@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from acpmux_actors.actors import messages as m
-from acpmux_actors.actors.batch import Batch
+from acpmux_actors.actors.batch import Batch, Send
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.state import LOCAL
@@ -134,8 +134,13 @@ class Links:
         def apply() -> None:
             if welcome.run == link.run:
                 self._tell_sessions(link.name, "up")
-            else:
+            else:  # worktrees outlast a run, so their removal does too
+                unsent = [frame for _, frame in link.window.unacknowledged]
+                unsent += [send.frame for send in self.runtime.batch.sends if send.link == link.name]
                 self._lose(link, welcome.run)
+                self.runtime.batch.sends += [
+                    Send(link.name, frame) for frame in unsent if isinstance(frame, frames.RemoveWorktree)
+                ]
             self.runtime.batch.afterwards.append(resume)
 
         self._submit(Do(apply))

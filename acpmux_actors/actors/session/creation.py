@@ -24,13 +24,16 @@ def draft(
     *,
     harness: str,
     cwd: str,
+    cwd_host: str | None = None,
     policy: Policy,
     parent: SessionState | None = None,
 ) -> SessionState:
     """The state of a session that has yet to be admitted. Refuses what could never start."""
     harness, _, model = harness.partition("/")
     program_for(harness, runtime.settings)
-    host = order.host or (parent and parent.host) or None
+    host = order.host or (parent.host if parent else None)
+    if host == "local" and host not in runtime.settings.hosts:
+        host = None
     link = runtime.settings.host(host).link_for(host, order.id) if host else LOCAL
     if order.first_mail:
         Mailbox().check_room(order.first_mail)
@@ -45,7 +48,7 @@ def draft(
         parent_id=parent.id if parent else None,
         created_at=runtime.now,
         harness=harness,
-        cwd=cwd,
+        cwd=runtime.settings.move_dir(cwd, cwd_host, host),
         host=host,
         link=link,
         within=[*(parent.within if parent else []), *([cwd] if order.cwd and not order.by_agent else [])],
@@ -81,7 +84,10 @@ def create_child(ctx: Context, order: m.Create) -> None:
         raise pausing.refusal(ctx)
     cwd = posixpath.normpath(posixpath.join(parent.cwd, order.cwd or ""))
     harness = order.harness or parent.harness
-    child = draft(ctx.runtime, order, harness=harness, cwd=cwd, policy=parent.policy, parent=parent)
+    cwd_host = None if posixpath.isabs(order.cwd or "") and not order.by_agent else parent.host
+    child = draft(
+        ctx.runtime, order, harness=harness, cwd=cwd, cwd_host=cwd_host, policy=parent.policy, parent=parent
+    )
     return ctx.tell_tree(m.Admit(child, order.worktree, order.asker))
 
 

@@ -119,8 +119,10 @@ def found_like(call: Call, source: SessionState, order: m.Create, env: dict[str,
     runtime, like = call.runtime, call.archive.tree(source.root_id)
     assert like
     call.begin_work()
-    root = draft(runtime, order, harness=source.harness, cwd=source.cwd, policy=source.policy)
-    root.choices, root.within = source.choices | root.choices, [source.cwd]
+    root = draft(
+        runtime, order, harness=source.harness, cwd=source.cwd, cwd_host=source.host, policy=source.policy
+    )
+    root.choices, root.within = source.choices | root.choices, source.within
     tree = TreeState(root_id=root.id, capacity=like.capacity, worktrees=like.worktrees)
     found(call, root, tree, env or runtime.secrets.tree_env.get(source.root_id))
     return root

@@ -30,17 +30,18 @@ def start(ctx: Context) -> Failure | None:
         "ACPMUX_SESSION_NAME": state.name,
         "ACPMUX_SESSION_TOKEN": token,
     }
-    there = host.remote_dir if host else str
     creation = state.creation
     spawn = frames.Spawn(
         stream=f"{state.id}.{ctx.runtime.new_id('p')}",
         argv=launch.argv,
-        cwd=there(state.cwd),
+        cwd=state.cwd,
         tree=state.root_id,
         tree_env=tree_env,
         env=env | launch.env | identity,
         files=launch.files,
-        within=[there(path) for path in state.within] if creation and creation.confined else [],
+        within=[settings.move_dir(path, None, state.host) for path in state.within]
+        if creation and creation.confined
+        else [],
         branch=state.branch if creation and not creation.has_worktree else None,
         setup=settings.worktree_setup,
     )
