@@ -21,6 +21,8 @@ COMMANDS = {
     "session": ("session", "Inspect, steer, limit or remove one session."),
     "forum": ("forum", "Announce rules to every session."),
     "offers": ("offers", "List and answer the work that agents offer."),
+    "acp": ("acp", "Serve ACP on stdio, for an editor."),
+    "doctor": ("doctor", "Check the daemon, the agents and the hosts."),
     "daemon": ("daemon", "Start, stop or inspect the daemon."),
     "host": ("host", "Serve the host link on stdio, on another machine."),
     "completion": ("completion", "Print the script for shell completion."),

@@ -1,0 +1,23 @@
+"""The checks of `acpmux doctor`. None depends on the success of another."""
+
+from collections.abc import Callable
+
+from acpmux_actors.cli.doctor import daemon, files, harnesses, hosts
+from acpmux_actors.cli.doctor.finding import Finding
+from acpmux_actors.system.home import Home
+
+
+def examine(home: Home, report: Callable[[Finding], None]) -> None:
+    settings, config = files.check_config(home)
+    report(config)
+    report(files.check_home(home))
+    store, unfinished = files.check_store(home)
+    report(store)
+    with daemon.reach(home, unfinished) as (client, finding):
+        report(finding)
+        if client:
+            for finding in daemon.check_sessions(client):
+                report(finding)
+        for name, entry in settings.hosts.items():
+            report(hosts.check(client, name, entry))
+    harnesses.check_all(settings, report)

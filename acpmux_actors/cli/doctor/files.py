@@ -1,0 +1,88 @@
+"""The home's folder, its config.json and its store."""
+
+import os
+import shlex
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from acpmux_actors.cli.doctor.finding import Finding
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.limits import MIB
+from acpmux_actors.core.settings import Settings
+from acpmux_actors.daemon.config import ConfigFile
+from acpmux_actors.store.schema import FORMAT
+from acpmux_actors.system import launch
+from acpmux_actors.system.home import Home
+
+LEAST_FREE_BYTES = 256 * MIB
+ELSEWHERE = "set ACPMUX_HOME to another folder"
+
+
+def check_config(home: Home) -> tuple[Settings, Finding]:
+    """Also gives the settings for the other checks, which are the defaults if the file is bad."""
+    try:
+        settings = ConfigFile(home.config).read()
+    except Refusal as refusal:
+        remedy = "Until it is corrected or removed no session starts, and agents are checked without it."
+        return Settings(), Finding("config", "problem", refusal.message, remedy)
+    detail = (
+        f"{home.config} is valid" if os.path.exists(home.config) else "no config.json, so the defaults apply"
+    )
+    return settings, Finding("config", "ok", detail)
+
+
+def check_home(home: Home) -> Finding:
+    nearest = next(path for path in (Path(home.path), *Path(home.path).parents) if os.path.exists(path))
+    if not nearest.is_dir() or not os.access(nearest, os.R_OK | os.W_OK | os.X_OK):
+        detail = f"{nearest} is not a folder that you can write to"
+        return Finding("home", "problem", detail, f"Change that, or {ELSEWHERE}.")
+    for path in filter(os.path.exists, (home.path, home.store, home.socket, home.link_socket)):
+        if os.stat(path).st_mode & 0o077:
+            remedy = f"Run `chmod go-rwx {shlex.quote(path)}`."
+            return Finding("home", "problem", f"{path} is open to other users", remedy)
+    free = shutil.disk_usage(nearest).free
+    detail, facts = f"{home.path} has {_size(free)} free", {"freeBytes": free}
+    if free < LEAST_FREE_BYTES:
+        return Finding("home", "problem", detail, "Make room: a full disk refuses new mail.", facts)
+    return Finding("home", "ok", f"{detail}, and is owner-only", facts=facts)
+
+
+def check_store(home: Home) -> tuple[Finding, int]:
+    """Also gives the number of sessions that a daemon would take up, if it were started now."""
+    if not os.path.exists(home.store):
+        return Finding("store", "ok", "none yet"), 0
+    try:
+        size = sum(map(os.path.getsize, filter(os.path.exists, (home.store, f"{home.store}-wal"))))
+        found, unfinished = _inspect(home)
+    except (OSError, sqlite3.Error) as error:
+        remedy = f"Check its permissions, restore it from a backup, or {ELSEWHERE}."
+        return Finding("store", "problem", f"{home.store} cannot be read: {error}", remedy), 0
+    detail, facts = f"format {found}, {_size(size)}", {"format": found, "bytes": size}
+    if found > FORMAT:
+        detail += f", and this acpmux reads formats up to {FORMAT}"
+        return Finding("store", "problem", detail, f"Upgrade acpmux-actors, or {ELSEWHERE}.", facts), 0
+    return Finding("store", "ok", detail, facts=facts), unfinished
+
+
+def _inspect(home: Home) -> tuple[int, int]:
+    lock = launch.try_lock(home.lock)
+    if lock is None:  # a running daemon shuts SQLite out, and has brought the store up to its own format
+        return FORMAT, 0
+    try:
+        with closing(sqlite3.connect(home.store)) as db:
+            db.execute("PRAGMA locking_mode = EXCLUSIVE")
+            (found,) = db.execute("PRAGMA user_version").fetchone()
+            if not 0 < found <= FORMAT:
+                return found, 0
+            (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
+            if verdict != "ok":
+                raise sqlite3.DatabaseError(verdict)
+            return found, db.execute("SELECT count(*) FROM sessions WHERE live").fetchone()[0]
+    finally:
+        os.close(lock)
+
+
+def _size(size: int) -> str:
+    return f"{size / 1024 / MIB:,.1f} GiB" if size >= 1024 * MIB else f"{size / MIB:,.1f} MiB"
