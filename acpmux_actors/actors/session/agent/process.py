@@ -16,15 +16,15 @@ WORKTREE_PATIENCE = 10  # times the start timeout, since a set-up command may in
 
 def start(ctx: Context) -> Failure | None:
     state, settings, secrets = ctx.state, ctx.runtime.settings, ctx.runtime.secrets
+    token, strict = secrets.new_token(), state.policy == "deny-all"
+    tree_env = None if state.host else secrets.tree_env.get(state.root_id)
+    env = settings.harnesses[state.harness].env if state.harness in settings.harnesses else {}
+    inherited = {} if state.host else tree_env or secrets.daemon_env
     try:
-        program = program_for(state.harness, settings)
-        host = settings.host(state.host) if state.host else None
+        launch = ctx.preset.launch(program_for(state.harness, settings), inherited | env, strict)
+        within = [settings.move_dir(path, None, state.host) for path in state.within]
     except Refusal as refusal:
         return Failure("lasting", refusal.message)
-    token, strict = secrets.new_token(), state.policy == "deny-all"
-    tree_env = None if host else secrets.tree_env.get(state.root_id)
-    env = settings.harnesses[state.harness].env if state.harness in settings.harnesses else {}
-    launch = ctx.preset.launch(program, env if host else (tree_env or secrets.daemon_env) | env, strict)
     identity = {
         "ACPMUX_SESSION_ID": state.id,
         "ACPMUX_SESSION_NAME": state.name,
@@ -39,9 +39,7 @@ def start(ctx: Context) -> Failure | None:
         tree_env=tree_env,
         env=env | launch.env | identity,
         files=launch.files,
-        within=[settings.move_dir(path, None, state.host) for path in state.within]
-        if creation and creation.confined
-        else [],
+        within=within if creation and creation.confined else [],
         branch=state.branch if creation and not creation.has_worktree else None,
         setup=settings.worktree_setup,
     )

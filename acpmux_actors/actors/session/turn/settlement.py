@@ -2,7 +2,7 @@
 
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session import notices
-from acpmux_actors.actors.session.agent import permissions
+from acpmux_actors.actors.session.agent import permissions, process
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mcp import tool_calls
 from acpmux_actors.actors.session.turn import retries, slot
@@ -69,6 +69,8 @@ def settle(ctx: Context) -> None:
     notices.report_turn(ctx, ending, result, was_prompted)
     ctx.forget_text()
     slot.release(ctx)
+    if turn.cancelled and state.process and ctx.preset.cancel_leaves_commands:
+        process.stop(ctx)
     if ending.tokens is not None:
         state.tokens = (state.tokens or 0) + ending.tokens
         ctx.tell_tree(m.Spent(tokens=ending.tokens))
