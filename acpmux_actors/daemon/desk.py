@@ -143,7 +143,7 @@ class Desk:
 
     def hang_up(self, connection: Connection) -> None:
         """Runs as an input, after the requests that came before the hang-up: mail outlives its connection."""
-        for call in [self._calls[ticket] for ticket in connection.tickets]:
+        for call in [self._calls[ticket] for ticket in sorted(connection.tickets)]:
             if call.on_hangup:
                 call.runtime.tell(*call.on_hangup)
             call.runtime.batch.afterwards.append(partial(self._drop, call))

@@ -24,23 +24,24 @@ class Feed:
         self.acp: dict[
             str, dict[Connection, str]
         ] = {}  # by session id; each with the id or name that it used
-        self.events: dict[str, set[Connection]] = {}
+        self.events: dict[str, dict[Connection, None]] = {}
         self.subtrees: dict[Connection, set[str]] = {}
         self.watchers: dict[Connection, str | None] = {}
         self._shown: dict[str, wire.Summary] = {}
 
     def detach(self, connection: Connection, state: SessionState) -> None:
         self.acp.get(state.id, {}).pop(connection, None)
-        self.events.get(state.id, set()).discard(connection)
+        self.events.get(state.id, {}).pop(connection, None)
         self.subtrees.get(connection, set()).discard(state.name)
 
     def forget(self, connection: Connection) -> None:
-        for listeners in self.acp.values():
-            listeners.pop(connection, None)
-        self.acp = {session: listeners for session, listeners in self.acp.items() if listeners}
-        self.events = {
-            session: rest for session, each in self.events.items() if (rest := each - {connection})
-        }
+        for table in (self.acp, self.events):
+            for session_id in [
+                session_id for session_id, each in table.items() if connection in each or not each
+            ]:
+                table[session_id].pop(connection, None)
+                if not table[session_id]:
+                    del table[session_id]
         self.subtrees.pop(connection, None)
         self.watchers.pop(connection, None)
         if not self.watchers:
@@ -73,11 +74,11 @@ class Feed:
     def logged(self, state: SessionState, entry: Entry) -> None:
         if self.events or self.subtrees:
             below = {
-                each
+                each: None
                 for each, tops in self.subtrees.items()
                 if any(names.is_below(state.name, top) for top in tops)
             }
-            for connection in below | self.events.get(state.id, set()):
+            for connection in below | self.events.get(state.id, {}):
                 self._send(connection, state, entry, None)
         for connection, known_as in self.acp.get(state.id, {}).items():
             if entry.kind == "session_update":

@@ -19,8 +19,8 @@ class CommitFailed(Exception):
 
 
 class Store(Archive):
-    def __init__(self, path: str) -> None:
-        super().__init__(sqlite3.connect(path, isolation_level=None))
+    def __init__(self, path: str | sqlite3.Connection) -> None:
+        super().__init__(sqlite3.connect(path, isolation_level=None) if isinstance(path, str) else path)
         self.db.execute("PRAGMA locking_mode = EXCLUSIVE")  # one daemon owns a home, so skip per-commit locks
         self.db.execute("PRAGMA fullfsync = ON")
         schema.migrate(self.db)

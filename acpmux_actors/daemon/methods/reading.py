@@ -109,7 +109,7 @@ def attach(call: Call, params: wire.Attach) -> wire.Attached:
     state, feed = call.find(params.session_id), call.engine.feed
     if params.after_seq is not None:
         feed.replay(call.connection, state, params.after_seq, state.last_seq, None)
-    feed.events.setdefault(state.id, set()).add(call.connection)
+    feed.events.setdefault(state.id, {})[call.connection] = None
     if params.tree:
         feed.subtrees.setdefault(call.connection, set()).add(state.name)
     return wire.Attached(session_id=state.id, last_seq=state.last_seq)
