@@ -1,0 +1,3 @@
+from acpmux_actors.harness.agent.process import main
+
+main()

@@ -1,0 +1,342 @@
+"""What a script can see and do."""
+
+import json
+from collections import deque
+from collections.abc import AsyncIterator, Coroutine
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+from acpmux_actors.harness.agent.machine import Json
+from acpmux_actors.harness.agent.mail import Mail, Route, read_mail
+from acpmux_actors.harness.agent.rpc import INTERNAL_ERROR, RpcError
+from acpmux_actors.harness.agent.tasks import Cancelled, Future, Task
+from acpmux_actors.harness.agent.tools import SERVER, ToolError
+
+if TYPE_CHECKING:
+    from random import Random
+
+    from acpmux_actors.harness.agent.acp import ScriptedAgent
+
+T = TypeVar("T")
+# Inside the class, `list` is a method.
+Mails = list[Mail]
+Blocks = list[Json]
+
+HEARTBEAT_SECONDS = 300  # long work shows a sign of life this often, as a command that prints does
+_PERMISSION_OPTIONS = [
+    {"optionId": kind.replace("_", "-"), "kind": kind, "name": name}
+    for kind, name in (("allow_once", "Allow"), ("allow_always", "Always allow"), ("reject_once", "Deny"))
+]
+
+
+class Stop(BaseException):
+    """Ends the turn with the stop reason in its argument."""
+
+
+class Busy(RpcError):
+    """The prompt was not taken."""
+
+    def __init__(self) -> None:
+        super().__init__("The agent is busy: a prompt is already in progress")
+
+
+class Turn:
+    """One prompt. Mail that is steered in reaches the script when the step that it is waiting on ends."""
+
+    def __init__(self, agent: "ScriptedAgent", blocks: list[Json], via: Route) -> None:
+        conversation = agent.conversation
+        self.name = agent.name
+        self.number = conversation.turns  # from 1, through the whole conversation
+        self.blocks = blocks  # the prompt, as it came
+        self.cwd = agent.cwd
+        self.env = agent.machine.env
+        self.choices = agent.choices  # "mode" and "model"
+        self.history = conversation.history  # ("user" or "agent", text); a new process gets it back
+        self.memory = conversation.memory  # the script's own JSON notes, saved with the history
+        self.tokens: int | None = None  # to report as used, in place of an estimate
+        self.said: list[str] = []
+        self.is_cancelled = False
+        self._agent = agent
+        self._arrived = read_mail(blocks, via, self.number)
+        self._seen: Mails = []
+        self._unread: deque[Mail] = deque()
+        self._arrival: Future[None] = Future()
+        self._tasks: list[Task[Any]] = []
+
+    @cached_property
+    def random(self) -> "Random":
+        """The same numbers for the same seed, agent and turn."""
+        from random import Random
+
+        return Random(f"{self._agent.machine.cast().seed} {self.name} {self.number}")
+
+    @property
+    def instructions(self) -> str:
+        """What the acpmux server told this agent."""
+        return self._agent.tools.instructions if self._agent.tools else ""
+
+    # Mail
+
+    @property
+    def mail(self) -> Mails:
+        """All that this turn has got so far."""
+        self.look()
+        return self._seen
+
+    @property
+    def text(self) -> str:
+        """Of the mail that began the turn; the first, if there were several."""
+        return self.mail[0].text
+
+    @property
+    def capped(self) -> bool:
+        """Whether the turn cap's notice has come."""
+        return any(mail.kind == "notice" for mail in self.mail)
+
+    async def inbox(self) -> AsyncIterator[Mail]:
+        """The unread mail, including what comes while it is handled. It ends when there is none."""
+        self.look()
+        while self._unread:
+            yield self._unread.popleft()
+
+    def take(self) -> Mails:
+        """All the unread mail at once."""
+        self.look()
+        mails, self._unread = [*self._unread], deque()
+        return mails
+
+    async def receive(self) -> Mail:
+        """The next unread mail, waiting in silence for a steer if there is none."""
+        self.look()
+        while not self._unread:
+            self._arrival = Future()
+            await self._wait(self._arrival)
+        return self._unread.popleft()
+
+    # Output
+
+    def say(self, text: str) -> None:
+        self.said.append(text)
+        self.update("agent_message_chunk", content={"type": "text", "text": text})
+
+    def think(self, text: str) -> None:
+        self.update("agent_thought_chunk", content={"type": "text", "text": text})
+
+    def update(self, kind: str, /, **fields: Any) -> None:
+        """Any `session/update`."""
+        self.look()
+        self._agent.update(kind, **fields)
+
+    def raw(self, data: str | bytes) -> None:
+        """Writes to stdout exactly this. End it with a newline unless you mean not to."""
+        self._agent.machine.write(data.encode() if isinstance(data, str) else data)
+
+    def say_later(self, text: str, seconds: float = 1) -> None:
+        """Speaks then, even if the turn has ended."""
+        content = {"type": "text", "text": text}
+        self._agent.delay(seconds).then(lambda: self._agent.update("agent_message_chunk", content=content))
+
+    def note(self, value: Any) -> None:
+        """Puts any JSON value in the journal, for the test to read."""
+        self._agent.record("note", value=value)
+
+    # Time
+
+    async def sleep(self, seconds: float = 0, *, minutes: float = 0, hours: float = 0) -> None:
+        """Silent."""
+        await self._wait(self._agent.delay(seconds + 60 * minutes + 3600 * hours))
+
+    async def hang(self) -> None:
+        """Silent until the turn is cancelled."""
+        await self._wait(Future())
+
+    async def work(
+        self, seconds: float = 0, *, minutes: float = 0, hours: float = 0, title: str = "Work"
+    ) -> None:
+        """One tool call of the agent's own. Unlike sleep, it is progress to the loop guard, and no stall."""
+        call, left = self._begin(title, "execute"), seconds + 60 * minutes + 3600 * hours
+        while left > HEARTBEAT_SECONDS:
+            await self._agent.delay(HEARTBEAT_SECONDS)
+            self._agent.update("tool_call_update", toolCallId=call, status="in_progress")
+            left -= HEARTBEAT_SECONDS
+        await self._agent.delay(left)
+        self._finish(call, True)
+
+    def start(self, coroutine: Coroutine[Any, None, T]) -> Task[T]:
+        """Runs beside the script until the turn ends. Await it for its result."""
+        self._tasks.append(task := Task(coroutine))
+        return task
+
+    def leave_running(self, seconds: float) -> None:
+        """Starts a background command, which may outlast the turn."""
+        self._agent.machine.leave_running(self._agent.ms(seconds))
+
+    # Permission
+
+    async def ask(self, title: str = "Edit a file", kind: str = "edit", **fields: Any) -> bool:
+        """Whether a tool call is allowed. `fields` go into the call, as ACP spells them."""
+        call = self._begin(title, kind, "pending", **fields)
+        allowed = await self._permit({"toolCallId": call, "title": title, "kind": kind, **fields})
+        self._finish(call, allowed)
+        return allowed
+
+    async def sh(self, command: str) -> tuple[int, str] | None:
+        """Asks, and if allowed runs a shell command. Returns its exit code and output, or None if denied."""
+        call = self._begin(command, "execute", "pending", rawInput={"command": command})
+        ran: Future[tuple[int, str] | None] = Future()
+        if await self._permit({"toolCallId": call, "title": command, "kind": "execute"}):
+            self._agent.machine.run(command, lambda code, output: ran.settle((code, output)))
+        else:
+            ran.settle()
+        result = await ran
+        self._finish(call, result is not None and result[0] == 0)
+        return result
+
+    async def _permit(self, tool_call: Json) -> bool:
+        agent = self._agent
+        params = {"sessionId": agent.conversation.id, "toolCall": tool_call, "options": _PERMISSION_OPTIONS}
+        agent.record("asked", title=tool_call["title"])
+        request_id, answer = agent.rpc.request("session/request_permission", params)
+        try:
+            option = (await answer)["outcome"].get("optionId")
+        except Cancelled:
+            agent.rpc.notify("$/cancel_request", {"requestId": request_id})
+            raise
+        agent.record("answered", title=tool_call["title"], option=option)
+        return str(option).startswith("allow")
+
+    # acpmux's tools. Each raises ToolError if it fails.
+
+    async def spawn(self, name: str, message: str, **options: Any) -> Json:
+        """Options: harness, model, cwd, worktree, host."""
+        return await self.call("Agent", {"name": name, "message": message, **options})
+
+    async def send(self, target: str | None, message: str, *, wake: bool = True) -> str:
+        """To the parent if `target` is None. Returns the delivery."""
+        arguments = {"message": message, "wake": wake} | ({} if target is None else {"target": target})
+        return str((await self.call("SendMessage", arguments))["delivery"])
+
+    async def wait(self, seconds: float = 0, *, minutes: float = 0) -> str:
+        """WaitAgent, for 30 seconds by default. Returns why it woke."""
+        timeout_ms = self._agent.ms(seconds + 60 * minutes or 30)
+        return str((await self.call("WaitAgent", {"timeout_ms": timeout_ms}))["reason"])
+
+    async def interrupt(self, target: str) -> Json:
+        return await self.call("InterruptAgent", {"target": target})
+
+    async def list(self) -> Json:
+        return await self.call("ListAgents")
+
+    async def read(self, target: str, offset: int = 0) -> Json:
+        return await self.call("ReadAgent", {"target": target, "offset": offset})
+
+    async def offer(self, title: str, prompt: str) -> str:
+        """Returns the offer's id."""
+        return str((await self.call("OfferSession", {"title": title, "prompt": prompt}))["offerId"])
+
+    async def call(
+        self, tool: str, arguments: Json | None = None, *, timeout: float | None = None, quietly: bool = False
+    ) -> Json:
+        """Any tool. After `timeout` seconds the agent drops the call, and says so unless `quietly`."""
+        agent, arguments = self._agent, arguments or {}
+        call = self._begin(f"mcp__{SERVER}__{tool}", "other", rawInput=arguments)
+        agent.record("call", call=call, tool=tool, arguments=arguments)
+        params = {"name": tool, "arguments": arguments, "_meta": {"progressToken": call}}
+        try:
+            result = await self.mcp("tools/call", params, timeout=timeout, quietly=quietly)
+            first, *attached = result["content"]
+            outcome: Json = json.loads(first["text"])
+            self.arrive(attached, "attached")
+            if result.get("isError"):
+                raise ToolError(outcome.pop("reason"), outcome.pop("message"), outcome)
+        except ToolError as error:
+            agent.record("result", call=call, tool=tool, arguments=arguments, error=error.reason, result=None)
+            self._finish(call, False)
+            raise
+        agent.record("result", call=call, tool=tool, arguments=arguments, error=None, result=outcome)
+        self._finish(call, True)
+        return outcome
+
+    async def mcp(
+        self, method: str, params: Json | None = None, *, timeout: float | None = None, quietly: bool = False
+    ) -> Json:
+        """Any MCP request, with its result as it came."""
+        if not (tools := self._agent.tools):
+            raise ToolError("tools.unavailable", "This agent has no acpmux server.")
+        self.look()
+        request_id, answer = tools.request(method, params or {})
+        if timeout is not None:
+            late = ToolError("tools.timeout", f"No answer within {timeout:g} s.")
+            self._agent.delay(timeout).then(lambda: answer.settle(error=late))
+        try:
+            return await answer
+        except RpcError as error:
+            raise ToolError((error.data or {}).get("reason", "tools.unavailable"), str(error)) from None
+        except (Cancelled, ToolError):
+            if not quietly:
+                tools.withdraw(request_id)
+            raise
+
+    # Endings, other than returning the final text
+
+    def stop(self, reason: str) -> NoReturn:
+        """With an ACP stop reason, such as "max_tokens" or "refusal"."""
+        raise Stop(reason)
+
+    def fail(self, message: str = "The model failed", code: int = INTERNAL_ERROR, **data: Any) -> NoReturn:
+        raise RpcError(message, code, data or None)
+
+    def overloaded(self) -> NoReturn:
+        self.fail("API Error: 529 Overloaded")
+
+    def usage_limit(self, seconds: float = 0, *, minutes: float = 0, hours: float = 0) -> NoReturn:
+        """States when it resets, if given how long it lasts."""
+        lasts = self._agent.ms(seconds + 60 * minutes + 3600 * hours)
+        reset = {"resetsAt": self._agent.machine.now() + lasts} if lasts else {}
+        raise RpcError("You have hit your usage limit", data=reset or None)
+
+    def busy(self) -> NoReturn:
+        """Refuses the prompt. Its mail counts as not seen, unless the script has looked or waited."""
+        raise Busy
+
+    def exit(self, code: int = 1, stderr: str = "") -> NoReturn:
+        """Ends the process."""
+        self.look()
+        self._agent.exit(code, stderr)
+        raise Cancelled
+
+    # For the agent
+
+    def arrive(self, blocks: Blocks, via: Route) -> None:
+        self._arrived += read_mail(blocks, via, self.number)
+        self._arrival.settle()
+
+    def look(self) -> None:
+        """The model sees what has arrived."""
+        arrived, self._arrived = self._arrived, []
+        for mail in arrived:
+            self._agent.saw(mail)
+        self._seen += arrived
+        self._unread += arrived
+
+    def cancel(self) -> None:
+        """As with real agents, a steer that was taken but not yet seen is lost."""
+        self.is_cancelled, self._arrived = True, []
+        self.end_tasks()
+
+    def end_tasks(self) -> None:
+        for task in self._tasks[::-1]:
+            task.cancel()
+
+    async def _wait(self, future: Future[None]) -> None:
+        self.look()
+        await future
+        self.look()
+
+    def _begin(self, title: str, kind: str, status: str = "in_progress", **fields: Any) -> str:
+        call = self._agent.new_call_id()
+        self.update("tool_call", toolCallId=call, title=title, kind=kind, status=status, **fields)
+        return call
+
+    def _finish(self, call: str, succeeded: bool) -> None:
+        self.update("tool_call_update", toolCallId=call, status="completed" if succeeded else "failed")
