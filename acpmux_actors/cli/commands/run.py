@@ -38,7 +38,12 @@ def run(text: str, timeout: float | None, ephemeral: bool, **options: Any) -> in
     text = message(text)
     client = _ephemeral_client() if ephemeral else connect()
     deadline = None if timeout is None else time.monotonic() + timeout
-    top = client.new(timeout=timeout, **options)
+    try:
+        top = client.new(timeout=timeout, **options)
+    except Refusal as refusal:
+        if refusal.reason != "timeout":
+            raise
+        return _never_started()  # the daemon abandons the start when this connection closes
     try:
         result = _work(client, top, text, deadline)
     except KeyboardInterrupt:
@@ -59,6 +64,15 @@ def run(text: str, timeout: float | None, ephemeral: bool, **options: Any) -> in
         ending.explain(top.name, result, f"Its home is not kept: {policy}run it without --ephemeral.")
     else:
         ending.explain(top.name, result)
+    return ending.exit_code(result)
+
+
+def _never_started() -> int:
+    reason = "the agent was still starting"
+    result = Record(state="timeout", reason=reason, text="", usage={"turns": 0, "tokens": None})
+    if output.as_json():
+        output.print_json(result)
+    output.note((f"Timed out: {reason}. ", "yellow"), "Give it a longer --timeout, or see `acpmux doctor`.")
     return ending.exit_code(result)
 
 
