@@ -29,7 +29,7 @@ class Engine:
         self.ring = self._stepper.ring
         self.desk = Desk(self)
         self.receive = self.desk.receive
-        self.feed = Feed(store, self.desk.has_sent)
+        self.feed = Feed(store, self.desk.has_sent, self._stepper.set_alarm)
         self.links = Links(self.runtime, ports, self.submit, Tunnels(self).heard)
         self.stopping = Stopping(self.runtime, ports, self.submit, self.desk.answered)
         self._unflushed: dict[Connection, None] = {}

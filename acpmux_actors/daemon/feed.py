@@ -18,9 +18,15 @@ SUMMARY_MS = 500  # mere output changes a watched summary no more often than thi
 
 
 class Feed:
-    def __init__(self, archive: Archive, has_sent: Callable[[Connection, str, str], bool]) -> None:
+    def __init__(
+        self,
+        archive: Archive,
+        has_sent: Callable[[Connection, str, str], bool],
+        set_alarm: Callable[[int], None],
+    ) -> None:
         self._archive = archive
         self._has_sent = has_sent
+        self._set_alarm = set_alarm
         self.acp: dict[
             str, dict[Connection, str]
         ] = {}  # by session id; each with the id or name that it used
@@ -28,6 +34,8 @@ class Feed:
         self.subtrees: dict[Connection, set[str]] = {}
         self.watchers: dict[Connection, str | None] = {}
         self._shown: dict[str, wire.Summary] = {}
+        self._withheld: dict[str, wire.Summary] = {}  # changed only by output, and to be shown at `_due`
+        self._due = 0
 
     def detach(self, connection: Connection, state: SessionState) -> None:
         self.acp.get(state.id, {}).pop(connection, None)
@@ -46,6 +54,7 @@ class Feed:
         self.watchers.pop(connection, None)
         if not self.watchers:
             self._shown.clear()
+            self._withheld.clear()
 
     def replay(
         self, connection: Connection, state: SessionState, after: int, until: int, known_as: str | None
@@ -119,22 +128,29 @@ class Feed:
         for each in [*batch.sessions.values(), *roots]:
             if each and each.id in removed:
                 self._shown.pop(each.id, None)
+                self._withheld.pop(each.id, None)
                 self._broadcast(each.name, "_acpmux/session_removed", wire.Gone(session_id=each.id))
             elif each and not each.creation:
-                self._show(views.summary(self._archive, each, now))
+                self._offer(views.summary(self._archive, each, now), now)
+        if self._withheld and now < self._due:
+            self._set_alarm(self._due)
+        elif self._withheld:
+            for summary in list(self._withheld.values()):
+                self._show(summary)
         if batch.offers:
             self._broadcast(None, "_acpmux/offers_changed", views.offers(self._archive))
 
-    def _show(self, new: wire.Summary) -> None:
+    def _offer(self, new: wire.Summary, now: int) -> None:
         old = self._shown.get(new.session_id)
-        if old and (new.last_output_at or 0) - (old.last_output_at or 0) < SUMMARY_MS:
-            output = {
-                "last_seq": new.last_seq,
-                "last_line": new.last_line,
-                "last_output_at": new.last_output_at,
-            }
-            if replace(old, **output) == new:
-                return
+        output = {"last_seq": new.last_seq, "last_line": new.last_line, "last_output_at": new.last_output_at}
+        if not old or new.status == "needs_person" or replace(old, **output) != new:
+            self._show(new)
+        elif old != new:
+            self._due = self._due if self._withheld else now + SUMMARY_MS
+            self._withheld[new.session_id] = new
+
+    def _show(self, new: wire.Summary) -> None:
+        self._withheld.pop(new.session_id, None)
         self._shown[new.session_id] = new
         self._broadcast(new.name, "_acpmux/session_changed", new)
 
