@@ -14,6 +14,8 @@ COMMANDS = {
     "send": ("send", "Send mail to a session."),
     "ls": ("ls", "List the sessions."),
     "tree": ("tree", "Report what needs you, and how each tree stands."),
+    "top": ("top", "Watch and steer the sessions, live."),
+    "timeline": ("timeline", "Draw where a tree's time went, as an SVG."),
     "last": ("last", "Print a session's last reply."),
     "attach": ("log", "Follow a session as it works."),
     "wait": ("wait", "Wait until sessions are quiet."),
@@ -30,6 +32,13 @@ COMMANDS = {
 
 
 class LazyGroup(Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args and not ctx.resilient_parsing:
+            from acpmux_actors.cli.commands.top import can_draw
+
+            args = ["top"] if can_draw() else []
+        return super().parse_args(ctx, args)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -66,4 +75,5 @@ def acpmux() -> None:
     """Run swarms of coding agents, with bounded turns and durable mail.
 
     Any command that needs the daemon starts it. State lives in ACPMUX_HOME, by default ~/.acpmux-actors.
+    With no command, on a terminal, it opens the live view.
     """

@@ -1,0 +1,107 @@
+"""What a tree did between two times."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+from acpmux_actors.cli.text.summary import in_tree_order
+from acpmux_actors.cli.timeline.lane import KINDS, Doing, Lane, LaneReader
+from acpmux_actors.client import Client, Record, Refusal
+from acpmux_actors.core.names import is_within, root_of
+
+
+class Load(NamedTuple):
+    """A span of time in which none of these changed."""
+
+    start: int
+    end: int
+    capacity: int
+    in_use: int
+    waiting: int
+
+
+@dataclass
+class History:
+    start: int
+    end: int
+    is_going_on: bool
+    lanes: list[Lane]  # of the session that was asked for and its descendants
+    loads: list[Load]  # of their whole tree, which shares the slots
+
+
+def read(client: Client, name: str, now: int, last_ms: int | None = None) -> History:
+    top = client.info(name).name
+    members = in_tree_order(client.sessions(root_of(top)))
+    logs = {}
+    for member in members:
+        try:
+            logs[member.name] = list(_log(client, member.session_id))
+        except Refusal as refusal:
+            if refusal.reason != "session.not_found" or member.name == top:
+                raise
+    return of_logs(top, [member for member in members if member.name in logs], logs, now, last_ms)
+
+
+def _log(client: Client, session_id: str) -> Iterator[Record]:
+    """Without the agent's output, but for the first piece after each stall."""
+    stall_end = None
+    for event in client.iter_events(session_id, kinds=KINDS):
+        if stall_end and stall_end.seq < event.seq:
+            yield stall_end
+            stall_end = None
+        yield event
+        if event.kind == "stalled":
+            after = {"sessionId": session_id, "afterSeq": event.seq, "kinds": ["session_update"], "limit": 1}
+            stall_end = next(iter(client.call("_acpmux/events", **after).events), None)
+    if stall_end:
+        yield stall_end
+
+
+def of_logs(
+    top: str, members: Sequence[Record], logs: Mapping[str, Sequence[Record]], now: int, last_ms: int | None
+) -> History:
+    """`members` are the summaries of a whole tree, root first. They tell only what is still going on."""
+    shown = [member for member in members if is_within(member.name, top)]
+    times = [event["at"] for member in shown for event in logs[member.name]]
+    is_going_on = any(member.status != "idle" for member in shown)
+    end = max(*times, now if is_going_on else 0, min(times) + 1)
+    start = max(min(times), end - last_ms) if last_ms else min(times)
+    lanes = []
+    for member in members:
+        reader = LaneReader(member.name)
+        for event in logs[member.name]:
+            reader.take(event)
+        if member.status == "waits_for_slot":
+            reader.waited(member.waiting_since, end)
+        lanes.append(reader.finish(start, end))
+    capacities = [(each.at, each.msg.capacity) for each in logs[root_of(top)] if each.kind == "capacity_set"]
+    loads = list(_loads(lanes, capacities, start, end))
+    lanes = [lane for lane in lanes if lane.name == top or (is_within(lane.name, top) and lane.stretches)]
+    return History(start, end, is_going_on, lanes, loads)
+
+
+def _loads(lanes: list[Lane], capacities: list[tuple[int, int]], start: int, end: int) -> Iterator[Load]:
+    taken = _changes(slot for lane in lanes for slot in lane.slots)
+    queued = _changes(
+        (each.start, each.end)
+        for lane in lanes
+        for each in lane.stretches
+        if each.doing is Doing.WAITING_FOR_SLOT
+    )
+    set_at = {max(at, start): capacity for at, capacity in capacities}
+    capacity, in_use, waiting = capacities[0][1], 0, 0
+    for since, until in pairwise(sorted(at for at in {start, end, *taken, *queued, *set_at} if at <= end)):
+        capacity = set_at.get(since, capacity)
+        in_use += taken[since]
+        waiting += queued[since]
+        yield Load(since, until, capacity, in_use, waiting)
+
+
+def _changes(spans: Iterable[tuple[int, int]]) -> Counter[int]:
+    changes: Counter[int] = Counter()
+    for start, end in spans:
+        changes[start] += 1
+        changes[end] -= 1
+    return changes

@@ -1,0 +1,157 @@
+"""The columns of the list of sessions."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from rich.text import Text
+
+from acpmux_actors.cli.text import summary as words
+from acpmux_actors.cli.text.spans import Span, one_line
+from acpmux_actors.cli.top import look
+from acpmux_actors.cli.top.swarm import Row, Swarm
+from acpmux_actors.client import Record
+
+NOTABLE_SILENCE_MS, LONG_SILENCE_MS = 10_000, 300_000
+METER = 5
+
+STATUSES: dict[str, tuple[str, str]] = {
+    "running": ("● running", "green"),
+    "starting": ("◔ starting", "green"),
+    "waiting": ("◐ waiting", "cyan"),
+    "needs_person": ("▲ needs you", "urgent"),
+    "waits_for_slot": ("◌ wants slot", "yellow"),
+    "retrying": ("↻ retrying", "red"),
+    "unreachable": ("✗ offline", "red"),
+    "paused": ("‖ paused", "yellow"),
+    "completed": ("✓ done", "dim"),
+    "errored": ("✗ failed", "red"),
+    "interrupted": ("○ stopped", "dim"),
+    "idle": ("○ idle", "dim"),
+}
+
+
+class Moment(NamedTuple):
+    swarm: Swarm
+    now: int
+
+
+def status(summary: Record) -> tuple[str, str]:
+    if summary["status"] != "idle":
+        return STATUSES[summary["status"]]
+    return STATUSES["paused" if summary["paused"] else summary["lastOutcome"] or "idle"]
+
+
+def silence(summary: Record, now: int) -> Span:
+    if summary["status"] != "running" or not summary["turn"]:
+        return ""
+    ms = now - max(summary["turn"]["startedAt"], summary["lastOutputAt"] or 0)
+    if ms < NOTABLE_SILENCE_MS:
+        return ""
+    return f"silent {words.duration(ms)}", "red" if ms >= LONG_SILENCE_MS else "yellow"
+
+
+def pause(summary: Record) -> Span:
+    return (f"paused: {one_line(summary['paused'])}", "yellow") if summary["paused"] else ""
+
+
+def short_cap(ms: int) -> str:
+    return f"{ms // words.MINUTE_MS}m" if ms % words.MINUTE_MS == 0 else words.duration(ms)
+
+
+def _slot(summary: Record, moment: Moment) -> list[Span]:
+    if summary["parent"]:
+        waits = summary["status"] == "waits_for_slot"
+        return [("■", "green") if summary["holdsSlot"] else ("□" if waits else "", "yellow")]
+    children = moment.swarm.tree_of(summary)[1:]
+    in_use, capacity = sum(child["holdsSlot"] for child in children), summary["tree"]["capacity"]
+    return [(f"{in_use}/{capacity}", "yellow" if in_use >= capacity else "dim")] if children else []
+
+
+def _time(summary: Record, moment: Moment) -> list[Span]:
+    if turn := summary["turn"]:
+        age, cap = max(0, moment.now - turn["startedAt"]), summary["effectiveTurnCapMs"]
+        if not cap:
+            return [words.duration(age)]
+        style = "red" if age >= cap else "yellow" if age >= 0.8 * cap else "green"
+        filled = min(METER, METER * age // cap)
+        figures = (words.duration(age), "red" if age >= cap else ""), (f"/{short_cap(cap)} ", "dim")
+        return [*figures, ("━" * filled, style), ("─" * (METER - filled), "faint")]
+    if summary["retryAt"]:
+        return [(f"in {words.duration(summary['retryAt'] - moment.now)}", "dim")]
+    since = summary["waitingSince"]
+    return [(words.duration(moment.now - since), "yellow")] if since else []
+
+
+def _mail(summary: Record, _: Moment) -> list[Span]:
+    return [(f"{summary['held']} held", "yellow") if summary["held"] else str(summary["queued"] or "")]
+
+
+def _turns(summary: Record, _: Moment) -> list[Span]:
+    return [(str(summary["turnCount"] or ""), "dim")]
+
+
+def _tokens(summary: Record, _: Moment) -> list[Span]:
+    tokens = summary["usage"]["tokens"] or 0
+    for size, unit in (10**9, "G"), (10**6, "M"), (10**3, "k"):
+        if tokens >= size:
+            return [(f"{tokens / size:.{1 if tokens < 10 * size else 0}f}{unit}", "dim")]
+    return [(str(tokens or ""), "dim")]
+
+
+def _latest(summary: Record, moment: Moment) -> list[Span]:
+    last = words.last_line(summary)
+    quietly = (last, "" if summary["turn"] else "dim") if isinstance(last, str) else last
+    return look.dotted(pause(summary), silence(summary, moment.now), quietly)
+
+
+class Column(NamedTuple):
+    title: str
+    width: int
+    needs: int  # the width of the list from which there is room for it
+    cell: Callable[[Record, Moment], list[Span]]
+
+
+COLUMNS = [
+    Column("STATUS", 12, 0, lambda summary, _: [status(summary)]),
+    Column("SLOT", 5, 60, _slot),
+    Column("TIME/CAP", 16, 50, _time),
+    Column("MAIL", 8, 60, _mail),
+    Column("TURNS", 5, 96, _turns),
+    Column("TOKENS", 6, 96, _tokens),
+    Column("LATEST", 400, 0, _latest),
+]
+
+
+def name(row: Row) -> list[Span]:
+    own = row.summary["name"].rpartition("/")[2]
+    folded = f" +{row.folded}" if row.folded else ""
+    return [(row.guide, "faint"), (own, "" if row.guide else "bold"), (folded, "cyan")]
+
+
+def heading(name_width: int, width: int) -> Text:
+    titles = [(look.text((each.title, "dim")), each.width) for each in COLUMNS if each.needs <= width]
+    return _line(" ", [(look.text(("SESSION", "dim")), name_width), *titles], width)
+
+
+def line(row: Row, moment: Moment, is_selected: bool, name_width: int, width: int) -> Text:
+    label = look.text(*name(row))
+    if (
+        excess := min(len(label) - name_width, len(row.guide) - 1)
+    ) > 0:  # the name matters more than its depth
+        label = look.text(("…", "faint")) + label[excess + 1 :]
+    cells = [
+        (look.text(*each.cell(row.summary, moment)), each.width) for each in COLUMNS if each.needs <= width
+    ]
+    result = _line(("▌", "cyan") if is_selected else " ", [(label, name_width), *cells], width)
+    if is_selected:
+        result.stylize(f"on {look.SELECTED}")
+    return result
+
+
+def _line(gutter: Span, cells: list[tuple[Text, int]], width: int) -> Text:
+    result = look.text(gutter)
+    for cell, room in cells:
+        cell.truncate(max(1, min(room, width - result.cell_len)), overflow="ellipsis", pad=True)
+        result.append_text(cell).append(" ")
+    result.truncate(width)
+    return result

@@ -1,0 +1,83 @@
+"""What opens over the view to ask the person something."""
+
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.screen import ModalScreen
+from textual.widget import Widget
+from textual.widgets import Static, TextArea
+
+from acpmux_actors.cli.text.spans import Span, harmless
+from acpmux_actors.cli.top import look
+from acpmux_actors.cli.top.pager import Pager
+
+
+class Dialog(ModalScreen[str | None]):
+    """Ends with the key that was chosen, or with None for Esc."""
+
+    def __init__(
+        self, title: str, body: Sequence[Widget], choices: dict[str, str], classes: str = ""
+    ) -> None:
+        super().__init__(classes=classes)
+        self._title, self._body, self._choices = title, body, choices
+
+    def compose(self) -> ComposeResult:
+        with Vertical(id="dialog") as box:
+            box.border_title = look.text((self._title, "bold"))
+            yield from self._body
+            yield Static(look.keys(*self._choices.items(), ("esc", "Close")), id="choices")
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key == "escape" or event.key in self._choices:
+            event.stop()
+            self.choose(None if event.key == "escape" else event.key)
+
+    def choose(self, key: str | None) -> None:
+        if self.is_active:
+            self.dismiss(key)
+
+
+def reading(title: str, spans: Iterable[Span], choices: dict[str, str]) -> Dialog:
+    return Dialog(title, [Pager(spans)], choices, classes="tall")
+
+
+def confirmation(title: str, explanation: str, choices: dict[str, str]) -> Dialog:
+    return Dialog(title, [Static(look.text(explanation))], choices)
+
+
+class _Editor(TextArea):
+    """Unlike an `Input`, it keeps all the lines of a paste."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "screen.submit", priority=True),
+        Binding("ctrl+j,shift+enter", "new_line"),
+    ]
+
+    def action_new_line(self) -> None:
+        self.insert("\n")
+
+    async def _on_paste(self, event: events.Paste) -> None:
+        event.text = harmless(event.text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+class Prompt(Dialog):
+    """Ends with what was typed. `typed` keeps it after Esc too."""
+
+    def __init__(self, title: str, hint: Span, verb: str, typed: str = "") -> None:
+        self._editor = _Editor(typed, compact=True, highlight_cursor_line=False)
+        super().__init__(title, [Static(look.text(hint)), self._editor], {"enter": verb})
+
+    @property
+    def typed(self) -> str:
+        return self._editor.text
+
+    def on_mount(self) -> None:
+        self._editor.cursor_blink = False
+        self._editor.move_cursor(self._editor.document.end)
+
+    def action_submit(self) -> None:
+        self.choose(self.typed)

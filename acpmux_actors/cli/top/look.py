@@ -1,0 +1,46 @@
+"""The view's colours. Everything is drawn as `Text`, which no widget reads as markup."""
+
+from rich.text import Text
+from textual.theme import Theme
+
+from acpmux_actors.cli.text.spans import Span, harmless, parts
+
+BACKGROUND, PANEL, SELECTED = "#11151c", "#1b212c", "#2a3850"
+STYLES = {
+    "": "",
+    "bold": "bold",
+    "dim": "#8590a2",
+    "faint": "#465063",
+    "green": "#6fd08c",
+    "yellow": "#f2c261",
+    "red": "#ff7b72",
+    "cyan": "#6cb6ff",
+    "urgent": "bold #f08fe0",
+}
+THEME = Theme(
+    name="acpmux",
+    primary=STYLES["cyan"],
+    accent="#f08fe0",
+    warning=STYLES["yellow"],
+    error=STYLES["red"],
+    success=STYLES["green"],
+    foreground="#d5dbe5",
+    background=BACKGROUND,
+    surface=PANEL,
+    panel=PANEL,
+    variables={"footer-key-foreground": STYLES["cyan"], "footer-background": PANEL},
+)
+
+
+def text(*spans: Span) -> Text:
+    return Text.assemble(*((harmless(words), STYLES[style]) for words, style in map(parts, spans)), end="")
+
+
+def dotted(*facts: Span) -> list[Span]:
+    """Those that are not empty, with a dot between."""
+    given = [fact for fact in facts if parts(fact)[0]]
+    return [span for fact in given for span in ((" · ", "faint"), fact)][1:]
+
+
+def keys(*pairs: tuple[str, str]) -> Text:
+    return text(*(span for key, does in pairs for span in ((f" {key} ", "cyan"), (f"{does} ", "dim"))))

@@ -1,0 +1,146 @@
+"""The trees, one session a line. Only the lines on screen are ever made."""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.geometry import Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from acpmux_actors.cli.text.summary import now_ms
+from acpmux_actors.cli.top import cells, look
+from acpmux_actors.cli.top.pager import strip_of
+from acpmux_actors.cli.top.swarm import Row, Swarm
+from acpmux_actors.client import Record
+from acpmux_actors.core.names import is_within
+
+LEAST_NAME_WIDTH = 8
+EMPTY = [
+    'No sessions yet. Start one in another terminal: acpmux new "TASK"',
+    "Nothing matches. Esc lists all.",
+]
+
+
+class SessionList(ScrollView, can_focus=True):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "move(-1)", show=False),
+        Binding("down,j", "move(1)", show=False),
+        Binding("pageup", "page(-1)", show=False),
+        Binding("pagedown", "page(1)", show=False),
+        Binding("home,g", "end(-1)", show=False),
+        Binding("end,G", "end(1)", show=False),
+        Binding("left,h", "fold", show=False),
+        Binding("right,l", "unfold", show=False),
+    ]
+
+    class Moved(Message):
+        """Another session is selected, or none."""
+
+    def __init__(self, swarm: Swarm) -> None:
+        super().__init__()
+        self._swarm = swarm
+        self._rows: list[Row] = []
+        self._cursor = 0
+        self._selected_id: str | None = None
+        self._longest_name = 0
+
+    @property
+    def selected(self) -> Record | None:
+        return self._swarm.summaries.get(self._selected_id or "")
+
+    def reload(self) -> None:
+        """The selection stays on its session, and on its line of the screen, as others come and go."""
+        self._rows = self._swarm.rows()
+        lengths = (
+            len(row.guide) + len(row.summary["name"].rpartition("/")[2]) + 4 * bool(row.folded)
+            for row in self._rows
+        )
+        self._longest_name = max(lengths, default=0)
+        self.virtual_size = Size(0, len(self._rows) + 1)
+        index = self._index_of(self._selected_id)
+        if index is None:
+            self._move_to(self._cursor)
+        elif index != self._cursor:
+            is_in_view = 0 <= self._cursor - self.scroll_offset.y < self._height
+            self._cursor = index
+            if is_in_view:
+                self._show_cursor()
+        self.refresh()
+
+    def select(self, session_id: str) -> None:
+        """Lifts whatever hides it."""
+        swarm = self._swarm
+        if self._index_of(session_id) is None and (summary := swarm.summaries.get(session_id)):
+            swarm.folded = {name for name in swarm.folded if not is_within(summary["name"], name)}
+            swarm.search, swarm.hides_idle = "", False
+            self.reload()
+        if (index := self._index_of(session_id)) is not None:
+            self._move_to(index)
+
+    def _index_of(self, session_id: str | None) -> int | None:
+        return next((i for i, row in enumerate(self._rows) if row.summary["sessionId"] == session_id), None)
+
+    @property
+    def _height(self) -> int:
+        return max(1, self.size.height - 1)
+
+    def _move_to(self, index: int) -> None:
+        self._cursor = max(0, min(index, len(self._rows) - 1))
+        session_id = self._rows[self._cursor].summary["sessionId"] if self._rows else None
+        if session_id != self._selected_id:
+            self._selected_id = session_id
+            self.post_message(self.Moved())
+        self._show_cursor()
+        self.refresh()
+
+    def _show_cursor(self) -> None:
+        top = min(self._cursor, max(self.scroll_offset.y, self._cursor - self._height + 1))
+        self.scroll_to(y=top, animate=False, immediate=True, force=True)
+
+    def action_move(self, lines: int) -> None:
+        self._move_to(self._cursor + lines)
+
+    def action_page(self, direction: int) -> None:
+        self.action_move(direction * self._height)
+
+    def action_end(self, direction: int) -> None:
+        self.action_move(direction * len(self._rows))
+
+    def action_fold(self) -> None:
+        """Where there is nothing to fold, it goes to the parent."""
+        if not (summary := self.selected):
+            return
+        following = self._rows[self._cursor + 1 : self._cursor + 2]
+        if following and following[0].summary["parent"] == summary["name"]:
+            self._swarm.folded.add(summary["name"])
+            self.reload()
+        elif summary["parent"]:
+            self._move_to([row.summary["name"] for row in self._rows].index(summary["parent"]))
+
+    def action_unfold(self) -> None:
+        if summary := self.selected:
+            self._swarm.folded.discard(summary["name"])
+            self.reload()
+
+    def on_resize(self) -> None:
+        self._show_cursor()
+
+    def on_click(self, event: events.Click) -> None:
+        if (offset := event.get_content_offset(self)) and offset.y:
+            self._move_to(self.scroll_offset.y + offset.y - 1)
+
+    def render_line(self, y: int) -> Strip:
+        return strip_of(self, self._line(y, self.scrollable_content_region.width))
+
+    def _line(self, y: int, width: int) -> Text:
+        name_width = max(LEAST_NAME_WIDTH, min(self._longest_name, width // 4))
+        index = self.scroll_offset.y + y - 1
+        if not y:
+            return cells.heading(name_width, width)
+        if index < len(self._rows):
+            moment = cells.Moment(self._swarm, now_ms())
+            return cells.line(self._rows[index], moment, index == self._cursor, name_width, width)
+        return look.text(f" {EMPTY[bool(self._swarm.summaries)]}" if not self._rows and y == 2 else "")
