@@ -1,0 +1,170 @@
+"""Every figure: where its number comes from, what it is compared with, and its target."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from bench.rig.lab import Numbers, Sizes
+from bench.scenarios import neutral
+from bench.scenarios.disk import disk
+from bench.scenarios.endurance import endurance
+from bench.scenarios.flood import SENDERS, flood
+from bench.scenarios.handover import handover
+from bench.scenarios.message import message
+from bench.scenarios.retained import retained
+
+
+@dataclass(frozen=True)
+class Run:
+    """A scenario with its arguments. It runs once a round, however many figures read it."""
+
+    scenario: Callable[..., Numbers]
+    arguments: tuple[str | int, ...]
+
+    def __str__(self) -> str:
+        return " ".join(map(str, [self.scenario.__name__, *self.arguments]))
+
+    @property
+    def needs_acpx(self) -> bool:
+        return "acpx" in self.arguments
+
+    @property
+    def is_repeated(self) -> bool:
+        return self.scenario is not endurance  # minutes long, and unmoved by a busy machine
+
+
+@dataclass(frozen=True)
+class Source:
+    run: Run
+    number: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Figure:
+    """The target bounds the ratio to the baseline, or the value itself where there is no baseline."""
+
+    title: str
+    unit: str
+    value: Source
+    baseline: Source | None = None
+    at_most: float | None = None
+    at_least: float | None = None
+    beside: list[Source] = field(default_factory=list)
+
+    @property
+    def sources(self) -> list[Source]:
+        return [each for each in (self.baseline, self.value, *self.beside) if each]
+
+
+def of(number: str, scenario: Callable[..., Numbers], *arguments: str | int, label: str = "") -> Source:
+    return Source(Run(scenario, arguments), number, label)
+
+
+def each_of(number: str, scenario: Callable[..., Numbers], *arguments: int) -> list[Source]:
+    return [of(number, scenario, name, *arguments, label=name) for name in ("acpmux", "direct", "acpx")]
+
+
+BARE_TURN = of("p50", neutral.turns, "acpmux", label="bare turn")
+
+
+def _turns(_: Sizes) -> Iterator[Figure]:
+    ours, direct, acpx = each_of("p50", neutral.turns)
+    yield Figure("Turn, p50", "ms", ours, direct, 13, beside=[acpx, of("sync", disk, label="one fsync")])
+    ours, direct, acpx = each_of("p99", neutral.turns)
+    yield Figure("Turn, p99", "ms", ours, BARE_TURN, 3, beside=[direct, acpx])
+    ours, direct, acpx = each_of("cpu", neutral.turns)
+    yield Figure("CPU per turn, daemon and host", "ms", ours, direct, 20, beside=[acpx])
+    ours, direct, acpx = each_of("cold", neutral.turns)
+    yield Figure("Cold start to first reply", "ms", ours, acpx, 0.15, beside=[direct])
+
+
+def _stream(_: Sizes) -> Iterator[Figure]:
+    for width, title in ((1, "Chunks streamed, one session"), (10, "Chunks streamed, ten sessions")):
+        ours, direct, acpx = each_of("rate", neutral.stream, width)
+        yield Figure(title, "/s", ours, direct, at_least=0.5, beside=[acpx])
+
+
+def _commands(_: Sizes) -> Iterator[Figure]:
+    for number, command, limit in (
+        ("ls", "ls", 0.25),
+        ("no_wait", "send --no-wait", 0.25),
+        ("send", "send", None),
+    ):
+        ours, _direct, acpx = each_of(number, neutral.commands)
+        yield Figure(f"`{command}`, whole process", "ms", ours, acpx, limit)
+
+
+def _memory(sizes: Sizes) -> Iterator[Figure]:
+    ours, _, acpx = each_of("rss", neutral.at_rest, sizes.sessions)
+    shared = Source(ours.run, "pss", "as PSS")
+    yield Figure(
+        f"RSS with {sizes.sessions} sessions, agents apart", "MB", ours, None, 64, beside=[shared, acpx]
+    )
+
+
+def _idle(sizes: Sizes) -> Iterator[Figure]:
+    for scale in sizes.scales:
+        cpu = of("cpu", neutral.at_rest, "acpmux", sessions := sizes.sessions * scale)
+        yield Figure(f"Idle CPU with {sessions} sessions", "ms/s", cpu, at_most=0.1)
+
+
+def _flood(sizes: Sizes) -> Iterator[Figure]:
+    for route, way in (("socket", "the socket"), ("tool", "SendMessage")):
+        for scale in sizes.scales:
+            run = route, (count := 1000 * scale)
+            title = f"{count:,} messages from {SENDERS} senders, by {way}"
+            yield Figure(title, "/s", of("rate", flood, *run), at_least=5000)
+            yield Figure(
+                "  turns to drain them",
+                "",
+                of("turns", flood, *run),
+                of("fewest", flood, *run, label="fewest"),
+                1,
+            )
+            yield Figure("  time to drain them", "ms", of("drain", flood, *run))
+
+
+def _handover(sizes: Sizes) -> Iterator[Figure]:
+    agent_start = of("cold", neutral.turns, "direct", label="agent's start")
+    for scale in sizes.scales:
+        title = f"Slot hand-over, {(waiting := 100 * scale):,} waiting"
+        yield Figure(f"{title}, next process alive", "ms", of("alive", handover, waiting), BARE_TURN, 2)
+        yield Figure(f"{title}, next process stopped", "ms", of("parked", handover, waiting), agent_start)
+
+
+def _message(sizes: Sizes) -> Iterator[Figure]:
+    for scale in sizes.scales:
+        title = f"SendMessage into a turn, {(running := 10 * scale)} running"
+        yield Figure(title, "ms", of("p50", message, running), BARE_TURN, 2)
+
+
+def _retained(sizes: Sizes) -> Iterator[Figure]:
+    for scale in sizes.scales:
+        sessions = 1000 * scale
+        for number, what, unit in (
+            ("start", f"{sessions:,} sessions, {sizes.events:,} events: daemon start", "ms"),
+            ("turn", "  a turn", "ms"),
+            ("info_command", "  `session info`, whole process", "ms"),
+            ("info", "  `_acpmux/info`", "ms"),
+            ("attach", "  attach to the last 200 events", "ms"),
+            ("rss", "  RSS", "MB"),
+        ):
+            empty = of(number, retained, 0, label="empty home")
+            yield Figure(what, unit, of(number, retained, sessions), empty, 1.5)
+
+
+def _endurance(sizes: Sizes) -> Iterator[Figure]:
+    early = of("early", endurance, label=f"after {sizes.many_turns // 10:,}")
+    yield Figure(f"RSS after {sizes.many_turns:,} turns", "MB", of("late", endurance), early, 1.05)
+
+
+NEUTRAL = {"turns": _turns, "stream": _stream, "commands": _commands, "memory": _memory}
+SWARM = {
+    "flood": _flood,
+    "handover": _handover,
+    "message": _message,
+    "retained": _retained,
+    "idle": _idle,
+    "endurance": _endurance,
+}
+PARTS: dict[str, Callable[[Sizes], Iterator[Figure]]] = NEUTRAL | SWARM

@@ -1,0 +1,1 @@
+"""What every measurement stands on: a fake agent, a thin client, fresh homes, and process accounts."""

@@ -1,0 +1,15 @@
+"""A number counts only if the work behind it was done."""
+
+import subprocess
+
+
+class Failed(Exception):
+    pass
+
+
+FAILURES = (Failed, OSError, subprocess.SubprocessError)
+
+
+def check(holds: object, problem: str) -> None:
+    if not holds:
+        raise Failed(problem)

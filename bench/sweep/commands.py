@@ -1,0 +1,125 @@
+"""The cases for commands, each timed as a whole process."""
+
+import select
+import subprocess
+from collections.abc import Callable, Iterator
+from functools import partial
+from time import monotonic
+
+import click
+
+from acpmux_actors.cli.root import acpmux
+from bench.rig.checks import check
+from bench.rig.peer import PATIENCE_SECONDS
+from bench.rig.subjects import ACPMUX
+from bench.sweep.case import HOME, LEAD, LOG, MAILBOX, MESSAGE, POSTS, REPLY, TREE, TYPO, Action, Case
+from bench.sweep.stage import Stage
+
+
+def _names(command: click.Command, path: tuple[str, ...] = ()) -> Iterator[str]:
+    if path and (not isinstance(command, click.Group) or command.invoke_without_command):
+        yield " ".join(path)
+    if isinstance(command, click.Group):
+        context = click.Context(command)
+        for name in command.list_commands(context):
+            if inner := command.get_command(context, name):
+                yield from _names(inner, (*path, name))
+
+
+NAMES = list(_names(acpmux))
+
+
+def command(
+    name: str, given: str, words: str | Callable[[Stage], str] = "", status: int = 0, spoils: bool = False
+) -> Case:
+    def prepare(stage: Stage) -> Action:
+        argv = [ACPMUX, *name.split(), *(words(stage) if callable(words) else words).split()]
+        stdin = stage.text if given == MESSAGE else "echo hi"
+        return partial(stage.acpmux.run, argv, stdin.encode() if "-" in argv else b"", status)
+
+    return Case("command", name, given, prepare, spoils)
+
+
+def _first_output(stage: Stage, *words: str) -> float:
+    """For a command that never ends by itself."""
+    start, env = monotonic(), stage.acpmux.env
+    with subprocess.Popen(
+        [ACPMUX, *words], env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
+    ) as child:
+        try:
+            assert child.stdout
+            is_ready = select.select([child.stdout], [], [], PATIENCE_SECONDS)[0]
+            check(is_ready and child.stdout.read(1), "it printed nothing")
+            return (monotonic() - start) * 1000
+        finally:
+            child.kill()
+
+
+def _list_for_editor(stage: Stage) -> float:
+    start, editor = monotonic(), stage.acpmux.spawn([ACPMUX, "acp"])
+    editor.call("initialize", protocolVersion=1)
+    check(editor.call("session/list")["sessions"], "it listed no session")
+    return (monotonic() - start) * 1000
+
+
+def _stopped(stage: Stage) -> str:
+    stage.acpmux.stop()
+    return ""
+
+
+CASES = [
+    command("run", HOME, "-"),
+    command("run", MESSAGE, "-"),
+    command("new", HOME),
+    command("new", TREE, "--parent lead"),
+    command("send", LOG, "log -"),
+    command("send", MESSAGE, "sink --no-wait -"),
+    command("send", MAILBOX, "lead --from sender-0 -"),
+    command("send", f"{MAILBOX}, a steer", "lead --steer --no-wait Proceed"),
+    command("ls", HOME),
+    command("ls", f"{HOME}, --json", "--json"),
+    command("tree", HOME),
+    command("tree", LEAD, "lead"),
+    command("timeline", LEAD, "lead -o timeline.svg"),
+    command("timeline", LOG, "log -o timeline.svg"),
+    Case("command", "acp", f"{HOME}, session/list", lambda stage: partial(_list_for_editor, stage)),
+    command("last", REPLY, "talker"),
+    Case("command", "attach", LOG, lambda stage: partial(_first_output, stage, "attach", "log")),
+    Case("command", "attach", LEAD, lambda stage: partial(_first_output, stage, "attach", "lead")),
+    command("wait", REPLY, "talker"),
+    command("wait", LEAD, "lead --tree --timeout 0.001", status=3),
+    command("pending", HOME),
+    command("session info", LOG, "log"),
+    command("session info", LEAD, "lead"),
+    command("session info", TYPO, "lead/lane-0000x", status=4),
+    command("session tail", LOG, "log"),
+    command("session tail", f"{LOG}, from its start", "log --since 0"),
+    command("session tail", LEAD, "lead"),
+    command("session queue list", MAILBOX, "lead"),
+    command("session queue remove", MAILBOX, lambda stage: f"lead {stage.held()}"),
+    command("session queue send-now", MAILBOX, lambda stage: f"lead {stage.held()}"),
+    command("session queue clear", MAILBOX, "lead", spoils=True),
+    command("session allow", TREE, lambda stage: " ".join(stage.asking())),
+    command("session deny", TREE, lambda stage: " ".join(stage.asking())),
+    command("session turn-cap", LEAD, "lead"),
+    command("session coordinator", LEAD, "lead --on"),
+    command("session capacity", LEAD, "lead 100"),
+    command("session budget", LEAD, "lead --turns 1000000"),
+    command("session policy", LEAD, "lead approve-reads", spoils=True),
+    command("session cancel", LEAD, "lead --tree", spoils=True),
+    command("session resume", LEAD, lambda stage: f"{stage.paused()} --tree", spoils=True),
+    command("session fork", LOG, "log"),
+    command("session rm", LEAD, "lead --tree", spoils=True),
+    command("forum announce", POSTS, "--key style Indent"),
+    command("forum rules", POSTS),
+    command("forum retire", POSTS, Stage.rule),
+    command("offers", POSTS),
+    command("offers accept", POSTS, Stage.offer),
+    command("offers dismiss", POSTS, Stage.offer),
+    command("daemon start", LEAD, _stopped, spoils=True),
+    command("daemon status", HOME),
+    command("daemon restart", LEAD, spoils=True),
+    command("daemon stop", LEAD, spoils=True),
+    command("daemon schema", "none"),
+    command("completion", "none", "bash"),
+]
