@@ -34,10 +34,9 @@ class Tunnels:
 
     def heard(self, link: str, frame: frames.FromHost | None) -> None:
         engine = self._engine
-        if frame is None:
+        if frame is None:  # the host closes its ends too
             for tunnel in [tunnel for tunnel in self._open if tunnel.link == link]:
                 engine.disconnect(self._open.pop(tunnel))
-                tunnel.abort()
             return
         tunnel = Tunnel(engine, link, frame.stream)
         if isinstance(frame, frames.Opened):

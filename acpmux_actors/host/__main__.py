@@ -15,9 +15,9 @@ def main() -> int:
         home.create()
         if (lock := claim(home, remote)) is None:
             return 0
-        machine = Machine(home)
+        machine = Machine(home, remote)
         machine.prepare()
-        host = Host(machine, lock, remote)
+        host = Host(machine, lock)
     except (Unavailable, OSError) as error:
         print(error)
         return 1

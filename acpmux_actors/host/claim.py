@@ -25,6 +25,7 @@ def claim(home: Home, remote: bool) -> int | None:
             if time.monotonic() > deadline:
                 raise Unavailable(f"a host holds {home.file(_LOCK)} but does not answer; end it") from None
             time.sleep(0.01)
+            home.create()  # a remote host takes it along
         else:
             return None
     # A remote host stands in for the daemon on its socket, so it needs the daemon's lock too.
@@ -43,5 +44,5 @@ def is_remote(home: Home) -> bool:
 
 def in_local_use(home: Home) -> Unavailable:
     return Unavailable(
-        f"{home.path} is in use by this machine's own daemon; set ACPMUX_HOME to another folder"
+        f"a daemon was started in {home.path}; end it with `acpmux daemon stop`, with ACPMUX_HOME set to that"
     )

@@ -13,8 +13,9 @@ from acpmux_actors.system.home import Home
 
 
 class Machine:
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, is_remote: bool) -> None:
         self.home = home
+        self.is_remote = is_remote  # its daemon is on another machine
         self.descriptors = Descriptors()
         self.loop = Loop()
         self.adopts_orphans = kernel.adopt_orphans()
@@ -33,6 +34,16 @@ class Machine:
             file.write(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m acpmux_actors "$@"\n')
         os.chmod(shim, 0o700)
 
+    def vacate(self) -> None:
+        """Removes a remote host's home, unless it holds a worktree, a complaint or an agent's files."""
+        import shutil
+
+        aside = f"{self.home.path}.{os.getpid()}"
+        with suppress(OSError), os.scandir(self.home.path) as entries:
+            if all(entry.path == self.bin or _is_empty(entry) for entry in entries):
+                os.rename(self.home.path, aside)  # in one step, since the next host may be waiting for it
+                shutil.rmtree(aside)
+
     def _clear_after_dead_host(self) -> None:
         reaper = Reaper(self.loop, below=None)
         for left in family.recorded(self.records):
@@ -41,6 +52,12 @@ class Machine:
         for folder in (self.records, self.files):
             for name in os.listdir(folder):
                 remove(os.path.join(folder, name))
+
+
+def _is_empty(entry: os.DirEntry[str]) -> bool:
+    if entry.is_dir():
+        return not os.listdir(entry)
+    return entry.name.endswith(".lock") or not entry.stat().st_size
 
 
 def remove(path: str) -> None:

@@ -3,7 +3,7 @@
 from acpmux_actors.core.limits import MIB
 from acpmux_actors.host.loop import Callback, Loop
 from acpmux_actors.host.pipes import Sink
-from acpmux_actors.protocol.frames import Ack, Frame, FromHost, Lines
+from acpmux_actors.protocol.frames import Ack, Exited, Frame, FromHost, Lines
 from acpmux_actors.protocol.link import ACK_BYTES, Window, pack
 
 UNACKNOWLEDGED_BYTES = 8 * MIB
@@ -16,7 +16,8 @@ def _weight(frame: Frame) -> int:
 
 
 class Outbox:
-    def __init__(self, loop: Loop) -> None:
+    def __init__(self, loop: Loop, answers_all: bool) -> None:
+        self._owed_limit = 1 if answers_all else ACK_BYTES
         self.window = Window()
         self._link: Sink | None = None
         self._loop = loop
@@ -24,6 +25,11 @@ class Outbox:
         self._kept = 0
         self._owed = 0
         self._full = False
+
+    @property
+    def holds_an_exit(self) -> bool:
+        """Whether the daemon may have yet to hear an agent's last words."""
+        return any(isinstance(frame, Exited) for _, frame in self.window.unacknowledged)
 
     def attach(self, link: Sink | None) -> None:
         self._link = link
@@ -47,7 +53,7 @@ class Outbox:
     def owe(self, size: int) -> None:
         """Counts bytes from the daemon, and acknowledges them if no other frame has in time."""
         self._owed += size
-        if self._owed >= ACK_BYTES and self._link:
+        if self._owed >= self._owed_limit and self._link:
             self._link.write(pack(Ack(), self.window.received))
             self._owed = 0
 

@@ -1,8 +1,19 @@
-"""Where a branch's worktree is, for both the host and its git helper."""
+"""The paths that a host shares with its git helper, and with whoever starts it for another machine."""
 
 import os
 
 from acpmux_actors.system.home import Home
+
+REMOTE_HOMES = "~/.acpmux-actors-host"
+
+
+def remote_home(folder: str, name: str) -> Home:
+    return Home(os.path.join(folder, f"{name}-host"))
+
+
+def tether_socket(home: Home) -> str:
+    """A remote host leaves when a connection to this closes, and closes it by leaving."""
+    return home.file("tether.sock")
 
 
 def is_inside(path: str, folder: str) -> bool:

@@ -26,13 +26,13 @@ from acpmux_actors.protocol.frames import (
 class Run:
     def __init__(self, machine: Machine, on_idle: Callback) -> None:
         self.id = os.urandom(8).hex()
-        self.outbox = Outbox(machine.loop)
+        self.outbox = Outbox(machine.loop, answers_all=machine.is_remote)
         self.environments = Environments(machine.home.path, machine.bin)
         self._machine = machine
         self._on_idle = on_idle
         self._agents: dict[str, Agent] = {}
         self._connections: dict[str, Connection] = {}
-        self._numbers = itertools.count(1)
+        self._numbers = itertools.count(int(self.id[:8], 16))  # a late write finds no namesake in a new run
         self._unwanted_worktrees: set[str] = set()
         self._removals = 0
         self._ended = False
@@ -74,6 +74,12 @@ class Run:
 
     def open_command(self, fd: int, lineage: list[int]) -> None:
         self._open("command", fd, self._owner(lineage))
+
+    def close_commands(self) -> None:
+        """The daemon forgets them with the link. Each connects again, and then waits for the next link."""
+        for stream, connection in list(self._connections.items()):
+            if stream.startswith("command/"):
+                connection.stop()
 
     def end(self) -> None:
         self._ended = True

@@ -5,7 +5,7 @@ import signal
 import socket
 import sys
 
-from acpmux_actors.host import kernel, pipes
+from acpmux_actors.host import kernel, pipes, places
 from acpmux_actors.host.doors import Door, read_name
 from acpmux_actors.host.machine import Machine, remove
 from acpmux_actors.host.processes import Process, Table
@@ -16,6 +16,8 @@ from acpmux_actors.protocol.link import MAGIC, LinkError, Packet, Reader, pack
 from acpmux_actors.system.peers import peer_lineage
 
 LINGER_SECONDS = 5.0
+_UNHEARD_SECONDS = 24 * 3600.0  # for a daemon elsewhere to come for the output of agents that have exited
+_FIRST_HELLO_SECONDS = 45.0  # through a tether's holder, it has far to come
 _LAST_WORDS_SECONDS = 1.0
 
 
@@ -30,11 +32,10 @@ class _Caller:
 
 
 class Host:
-    def __init__(self, machine: Machine, lock: int, remote: bool) -> None:
+    def __init__(self, machine: Machine, lock: int) -> None:
         self._machine = machine
         self._loop = loop = machine.loop
         self._lock = lock
-        self._remote = remote
         self._run = Run(machine, self._consider_leaving)
         self._earlier_runs: list[Run] = []
         self._revival = Revival(machine)
@@ -42,8 +43,9 @@ class Host:
         self._revive = False
         self._leaving = False
         self._doors = [Door(loop, machine.relay_socket, self._relay_connected)]
-        if remote:
+        if machine.is_remote:
             self._doors.append(Door(loop, machine.home.socket, self._command_connected))
+            self._doors.append(Door(loop, places.tether_socket(machine.home), self._tether_connected))
         self._doors.append(Door(loop, machine.home.link_socket, self._caller_connected))
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             loop.on_signal(number, self._leave)
@@ -62,6 +64,8 @@ class Host:
         if self._machine.adopts_orphans:
             self._machine.reaper.end(self._strays, on_gone=self._loop.reap)
             self._loop.run_until(lambda: self._machine.reaper.idle)
+        if self._machine.is_remote and not self._home_is_gone():
+            self._machine.vacate()
         if link := self._link:
             self._loop.after(_LAST_WORDS_SECONDS, link.sink.close)
             self._loop.run_until(lambda: not link.sink.backlog)
@@ -79,7 +83,8 @@ class Host:
             self._revival.cancel()
             self._leave()
         elif self._run.idle:
-            self._loop.after(LINGER_SECONDS, self._leave)
+            is_unheard = self._machine.is_remote and self._run.outbox.holds_an_exit
+            self._loop.after(_UNHEARD_SECONDS if is_unheard else LINGER_SECONDS, self._leave)
 
     def _strays(self, table: Table) -> list[Process]:
         return table.with_descendants(
@@ -95,6 +100,16 @@ class Host:
     def _command_connected(self, connection: socket.socket) -> None:
         lineage = peer_lineage(connection)
         self._run.open_command(connection.detach(), lineage)
+
+    def _tether_connected(self, connection: socket.socket) -> None:
+        def cut() -> None:
+            self._loop.on_readable(connection.fileno(), None)
+            connection.close()
+            self._leave()
+
+        self._loop.on_readable(connection.fileno(), cut)
+        if not self._link and not self._run.used:
+            self._loop.after(_FIRST_HELLO_SECONDS, self._leave)
 
     def _caller_connected(self, connection: socket.socket) -> None:
         caller = _Caller(self._machine, connection.detach())
@@ -134,7 +149,7 @@ class Host:
         replaced, self._link = self._link, caller
         if replaced:
             self._hang_up(replaced)
-        self._revive = hello.revive and not self._remote
+        self._revive = hello.revive and not self._machine.is_remote
         self._revival.cancel()
         self._loop.cancel(self._leave)
         if hello.run == self._run.id:
@@ -177,6 +192,7 @@ class Host:
         if caller is self._link:
             self._link = None
             self._run.outbox.attach(None)
+            self._run.close_commands()
             if self._revive and not self._leaving:
                 self._revival.begin()
             self._consider_leaving()

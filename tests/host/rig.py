@@ -11,12 +11,14 @@ from contextlib import suppress
 
 import psutil
 
+from acpmux_actors.host import places
 from acpmux_actors.protocol import frames
 from acpmux_actors.protocol.link import MAGIC, Reader, Window, pack
 from acpmux_actors.system import launch
-from acpmux_actors.system.home import Home, connect
+from acpmux_actors.system.home import connect
 
 PATIENCE = 20
+NAME = "0123456789abcdef"
 
 # Shorter waits, and a stand-in for the daemon that reports to a socket and lives while that is open.
 HASTY_HOST = """
@@ -138,7 +140,8 @@ class Link:
 class Rig:
     def __init__(self, folder: str) -> None:
         self.cwd = folder
-        self.home = Home(os.path.join(folder, "a home with spaces " + "x" * 80))
+        self.folder = os.path.join(folder, "a home with spaces " + "x" * 80)
+        self.home = places.remote_home(self.folder, NAME)
         self.home.create()
         self.hosts: list[subprocess.Popen] = []
 

@@ -12,13 +12,12 @@ from acpmux_actors.protocol.frames import Closed, Exited, Opened, Shutdown, Stop
 from acpmux_actors.system import launch
 from acpmux_actors.system.home import connect
 from acpmux_actors.system.peers import peer_lineage
-from tests.host.rig import Link, is_running, python, until
+from tests.host.rig import NAME, Link, is_running, python, until
 
 SERVE_STDIO = """
 import sys
 from acpmux_actors.host.stdio import serve_stdio
-from acpmux_actors.system.home import Home
-sys.exit(serve_stdio(Home(sys.argv[1])))
+sys.exit(serve_stdio(sys.argv[1]))
 """
 RUN_WHAT_COMES = python(
     "import json, subprocess; subprocess.run(json.loads(input())); print('done'); input()"
@@ -99,10 +98,9 @@ time.sleep(60)
 def test_agents_outlive_the_stdio_link_to_their_host(rig):
     def dial(**hello):
         near, far = socket.socketpair()
+        near.sendall(NAME.encode() + b"\n")
         with far:
-            process = subprocess.Popen(
-                [sys.executable, "-c", SERVE_STDIO, rig.home.path], stdin=far, stdout=far
-            )
+            process = subprocess.Popen([sys.executable, "-c", SERVE_STDIO, rig.folder], stdin=far, stdout=far)
         return process, Link(near, rig.cwd, **hello)
 
     first, link = dial()
@@ -122,10 +120,11 @@ def test_a_home_in_local_use_is_not_served_to_another_machine(rig, holder):
     lock = launch.try_lock(rig.home.lock)
     if holder == "host":
         rig.start_host()
-    done = subprocess.run([sys.executable, "-c", SERVE_STDIO, rig.home.path], input=b"", capture_output=True)
+    argv = [sys.executable, "-c", SERVE_STDIO, rig.folder]
+    done = subprocess.run(argv, input=NAME.encode() + b"\n", capture_output=True)
     os.close(lock)
     assert (done.returncode, done.stdout) == (1, b"")
-    assert b"set ACPMUX_HOME" in done.stderr
+    assert b"a daemon was started in" in done.stderr
 
 
 def test_a_peer_has_a_lineage_only_while_it_lives(tmp_path):

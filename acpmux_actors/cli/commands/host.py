@@ -3,7 +3,7 @@
 import click
 
 from acpmux_actors.cli.group import examples
-from acpmux_actors.system.home import Home
+from acpmux_actors.host.places import REMOTE_HOMES
 
 
 @click.command(
@@ -12,12 +12,12 @@ from acpmux_actors.system.home import Home
 @click.option(
     "--home",
     type=click.Path(file_okay=False),
-    envvar="ACPMUX_HOME",
-    default="~/.acpmux-actors-host",
-    help="Where the host keeps its files: ACPMUX_HOME if set, else ~/.acpmux-actors-host.",
+    default=REMOTE_HOMES,
+    show_default=True,
+    help="Where hosts keep their files. Each daemon gets a folder of its own in it.",
 )
 def host(home: str) -> int:
     """Serve the host link on stdio. A daemon on another machine runs this to place agents here."""
     from acpmux_actors.host.stdio import serve_stdio
 
-    return serve_stdio(Home(home))
+    return serve_stdio(home)

@@ -1,0 +1,38 @@
+"""The real connections to hosts: this machine's, those behind a command, and those in a Ray pool."""
+
+import asyncio
+from functools import partial
+
+from acpmux_actors.core.state import LOCAL
+from acpmux_actors.daemon.dialer.keeper import Keeper
+from acpmux_actors.daemon.dialer.routes import Routes
+from acpmux_actors.daemon.engine import Engine
+from acpmux_actors.system.home import Home
+
+LEAVE_S = 10.0
+
+
+class Dialer:
+    def __init__(self, home: Home, engine: Engine, revive: bool) -> None:
+        self._engine, self._revive = engine, revive
+        self._routes = Routes(home, engine)
+        self._keepers: dict[str, Keeper] = {}
+
+    def dial(self, link: str) -> None:
+        if keeper := self._keepers.get(link):
+            keeper.stir()
+        else:
+            on_done = partial(self._keepers.pop, link)
+            self._keepers[link] = Keeper(self._engine, link, self._routes, self._revive, on_done)
+
+    def send(self, link: str, data: bytes) -> None:
+        self._keepers[link].send(data)
+
+    async def local_host(self) -> None:
+        """Returns once this machine's host has answered."""
+        if refusal := await self._keepers[LOCAL].first_answer:
+            raise refusal
+
+    async def take_leave(self, keep_agents: bool) -> None:
+        if tasks := [keeper.take_leave(keep_agents) for keeper in self._keepers.values()]:
+            await asyncio.wait(tasks, timeout=LEAVE_S)

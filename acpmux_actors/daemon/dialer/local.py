@@ -1,0 +1,26 @@
+"""The way to this machine's host, which is started if it is not running."""
+
+import asyncio
+import socket
+
+from acpmux_actors.system import launch
+from acpmux_actors.system.home import Home, connect
+
+
+class LocalRoute:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    async def open(self) -> socket.socket:
+        try:
+            return connect(self._home.link_socket)
+        except OSError:
+            if complaint := await asyncio.to_thread(launch.complaint, launch.spawn("host", self._home)):
+                raise OSError(complaint) from None
+            return connect(self._home.link_socket)
+
+    async def explain(self, fault: str, remedy: str | None) -> str:
+        return f"{fault}. {remedy or 'See ' + self._home.file('host.log')}."
+
+    def close(self) -> None:
+        """The host outlives its connections."""

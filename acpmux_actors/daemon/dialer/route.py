@@ -1,0 +1,54 @@
+"""What every way to a host offers, and one dial along any of them."""
+
+import asyncio
+import socket
+from collections.abc import Callable
+from typing import Protocol
+
+from acpmux_actors.daemon.dialer.line import Line
+
+DIAL_S = 45.0  # well within the default time that an agent has to start
+
+SAME_VERSION = "Install the same version of acpmux-actors at both ends"
+
+
+class Unreachable(Exception):
+    """The cause and the remedy."""
+
+
+class HostGone(Unreachable):
+    """It will not come back, and its agents have gone with it."""
+
+
+class Route(Protocol):
+    """Serves one connection."""
+
+    async def open(self) -> socket.socket: ...
+
+    async def explain(self, fault: str, remedy: str | None) -> str:
+        """Why no host answered, in full. Without a `remedy`, the route gives its own."""
+
+    def close(self) -> None: ...
+
+
+async def connect(route: Route, line: Line, greet: Callable[[Line], None]) -> None:
+    """Returns once a host has answered on `line`."""
+    remedy = None
+    try:
+        async with asyncio.timeout(DIAL_S):
+            sock = await route.open()
+            await asyncio.get_running_loop().create_unix_connection(lambda: line, sock=sock)
+            greet(line)
+            if await line.welcomed():
+                return
+        fault = line.fault or "it closed the link before it answered"
+    except TimeoutError:
+        line.abort()
+        fault = f"it did not answer within {DIAL_S:g} s"
+    except OSError as error:
+        fault = str(error)
+    if line.has_banner:
+        remedy = "Make the shell's start-up files there print nothing when there is no terminal"
+    elif line.fault:
+        fault, remedy = fault.removesuffix(f". {SAME_VERSION}"), SAME_VERSION
+    raise Unreachable(await route.explain(fault, remedy))

@@ -1,0 +1,63 @@
+"""The Ray actor that holds one session's resources, and carries the link to its host on this node."""
+
+import asyncio
+import subprocess
+import sys
+from contextlib import suppress
+
+import ray
+
+from acpmux_actors.host import places
+from acpmux_actors.system.home import connect
+
+READ_BYTES = 1 << 16  # Ray passes this much inside the call, without its object store
+
+
+class Carrier:
+    """It lives as long as its host, and the host no longer than it.
+
+    Connections are numbered, so that a late call from a dead bridge cannot touch the next one.
+    """
+
+    def __init__(self, name: str) -> None:
+        self._home = places.remote_home(places.REMOTE_HOMES, name)
+        self._connections: dict[int, tuple[asyncio.StreamReader, asyncio.StreamWriter]] = {}
+        self._number = 0
+        self._holding: asyncio.Task[None] | None = None
+        # By way of the command, the host is not our child: Ray would kill a child before it could clean up.
+        argv = [sys.executable, "-P", "-m", "acpmux_actors", "host", "--home", places.REMOTE_HOMES]
+        started = subprocess.run(argv, input=f"{name}\n", capture_output=True, text=True, check=False)
+        if started.returncode:
+            raise OSError(started.stderr.strip())
+        self._tether = connect(places.tether_socket(self._home))
+
+    async def open(self) -> tuple[str, int]:
+        """Returns this node's address, and the number of a new connection to the host."""
+        self._holding = self._holding or asyncio.create_task(self._hold())
+        self._number = number = self._number + 1
+        self._connections[number] = await asyncio.open_unix_connection(sock=connect(self._home.link_socket))
+        return ray.util.get_node_ip_address(), number
+
+    async def read(self, number: int) -> bytes:
+        """Empty at the end."""
+        with suppress(ConnectionError, KeyError):
+            if data := await self._connections[number][0].read(READ_BYTES):
+                return data
+        await self.hang_up(number)
+        return b""
+
+    async def write(self, number: int, data: bytes) -> None:
+        with suppress(ConnectionError, KeyError):
+            writer = self._connections[number][1]
+            writer.write(data)
+            await writer.drain()
+
+    async def hang_up(self, number: int) -> None:
+        with suppress(KeyError):
+            self._connections.pop(number)[1].close()
+
+    async def _hold(self) -> None:
+        self._tether.setblocking(False)
+        with suppress(ConnectionError):
+            await asyncio.get_running_loop().sock_recv(self._tether, 1)
+        ray.util.remove_placement_group(ray.util.get_current_placement_group())

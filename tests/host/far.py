@@ -1,0 +1,96 @@
+"""What tests of other machines share."""
+
+import json
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from acpmux_actors.client.exchange import reply_text
+from acpmux_actors.core.errors import Refusal
+from tests.host.rig import is_running
+
+PATIENCE = 90
+
+_GATE = """touch "$0.$1.reached"
+until [ -e "$0.$1.open" ]; do sleep 0.02; done
+"""
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return result
+
+
+class Gates:
+    """Holds a scripted agent in the middle of its turn, for as long as the test likes."""
+
+    def __init__(self, folder):
+        self._script = folder / "gate"
+        self._script.write_text(_GATE)
+
+    def stop_at(self, name):
+        return f"sh sh {self._script} {name}"
+
+    def reached(self, *names):
+        until(lambda: all(Path(f"{self._script}.{name}.reached").exists() for name in names))
+
+    def open(self, *names):
+        for name in names:
+            Path(f"{self._script}.{name}.open").touch()
+
+
+def configure(client, **settings):
+    file = Path(client.home.config)
+    file.write_text(json.dumps(json.loads(file.read_text()) | settings))
+
+
+def becomes(client, session, status):
+    until(lambda: client.info(session).status == status)
+
+
+def said(client, session):
+    return "".join(map(reply_text, client.events(session)))
+
+
+def outcomes(client, session):
+    return [event.msg.outcome for event in client.events(session, kinds=["turn_result"])]
+
+
+def mail(client, session, kind):
+    """The sender and text of each delivery of one kind."""
+    delivered = [event.msg for event in client.events(session, kinds=["user_message"])]
+    return [
+        (msg["_meta"]["provenance"]["from"], msg.text)
+        for msg in delivered
+        if msg.get("_meta", {}).get("provenance", {}).get("kind") == kind
+    ]
+
+
+def failure_to_start(client, name, **options):
+    try:
+        client.new(name, **options)
+    except Refusal as refusal:
+        assert refusal.reason == "start.failed", refusal.message
+        return refusal.message
+    raise AssertionError(f"{name} started")
+
+
+def living_in(home):
+    """The processes that have this as their HOME, which is how a test marks a machine."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.environ().get("HOME") == str(home) and is_running(process.pid):
+                found.append(process)
+    return found
+
+
+def end_all(processes):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
