@@ -254,7 +254,9 @@ class Idle(Message, frozen=True):
 
 
 class Park(Message, frozen=True):
-    """From IdleAgents: stop the process, and keep the session."""
+    """Stop the process if it is idle, and keep the session. With `or_later`, as soon as it is idle."""
+
+    or_later: bool = False
 
 
 # To the Forum

@@ -87,6 +87,7 @@ class Process(Record, kw_only=True):
     steers: bool = False
     restore_method: str | None = None
     idle: bool = False  # counted by IdleAgents
+    park_soon: bool = False
     busy: bool = False  # still ran background commands when it was to be parked
 
     @property

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from acpmux_actors.daemon.engine import Engine
 
 LATER = object()  # from `then`: the response is still to come
+NOBODY = Asker("")  # for a message whose answer no client waits for
 
 Query = Callable[[], object]
 P = TypeVar("P")
@@ -35,6 +36,7 @@ class Call:
         self.then: Callable[[Any], object] = lambda answer: answer  # makes the response of an actor's answer
         self.on_refusal: Callable[[Refusal], object] = lambda refusal: refusal
         self.prompt: tuple[str, str] | None = None  # the session and promptId whose outcome it waits for
+        self.is_plain = False  # a prompt with no acpmux options, as any ACP client sends
         self.standing: tuple[str, Message] | None = None  # to tell again if the actors are reloaded
         self.on_hangup: tuple[str, Message] | None = None
         self._id = request.id.copy()

@@ -30,6 +30,7 @@ class Connection:
         self.lines = LineBuffer()
         self.tickets: set[str] = set()
         self.asked: set[str] = set()  # the permission requests that it has been sent
+        self.steers: set[str] = set()  # the promptIds of its steers, until they go in
         self.is_open = True
         self._peer = peer
         self._on_output = on_output

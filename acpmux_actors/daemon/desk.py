@@ -9,9 +9,8 @@ from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.batch import PromptEnded
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.limits import LINE_BYTES, MIB
-from acpmux_actors.core.mail import Asker
 from acpmux_actors.daemon import methods
-from acpmux_actors.daemon.calls import LATER, Call, Query
+from acpmux_actors.daemon.calls import LATER, NOBODY, Call, Query
 from acpmux_actors.daemon.connection import Connection
 from acpmux_actors.daemon.step import Do, Input
 from acpmux_actors.protocol import acp, jsonrpc
@@ -88,14 +87,23 @@ class Desk:
             connection.asked.remove(request_id)
             session_id, _, permission_id = request_id.partition(" ")
             option_id = str(outcome.get("optionId")) if outcome.get("outcome") == "selected" else None
-            decide = m.Decide(permission_id, option_id, Asker("nobody"))
+            decide = m.Decide(permission_id, option_id, NOBODY)
             self._engine.submit(Do.telling(self._engine.runtime, session_id, decide))
 
     def await_prompt(self, call: Call, prompt: tuple[str, str]) -> None:
         if call.asker.ticket in self._calls:
             self._prompts.setdefault(prompt, {})[call.asker.ticket] = call
 
+    def oldest_plain_prompt(self, connection: Connection, session_id: str) -> str | None:
+        prompts = (
+            call.prompt for call in self._calls.values() if call.connection is connection and call.is_plain
+        )
+        return next((prompt[1] for prompt in prompts if prompt and prompt[0] == session_id), None)
+
     def has_sent(self, connection: Connection, session_id: str, prompt_id: str) -> bool:
+        if prompt_id in connection.steers:
+            connection.steers.remove(prompt_id)
+            return True
         return any(
             call.connection is connection for call in self._prompts.get((session_id, prompt_id), {}).values()
         )

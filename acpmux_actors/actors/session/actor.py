@@ -68,7 +68,7 @@ HANDLERS: dict[type, Callable[[Context, Any], None]] = {
     m.Decide: permissions.decide,
     m.SetPolicy: permissions.set_policy,
     m.Choose: choices.choose,
-    m.Park: parking.park,
+    m.Park: parking.asked_to_park,
 }
 
 

@@ -3,7 +3,6 @@
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.batch import Logged, PromptEnded, Send
 from acpmux_actors.actors.runtime import Runtime
-from acpmux_actors.actors.session.agent.transcript import Transcript
 from acpmux_actors.core.mail import Mail, PromptResult, Provenance
 from acpmux_actors.core.mailbox import Mailbox
 from acpmux_actors.core.state import Deadline, Process, SessionState, Turn
@@ -12,6 +11,7 @@ from acpmux_actors.presets import preset_for
 from acpmux_actors.presets.base import Preset
 from acpmux_actors.protocol import events, jsonrpc
 from acpmux_actors.protocol.frames import ToHost, Write
+from acpmux_actors.protocol.transcript import Transcript
 from acpmux_actors.store.records import key
 
 

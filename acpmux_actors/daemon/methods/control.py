@@ -4,7 +4,7 @@ from acpmux_actors.actors import messages as m
 from acpmux_actors.core import names
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.state import Pause
-from acpmux_actors.daemon.calls import Call, Query
+from acpmux_actors.daemon.calls import NOBODY, Call, Query
 from acpmux_actors.protocol import wire
 
 
@@ -25,7 +25,12 @@ def cancel(call: Call, params: wire.Subtree) -> Query:
 
 
 def cancel_for_acp(call: Call, params: wire.AcpSession) -> Query:
-    return cancel(call, wire.Subtree(session_id=params.session_id))
+    """ACP has the prompt that a client waits on end as cancelled, so one that has not begun never does."""
+    state = call.find(params.session_id)
+    ended = cancel(call, wire.Subtree(session_id=state.id))
+    if prompt_id := call.engine.desk.oldest_plain_prompt(call.connection, state.id):
+        call.runtime.tell(state.id, m.Unqueue(prompt_id, call.agent_name, NOBODY))
+    return ended
 
 
 def close(call: Call, params: wire.AcpSession) -> Query:
@@ -33,7 +38,7 @@ def close(call: Call, params: wire.AcpSession) -> Query:
     state = call.find(params.session_id)
     if state.at_work:
         cancel_for_acp(call, params)
-    call.runtime.tell(state.id, m.Park())
+    call.runtime.tell(state.id, m.Park(or_later=True))
     call.engine.feed.detach(call.connection, state)
     return dict
 

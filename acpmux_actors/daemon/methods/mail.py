@@ -15,6 +15,7 @@ UNKNOWN_AGENT = "unknown agent"
 def prompt(call: Call, params: wire.Prompt) -> None:
     options = params.meta.acpmux if params.meta else wire.PromptOptions()
     call.prompt = _deliver(call, params, options)
+    call.is_plain = options == wire.PromptOptions()
     if options.attach:
         call.engine.feed.acp.setdefault(call.prompt[0], {}).setdefault(call.connection, params.session_id)
 
@@ -29,7 +30,9 @@ def prompt(call: Call, params: wire.Prompt) -> None:
 def steer(call: Call, params: wire.Prompt) -> None:
     """ACP's steering extension, with the daemon as the agent."""
     must_steer = bool(params.meta and acp.dig(params.meta.steering, "idleBehavior") == "promptRequired")
-    _deliver(call, params, wire.PromptOptions(steer=True, steer_only=must_steer))
+    session_id, prompt_id = _deliver(call, params, wire.PromptOptions(steer=True, steer_only=must_steer))
+    if call.connection in call.engine.feed.acp.get(session_id, ()):
+        call.connection.steers.add(prompt_id)
     call.then = lambda receipt: {"outcome": "startedNewTurn" if receipt.delivery == "started" else "injected"}
     not_taken = {"outcome": "promptRequired", "reason": "noRunningTurn"}
     call.on_refusal = lambda refusal: not_taken if refusal.reason == "steer.unavailable" else refusal

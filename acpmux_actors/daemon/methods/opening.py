@@ -142,7 +142,7 @@ def fork(call: Call, params: wire.OpenSession) -> None:
 def resume(call: Call, params: wire.OpenSession, replay: bool = False) -> Query:
     state = call.find(params.session_id)
     if not call.connection.is_agent and _keep_servers(call, state.id, params.mcp_servers):
-        call.runtime.tell(state.id, m.Park())  # its next process gets them
+        call.runtime.tell(state.id, m.Park(or_later=True))  # its next process gets them
 
     def query() -> Json:
         if replay:

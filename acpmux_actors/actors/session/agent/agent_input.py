@@ -3,13 +3,13 @@
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session import notices
 from acpmux_actors.actors.session.agent import choices, handshake, parking, permissions, recovery
-from acpmux_actors.actors.session.agent.transcript import is_finished
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mail import steering
 from acpmux_actors.actors.session.mcp import tool_calls, tools
 from acpmux_actors.actors.session.turn import settlement, turn_end
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.protocol import acp, frames, jsonrpc
+from acpmux_actors.protocol.transcript import is_finished
 
 NOISE_BYTES = 2_000
 

@@ -37,8 +37,7 @@ def choose(ctx: Context, message: m.Choose) -> None:
         return ask(ctx, key, value, message.asker)
     if value not in (allowed := options.values(ctx.options, key)):
         raise Refusal("params.invalid", f"The agent offers no {key} {value!r}.{_choose_from(allowed)}")
-    ctx.state.choices[key] = value
-    record(ctx, key, value, {})
+    _keep(ctx, key, value, {})
     if agent and agent.phase == "tuning":
         agent.to_choose.append(key)
     return ctx.runtime.answer(message.asker, ctx.options)
@@ -56,9 +55,18 @@ def answered(ctx: Context, request: AgentRequest, response: jsonrpc.Message) -> 
         message = explain(ctx, request, str(acp.loose(response.error).get("message")))
         return ctx.runtime.answer(request.asker, Refusal("params.invalid", message))
     key, value = request.choice
-    ctx.state.choices[key] = value
-    record(ctx, key, value, acp.loose(response.result))
+    _keep(ctx, key, value, acp.loose(response.result))
     return ctx.runtime.answer(request.asker, ctx.options)
+
+
+def _keep(ctx: Context, key: str, value: str | bool, result: Json) -> None:
+    """An agent need not announce a change that it was asked for, so other clients hear of it here."""
+    ctx.state.choices[key] = value
+    record(ctx, key, value, result)
+    if key == MODE and "modes" in ctx.options:
+        ctx.log("session_update", {"sessionUpdate": "current_mode_update", "currentModeId": value})
+    if offered := ctx.options.get("configOptions"):
+        ctx.log("session_update", {"sessionUpdate": "config_option_update", "configOptions": offered})
 
 
 def record(ctx: Context, key: str, value: str | bool, result: Json) -> None:

@@ -22,6 +22,8 @@ def _can_park(ctx: Context) -> bool:
 
 
 def review(ctx: Context) -> None:
+    if ctx.process.park_soon:
+        park(ctx)
     agent, can_park = ctx.process, _can_park(ctx)
     if not can_park:
         ctx.disarm("idle")
@@ -33,9 +35,15 @@ def review(ctx: Context) -> None:
         ctx.runtime.tell(m.IDLE_AGENTS, m.Idle(ctx.state.id, is_idle))
 
 
-def park(ctx: Context, _: m.Park | None = None) -> None:
+def asked_to_park(ctx: Context, message: m.Park) -> None:
+    if ctx.state.process and message.or_later:
+        ctx.process.park_soon = True
+    park(ctx)
+
+
+def park(ctx: Context) -> None:
     if _can_park(ctx):
-        ctx.process.phase = "parking"
+        ctx.process.phase, ctx.process.park_soon = "parking", False
         ctx.send(frames.Stop(ctx.process.stream, unless_busy=True))
 
 
