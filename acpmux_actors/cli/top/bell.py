@@ -50,7 +50,7 @@ class _Transport:
         self.send, self.close = inner.send, inner.close
 
     def receive(self, timeout: float | None) -> bytes:
-        select.select([self._inner, self._bell], [], [], timeout)
+        select.select([self._inner.fileno(), self._bell.fileno()], [], [], timeout)
         self._bell.hear()
         return self._inner.receive(0)
 

@@ -15,7 +15,8 @@ WIDEST_GAUGE = 12
 _TOTALS = [
     ("running", "running", "green"),
     ("waiting", "waiting", "cyan"),
-    ("waits_for_slot", "want a slot", "yellow"),
+    ("needs_person", "asking you", "urgent"),
+    ("waits_for_slot", "awaiting a slot", "yellow"),
     ("retrying", "retrying", "red"),
     ("unreachable", "offline", "red"),
     ("paused", "paused", "yellow"),
@@ -54,7 +55,30 @@ def tree(members: list[Record]) -> Text:
     facts = look.dotted(
         words.tree_slots(root, members), (words.usage(settings.spent), "dim"), (budget, "dim")
     )
-    return look.text(*gauge, *facts)
+    return look.text((f"{root.name} ", "bold"), *gauge, *facts)
+
+
+def keys(width: int, can_resume: bool) -> Text:
+    """As many as fit."""
+    pairs = [
+        ("m", "Message"),
+        ("s", "Steer"),
+        ("x", "Cancel"),
+        *[("r", "Resume")] * can_resume,
+        ("b", "Mail"),
+    ]
+    pairs += [
+        ("t", "Cap"),
+        ("c", "Slots"),
+        ("/", "Find"),
+        ("i", "Hide idle"),
+        ("z", "Zoom"),
+        ("tab", "Scroll"),
+    ]
+    always = [("?", "Help"), ("q", "Quit")]
+    while pairs and len(look.keys(*pairs, *always).plain.rstrip()) > width:
+        pairs.pop()
+    return look.keys(*pairs, *always)
 
 
 def filters(swarm: Swarm) -> Text:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from rich.text import Text
 
+from acpmux_actors.cli.text import permission
 from acpmux_actors.cli.text import summary as words
 from acpmux_actors.cli.text.spans import Span, one_line
 from acpmux_actors.cli.top import look
@@ -99,6 +100,8 @@ def _tokens(summary: Record, _: Moment) -> list[Span]:
 
 
 def _latest(summary: Record, moment: Moment) -> list[Span]:
+    if summary["status"] == "needs_person" and (request := moment.swarm.request_of(summary)):
+        return [(permission.title(request.tool_call), "urgent")]
     last = words.last_line(summary)
     quietly = (last, "" if summary["turn"] else "dim") if isinstance(last, str) else last
     return look.dotted(pause(summary), silence(summary, moment.now), quietly)

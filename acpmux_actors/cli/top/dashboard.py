@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, Vertical
 from textual.screen import Screen
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from acpmux_actors.cli.text.summary import now_ms
 from acpmux_actors.cli.top import captions, dialogs, link, look
@@ -24,7 +24,7 @@ from acpmux_actors.system.home import Home
 
 SIDE_BY_SIDE_COLUMNS = 150
 TICK_SECONDS = 1  # ages grow with no event to say so
-_ON_A_SESSION = {"send", "mailbox", "cancel", "set_cap", "set_capacity"}
+LIST_FRAME = 4  # lines: two borders, the slots and the column titles
 
 
 class Caption(Static):
@@ -44,20 +44,20 @@ class Dashboard(Screen[None]):
     AUTO_FOCUS = "SessionList"
     HORIZONTAL_BREAKPOINTS = [(0, "-stacked"), (SIDE_BY_SIDE_COLUMNS, "-side-by-side")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("a", "answer", show=False),
-        Binding("m,enter", "send(False)", "Message"),
-        Binding("s", "send(True)", "Steer"),
-        Binding("b", "mailbox", "Mailbox"),
-        Binding("x", "cancel", "Cancel"),
-        Binding("r", "resume", "Resume"),
-        Binding("t", "set_cap", "Turn cap"),
-        Binding("c", "set_capacity", "Slots"),
-        Binding("question_mark", "help", "Help"),
-        Binding("q", "app.quit", "Quit"),
-        Binding("slash", "find", "Find"),
-        Binding("i", "hide_idle", "Hide idle"),
-        Binding("z", "zoom", "Zoom"),
-        Binding("escape", "list_all", show=False),
+        Binding("a", "answer"),
+        Binding("m,enter", "send(False)", priority=True),
+        Binding("s", "send(True)", priority=True),
+        Binding("b", "mailbox"),
+        Binding("x", "cancel", priority=True),
+        Binding("r", "resume", priority=True),
+        Binding("t", "set_cap", priority=True),
+        Binding("c", "set_capacity", priority=True),
+        Binding("slash", "find", priority=True),
+        Binding("i", "hide_idle"),
+        Binding("z", "zoom"),
+        Binding("escape", "list_all"),
+        Binding("question_mark", "help"),
+        Binding("q", "app.quit"),
     ]
 
     def __init__(self, home: Home, root: str | None, first: str | None) -> None:
@@ -73,12 +73,13 @@ class Dashboard(Screen[None]):
         )
         self._left = Vertical(self._slots, self.sessions, id="trees")
         self._right = Vertical(self._facts, self.transcript, id="session")
-        self._offered_keys: tuple[bool, bool] | None = None
+        self._left.border_title = look.text(("Sessions", "bold"))
+        self._keys = Caption(id="keys")
 
     def compose(self) -> ComposeResult:
         yield from (self._totals, self._trouble, self._banner)
         yield Container(self._left, self._right, id="panes")
-        yield Footer(compact=True)
+        yield self._keys
 
     def on_mount(self) -> None:
         self._steering = Steering(self.app, self._home)
@@ -86,6 +87,9 @@ class Dashboard(Screen[None]):
         self._trouble.show(Text())
         self._repaint()
         self.set_interval(TICK_SECONDS, self._tick)
+
+    def on_resize(self) -> None:
+        self._repaint()
 
     def on_unmount(self) -> None:
         self._link.close()
@@ -143,13 +147,11 @@ class Dashboard(Screen[None]):
         self._banner.show(captions.banner(swarm.questions) if swarm.questions else Text())
         self._slots.show(captions.tree(members) if members else Text())
         self._facts.show(captions.session(summary, members, now_ms()) if summary else Text())
-        self._left.border_title = look.text((members[0].name if members else "", "bold"))
+        self._keys.show(captions.keys(self.size.width, self._can_resume()))
         self._left.border_subtitle = captions.filters(swarm)
         self._right.border_title = look.text((summary.name if summary else "", "bold"))
-        offered = bool(summary), self._can_resume()
-        if offered != self._offered_keys:
-            self._offered_keys = offered
-            self.refresh_bindings()
+        is_stacked = self.size.width < SIDE_BY_SIDE_COLUMNS
+        self._left.styles.max_height = max(2, self.sessions.row_count) + LIST_FRAME if is_stacked else None
 
     # What the person does
 
@@ -162,11 +164,6 @@ class Dashboard(Screen[None]):
     def _can_resume(self) -> bool:
         return any(each["paused"] for each in self._subtree())
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        if action == "resume":
-            return self._can_resume()
-        return bool(self.sessions.selected) or action not in _ON_A_SESSION
-
     def _run(self, task: Callable[[], Awaitable[object]]) -> None:
         async def run() -> None:
             try:
@@ -176,27 +173,35 @@ class Dashboard(Screen[None]):
 
         self.run_worker(run())
 
-    def _on_selected(self, task: Callable[[Record], Awaitable[object]]) -> None:
+    async def _open(self, task: Callable[[Record], Awaitable[object]]) -> None:
+        """Holds back the next key until the task's dialog is there, so that no typed word acts as commands."""
         if summary := self.sessions.selected:
+            self._steering.has_opened.clear()
             self._run(lambda: task(summary))
+            await self._steering.has_opened.wait()
 
-    def action_send(self, steer: bool) -> None:
-        self._on_selected(lambda summary: self._steering.send(summary, steer=steer))
+    async def action_send(self, steer: bool) -> None:
+        await self._open(lambda summary: self._steering.send(summary, steer=steer))
+
+    async def action_cancel(self) -> None:
+        await self._open(lambda summary: self._steering.cancel(summary, len(self._subtree()) - 1))
+
+    async def action_set_cap(self) -> None:
+        await self._open(self._steering.set_cap)
+
+    async def action_set_capacity(self) -> None:
+        members = self.swarm.tree_of(summary) if (summary := self.sessions.selected) else []
+        await self._open(lambda _: self._steering.set_capacity(members))
 
     def action_mailbox(self) -> None:
-        self._on_selected(self._steering.mailbox)
-
-    def action_cancel(self) -> None:
-        self._on_selected(lambda summary: self._steering.cancel(summary, len(self._subtree()) - 1))
+        if summary := self.sessions.selected:
+            self._run(lambda: self._steering.mailbox(summary))
 
     def action_resume(self) -> None:
-        self._on_selected(self._steering.resume)
-
-    def action_set_cap(self) -> None:
-        self._on_selected(self._steering.set_cap)
-
-    def action_set_capacity(self) -> None:
-        self._on_selected(lambda summary: self._steering.set_capacity(self.swarm.tree_of(summary)))
+        if (summary := self.sessions.selected) and self._can_resume():
+            self._run(lambda: self._steering.resume(summary))
+        else:
+            self._steering.tell("Nothing is paused here.")
 
     def action_answer(self) -> None:
         async def go_through() -> None:
@@ -211,14 +216,16 @@ class Dashboard(Screen[None]):
 
         self._run(go_through)
 
-    def action_find(self) -> None:
+    async def action_find(self) -> None:
         def search(typed: str | None) -> None:
             if typed is not None:
                 self._filter(typed.strip(), self.swarm.hides_idle)
                 if found := self.swarm.first_match():
                     self.sessions.select(found.session_id)
 
-        self.app.push_screen(dialogs.Prompt("Find", ("Give any part of a name.", "dim"), "Find"), search)
+        await self.app.push_screen(
+            dialogs.Prompt("Find", ("Give any part of a name.", "dim"), "Find"), search
+        )
 
     def action_hide_idle(self) -> None:
         self._filter(self.swarm.search, not self.swarm.hides_idle)

@@ -1,12 +1,11 @@
 """What opens over the view to ask the person something."""
 
 from collections.abc import Iterable, Sequence
-from typing import ClassVar
 
 from textual import events
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
 from textual.containers import Vertical
+from textual.message import Message
 from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Static, TextArea
@@ -49,16 +48,20 @@ def confirmation(title: str, explanation: str, choices: dict[str, str]) -> Dialo
     return Dialog(title, [Static(look.text(explanation))], choices)
 
 
-class _Editor(TextArea):
+class Editor(TextArea):
     """Unlike an `Input`, it keeps all the lines of a paste."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "screen.submit", priority=True),
-        Binding("ctrl+j,shift+enter", "new_line"),
-    ]
+    class Entered(Message):
+        pass
 
-    def action_new_line(self) -> None:
-        self.insert("\n")
+    async def _on_key(self, event: events.Key) -> None:
+        """Not bindings, which would overtake or trail the letters when keys come in a burst."""
+        if event.key in ("enter", "ctrl+j", "shift+enter"):
+            event.stop().prevent_default()
+            if event.key == "enter":
+                self.post_message(self.Entered())
+            else:
+                self.insert("\n", maintain_selection_offset=False)
 
     async def _on_paste(self, event: events.Paste) -> None:
         event.text = harmless(event.text.replace("\r\n", "\n").replace("\r", "\n"))
@@ -68,7 +71,7 @@ class Prompt(Dialog):
     """Ends with what was typed. `typed` keeps it after Esc too."""
 
     def __init__(self, title: str, hint: Span, verb: str, typed: str = "") -> None:
-        self._editor = _Editor(typed, compact=True, highlight_cursor_line=False)
+        self._editor = Editor(typed, compact=True, highlight_cursor_line=False)
         super().__init__(title, [Static(look.text(hint)), self._editor], {"enter": verb})
 
     @property
@@ -76,8 +79,9 @@ class Prompt(Dialog):
         return self._editor.text
 
     def on_mount(self) -> None:
+        self.set_focus(self._editor)
         self._editor.cursor_blink = False
         self._editor.move_cursor(self._editor.document.end)
 
-    def action_submit(self) -> None:
+    def on_editor_entered(self) -> None:
         self.choose(self.typed)

@@ -9,7 +9,8 @@ BACKGROUND, PANEL, SELECTED = "#11151c", "#1b212c", "#2a3850"
 STYLES = {
     "": "",
     "bold": "bold",
-    "dim": "#8590a2",
+    "quoted": "#a3b1c6",
+    "dim": "#7d889b",
     "faint": "#465063",
     "green": "#6fd08c",
     "yellow": "#f2c261",
@@ -24,11 +25,10 @@ THEME = Theme(
     warning=STYLES["yellow"],
     error=STYLES["red"],
     success=STYLES["green"],
-    foreground="#d5dbe5",
+    foreground="#e6ebf2",
     background=BACKGROUND,
     surface=PANEL,
     panel=PANEL,
-    variables={"footer-key-foreground": STYLES["cyan"], "footer-background": PANEL},
 )
 
 

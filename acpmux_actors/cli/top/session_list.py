@@ -25,15 +25,16 @@ EMPTY = [
 
 
 class SessionList(ScrollView, can_focus=True):
+    # With priority, a key acts before the next is read, and so does the dashboard's that follows it.
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "move(-1)", show=False),
-        Binding("down,j", "move(1)", show=False),
-        Binding("pageup", "page(-1)", show=False),
-        Binding("pagedown", "page(1)", show=False),
-        Binding("home,g", "end(-1)", show=False),
-        Binding("end,G", "end(1)", show=False),
-        Binding("left,h", "fold", show=False),
-        Binding("right,l", "unfold", show=False),
+        Binding("up,k", "move(-1)", priority=True),
+        Binding("down,j", "move(1)", priority=True),
+        Binding("pageup", "page(-1)", priority=True),
+        Binding("pagedown", "page(1)", priority=True),
+        Binding("home,g", "end(-1)", priority=True),
+        Binding("end,G", "end(1)", priority=True),
+        Binding("left,h", "fold", priority=True),
+        Binding("right,l", "unfold", priority=True),
     ]
 
     class Moved(Message):
@@ -50,6 +51,10 @@ class SessionList(ScrollView, can_focus=True):
     @property
     def selected(self) -> Record | None:
         return self._swarm.summaries.get(self._selected_id or "")
+
+    @property
+    def row_count(self) -> int:
+        return len(self._rows)
 
     def reload(self) -> None:
         """The selection stays on its session, and on its line of the screen, as others come and go."""
@@ -136,7 +141,7 @@ class SessionList(ScrollView, can_focus=True):
         return strip_of(self, self._line(y, self.scrollable_content_region.width))
 
     def _line(self, y: int, width: int) -> Text:
-        name_width = max(LEAST_NAME_WIDTH, min(self._longest_name, width // 4))
+        name_width = max(LEAST_NAME_WIDTH, min(self._longest_name + 1, width // 4))
         index = self.scroll_offset.y + y - 1
         if not y:
             return cells.heading(name_width, width)

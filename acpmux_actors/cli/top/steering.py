@@ -1,5 +1,6 @@
 """What the person can do to a session: each is a dialog or two, then a call."""
 
+import asyncio
 import re
 from collections.abc import Callable
 from functools import partial
@@ -23,6 +24,7 @@ LONGEST_CAP_MINUTES = 1440
 class Steering:
     def __init__(self, app: App[Any], home: Home) -> None:
         self._app, self._home = app, home
+        self.has_opened = asyncio.Event()
         self._drafts: dict[str, str] = {}  # by session: mail that was typed and not accepted
         self._asking: tuple[Record, dialogs.Dialog] | None = None
 
@@ -31,7 +33,13 @@ class Steering:
         severity: SeverityLevel = "error" if is_error else "information"
         self._app.notify(harmless(text), severity=severity, timeout=10 if is_error else 3, markup=False)
 
-    async def _call(self, job: Callable[[Client], Record]) -> Record:
+    async def _show(self, dialog: dialogs.Dialog) -> str | None:
+        choice: asyncio.Future[str | None] = asyncio.Future()
+        await self._app.push_screen(dialog, choice.set_result)
+        self.has_opened.set()
+        return await choice
+
+    async def _call(self, job: Callable[[Client], link.Result]) -> link.Result:
         return await link.call(self._home, job)
 
     async def send(self, session: Record, *, steer: bool) -> None:
@@ -41,7 +49,7 @@ class Steering:
         prompt = dialogs.Prompt(
             title, (f"{hint} Ctrl-J adds a line.", "dim"), "Send", self._drafts.get(key, "")
         )
-        text = await self._app.push_screen_wait(prompt)
+        text = await self._show(prompt)
         self._drafts[key] = prompt.typed
         if text and not text.isspace():
             del self._drafts[key]
@@ -56,7 +64,7 @@ class Steering:
         key, index = session.session_id, 0
         while (info := await self._call(lambda client: client.info(key))).queue:
             dialog = Mailbox(info, index)
-            if not (choice := await self._app.push_screen_wait(dialog)):
+            if not (choice := await self._show(dialog)):
                 return
             index = dialog.index
             if choice == "s":
@@ -64,7 +72,7 @@ class Steering:
                 self.tell(f"Sent now to {session.name}.")
             else:
                 unsend = partial(Client.unsend, session=key, prompt_id=dialog.chosen.prompt_id)
-                self.tell("Deleted." if await link.call(self._home, unsend) else "It had gone in already.")
+                self.tell("Deleted." if await self._call(unsend) else "It had gone in already.")
         self.tell(f"No mail waits for {session.name}.")
 
     async def cancel(self, session: Record, descendants: int) -> None:
@@ -73,7 +81,7 @@ class Steering:
             choices = {"y": "Only this session", "t": f"With its {words.count(descendants, 'descendant')}"}
         explanation = "The running turn ends, and the session is paused until you resume it. No mail is lost."
         dialog = dialogs.confirmation(f"Cancel {session.name}?", explanation, choices)
-        if choice := await self._app.push_screen_wait(dialog):
+        if choice := await self._show(dialog):
             await self._call(lambda client: client.cancel(session.session_id, tree=choice == "t"))
             self.tell(f"Cancelled {session.name}. Press r to resume it.")
 
@@ -103,7 +111,7 @@ class Steering:
 
     async def _ask(self, title: str, now: str, allowed: str, is_valid: Callable[[str], bool]) -> str | None:
         hint: Span = f"Now: {now}. {allowed}", "dim"
-        while typed := await self._app.push_screen_wait(dialogs.Prompt(title, hint, "Set")):
+        while typed := await self._show(dialogs.Prompt(title, hint, "Set")):
             if is_valid(typed := typed.strip().lower()):
                 return typed
             hint = f"{typed[:20]!r} will not do. {allowed}", "red"
@@ -116,11 +124,11 @@ class Steering:
         title = "Offer" if "offerId" in asked else "Permission request"
         dialog = dialogs.reading(title, [*heading, *body], choices | ({"tab": "Next"} if has_others else {}))
         self._asking = asked, dialog
-        choice = await self._app.push_screen_wait(dialog)
+        choice = await self._show(dialog)
         self._asking = None
         if choice in choices:
             self.tell(f"{choices[choice]}…")
-            self.tell(await link.call(self._home, partial(_decide, asked, choice)))
+            self.tell(await self._call(partial(_decide, asked, choice)))
         return choice == "tab"
 
     def close_if_answered(self, questions: list[Record]) -> None:

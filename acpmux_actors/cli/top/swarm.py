@@ -46,6 +46,9 @@ class Swarm:
         """The open permission requests, then the offers, each oldest first."""
         return [each for each in [*self._pending, *self._offers] if each["sessionId"] in self.summaries]
 
+    def request_of(self, summary: Record) -> Record | None:
+        return next((each for each in self._pending if each["sessionId"] == summary["sessionId"]), None)
+
     def tree_of(self, summary: Record) -> list[Record]:
         return self.trees[root_of(summary["name"])]
 

@@ -85,4 +85,8 @@ class TranscriptPane(Pager):
 
 
 def _write(lines: list[Line], transcript: Transcript, event: Record) -> None:
-    append(lines, transcript.render(event), SPEECH_MARGIN if reply_text(event) else "", event["seq"])
+    """Mail is set back, so that the agent's own words stand out."""
+    spans = transcript.render(event)
+    if event["kind"] == "user_message":
+        spans = [(span, "quoted") if isinstance(span, str) else span for span in spans]
+    append(lines, spans, SPEECH_MARGIN if reply_text(event) else "", event["seq"])
