@@ -7,7 +7,7 @@ from collections.abc import Callable
 import msgspec
 
 from acpmux_actors.cli.doctor.finding import Finding
-from acpmux_actors.cli.doctor.probe import TOOLS_SECONDS, probe
+from acpmux_actors.cli.doctor.probe import probe
 from acpmux_actors.client import Client, Refusal, scratch
 from acpmux_actors.core.settings import Settings
 from acpmux_actors.presets import BUILT_IN, preset_for, program_for
@@ -51,8 +51,7 @@ def _try(client: Client, name: str, settings: Settings) -> Finding:
     subject, preset = f"harness {name}", preset_for(name, settings)
     harness = settings.default_harness if (settings.default_harness or "").startswith(f"{name}/") else name
     try:
-        seconds = min(TOOLS_SECONDS, settings.agent_start_timeout_ms / 1000)
-        session = probe(client, "doctor", seconds, harness=harness)
+        session = probe(client, "doctor", harness=harness)
     except Refusal as refusal:
         cause = refusal.message.replace(preset.login, "").strip()
         remedy = preset.login if preset.login in refusal.message else f"If that is no help: {preset.install}"

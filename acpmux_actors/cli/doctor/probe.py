@@ -8,7 +8,7 @@ from acpmux_actors.client import Client, Record, Refusal
 TOOLS_SECONDS = 15  # some agents start their MCP servers only after they have opened the session
 
 
-def probe(client: Client, name: str, tools_seconds: float = TOOLS_SECONDS, **options: Any) -> Record:
+def probe(client: Client, name: str, **options: Any) -> Record:
     """The session's `info`, once its tools have connected or the time for that is up."""
     try:
         session = client.new(name, **options)
@@ -17,7 +17,7 @@ def probe(client: Client, name: str, tools_seconds: float = TOOLS_SECONDS, **opt
         raise
     try:
         if not client.watch(session.session_id)[0].tools_connected:
-            for _, summary in client.notifications(tools_seconds):
+            for _, summary in client.notifications(TOOLS_SECONDS):
                 if summary.get("toolsConnected"):
                     break
         return client.info(session.session_id)

@@ -2,7 +2,6 @@
 
 from collections import deque
 
-from acpmux_actors.actors.session.agent.transcript import Transcript
 from acpmux_actors.cli.editor import updates
 from acpmux_actors.cli.text.spans import clip, one_line, parts
 from acpmux_actors.cli.text.transcript import headline
@@ -11,6 +10,7 @@ from acpmux_actors.client.exchange import reply_text
 from acpmux_actors.core import report
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol.acp import Update
+from acpmux_actors.protocol.transcript import Transcript
 
 TASK_CHARS = 80
 STEP_CHARS = 200

@@ -27,13 +27,13 @@ class View:
         self._shown_mail: set[str] = set()
         self._pause: str | None = None  # the reason of the root's, once the person knows of it
         self._expects_pause = False
-        self._in_message = False  # the editor would join more text to the last
+        self._has_spoken = False  # since the person did; the editor would join more text to that
         self._needs_break = False
 
     def note_own_mail(self, prompt_id: str) -> None:
         """The editor has shown it already."""
         self._shown_mail.add(prompt_id)
-        self._in_message = False
+        self._has_spoken = False
 
     def expect_pause(self) -> None:
         self._expects_pause = True
@@ -41,11 +41,11 @@ class View:
     def emit(self, update: Json) -> None:
         kind = update["sessionUpdate"]
         if kind == acp.MESSAGE:
-            if self._in_message and self._needs_break:
+            if self._has_spoken and self._needs_break:
                 self._emit(updates.agent_text("\n\n"))
-            self._in_message, self._needs_break = True, False
-        elif kind in ("tool_call", "user_message_chunk", acp.THOUGHT):
-            self._in_message = False
+            self._has_spoken, self._needs_break = True, False
+        elif kind == "user_message_chunk":
+            self._has_spoken = False
         self._emit(update)
 
     def notice(self, words: str, cause: str = "") -> None:
@@ -78,7 +78,7 @@ class View:
             case "turn_result" if event["msg"].outcome == "errored":
                 self.notice(f"The turn of `{self.top}` failed.", _trouble(event))
             case "resumed":
-                self._pause = None
+                self._pause, self._expects_pause = None, False
 
     def _show_mail(self, event: Record) -> None:
         msg, source = event["msg"], provenance(event)

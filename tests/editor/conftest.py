@@ -1,0 +1,42 @@
+import os
+import subprocess
+
+import pytest
+
+from tests.conformance.rig import AcpClient, client, stage, theatre
+
+__all__ = ["client", "stage", "theatre"]
+
+
+@pytest.fixture
+def open_editor(stage, acpmux):
+    """Runs `acpmux acp`. Whatever it writes to stdout must be ACP, and it may write nothing to stderr."""
+    processes = []
+
+    def start(*options, env=None):
+        process = acpmux.start("acp", *options, env=env, stdin=subprocess.PIPE)
+        processes.append(process)
+        editor = AcpClient(process.stdout, lambda data: os.write(process.stdin.fileno(), data))
+        editor.process = process
+        return stage.greet(editor)
+
+    yield start
+    for process in processes:
+        process.stdin.close()
+        assert (process.stderr.read(), process.wait()) == ("", 0)
+
+
+@pytest.fixture
+def editor(open_editor):
+    return open_editor()
+
+
+@pytest.fixture
+def thread(editor):
+    """The id of a new thread, whose root is `lead`."""
+    return editor.new("lead")
+
+
+@pytest.fixture
+def lead(stage, thread):
+    return stage.agent("lead")
