@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import pytest
 
 from acpmux_actors import Client, scratch
 from acpmux_actors.client.local import without_session
+from acpmux_actors.client.record import Record
 
 
 class Acpmux:
@@ -85,3 +86,16 @@ def acpmux(home: Path, tmp_path: Path) -> Iterator[Acpmux]:
     for process in runner.started:
         with process:
             process.kill()
+
+
+@pytest.fixture
+def logged(client: Client) -> Callable[..., Record]:
+    """`logged(name, kind, nth=1)` blocks until the session's log has that event, and returns it."""
+
+    def wait_for(name: str, kind: str, nth: int = 1) -> Record:
+        with Client(client.home.path) as own:
+            own.attach(name, 0)
+            found = (event for _, event in own.notifications() if event.kind == kind)
+            return [next(found) for _ in range(nth)][-1]
+
+    return wait_for

@@ -23,6 +23,7 @@ class Stream:
 
     def __init__(self, name: str) -> None:
         self._name = name
+        self._mid_line = False
 
     @property
     def is_terminal(self) -> bool:
@@ -46,17 +47,24 @@ class Stream:
         text = "".join(
             f"\x1b[{_SGR[style]}m{text}\x1b[0m" if style and coloured else text for text, style in pieces
         )
+        self._mid_line = not pieces[-1][0].endswith("\n")
         if self.is_terminal:
             if Stream._has_status:
                 text = _ERASE_LINE + text
             elif Stream._unfinished not in (None, self):
                 text = "\n" + text
             Stream._has_status = False
-            Stream._unfinished = None if pieces[-1][0].endswith("\n") else self
+            Stream._unfinished = self if self._mid_line else None
         self._emit(text)
 
+    def end_line(self) -> None:
+        is_open = Stream._unfinished is self if self.is_terminal else self._mid_line
+        if is_open:
+            self.write("\n")
+
     def line(self, *spans: Span) -> None:
-        self.write("\n" if Stream._unfinished is self else "", *spans, "\n")
+        self.end_line()
+        self.write(*spans, "\n")
 
     def lines(self, lines: Iterable[Sequence[Span]]) -> None:
         self.write(*(span for line in lines for span in (*line, "\n")))
@@ -109,7 +117,8 @@ def report(result: object, *spans: Span) -> None:
 
 
 def print_reply(text: str) -> None:
-    stdout.write(text, "\n" if text and not text.endswith("\n") else "")
+    stdout.write(text)
+    stdout.end_line()
 
 
 def note(*spans: Span) -> None:

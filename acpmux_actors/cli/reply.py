@@ -5,24 +5,22 @@ from contextlib import suppress
 from acpmux_actors.cli import output
 from acpmux_actors.cli.follow import Follower
 from acpmux_actors.cli.text.receipt import receipt_line
-from acpmux_actors.cli.text.transcript import Transcript, headline
+from acpmux_actors.cli.text.transcript import headline
 from acpmux_actors.client import Client, Record, Refusal
-from acpmux_actors.client.exchange import Exchange, reply_text
+from acpmux_actors.client.exchange import Exchange
 
 
 def stream_reply(client: Client, name: str, exchange: Exchange, timeout: float | None) -> None:
     receipt = exchange.receipt
     if receipt.delivery != "started" or receipt.get("duplicate"):
         output.note((receipt_line(name, receipt), "dim"))
-    speech = Transcript()
 
     def show(event: Record) -> None:
-        if not exchange.take(event):
-            return
-        if reply_text(event):
-            if not output.as_json():
-                output.stdout.write(*speech.render(event))
-        elif event["kind"] == "session_update" and output.stderr.is_terminal and (step := headline(event)):
+        said = exchange.take(event)
+        if said and not output.as_json():
+            output.stdout.write(said)
+        is_step = said == "" and event["kind"] == "session_update"
+        if is_step and output.stderr.is_terminal and (step := headline(event)):
             output.note(step)
 
     try:
@@ -35,7 +33,7 @@ def stream_reply(client: Client, name: str, exchange: Exchange, timeout: float |
                 for event in client.iter_events(receipt.session_id, exchange.cursor):
                     show(event)
     finally:
-        output.stdout.write(*speech.finish())
+        output.stdout.end_line()
 
     if not exchange.answer.done:
         raise Refusal("timeout", f"No reply within {timeout:g} s. The mail stays; see `acpmux wait {name}`.")

@@ -21,24 +21,30 @@ class Exchange:
         self.ended = False
         self._turn_id: str | None = None
         self._reply: list[str] = []
+        self._broken_off = False  # by a tool call, so the next words start a line
 
     @property
     def text(self) -> str:
         return "".join(self._reply)
 
-    def take(self, event: Record) -> bool:
-        """Reads the next event, and says whether it belongs to the turn."""
+    def take(self, event: Record) -> str | None:
+        """Reads the next event. Returns what it adds to `text`, or None if it is not of the turn."""
         if event["sessionId"] != self.receipt["sessionId"] or event["seq"] <= self.cursor:
-            return False
+            return None
         self.cursor = event["seq"]
         kind, msg = event["kind"], event["msg"]
         if kind in ("user_message", "steer_withdrawn") and msg["promptId"] == self.receipt["promptId"]:
             self._turn_id = msg["turnId"] if kind == "user_message" else None
             self.ended = False
             self._reply.clear()
-            return False
+            return None
         if self._turn_id is None or self.ended:
-            return False
-        self._reply.append(reply_text(event))
+            return None
         self.ended = kind == "turn_result"
-        return True
+        self._broken_off |= msg.get("sessionUpdate") == "tool_call"
+        if said := reply_text(event):
+            if self._broken_off and self._reply and "\n" not in (self._reply[-1][-1], said[0]):
+                said = "\n" + said
+            self._broken_off = False
+            self._reply.append(said)
+        return said

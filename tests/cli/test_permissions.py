@@ -1,0 +1,58 @@
+from tests.cli.watching import terminal
+
+QUESTION = "[s]kip: "
+
+
+def test_requests_are_listed_with_their_command_and_answered_by_kind(acpmux, client, logged):
+    client.new("lead", "sh echo ran\nask\nask")
+    request = logged("lead", "permission_request").msg.permission_id
+    listing = acpmux("pending").stdout
+    assert "$ echo ran\n" in listing
+    assert f"acpmux session allow lead {request}" in listing
+    assert "acpmux pending" in acpmux("session", "allow", "lead", "no-such-id", code=1).stderr
+    assert acpmux.json("session", "allow", "lead", request)["optionId"] == "allow-once"
+    logged("lead", "permission_request", nth=2)
+    assert acpmux.json("session", "deny", "lead")["optionId"] == "reject-once"
+    logged("lead", "permission_request", nth=3)
+    assert acpmux.json("session", "allow", "lead", "--always")["optionId"] == "allow-always"
+    assert client.wait("lead").text.strip() == "allowed"
+
+
+def test_run_asks_a_grandchilds_request_at_the_terminal(acpmux, client):
+    with terminal(acpmux, "run", "-n", "lead", "spawn a spawn b sh echo deep") as screen:
+        question = screen.expect(QUESTION)
+        assert "lead/a/b asks permission" in question
+        assert "$ echo deep" in question
+        screen.type("maybe\n")
+        screen.expect(QUESTION)
+        screen.type("y\n")
+        assert screen.exit_code() == 0
+    assert client.last("lead/a/b").text == "deep\n"
+
+
+def test_what_was_typed_before_a_question_does_not_answer_it(acpmux, client):
+    client.new("lead", "hang")
+    with terminal(acpmux, "send", "lead", "echo thinking\nask") as screen:
+        screen.expect("queued")
+        screen.type("y\n")
+        screen.expect("y\r\n")
+        client.send("lead", "echo make way", interrupt=True)
+        assert "thinking" in screen.expect(QUESTION)
+        screen.type("n\n")
+        screen.expect("denied")
+
+
+def test_attach_asks_for_the_whole_tree_and_notices_an_answer_from_elsewhere(acpmux, client):
+    client.new("lead")
+    client.new("lane", parent="lead")
+    with terminal(acpmux, "attach", "lead/lane") as screen:
+        client.send("lead", "ask First\nask Second")
+        assert "lead asks permission: First" in screen.expect(QUESTION)
+        client.deny("lead")
+        screen.expect("Answered elsewhere")
+        assert "Second" in screen.expect(QUESTION)
+        screen.type("s\n")
+        screen.expect("Left open")
+        screen.type("\x03")
+        assert screen.exit_code() == 130
+    assert [request.tool_call.title for request in client.pending()] == ["Second"]

@@ -1,0 +1,66 @@
+import unicodedata
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from acpmux_actors.cli.text import permission
+from acpmux_actors.cli.text.spans import harmless, parts
+from acpmux_actors.cli.text.summary import duration
+from acpmux_actors.cli.text.table import table
+
+KEYS = st.sampled_from(["title", "rawInput", "command", "content", "type", "text", "newText", "locations"])
+ANY_JSON = st.recursive(
+    st.none() | st.integers() | st.sampled_from(["diff", "\x1b[2J", "two\nlines", "\n"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=3),
+    max_leaves=8,
+)
+
+
+def plain(spans):
+    return "".join(parts(span)[0] for span in spans)
+
+
+def test_no_control_character_or_direction_override_is_left():
+    cleaned = harmless("".join(map(chr, range(0x3000))))
+    assert {char for char in cleaned if unicodedata.category(char) in ("Cc", "Zl", "Zp")} == {"\t", "\n"}
+    overrides = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
+    assert not overrides & set(map(unicodedata.bidirectional, cleaned))
+    assert harmless(cleaned) == cleaned
+    assert harmless("שלום 👩‍💻\r\n") == "שלום 👩‍💻\n"
+
+
+def test_a_request_shows_its_whole_command_or_diff():
+    diff = {"type": "diff", "path": "app.py", "oldText": "keep\nold\n", "newText": "keep\nnew\n"}
+    assert plain(permission.details({"content": [diff]})).splitlines() == [
+        "  │ app.py",
+        "  │ @@ -1,2 +1,2 @@",
+        "  │  keep",
+        "  │ -old",
+        "  │ +new",
+    ]
+    assert plain(permission.details({"rawInput": {"command": ["sh", "-c", "a b"]}})) == "  │ $ sh -c 'a b'\n"
+    assert plain(permission.details({"rawInput": {"command": "ls\rrm x\nAllow?"}})) == (
+        "  │ $ ls\\rrm x\n  │ Allow?\n"
+    )
+
+
+@settings(deadline=None)
+@given(st.dictionaries(KEYS, ANY_JSON, max_size=3))
+def test_a_tool_call_of_any_shape_stays_behind_the_margin(tool_call):
+    assert permission.title(tool_call).isprintable()
+    for line in plain(permission.details(tool_call)).splitlines():
+        assert line.startswith(permission.MARGIN)
+        assert line.isprintable()
+
+
+@pytest.mark.parametrize(
+    ("ms", "text"), [(-5, "0s"), (59_999, "59s"), (61_000, "1m01s"), (61_200_000, "17h00m"), (90e6, "1d01h")]
+)
+def test_durations_keep_two_units(ms, text):
+    assert duration(ms) == text
+
+
+def test_a_table_drops_empty_columns_and_fits_the_terminal():
+    lines = table(["NAME", "MAIL", "LINE"], [["lead", "", "x" * 50], ["a", "", ""]], width=30)
+    assert list(map(plain, lines)) == ["NAME  LINE", "lead  " + "x" * 23 + "…", "a"]
