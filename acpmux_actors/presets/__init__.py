@@ -4,9 +4,12 @@ from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.settings import Settings
 from acpmux_actors.presets.base import Preset
 from acpmux_actors.presets.claude import Claude
+from acpmux_actors.presets.codex import Codex
+from acpmux_actors.presets.gemini import Gemini
+from acpmux_actors.presets.opencode import OpenCode
 from acpmux_actors.presets.scripted import Scripted
 
-REAL: dict[str, Preset] = {"claude": Claude()}
+REAL: dict[str, Preset] = {"claude": Claude(), "codex": Codex(), "opencode": OpenCode(), "gemini": Gemini()}
 BUILT_IN: dict[str, Preset] = {**REAL, "scripted": Scripted()}
 _PLAIN = Preset()
 

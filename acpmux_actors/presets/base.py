@@ -37,9 +37,10 @@ class Preset:
     tool_limit_ms = 60_000
     reports_tokens = False
     has_own_allow_rules = False  # which only a process started `strict` overrides
+    cancel_leaves_commands = False  # so only stopping the process ends them
 
     def launch(self, program: list[str], env: Mapping[str, str], strict: bool) -> Launch:
-        """`env` is what the agent would get; the result holds only what to lay over it."""
+        """`env` is what the agent would get; the result holds only what to lay over it. May refuse."""
         return Launch(program, {}, {})
 
     def session_meta(self, strict: bool) -> Json | None:

@@ -8,13 +8,24 @@ from acpmux_actors.protocol.acp import dig
 from acpmux_actors.protocol.tools import SERVER
 
 _OWN_SUBAGENT_TOOLS = ["Agent", "SendMessage", "ListAgents", "Workflow"]
-_TOOLS_THAT_ACT = ["Bash", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch"]
+_TOOLS_THAT_START_TURNS = ["CronCreate", "CronDelete", "CronList", "ScheduleWakeup"]  # which hold no slot
+_TOOLS_THAT_ACT = [
+    "Bash",
+    "Monitor",
+    "Edit",
+    "Write",
+    "NotebookEdit",
+    "EnterWorktree",
+    "WebFetch",
+    "WebSearch",
+    "mcp__*",
+]
 
 
 class Claude(Preset):
     program: ClassVar = ["claude-agent-acp"]
     install = "Install it with `npm install -g @agentclientprotocol/claude-agent-acp`."
-    login = "Run `claude /login`, or set ANTHROPIC_API_KEY."
+    login = "Run `claude auth login`, or set ANTHROPIC_API_KEY."
     mode = "default"
     tool_limit_ms = 600_000
     reports_tokens = True
@@ -22,7 +33,7 @@ class Claude(Preset):
 
     def session_meta(self, strict: bool) -> Json:
         options: Json = {
-            "disallowedTools": _OWN_SUBAGENT_TOOLS,
+            "disallowedTools": _OWN_SUBAGENT_TOOLS + _TOOLS_THAT_START_TURNS,
             "allowedTools": [f"mcp__{SERVER}"],
             "env": {"ENABLE_TOOL_SEARCH": "false"},  # or the model sees only our tools' names
         }

@@ -1,0 +1,49 @@
+"""Gemini CLI."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.presets.base import Launch, Preset
+from acpmux_actors.protocol.acp import dig
+from acpmux_actors.protocol.tools import SERVER
+
+_POLICY_FILE = "{policy}.toml"
+_POLICY = """\
+[[rule]]
+toolName = "invoke_agent"
+decision = "deny"
+priority = 999
+"""
+_STRICT_POLICY = """\
+[[rule]]
+toolName = ["run_shell_command", "write_file", "replace", "web_fetch", "google_web_search", "mcp_*"]
+decision = "ask_user"
+priority = 998
+"""
+_TRUST = "GEMINI_CLI_TRUST_WORKSPACE"
+
+
+class Gemini(Preset):
+    program: ClassVar = ["gemini"]
+    install = "Install it with `npm install -g @google/gemini-cli`."
+    login = "Run `gemini` and sign in, or set GEMINI_API_KEY."
+    mode = "default"
+    tool_limit_ms = 600_000
+    reports_tokens = True
+    has_own_allow_rules = True
+
+    def launch(self, program: list[str], env: Mapping[str, str], strict: bool) -> Launch:
+        return Launch(
+            [*program, "--acp", "--admin-policy", _POLICY_FILE],  # --policy would replace the user's own
+            {} if _TRUST in env else {_TRUST: "true"},  # in an untrusted folder it starts no MCP server
+            {_POLICY_FILE: _POLICY + (_STRICT_POLICY if strict else "")},
+        )
+
+    def is_our_tool(self, tool_call: Json) -> bool:
+        return bool(dig(tool_call, "_meta", "gemini-cli", "mcp", "server_name") == SERVER)
+
+    def is_other_work(self, tool_call: Json) -> bool:
+        """Only the id names an MCP tool's server."""
+        is_ours = str(tool_call.get("toolCallId")).startswith(f"mcp_{SERVER}_")
+        return not is_ours and super().is_other_work(tool_call)
