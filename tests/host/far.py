@@ -1,6 +1,7 @@
 """What tests of other machines share."""
 
 import json
+import re
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -12,9 +13,11 @@ from acpmux_actors.core.errors import Refusal
 from tests.host.rig import is_running
 
 PATIENCE = 90
+AGENT = "acpmux_actors.harness.agent"
 
 _GATE = """touch "$0.$1.reached"
 until [ -e "$0.$1.open" ]; do sleep 0.02; done
+rm "$0.$1.reached"
 """
 
 
@@ -39,9 +42,10 @@ class Gates:
     def reached(self, *names):
         until(lambda: all(Path(f"{self._script}.{name}.reached").exists() for name in names))
 
-    def open(self, *names):
-        for name in names:
-            Path(f"{self._script}.{name}.open").touch()
+    def open(self, name):
+        """Returns once whoever stood there has passed."""
+        Path(f"{self._script}.{name}.open").touch()
+        until(lambda: not Path(f"{self._script}.{name}.reached").exists())
 
 
 def configure(client, **settings):
@@ -61,14 +65,9 @@ def outcomes(client, session):
     return [event.msg.outcome for event in client.events(session, kinds=["turn_result"])]
 
 
-def mail(client, session, kind):
-    """The sender and text of each delivery of one kind."""
-    delivered = [event.msg for event in client.events(session, kinds=["user_message"])]
-    return [
-        (msg["_meta"]["provenance"]["from"], msg.text)
-        for msg in delivered
-        if msg.get("_meta", {}).get("provenance", {}).get("kind") == kind
-    ]
+def reporters(client, session):
+    """The sender of each report that a scripted agent has seen, by its own account."""
+    return sorted(re.findall(r"Report from (\S+):", said(client, session)))
 
 
 def failure_to_start(client, name, **options):
@@ -80,12 +79,13 @@ def failure_to_start(client, name, **options):
     raise AssertionError(f"{name} started")
 
 
-def living_in(home):
-    """The processes that have this as their HOME, which is how a test marks a machine."""
+def living_in(home, word=None):
+    """The processes that have this HOME, which is how a test marks a machine, and `word` in their argv."""
     found = []
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
-            if process.environ().get("HOME") == str(home) and is_running(process.pid):
+            is_there = process.environ().get("HOME") == str(home) and is_running(process.pid)
+            if is_there and word in (None, *process.cmdline()):
                 found.append(process)
     return found
 

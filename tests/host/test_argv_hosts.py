@@ -16,6 +16,7 @@ from acpmux_actors.protocol import frames
 from acpmux_actors.protocol.link import MAGIC, pack
 from tests.conftest import Acpmux
 from tests.host.far import (
+    AGENT,
     PATIENCE,
     Gates,
     becomes,
@@ -32,7 +33,7 @@ from tests.host.rig import is_running
 HASTY_DAEMON = """
 import sys
 from acpmux_actors.daemon import main
-from acpmux_actors.daemon.dialer import keeper, line, route
+from acpmux_actors.daemon.dialer import helper, keeper, line, route
 from acpmux_actors.system.home import Home
 from acpmux_actors.daemon.server import Server
 serve = Server.serve
@@ -153,7 +154,7 @@ def test_a_worktree_is_made_there_and_removed_even_after_its_host_has_left(clien
     summary = client.new("a", host="box", cwd=repository, worktree=True)
     assert Path(summary.cwd).is_relative_to(box.home)
     assert client.ask("a", "sh git branch --show-current").text.strip() == summary.branch
-    until(lambda: not any("acpmux_actors.harness.agent" in each.cmdline() for each in living_in(box.home)))
+    until(lambda: not living_in(box.home, AGENT))
     stop_daemon(LocalEndpoint(client.home))
     client.close()
     client.remove("a")
@@ -164,7 +165,7 @@ def test_a_turn_outlives_its_link_and_keeps_its_slot(client, box, gates):
     client.new("lead", capacity=1)
     client.new(
         "lane",
-        f"echo before\n{gates.stop_at('a')}\nstream 300\n{gates.stop_at('b')}",
+        f"echo before\n{gates.stop_at('a')}\nstream 300",
         parent="lead",
         host="box",
     )
@@ -173,24 +174,23 @@ def test_a_turn_outlives_its_link_and_keeps_its_slot(client, box, gates):
     becomes(client, "lead/lane", "unreachable")
     assert client.send("lead/lane", "echo after", from_agent="other").delivery == "queued"
     assert client.set_capacity("lead").active == 1
-    gates.open("a", "b")
-    gates.reached("b")
+    gates.open("a")
     box.mend()
     assert client.wait("lead", tree=True).state == "done"
     assert said(client, "lead/lane").split() == ["before", *map(str, range(300)), "after"]
     assert set(outcomes(client, "lead/lane")) == {"completed"}
 
 
-def test_a_cancel_settles_at_once_and_is_enforced_when_the_link_returns(client, box, gates, tmp_path):
-    client.new("a", f"sh echo $PPID >{tmp_path}/pid\n{gates.stop_at('a')}", host="box")
+def test_a_cancel_settles_at_once_and_is_enforced_when_the_link_returns(client, box, gates):
+    client.new("a", gates.stop_at("a"), host="box")
     gates.reached("a")
     box.cut()
     becomes(client, "a", "unreachable")
     client.cancel("a")
     assert outcomes(client, "a") == ["interrupted"]
-    assert is_running(agent := int((tmp_path / "pid").read_text()))
+    assert living_in(box.home, AGENT)
     box.mend()
-    until(lambda: not is_running(agent))
+    until(lambda: not living_in(box.home, AGENT))
 
 
 def test_a_machine_that_comes_back_without_its_agents_interrupts_their_turns_once(client, box, gates):
@@ -209,9 +209,7 @@ def test_an_agents_command_comes_back_after_a_drop_and_after_a_restart(client, b
     client.send(
         "lead", "sh acpmux session capacity lead 5\nsh acpmux wait lead/slow && acpmux last lead/slow"
     )
-    until(
-        lambda: any("wait" in each.cmdline() and each.net_connections("unix") for each in living_in(box.home))
-    )
+    until(lambda: any(each.net_connections("unix") for each in living_in(box.home, "wait")))
     box.cut()
     becomes(client, "lead", "unreachable")
     box.mend()
@@ -285,7 +283,7 @@ def test_a_link_that_keeps_dropping_fails_the_start(client, box, tmp_path, hasty
 
 
 def test_a_dial_that_hangs_times_out_and_is_ended(client, box, hasty_daemon):
-    hasty_daemon("route.DIAL_S = 0.3")
+    hasty_daemon("route.DIAL_S, helper.EXIT_S = 0.3, 0")
     box.login.write_text("echo 'Connecting...' >&2; sleep 600")
     assert "did not answer within" in failure_to_start(client, "a", host="box")
     until(lambda: not living_in(box.home))
@@ -318,7 +316,7 @@ def test_a_link_that_dies_in_silence_is_replaced(client, box, gates, hasty_daemo
 def test_a_host_that_was_removed_from_the_settings_is_named(client, box):
     configure(client, idleAgentMs=0)
     client.new("a", host="box")
-    until(lambda: not any("acpmux_actors.harness.agent" in each.cmdline() for each in living_in(box.home)))
+    until(lambda: not living_in(box.home, AGENT))
     configure(client, hosts={})
     with pytest.raises(Refusal, match=r"No host is named 'box'.*config\.json"):
         client.ask("a", "hi")

@@ -17,11 +17,12 @@ class CommandRoute:
         self._argv, self._far_name = argv, far_name
         self._helper: Helper | None = None
 
-    async def open(self) -> socket.socket:
+    async def open(self, greeting: bytes) -> socket.socket:
         try:
             near, far = socket.socketpair()
             with far:
-                near.sendall(f"{self._far_name}\n".encode())
+                # Before it starts, since a write to a command that has exited would lose what it printed.
+                near.sendall(f"{self._far_name}\n".encode() + greeting)
                 self._helper = Helper(self._argv, far.fileno(), far.fileno())
         except (OSError, ValueError) as error:
             remedy = "Install it, or correct the host's `argv` in config.json"

@@ -52,9 +52,9 @@ class Keeper:
         """To end the agents, a link that is down gets one more dial."""
         self._farewell = frames.Goodbye() if keep_agents else frames.Shutdown()
         self.stir()
-        if self._line:
+        if self._line and self._line.is_welcomed:
             self._say_farewell(self._line)
-        elif keep_agents:
+        elif keep_agents and self._link.name != LOCAL:  # the local host must hear that this is no crash
             self._task.cancel()
         return self._task
 
@@ -99,8 +99,10 @@ class Keeper:
 
     async def _converse(self, route: Route) -> float:
         """Returns for how long the link was up."""
-        line = Line(self._hear)
-        await connect(route, line, self._greet)
+        self._line = line = Line(self._hear)
+        self._acknowledged, self._is_released = 0, False
+        await connect(route, line, self._engine.links.opened(self._link.name, self._revive))
+        self._say_farewell(line)
         began, self._complaint = time.monotonic(), ""
         self._answer(None)
         if self._link.name != LOCAL:
@@ -108,11 +110,6 @@ class Keeper:
         if fault := await line.ended():
             log.warning("The link to %r was dropped: %s", self._host, fault)
         return time.monotonic() - began
-
-    def _greet(self, line: Line) -> None:
-        self._line, self._acknowledged, self._is_released = line, 0, False
-        line.write(self._engine.links.opened(self._link.name, self._revive))
-        self._say_farewell(line)
 
     async def _report(self, why: str, is_lost: bool) -> None:
         links, name = self._engine.links, self._link.name

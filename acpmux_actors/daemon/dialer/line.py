@@ -20,7 +20,7 @@ class Line(asyncio.Protocol):
         self._transport: asyncio.Transport | None = None
         self._opening = b""
         self._decided, self._ended = asyncio.Event(), asyncio.Event()
-        self._is_welcomed = False
+        self.is_welcomed = False
         self._is_at_work: Callable[[], bool] | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._unanswered: int | None = None  # checks since a write that nothing has followed
@@ -30,9 +30,9 @@ class Line(asyncio.Protocol):
     def has_banner(self) -> bool:
         return not MAGIC.startswith(self._opening)
 
-    async def welcomed(self) -> bool:
+    async def answered(self) -> bool:
         await self._decided.wait()
-        return self._is_welcomed
+        return self.is_welcomed
 
     async def ended(self) -> str:
         await self._ended.wait()
@@ -45,8 +45,8 @@ class Line(asyncio.Protocol):
             self._arm()
 
     def close(self) -> None:
-        assert self._transport
-        self._transport.close()
+        if self._transport:
+            self._transport.close()
 
     def abort(self, fault: str = "") -> None:
         self.fault = self.fault or fault
@@ -85,7 +85,7 @@ class Line(asyncio.Protocol):
         self._opening += data[: len(MAGIC) - len(self._opening)]
         try:
             if self._hear(data):
-                self._is_welcomed = True
+                self.is_welcomed = True
                 self._decided.set()
         except LinkError as error:
             self.abort(str(error))

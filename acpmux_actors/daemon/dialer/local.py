@@ -11,13 +11,16 @@ class LocalRoute:
     def __init__(self, home: Home) -> None:
         self._home = home
 
-    async def open(self) -> socket.socket:
+    async def open(self, greeting: bytes) -> socket.socket:
         try:
-            return connect(self._home.link_socket)
+            sock = connect(self._home.link_socket)
         except OSError:
             if complaint := await asyncio.to_thread(launch.complaint, launch.spawn("host", self._home)):
                 raise OSError(complaint) from None
-            return connect(self._home.link_socket)
+            sock = connect(self._home.link_socket)
+        sock.setblocking(False)
+        await asyncio.get_running_loop().sock_sendall(sock, greeting)
+        return sock
 
     async def explain(self, fault: str, remedy: str | None) -> str:
         return f"{fault}. {remedy or 'See ' + self._home.file('host.log')}."

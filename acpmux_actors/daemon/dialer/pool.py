@@ -58,13 +58,14 @@ class PoolRoute:
         self._bridge, self._order, self._on_placed = bridge, order, on_placed
         self._helper: Helper | None = None
 
-    async def open(self) -> socket.socket:
+    async def open(self, greeting: bytes) -> socket.socket:
         self._helper, sock = self._bridge.enter()
         try:
             outcome = await self._ask(sock)
             if outcome.error:
                 raise (HostGone if outcome.is_gone else Unreachable)(outcome.error)
             self._on_placed(outcome.node)
+            await asyncio.get_running_loop().sock_sendall(sock, greeting)
         except BaseException:
             sock.close()
             raise

@@ -2,7 +2,6 @@
 
 import asyncio
 import socket
-from collections.abc import Callable
 from typing import Protocol
 
 from acpmux_actors.daemon.dialer.line import Line
@@ -23,7 +22,8 @@ class HostGone(Unreachable):
 class Route(Protocol):
     """Serves one connection."""
 
-    async def open(self) -> socket.socket: ...
+    async def open(self, greeting: bytes) -> socket.socket:
+        """A connection on which `greeting` has been sent."""
 
     async def explain(self, fault: str, remedy: str | None) -> str:
         """Why no host answered, in full. Without a `remedy`, the route gives its own."""
@@ -31,15 +31,14 @@ class Route(Protocol):
     def close(self) -> None: ...
 
 
-async def connect(route: Route, line: Line, greet: Callable[[Line], None]) -> None:
+async def connect(route: Route, line: Line, greeting: bytes) -> None:
     """Returns once a host has answered on `line`."""
     remedy = None
     try:
         async with asyncio.timeout(DIAL_S):
-            sock = await route.open()
+            sock = await route.open(greeting)
             await asyncio.get_running_loop().create_unix_connection(lambda: line, sock=sock)
-            greet(line)
-            if await line.welcomed():
+            if await line.answered():
                 return
         fault = line.fault or "it closed the link before it answered"
     except TimeoutError:
