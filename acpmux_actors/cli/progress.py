@@ -1,7 +1,5 @@
 """What `run` shows on stderr while its tree works."""
 
-import time
-
 from acpmux_actors.cli import output
 from acpmux_actors.cli.follow import Follower
 from acpmux_actors.cli.text import summary as words
@@ -16,7 +14,7 @@ class Progress:
     def __init__(self, follower: Follower, top: Record) -> None:
         self._follower = follower
         self._names = {top.session_id: top.name}
-        self._started = time.monotonic()
+        self._started: int = top.created_at
 
     def show_until(self, waiting: Request) -> None:
         seconds = REDRAW_SECONDS if output.stderr.is_terminal else None
@@ -25,7 +23,7 @@ class Progress:
                 self._show_status()
                 for event in self._follower.events(waiting, seconds=seconds):
                     if line := self._line(event):
-                        output.note((f"{self._elapsed():>6} ", "dim"), (self._name(event), "bold"), " ", line)
+                        output.note((self._stamp(event["at"]), "dim"), (self._name(event), "bold"), " ", line)
                         self._show_status()
         finally:
             output.stderr.status("")
@@ -44,8 +42,8 @@ class Progress:
         summary = self._follower.summaries.get(event.session_id)
         return str(summary.name if summary else self._names.get(event.session_id, event.session_id))
 
-    def _elapsed(self) -> str:
-        return words.duration((time.monotonic() - self._started) * 1000)
+    def _stamp(self, at: int) -> str:
+        return f"{words.duration(at - self._started):>6} "
 
     def _show_status(self) -> None:
         members = self._follower.summaries.values()
@@ -53,4 +51,4 @@ class Progress:
             state, _ = parts(words.status(root, words.now_ms()))
             slots = [words.tree_slots(root, members)] if len(members) > 1 else []
             facts = [f"{root.name} {state}", *slots, words.usage(root.tree.spent)]
-            output.stderr.status(f"{self._elapsed():>6} {' · '.join(facts)}")
+            output.stderr.status(self._stamp(words.now_ms()) + " · ".join(facts))
