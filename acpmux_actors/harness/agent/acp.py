@@ -243,7 +243,7 @@ class ScriptedAgent:
 
         # Without this, a spawn cut short by a cancel or pause would count as the script's fault.
         if not (isinstance(bug, ToolError) and bug.reason in ("turn.ended", "session.paused")):
-            self.record("script_failed", traceback="".join(traceback.format_exception(bug)))
+            self.record("script_failed", text="".join(traceback.format_exception(bug)))
         return RpcError(f"The script raised {type(bug).__name__}: {bug}")
 
 

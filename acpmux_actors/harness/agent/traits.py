@@ -1,6 +1,6 @@
 """The ways in which agents differ, and misbehave."""
 
-from typing import Any, Literal, NamedTuple, get_args, get_origin
+from typing import Any, Literal, NamedTuple, get_args
 
 
 class Traits(NamedTuple):
@@ -25,7 +25,7 @@ class Traits(NamedTuple):
         for name, value in given.items():
             if name not in cls._fields:
                 raise ValueError(f"There is no trait {name!r}. Use: {', '.join(cls._fields)}.")
-            shape = cls.__annotations__[name]
-            if get_origin(shape) is Literal and value not in get_args(shape):
+            shape: Any = cls.__annotations__[name]
+            if getattr(shape, "__origin__", None) is Literal and value not in get_args(shape):
                 raise ValueError(f"The trait {name} cannot be {value!r}. Use: {', '.join(get_args(shape))}.")
         return cls(**given)

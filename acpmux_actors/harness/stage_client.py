@@ -1,0 +1,88 @@
+"""The ordinary client, made repeatable: its ids are counted, and the swarm settles before it speaks."""
+
+import itertools
+import json
+from typing import Any
+
+from acpmux_actors.client import Client, Endpoint, Record, Transport
+from acpmux_actors.client.exchange import Exchange
+from acpmux_actors.client.verbs import Content
+from acpmux_actors.harness.stage import Stage
+
+_READS = ("initialize", "status", "sessions", "info", "last", "events", "pending", "offers", "rules")
+
+
+class Pacing:
+    """What all the clients of one swarm share."""
+
+    def __init__(self, stage: Stage) -> None:
+        self.stage = stage
+        self.is_racing = False
+        self.numbers = itertools.count(1)
+
+    def settle(self) -> None:
+        if not self.is_racing:
+            self.stage.settle()
+
+    def endpoint(self, agent: str | None) -> Endpoint:
+        return _PacedEndpoint(self, self.stage.endpoint(agent), agent or "the person")
+
+
+class StageClient(Client):
+    def __init__(self, pacing: Pacing, agent: str | None = None) -> None:
+        super().__init__(pacing.stage.home_path, endpoint=pacing.endpoint(agent))
+        self._pacing = pacing
+        self._is_person = agent is None
+
+    def new(self, name: str | None = None, text: Content | None = None, **options: Any) -> Record:
+        if self._is_person and not options.get("parent"):
+            options.setdefault("cwd", self._pacing.stage.cwd)
+        return super().new(name, text, **options)
+
+    def send(self, session: str, text: Content, **options: Any) -> Record:
+        return super().send(session, text, **self._with_id(options))
+
+    def start_exchange(self, session: str, text: Content, **options: Any) -> Exchange:
+        return super().start_exchange(session, text, **self._with_id(options))
+
+    def _with_id(self, options: dict[str, Any]) -> dict[str, Any]:
+        if options.get("prompt_id") is None:
+            return options | {"prompt_id": f"prompt-{next(self._pacing.numbers)}"}
+        return options
+
+
+class _PacedEndpoint:
+    def __init__(self, pacing: Pacing, endpoint: Endpoint, speaker: str) -> None:
+        self.caller, self.environ, self.now = endpoint.caller, endpoint.environ, endpoint.now
+        self._pacing, self._endpoint, self._speaker = pacing, endpoint, speaker
+
+    def connect(self, *, again: bool) -> Transport:
+        return _PacedTransport(self._pacing, self._endpoint.connect(again=again), self._speaker)
+
+
+class _PacedTransport:
+    def __init__(self, pacing: Pacing, transport: Transport, speaker: str) -> None:
+        self.inner, self.receive, self.close = transport, transport.receive, transport.close
+        self._pacing, self._speaker = pacing, speaker
+
+    def send(self, data: bytes) -> None:
+        self._pacing.settle()
+        self.inner.send(data)
+        if words := _describe(data):
+            self._pacing.stage.note("request", f"{self._speaker}: {words}")
+
+
+def _describe(line: bytes) -> str:
+    """A request in brief, or nothing if it only reads. The environment may hold secrets, and is left out."""
+    try:
+        request = json.loads(line)
+        method, params = request["method"].removeprefix("_acpmux/"), dict(request["params"])
+        params |= params.pop("_meta", {}).get("acpmux", {})
+        if "prompt" in params:
+            params["prompt"] = " ".join(block.get("text", "") for block in params["prompt"])
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return f"{len(line):,} raw bytes"
+    shown = (
+        f"{key}={value!r}" for key, value in params.items() if key not in ("env", "attach", "mcpServers")
+    )
+    return "" if method.endswith(_READS) else " ".join([method, *shown])

@@ -1,0 +1,236 @@
+"""The person's client of a swarm of scripted agents, with control over its time and its faults."""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from types import EllipsisType
+from typing import Any, TypeVar
+from unittest import SkipTest
+
+from acpmux_actors.actors.messages import Message
+from acpmux_actors.client import Client, Record
+from acpmux_actors.client.record import camel
+from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.harness.agent.cast import Cast, Script
+from acpmux_actors.harness.agent.traits import Traits
+from acpmux_actors.harness.member import Member
+from acpmux_actors.harness.raw import RawConnection
+from acpmux_actors.harness.stage import Stage
+from acpmux_actors.harness.stage_client import Pacing, StageClient
+from acpmux_actors.harness.transcript import transcript
+from acpmux_actors.harness.virtual.clock import PATIENCE_MS, START, Stuck
+from acpmux_actors.harness.virtual.hooks import Death, InjectedBug, Point
+from acpmux_actors.harness.virtual.world import World
+
+T = TypeVar("T")
+
+_DAEMON_TIMERS = ("stallMs", "idleAgentMs", "agentStartTimeoutMs")
+
+
+class Swarm(StageClient):
+    """Each verb, view and fault first lets all happen that takes no time, except under `racing`."""
+
+    def __init__(self, seed: int = 0, stage: Stage | None = None) -> None:
+        self.seed = seed
+        self.stage = stage or World(seed)
+        super().__init__(Pacing(self.stage))
+        self._cast = Cast()
+        self._cast.seed = seed
+        self._config: Json = {}
+        self._others: list[Client | RawConnection] = []
+        self.configure(default_harness="scripted", notify_command=["notify"])
+
+    def __exit__(self, *exception: object) -> None:
+        for connection in (self, *self._others):
+            connection.close()
+        self.stage.close()
+
+    @property
+    def world(self) -> World:
+        """The virtual world, with its hooks. On real processes this skips the test."""
+        if not isinstance(self.stage, World):
+            raise SkipTest("It needs the virtual clock, disk or network.")
+        return self.stage
+
+    # Setting the scene
+
+    def script(self, scripts: Mapping[str, Script]) -> None:
+        """By full name or shell pattern. It applies from each agent's next turn."""
+        self._cast.scripts.update(scripts)
+        self.configure()
+
+    def traits(self, pattern: str, /, **traits: Any) -> None:
+        """See `Traits`. An agent that is running keeps what it has told the daemon about itself."""
+        Traits.of(traits)
+        self._pacing.settle()
+        self._cast.traits[pattern] = self._cast.traits.get(pattern, {}) | traits
+        self.configure()
+
+    def configure(self, **settings: Any) -> None:
+        """Keys of config.json, spelled as there or as `loop_guard`. The next `new` or `send` reads them."""
+        given = {camel(key): value for key, value in settings.items()}
+        if any(given.get(key) for key in (*_DAEMON_TIMERS, "hosts")):
+            _ = self.world
+        self.stage.configure(self._config | given, self._cast)
+        self._config |= given
+
+    def add_host(self, name: str, dirs: Mapping[str, str] | None = None) -> None:
+        """Another machine, for `host=name`."""
+        entry = {"argv": ["ssh", name, "acpmux", "host"], "dirs": dict(dirs or {})}
+        self.configure(hosts=self._config.get("hosts", {}) | {name: entry})
+
+    def set_turn_cap(self, session: str, turn_cap_ms: int | EllipsisType | None = ...) -> Record:
+        if isinstance(turn_cap_ms, int) and turn_cap_ms:
+            _ = self.world  # a real daemon's clock does not speed up
+        return super().set_turn_cap(session, turn_cap_ms)
+
+    def client(self, agent: str | None = None) -> Client:
+        """Another connection with the same verbs: the person's, or that of a command that `agent` runs."""
+        self._pacing.settle()
+        self._others.append(client := StageClient(self._pacing, agent))
+        return client
+
+    def raw(self, agent: str | None = None) -> RawConnection:
+        """Likewise, at the level of JSON-RPC lines."""
+        self._pacing.settle()
+        connection = RawConnection(self._pacing.endpoint(agent), self._pacing.settle)
+        self._others.append(connection)
+        return connection
+
+    # Time
+
+    @property
+    def now(self) -> int:
+        """Unix ms."""
+        return self.world.clock.now
+
+    @property
+    def minutes(self) -> float:
+        """Since the start."""
+        return (self.now - START) / 60_000
+
+    def advance(self, seconds: float = 0, *, minutes: float = 0, hours: float = 0, ms: int = 0) -> None:
+        self._pacing.settle()
+        self.stage.advance(ms + round(1000 * (seconds + 60 * minutes + 3600 * hours)))
+
+    def until(self, condition: Callable[[], T]) -> T:
+        """Advances to the first moment at which `condition()` is true, and returns that value."""
+        left = PATIENCE_MS
+        while not (value := condition()):
+            if left <= 0:
+                raise Stuck("A week has passed, and the condition is still false.")
+            left -= self.stage.tick(left)
+        return value
+
+    @contextmanager
+    def racing(self) -> Iterator[None]:
+        """In this block nothing settles first, so the seed decides how far the agents have got."""
+        self._pacing.is_racing = True
+        try:
+            yield
+        finally:
+            self._pacing.is_racing = False
+
+    # Faults
+
+    def crash_daemon(self, *, restart: bool = True) -> None:
+        """`kill -9`. Without `restart`, there is no daemon until the next verb starts one."""
+        self._pacing.settle()
+        (self.stage if restart else self.world).crash_daemon(restart)
+
+    def crash_daemon_at(self, point: Point, skip: int = 0) -> None:
+        """When it reaches this point, after passing it `skip` times."""
+        hooks, passes = self._settled_world().hooks.points, itertools.count()
+
+        def hook(reached: Point) -> None:
+            if reached == point and next(passes) == skip:
+                hooks.remove(hook)
+                raise Death(point)
+
+        hooks.append(hook)
+
+    def crash_host(self, name: str | None = None) -> None:
+        """This machine's, or another's. Its agents go with it."""
+        self._pacing.settle()
+        if name:
+            self.world.crash_host(name)
+        else:
+            self.stage.crash_host()
+
+    def kill_agent(self, name: str) -> None:
+        self._pacing.settle()
+        self.stage.kill_agent(name)
+
+    def lose_power(self) -> None:
+        """The daemon and this machine's host die, and every commit since the last fsync is lost."""
+        self._settled_world().lose_power()
+
+    @contextmanager
+    def full_disk(self) -> Iterator[None]:
+        world = self._settled_world()
+        world.note("fault", "the disk is full")
+        world.disk.is_full = True
+        try:
+            yield
+            self._pacing.settle()
+        finally:
+            world.note("fault", "the disk has room")
+            world.disk.is_full = False
+
+    def fail_commits(self, count: int = 1) -> None:
+        self._settled_world().disk.failing_commits = count
+
+    def drop_link(self, host: str) -> None:
+        self._settled_world().drop_link(host)
+
+    def restore_link(self, host: str) -> None:
+        """The daemon finds out at its next attempt, within 30 seconds."""
+        self._settled_world().restore_link(host)
+
+    @contextmanager
+    def broken_actor(self, session: str, on: type = object) -> Iterator[None]:
+        """In this block, the session's actor raises on every message, or those of one class."""
+        address, hooks = self.info(session).session_id, self.world.hooks.messages
+
+        def hook(recipient: str, message: Message) -> None:
+            if recipient == address and isinstance(message, on):
+                raise InjectedBug(f"{type(message).__name__} to {session}")
+
+        hooks.append(hook)
+        try:
+            yield
+            self._pacing.settle()
+        finally:
+            hooks.remove(hook)
+
+    def _settled_world(self) -> World:
+        world = self.world
+        self._pacing.settle()
+        return world
+
+    # Looking
+
+    def __getitem__(self, name: str) -> Member:
+        return Member(self, name)
+
+    @property
+    def journal(self) -> list[Json]:
+        """What every agent saw, and what the test did, in order."""
+        self._pacing.settle()
+        return self.stage.journal
+
+    @property
+    def notified(self) -> list[Record]:
+        """The events that `notifyCommand` has got."""
+        self._pacing.settle()
+        return self.stage.notified
+
+    def transcript(self, last: int | None = None) -> str:
+        return transcript(self.stage.journal, last)
+
+    def check(self) -> None:
+        """Fails if a script has raised, or the daemon has hit a bug. The fixture calls it after each test."""
+        for entry in self.journal:
+            if entry["event"] in ("script_failed", "daemon_failed"):
+                who = f"The script of {entry['name']}" if entry["name"] else "The daemon"
+                raise AssertionError(f"{who} failed:\n{entry['text']}")
