@@ -2,26 +2,27 @@
 
 import itertools
 import json
-from collections.abc import Callable
 from typing import Any
 
-from acpmux_actors.client import Endpoint, Record
+from acpmux_actors.client import Record
 from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.harness.stage_client import Pacing
 
 
 class RawConnection:
-    def __init__(self, endpoint: Endpoint, settle: Callable[[], None]) -> None:
+    def __init__(self, pacing: Pacing, agent: str | None) -> None:
+        endpoint = pacing.endpoint(agent)
         self.caller = endpoint.caller  # an agent's token, which is presented only if the test does so
-        self.transport = endpoint.connect(again=False)
+        self._transport = endpoint.connect(again=False)
         self.is_closed = False  # by either end
-        self._settle = settle
+        self._settle = pacing.settle
         self._messages: list[Record] = []
         self._answers: dict[Any, Record] = {}
         self._partial = b""
         self._ids = itertools.count(1)
 
     def send(self, message: Json | bytes) -> None:
-        self.transport.send(message if isinstance(message, bytes) else _line(message))
+        self._transport.send(message if isinstance(message, bytes) else _line(message))
 
     def request(self, method: str, /, **params: Any) -> int:
         """Returns its id, without waiting."""
@@ -41,6 +42,7 @@ class RawConnection:
 
     def answer(self, request_id: int | str | None) -> Record:
         """Waits for a response. Raises ConnectionError if the daemon hangs up first."""
+        self._transport.pause(False)
         while request_id not in self._answers:
             if self.is_closed:
                 raise ConnectionResetError(f"The daemon hung up without answering request {request_id}.")
@@ -50,6 +52,7 @@ class RawConnection:
     @property
     def messages(self) -> list[Record]:
         """All that has come so far, in order."""
+        self._transport.pause(False)
         self._settle()
         while self._read(0):
             pass
@@ -59,13 +62,17 @@ class RawConnection:
         """The parameters of each notification or request of this method so far."""
         return [message.params for message in self.messages if message.get("method") == method]
 
+    def stop_reading(self) -> None:
+        """Until the next answer or look at `messages`, what the daemon sends piles up at its end."""
+        self._transport.pause(True)
+
     def close(self) -> None:
         self.is_closed = True
-        self.transport.close()
+        self._transport.close()
 
     def _read(self, timeout: float | None) -> bool:
         try:
-            data = b"" if self.is_closed else self.transport.receive(timeout)
+            data = b"" if self.is_closed else self._transport.receive(timeout)
         except ConnectionError:
             self.close()
             return False

@@ -8,6 +8,7 @@ from acpmux_actors.client import Client, Endpoint, Record, Transport
 from acpmux_actors.client.exchange import Exchange
 from acpmux_actors.client.verbs import Content
 from acpmux_actors.harness.stage import Stage
+from acpmux_actors.harness.virtual.endpoint import Socket
 
 _READS = ("initialize", "status", "sessions", "info", "last", "events", "pending", "offers", "rules")
 
@@ -24,7 +25,7 @@ class Pacing:
         if not self.is_racing:
             self.stage.settle()
 
-    def endpoint(self, agent: str | None) -> Endpoint:
+    def endpoint(self, agent: str | None) -> "_PacedEndpoint":
         return _PacedEndpoint(self, self.stage.endpoint(agent), agent or "the person")
 
 
@@ -56,18 +57,22 @@ class _PacedEndpoint:
         self.caller, self.environ, self.now = endpoint.caller, endpoint.environ, endpoint.now
         self._pacing, self._endpoint, self._speaker = pacing, endpoint, speaker
 
-    def connect(self, *, again: bool) -> Transport:
+    def connect(self, *, again: bool) -> "_PacedTransport":
         return _PacedTransport(self._pacing, self._endpoint.connect(again=again), self._speaker)
 
 
 class _PacedTransport:
     def __init__(self, pacing: Pacing, transport: Transport, speaker: str) -> None:
-        self.inner, self.receive, self.close = transport, transport.receive, transport.close
+        self._transport, self.receive, self.close = transport, transport.receive, transport.close
         self._pacing, self._speaker = pacing, speaker
+
+    def pause(self, is_paused: bool) -> None:
+        if isinstance(self._transport, Socket):  # a real one fills up by itself
+            self._transport.replies.pause(is_paused)
 
     def send(self, data: bytes) -> None:
         self._pacing.settle()
-        self.inner.send(data)
+        self._transport.send(data)
         if words := _describe(data):
             self._pacing.stage.note("request", f"{self._speaker}: {words}")
 

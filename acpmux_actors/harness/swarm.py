@@ -32,7 +32,7 @@ class Swarm(StageClient):
 
     def __init__(self, seed: int = 0, stage: Stage | None = None) -> None:
         self.seed = seed
-        self.stage = stage or World(seed)
+        self.stage: Stage = stage or World(seed)
         super().__init__(Pacing(self.stage))
         self._cast = Cast()
         self._cast.seed = seed
@@ -93,7 +93,7 @@ class Swarm(StageClient):
     def raw(self, agent: str | None = None) -> RawConnection:
         """Likewise, at the level of JSON-RPC lines."""
         self._pacing.settle()
-        connection = RawConnection(self._pacing.endpoint(agent), self._pacing.settle)
+        connection = RawConnection(self._pacing, agent)
         self._others.append(connection)
         return connection
 
