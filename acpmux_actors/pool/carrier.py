@@ -1,6 +1,7 @@
 """The Ray actor that holds one session's resources, and carries the link to its host on this node."""
 
 import asyncio
+import os
 import subprocess
 import sys
 from contextlib import suppress
@@ -26,7 +27,9 @@ class Carrier:
         self._holding: asyncio.Task[None] | None = None
         # By way of the command, the host is not our child: Ray would kill a child before it could clean up.
         argv = [sys.executable, "-P", "-m", "acpmux_actors", "host", "--home", places.REMOTE_HOMES]
-        started = subprocess.run(argv, input=f"{name}\n", capture_output=True, text=True, check=False)
+        # Ray's variables describe this worker, and may hold the cluster's token.
+        env = {key: value for key, value in os.environ.items() if not key.startswith("RAY_")}
+        started = subprocess.run(argv, input=f"{name}\n", env=env, capture_output=True, text=True)
         if started.returncode:
             raise OSError(started.stderr.strip())
         self._tether = connect(places.tether_socket(self._home))

@@ -70,6 +70,8 @@ class Keeper:
         while True:
             why, is_lost = await self._attempt()
             if self._farewell is not None:
+                if why and not is_lost:
+                    log.warning("Agents may be left on %r: %s", self._host, why)
                 return
             await self._report(why, is_lost)
             if not self._is_needed():
@@ -87,7 +89,9 @@ class Keeper:
                 lasted = await self._converse(route)
         except HostGone as error:
             return str(error), True
-        except Unreachable as error:
+        except Exception as error:
+            if not isinstance(error, Unreachable):  # a bug must not leave the link down for good
+                log.exception("Dialling %r failed", self._link.name)
             self._misses += 1
             return str(error), False
         finally:
@@ -188,4 +192,4 @@ class Keeper:
 
 
 def _waits_to_start(state: SessionState) -> bool:
-    return state.process is not None and state.process.pid is None
+    return state.process is not None and state.process.is_starting and state.process.pid is None

@@ -1,0 +1,17 @@
+import pytest
+
+from tests.host.far import Gates
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _only_loopback():
+    """Ray would otherwise reach for the machine's outside address."""
+    with open("/proc/net/route") as routes:
+        has_routes = len(routes.readlines()) > 1
+    if has_routes:
+        pytest.exit("Run these tests with `bin/test --hosts`, which takes the network away.", returncode=2)
+
+
+@pytest.fixture
+def gates(tmp_path):
+    return Gates(tmp_path)
