@@ -58,6 +58,9 @@ def _update(ctx: Context, update: acp.Update) -> None:
     state, turn = ctx.state, ctx.state.turn
     if ctx.process.phase == "opening" and update.kind in acp.HISTORY:
         return  # a replay of what the log already has
+    if update.text and not turn and (ctx.process.requests or ctx.process.is_starting):
+        ctx.note("agent_noise", update.text[:NOISE_BYTES])  # the adapter's remark on a request of ours
+        return
     seq = ctx.log("session_update", update.json)
     state.last_output_at = ctx.runtime.now
     if ctx.transcript.add(update):
