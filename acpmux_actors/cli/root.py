@@ -9,6 +9,7 @@ from acpmux_actors.cli.group import Group, examples
 
 # Each name's module in `commands`, which has a click command of that name, and its line in --help.
 COMMANDS = {
+    "demo": ("demo", "See a scripted swarm work, with no agent or key."),
     "run": ("run", "Give a task to a new tree, and print its reply."),
     "new": ("new", "Create a session."),
     "send": ("send", "Send mail to a session."),

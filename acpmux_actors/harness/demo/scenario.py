@@ -1,0 +1,53 @@
+"""Running the demo's swarm: `with scratch(CONFIG) as client: tally = play(client)`."""
+
+from collections.abc import Callable
+
+from acpmux_actors.client import Client, Refusal
+from acpmux_actors.client.feed import EVENT
+from acpmux_actors.harness.agent.cast import SCRIPT
+from acpmux_actors.harness.demo import scripts
+from acpmux_actors.harness.demo.scripts import HIRE, LEAD, START
+from acpmux_actors.harness.demo.tally import Tally
+
+CAPACITY = 10
+CAP_MS = 2_000
+PATIENCE_S = 120
+GLANCE_S = 0.1
+
+CONFIG = {
+    "defaultHarness": "scripted",
+    "harnesses": {"scripted": {"env": {SCRIPT: scripts.__file__}}},
+    "maxIdleAgents": 50,  # these agents are small, and stopping them would only cost time
+}
+
+
+def play(client: Client, watch: Callable[[Tally], object] = lambda tally: None) -> Tally:
+    """In a home with CONFIG. `watch` gets the tally so far, often; the result is read afresh from the log."""
+    so_far = Tally()
+    client.new(LEAD, cwd=client.home.path, capacity=CAPACITY, coordinator=True)
+    client.attach(LEAD, after_seq=0, tree=True)
+    _order(client, HIRE, so_far, watch)
+    client.set_turn_cap(LEAD, CAP_MS)
+    _order(client, START, so_far, watch)
+    return read_log(client)
+
+
+def read_log(client: Client) -> Tally:
+    tally = Tally()
+    events = [event for session in client.sessions(LEAD) for event in client.events(session.session_id)]
+    for event in sorted(events, key=lambda event: event.at):
+        tally.take(event)
+    return tally
+
+
+def _order(client: Client, text: str, tally: Tally, watch: Callable[[Tally], object]) -> None:
+    client.send(LEAD, text)
+    waiting = client.start_wait(LEAD, tree=True, timeout=PATIENCE_S)
+    while not waiting.done:
+        for method, event in client.notifications(GLANCE_S, waiting):
+            if method == EVENT:
+                tally.take(event)
+        watch(tally)
+    if (ending := client.result(waiting)).state != "done":
+        cause = ending.reason or ending.state
+        raise Refusal("demo.failed", f"The demo's swarm did not finish: {cause}. Try `acpmux doctor`.")

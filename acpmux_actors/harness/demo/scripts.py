@@ -1,0 +1,63 @@
+"""The demo's agents: a coordinator, its teams, and their lanes."""
+
+from acpmux_actors.harness import ToolError, Turn
+
+LEAD = "lead"
+TEAMS = ("api", "cli", "docs", "store", "web")
+LANES = ("build", "lint", "port", "review", "test")
+STEPS = ("read the code", "made a plan", "wrote a test", "saw it fail")
+STEPS += ("made the change", "saw it pass", "tidied up", "committed")
+STEP_SECONDS = 0.17
+
+HIRE = "Set up your team."
+START = "Start the work."
+
+
+async def delegate(turn: Turn, children: tuple[str, ...]) -> bool:
+    """Passes an order on, and says whether the work has started."""
+    orders = [mail.text for mail in turn.take()]
+    for child in children:
+        if HIRE in orders:
+            await hire(turn, child)
+        elif START in orders:
+            await turn.send(child, START)  # at capacity, this waits in its mailbox for a slot
+    return START in orders
+
+
+async def hire(turn: Turn, name: str) -> None:
+    """A spawn is never queued: at capacity it fails at once."""
+    while True:
+        try:
+            await turn.spawn(name, HIRE)
+            return
+        except ToolError as error:
+            if error.reason != "capacity.full":
+                raise
+        await turn.sleep(0.05)
+
+
+async def lead(turn: Turn) -> str:
+    if not await delegate(turn, TEAMS):
+        senders = {mail.sender for mail in turn.mail if mail.kind == "message"}
+        return f"Read the news of {len(senders)} lanes." if senders else "The teams are getting ready."
+    while not turn.capped and await turn.wait() != "nothing_running":
+        await turn.work(0.05, title=f"Read {len(turn.take())} messages")
+    while any(agent["status"] != "idle" for agent in (await turn.list())["agents"][1:]):
+        await turn.work(0.25, title="Finish the current step")
+    return "Ending my turn to get the digest."
+
+
+async def team(turn: Turn) -> str:
+    return "My lanes have their orders." if await delegate(turn, LANES) else "Noted."
+
+
+async def lane(turn: Turn) -> str:
+    if turn.text != START:
+        return "Ready."
+    for step in STEPS:
+        await turn.work(STEP_SECONDS * turn.random.uniform(0.7, 1.3), title=step)
+        await turn.send(LEAD, step)
+    return "Done."
+
+
+SCRIPTS = {LEAD: lead, f"{LEAD}/*": team, f"{LEAD}/*/*": lane}
