@@ -219,11 +219,10 @@ def test_cancel_answers_the_prompt_and_the_open_request_as_cancelled(first, sess
     assert lead.result(asking) == {"outcome": {"outcome": "cancelled"}}
 
 
-def test_cancel_also_answers_a_prompt_that_waits_behind_the_turn(first, session, lead):
-    prompts = [first.prompt(session, "one"), first.prompt(session, "two")]
+def test_cancel_takes_back_the_clients_prompt_if_it_has_not_begun(client, first, session, lead):
+    client.send(session, "someone else's")
     lead.turn()
+    prompt = first.prompt(session, "never mind")
     first.notify("session/cancel", sessionId=session)
-    assert first.stop_reason(prompts[0]) == "cancelled"
-    first.call("session/list")
-    assert not first.is_open(prompts[1])
-    assert first.stop_reason(prompts[1]) == "cancelled"
+    assert first.stop_reason(prompt) == "cancelled"
+    assert client.info(session).queue == []

@@ -130,14 +130,16 @@ def test_a_host_is_checked_through_the_homes_own_daemon_and_its_agents_are_left_
     assert client.info("far").pid == pid
 
 
-def test_no_daemon_is_started_where_it_would_take_up_work(client, tmp_path):
-    client.new("lead", harness="claude", env={"HOME": str(tmp_path)})
+def test_no_daemon_is_started_where_it_would_take_up_work_but_a_stopped_one_is_no_problem(client):
+    client.new("lead", "hang", harness="scripted")
     endpoint = LocalEndpoint(client.home)
     stop_daemon(endpoint, keep_agents=True)
     _, unfinished = files.check_store(client.home)
     with daemon.reach(client.home, unfinished) as (reached, finding):
         assert (reached, finding.status, endpoint.has_daemon()) == (None, "problem", False)
         assert "1 session" in finding.detail
+    stop_daemon(endpoint)
+    assert files.check_store(client.home)[1] == 0
 
 
 def test_a_daemon_that_hangs_is_reported(client, monkeypatch):

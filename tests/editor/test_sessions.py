@@ -118,7 +118,7 @@ def test_bad_input_gets_errors_and_the_rest_of_a_file_is_still_answered(acpmux, 
         request(4, "session/prompt", sessionId="lead", prompt=[text("hi")]),
         request(5, "session/new", cwd="relative", mcpServers=[]),
         request(6, "session/new", cwd="/", mcpServers=[], _meta={"acpmux": {"harness": "nobody"}}),
-        request(7, "initialize", protocolVersion=2),
+        request(7, "initialize", protocolVersion="2"),
     ]
     (tmp_path / "input").write_text("\n".join(lines))
     with (tmp_path / "input").open() as stdin:

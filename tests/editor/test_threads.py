@@ -142,7 +142,7 @@ def test_a_paused_tree_says_why_once_and_the_next_prompt_resumes_it(stage, edito
     assert lead.turn()[0] == text("more")
 
 
-def test_removing_the_root_elsewhere_fails_the_open_prompt(stage, editor, thread, lead):
+def test_removing_the_root_elsewhere_ends_the_open_prompt_and_refuses_the_next(stage, editor, thread, lead):
     prompt = editor.prompt(thread, "go")
     lead.turn()
     stage.client.remove(thread)

@@ -12,6 +12,7 @@ from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.limits import MIB
 from acpmux_actors.core.settings import Settings
 from acpmux_actors.daemon.config import ConfigFile
+from acpmux_actors.store.archive import Archive
 from acpmux_actors.store.schema import FORMAT
 from acpmux_actors.system import launch
 from acpmux_actors.system.home import Home
@@ -50,7 +51,7 @@ def check_home(home: Home) -> Finding:
 
 
 def check_store(home: Home) -> tuple[Finding, int]:
-    """Also gives the number of sessions that a daemon would take up, if it were started now."""
+    """Also gives the number of sessions that a daemon would set to work, if it were started now."""
     if not os.path.exists(home.store):
         return Finding("store", "ok", "none yet"), 0
     try:
@@ -79,7 +80,7 @@ def _inspect(home: Home) -> tuple[int, int]:
             (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
             if verdict != "ok":
                 raise sqlite3.DatabaseError(verdict)
-            return found, db.execute("SELECT count(*) FROM sessions WHERE live").fetchone()[0]
+            return found, sum(state.at_work for state in Archive(db).live())
     finally:
         os.close(lock)
 

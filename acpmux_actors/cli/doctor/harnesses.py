@@ -54,7 +54,7 @@ def _try(client: Client, name: str, settings: Settings) -> Finding:
         session = probe(client, "doctor", harness=harness)
     except Refusal as refusal:
         cause = refusal.message.replace(preset.login, "").strip()
-        remedy = preset.login if preset.login in refusal.message else f"If that is no help: {preset.install}"
+        remedy = preset.login if preset.login in refusal.message else preset.install
         return Finding(
             subject, "problem", f"does not start: {cause}", remedy, {"installed": True, "starts": False}
         )

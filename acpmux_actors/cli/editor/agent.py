@@ -53,7 +53,8 @@ class Agent:
     async def handle(self, method: str, raw: Raw) -> object:
         if method not in self._handlers:
             raise Refusal("method.unknown", f"acpmux acp has no method {method[:80]!r}.")
-        jsonrpc.parse(raw, wire.METHODS[method][0], method)
+        if method != "initialize":  # any version gets ours in answer, also one given as a string
+            jsonrpc.parse(raw, wire.METHODS[method][0], method)
         return await self._handlers[method](method, acp.loose(raw))
 
     def leave(self) -> None:
