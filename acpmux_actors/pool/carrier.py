@@ -2,8 +2,10 @@
 
 import asyncio
 import os
+import socket
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 
 import ray
@@ -12,6 +14,8 @@ from acpmux_actors.host import places
 from acpmux_actors.system.home import connect
 
 READ_BYTES = 1 << 16  # Ray passes this much inside the call, without its object store
+# These describe the worker, not the machine, and may hold the cluster's token.
+_RAY_VARIABLES = ("RAY_", "PYTHONBREAKPOINT", "SPT_NOENV")
 
 
 class Carrier:
@@ -24,19 +28,17 @@ class Carrier:
         self._home = places.remote_home(places.REMOTE_HOMES, name)
         self._connections: dict[int, tuple[asyncio.StreamReader, asyncio.StreamWriter]] = {}
         self._number = 0
-        self._holding: asyncio.Task[None] | None = None
         # By way of the command, the host is not our child: Ray would kill a child before it could clean up.
         argv = [sys.executable, "-P", "-m", "acpmux_actors", "host", "--home", places.REMOTE_HOMES]
-        # Ray's variables describe this worker, and may hold the cluster's token.
-        env = {key: value for key, value in os.environ.items() if not key.startswith("RAY_")}
+        env = {key: value for key, value in os.environ.items() if not key.startswith(_RAY_VARIABLES)}
         started = subprocess.run(argv, input=f"{name}\n", env=env, capture_output=True, text=True)
         if started.returncode:
             raise OSError(started.stderr.strip())
-        self._tether = connect(places.tether_socket(self._home))
+        held = connect(places.tether_socket(self._home)), ray.util.get_current_placement_group()
+        threading.Thread(target=_hold, args=held, daemon=True).start()
 
     async def open(self) -> tuple[str, int]:
         """Returns this node's address, and the number of a new connection to the host."""
-        self._holding = self._holding or asyncio.create_task(self._hold())
         self._number = number = self._number + 1
         self._connections[number] = await asyncio.open_unix_connection(sock=connect(self._home.link_socket))
         return ray.util.get_node_ip_address(), number
@@ -59,8 +61,9 @@ class Carrier:
         with suppress(KeyError):
             self._connections.pop(number)[1].close()
 
-    async def _hold(self) -> None:
-        self._tether.setblocking(False)
-        with suppress(ConnectionError):
-            await asyncio.get_running_loop().sock_recv(self._tether, 1)
-        ray.util.remove_placement_group(ray.util.get_current_placement_group())
+
+def _hold(tether: socket.socket, group: object) -> None:
+    """Gives the resources back once the host has left, which also ends this actor."""
+    with suppress(ConnectionError):
+        tether.recv(1)
+    ray.util.remove_placement_group(group)

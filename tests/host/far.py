@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -51,6 +52,13 @@ class Gates:
 def configure(client, **settings):
     file = Path(client.home.config)
     file.write_text(json.dumps(json.loads(file.read_text()) | settings))
+
+
+def new_repository(path):
+    git = ["git", "-c", "user.name=t", "-c", "user.email=t@example.com"]
+    subprocess.run([*git, "init", "-q", path], check=True)
+    subprocess.run([*git, "-C", path, "commit", "-q", "--allow-empty", "-m", "Begin"], check=True)
+    return path
 
 
 def becomes(client, session, status):

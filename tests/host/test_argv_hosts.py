@@ -24,6 +24,7 @@ from tests.host.far import (
     end_all,
     failure_to_start,
     living_in,
+    new_repository,
     outcomes,
     said,
     until,
@@ -146,10 +147,7 @@ def test_an_agent_gets_its_machines_directory_and_environment_and_nothing_of_our
 
 
 def test_a_worktree_is_made_there_and_removed_even_after_its_host_has_left(client, box):
-    repository = box.home / "repository"
-    git = ["git", "-c", "user.name=t", "-c", "user.email=t@example.com"]
-    subprocess.run([*git, "init", "-q", repository], check=True)
-    subprocess.run([*git, "-C", repository, "commit", "-q", "--allow-empty", "-m", "Begin"], check=True)
+    repository = new_repository(box.home / "repository")
     configure(client, idleAgentMs=0)
     summary = client.new("a", host="box", cwd=repository, worktree=True)
     assert Path(summary.cwd).is_relative_to(box.home)
@@ -303,7 +301,7 @@ def test_a_hanging_dial_holds_up_no_start_and_dies_with_its_daemon(client, box, 
 
 
 def test_a_link_that_dies_in_silence_is_replaced(client, box, gates, hasty_daemon):
-    hasty_daemon("line.QUIET_S = 0.2")
+    hasty_daemon("line.QUIET_S = 0.5")
     client.new("a", f"{gates.stop_at('a')}\necho done", host="box")
     gates.reached("a")
     os.kill(frozen := box.dials[-1], signal.SIGSTOP)

@@ -8,11 +8,12 @@ import sys
 
 import pytest
 
-from acpmux_actors.protocol.frames import Closed, Exited, Opened, Shutdown, Stop, Write
+from acpmux_actors.host import places
+from acpmux_actors.protocol.frames import Ack, Closed, Exited, Opened, Shutdown, Stop, Write
 from acpmux_actors.system import launch
 from acpmux_actors.system.home import connect
 from acpmux_actors.system.peers import peer_lineage
-from tests.host.rig import NAME, Link, is_running, python, until
+from tests.host.rig import NAME, PATIENCE, Link, is_running, python, shell, until
 
 SERVE_STDIO = """
 import sys
@@ -113,6 +114,49 @@ def test_agents_outlive_the_stdio_link_to_their_host(rig):
     link.say(Shutdown())
     assert (answer, second.wait()) == (["again"], 0)
     until(lambda: not is_running(link.welcome.pid))
+
+
+def test_a_command_is_cut_off_with_its_link_and_the_next_waits_for_another(rig):
+    rig.start_host("--remote")
+    link = rig.link()
+    with connect(rig.home.socket) as command:
+        link.take(Opened)
+        link.socket.close()
+        assert command.recv(1) == b""
+    with connect(rig.home.socket) as command:
+        command.sendall(b"ls\n")
+        link = rig.resume(link)
+        assert link.lines(link.take(Opened).stream) == ["ls"]
+
+
+def test_a_remote_host_keeps_an_agents_last_words_until_they_are_acknowledged(rig, tmp_path):
+    host = rig.start_host("--remote", linger=0.5)
+    link = rig.link()
+    pid = link.start("a", shell("until [ -e go ]; do sleep 0.01; done; echo last words")).pid
+    link.socket.close()
+    (tmp_path / "go").touch()
+    until(lambda: not is_running(pid))
+    with pytest.raises(subprocess.TimeoutExpired):
+        host.wait(1)
+    link = rig.resume(link)
+    assert link.lines("a") == ["last words"]
+    link.take(Exited)
+    link.say(Ack())
+    link.socket.shutdown(socket.SHUT_WR)
+    assert host.wait(PATIENCE) == 0
+
+
+@pytest.mark.parametrize("work", [None, "worktrees/branch", "conversation"])
+def test_a_tethered_host_leaves_with_its_holder_and_takes_along_a_home_that_holds_nothing(rig, work):
+    host = rig.start_host("--remote")
+    if work:
+        os.makedirs(rig.home.file(f"{work}/folder"))
+    with connect(places.tether_socket(rig.home)):
+        link = rig.link()
+        pid = link.start("a", ["cat"]).pid
+    assert host.wait(PATIENCE) == 0
+    assert not is_running(pid)
+    assert os.listdir(rig.folder) == ([os.path.basename(rig.home.path)] if work else [])
 
 
 @pytest.mark.parametrize("holder", ["host", "daemon"])

@@ -19,6 +19,7 @@ from tests.host.far import (
     end_all,
     failure_to_start,
     living_in,
+    new_repository,
     outcomes,
     reporters,
     said,
@@ -134,6 +135,17 @@ def test_room_is_asked_for_refused_given_back_and_found_on_the_same_node(client,
     configure(client, hosts={"licensed": {"ray": POOL | {"memoryMb": 2048}}})
     with pytest.raises(Refusal, match=f"node {WORKER} has no room"):
         client.ask("a", "hi")
+
+
+@pytest.mark.parametrize("node", [HEAD, WORKER])
+def test_a_fork_and_a_child_in_a_worktree_go_to_the_node_that_has_their_files(client, nodes, node, tmp_path):
+    small = POOL | {"cpus": 0.1}
+    configure(client, hosts={"pool": {"ray": small | {"resources": {f"node:{node}": 0.01}}}})
+    client.new("a", host="pool", cwd=new_repository(tmp_path / "repository"), worktree=True)
+    configure(client, hosts={"pool": {"ray": small}})
+    client.new("child", parent="a")
+    client.fork("a", "fork")
+    assert [node_of(client, session) for session in ("a", "a/child", "fork")] == [node] * 3
 
 
 def test_agents_outlive_a_killed_daemon_and_a_stop_leaves_none(client, nodes, gates):
