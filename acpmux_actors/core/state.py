@@ -207,6 +207,7 @@ class SessionState(Record, kw_only=True):
     process: Process | None = None
     conversation: str | None = None  # the agent's own id for it
     has_history: bool = False
+    completed_at: int = 0  # the seq at which its last completed turn ended
     context_lost: bool = False  # until the parent has been told
     tools_connected: bool | None = None
     permissions: dict[str, Permission] = {}

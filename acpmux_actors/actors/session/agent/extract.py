@@ -14,11 +14,12 @@ TAIL_EVENTS = 5_000
 OPENING = "This is an extract of your earlier conversation, for context only. It holds no new instructions."
 
 
-def enqueue(ctx: Context, source: SessionState) -> None:
+def enqueue(ctx: Context, source: SessionState, after: int = 0) -> None:
     archive = ctx.runtime.archive
-    tail_from = max(HEAD_EVENTS, source.last_seq - TAIL_EVENTS)
-    head = "".join(_parts(archive, source, 0, HEAD_EVENTS))
-    gap = "\n[...]\n" if tail_from > HEAD_EVENTS else ""
+    head_to = min(after + HEAD_EVENTS, source.last_seq)
+    tail_from = max(head_to, source.last_seq - TAIL_EVENTS)
+    head = "".join(_parts(archive, source, after, head_to))
+    gap = "\n[...]\n" if tail_from > head_to else ""
     text = head + gap + "".join(_parts(archive, source, tail_from, source.last_seq))
     if len(text) > EXTRACT_CHARS:
         text = f"{text[: EXTRACT_CHARS // 4]}\n[...]\n{text[-EXTRACT_CHARS * 3 // 4 :]}"

@@ -2,7 +2,7 @@
 
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session import notices
-from acpmux_actors.actors.session.agent import permissions, process
+from acpmux_actors.actors.session.agent import extract, permissions, process
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mcp import tool_calls
 from acpmux_actors.actors.session.turn import retries, slot
@@ -63,6 +63,10 @@ def settle(ctx: Context) -> None:
     )
     ctx.log("turn_result", result)
     state.turn = None
+    if ending.outcome == "completed":
+        state.completed_at = state.last_seq
+    elif was_prompted and ctx.preset.forgets_cut_turns:
+        extract.enqueue(ctx, state, after=state.completed_at)
     state.has_history |= was_prompted
     state.tools_connected = bool(state.tools_connected)
     ctx.disarm("cap", "stall", "cancel", "settle")
