@@ -63,6 +63,15 @@ class Live:
     def configure(self, config: Json, cast: Cast) -> None:
         delays = config.get("autoResumeDelaysMs", Settings().auto_resume_delays_ms)
         real = config | {"autoResumeDelaysMs": [round(delay / self._speed) for delay in delays]}
+        ours = {
+            variables.SCRIPT: str(self._cast),
+            variables.JOURNAL: str(self._journal),
+            variables.SPEED: str(self._speed),
+        }
+        harnesses: Json = {"scripted": {}} | config.get("harnesses", {})
+        real["harnesses"] = {
+            name: each | {"env": ours | each.get("env", {})} for name, each in harnesses.items()
+        }
         if real.get("notifyCommand"):
             real["notifyCommand"] = ["/bin/sh", "-c", 'cat >> "$0"', str(self._notified)]
         _replace(Path(self.home.config), json.dumps(real).encode())
@@ -71,13 +80,7 @@ class Live:
     def endpoint(self, agent: str | None = None) -> LocalEndpoint:
         if agent:
             return LocalEndpoint(self.home, environ=self._process(agent).environ())
-        ours = {
-            "ACPMUX_HOME": self.home.path,
-            variables.SCRIPT: str(self._cast),
-            variables.JOURNAL: str(self._journal),
-            variables.SPEED: str(self._speed),
-        }
-        return LocalEndpoint(self.home, environ=without_session(os.environ) | ours)
+        return LocalEndpoint(self.home, environ=without_session(os.environ) | {"ACPMUX_HOME": self.home.path})
 
     def settle(self) -> None:
         deadline, before = time.monotonic() + SETTLE_S, None

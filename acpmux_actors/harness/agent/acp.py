@@ -218,6 +218,8 @@ class ScriptedAgent:
         if not isinstance(error, Busy):
             turn.look()
         turn.end_tasks()
+        for uncaught in turn.uncaught():
+            error = self._script_failed(uncaught)
         self._turn, said = None, "".join(turn.said)
         if said:
             self.conversation.add("agent", said)

@@ -14,6 +14,7 @@ class Future(Generic[T]):
     def __init__(self) -> None:
         self.done = False
         self.error: BaseException | None = None
+        self.is_collected = False
         self._value: T | None = None
         self._callbacks: list[Callable[[], object]] = []
 
@@ -31,6 +32,7 @@ class Future(Generic[T]):
             self._callbacks.append(callback)
 
     def result(self) -> T:
+        self.is_collected = True
         if self.error:
             raise self.error
         return cast(T, self._value)

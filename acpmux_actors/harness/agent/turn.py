@@ -21,6 +21,7 @@ T = TypeVar("T")
 # Inside the class, `list` is a method.
 Mails = list[Mail]
 Blocks = list[Json]
+Errors = list[Exception]
 
 HEARTBEAT_SECONDS = 300  # long work shows a sign of life this often, as a command that prints does
 _PERMISSION_OPTIONS = [
@@ -327,6 +328,12 @@ class Turn:
     def end_tasks(self) -> None:
         for task in self._tasks[::-1]:
             task.cancel()
+
+    def uncaught(self) -> Errors:
+        """What went wrong in tasks that the script never awaited."""
+        return [
+            task.error for task in self._tasks if isinstance(task.error, Exception) and not task.is_collected
+        ]
 
     async def _wait(self, future: Future[None]) -> None:
         self.look()
