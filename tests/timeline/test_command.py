@@ -20,6 +20,8 @@ def test_it_draws_a_real_tree_from_its_log(client, acpmux, logged, tmp_path):
     client.new("second", "echo done", parent="lead")
     client.allow("lead/first")
     logged("lead/second", "turn_result")
+    logged("lead", "user_message", 2)  # the notice
+    client.set_turn_cap("lead", 0)
     client.send("lead", "echo enough", interrupt=True)
     client.wait("lead", tree=True)
 

@@ -107,7 +107,7 @@ class LaneReader:
             case "permission_decision":
                 self._end(msg.permission_id, at)
             case "stalled":
-                self._begin(Doing.STALLED, at, msg.text)
+                self._begin(Doing.STALLED, at)
             case "session_update":
                 self._end(Doing.STALLED, at)
             case "paused":

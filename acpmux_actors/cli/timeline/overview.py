@@ -8,7 +8,7 @@ from acpmux_actors.cli.timeline.lane import Doing, Lane
 from acpmux_actors.cli.timeline.svg import FAINT, Page
 
 LOOKS = {
-    Doing.WORKING: ("in a turn", "#4c8fd9"),
+    Doing.WORKING: ("working", "#4c8fd9"),
     Doing.PAST_CAP: ("past the turn cap", "#1d3f7a"),
     Doing.STARTING: ("starting", "#b5d3f2"),
     Doing.WAITING_FOR_SLOT: ("waiting for a slot", "#f5bd4f"),

@@ -1,9 +1,11 @@
 """The columns of the list of sessions."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
-from rich.text import Text
+from rich.style import Style
+from textual.strip import Strip
 
 from acpmux_actors.cli.text import permission
 from acpmux_actors.cli.text import summary as words
@@ -125,36 +127,33 @@ COLUMNS = [
 ]
 
 
-def name(row: Row) -> list[Span]:
-    own = row.summary["name"].rpartition("/")[2]
+def _name(row: Row, width: int) -> tuple[Span, ...]:
+    """The name matters more than its depth, so the guide gives way first."""
+    own, guide = row.summary["name"].rpartition("/")[2], row.guide
     folded = f" +{row.folded}" if row.folded else ""
-    return [(row.guide, "faint"), (own, "" if row.guide else "bold"), (folded, "cyan")]
+    if len(guide) > (room := max(3, width - len(own + folded))):
+        guide = "…" + guide[1 - room :]
+    return (guide, "faint"), (own, "" if guide else "bold"), (folded, "cyan")
 
 
-def heading(name_width: int, width: int) -> Text:
-    titles = [(look.text((each.title, "dim")), each.width) for each in COLUMNS if each.needs <= width]
-    return _line(" ", [(look.text(("SESSION", "dim")), name_width), *titles], width)
+Cells = tuple[tuple[tuple[Span, ...], int], ...]  # the spans of each, and its width
 
 
-def line(row: Row, moment: Moment, is_selected: bool, name_width: int, width: int) -> Text:
-    label = look.text(*name(row))
-    if (
-        excess := min(len(label) - name_width, len(row.guide) - 1)
-    ) > 0:  # the name matters more than its depth
-        label = look.text(("…", "faint")) + label[excess + 1 :]
-    cells = [
-        (look.text(*each.cell(row.summary, moment)), each.width) for each in COLUMNS if each.needs <= width
-    ]
-    result = _line(("▌", "cyan") if is_selected else " ", [(label, name_width), *cells], width)
-    if is_selected:
-        result.stylize(f"on {look.SELECTED}")
-    return result
+def heading(name_width: int, width: int) -> Cells:
+    titles = [("SESSION", name_width), *((each.title, each.width) for each in COLUMNS if each.needs <= width)]
+    return tuple((((title, "dim"),), room) for title, room in titles)
 
 
-def _line(gutter: Span, cells: list[tuple[Text, int]], width: int) -> Text:
-    result = look.text(gutter)
-    for cell, room in cells:
+def of_row(row: Row, moment: Moment, name_width: int, width: int) -> Cells:
+    columns = ((tuple(each.cell(row.summary, moment)), each.width) for each in COLUMNS if each.needs <= width)
+    return (_name(row, name_width), name_width), *columns
+
+
+@lru_cache(maxsize=256)  # from one frame to the next, most lines stay the same
+def line(cells: Cells, is_selected: bool, width: int, style: Style) -> Strip:
+    result = look.text(("▌", "cyan") if is_selected else " ")
+    for spans, room in cells:
+        cell = look.text(*spans)
         cell.truncate(max(1, min(room, width - result.cell_len)), overflow="ellipsis", pad=True)
         result.append_text(cell).append(" ")
-    result.truncate(width)
-    return result
+    return look.strip(result, width, style + Style(bgcolor=look.SELECTED) if is_selected else style)

@@ -35,8 +35,7 @@ class Caption(Static):
     def show(self, text: Text) -> None:
         if text != self._shown:
             self._shown = text
-            self.display = bool(text)
-            self.styles.height = text.plain.count("\n") + 1
+            self.styles.height = text.plain.count("\n") + bool(text)
             self.update(text, layout=False)
 
 
@@ -75,6 +74,7 @@ class Dashboard(Screen[None]):
         self._right = Vertical(self._facts, self.transcript, id="session")
         self._left.border_title = look.text(("Sessions", "bold"))
         self._keys = Caption(id="keys")
+        self._labels = Text(), ""
 
     def compose(self) -> ComposeResult:
         yield from (self._totals, self._trouble, self._banner)
@@ -148,10 +148,12 @@ class Dashboard(Screen[None]):
         self._slots.show(captions.tree(members) if members else Text())
         self._facts.show(captions.session(summary, members, now_ms()) if summary else Text())
         self._keys.show(captions.keys(self.size.width, self._can_resume()))
-        self._left.border_subtitle = captions.filters(swarm)
-        self._right.border_title = look.text((summary.name if summary else "", "bold"))
+        if (labels := (captions.filters(swarm), summary.name if summary else "")) != self._labels:
+            self._labels = labels  # setting one repaints its whole pane
+            self._left.border_subtitle, self._right.border_title = labels[0], look.text((labels[1], "bold"))
         is_stacked = self.size.width < SIDE_BY_SIDE_COLUMNS
-        self._left.styles.max_height = max(2, self.sessions.row_count) + LIST_FRAME if is_stacked else None
+        room = max(2, self.sessions.row_count) + LIST_FRAME if is_stacked else self.size.height
+        self._left.styles.max_height = room  # a short list leaves the rest to the transcript
 
     # What the person does
 
@@ -174,7 +176,7 @@ class Dashboard(Screen[None]):
         self.run_worker(run())
 
     async def _open(self, task: Callable[[Record], Awaitable[object]]) -> None:
-        """Holds back the next key until the task's dialog is there, so that no typed word acts as commands."""
+        """Holds back the next key until the task's dialog is there, so that no letter acts as a command."""
         if summary := self.sessions.selected:
             self._steering.has_opened.clear()
             self._run(lambda: task(summary))

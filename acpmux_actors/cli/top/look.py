@@ -1,6 +1,9 @@
 """The view's colours. Everything is drawn as `Text`, which no widget reads as markup."""
 
+from rich.console import Console
+from rich.style import Style
 from rich.text import Text
+from textual.strip import Strip
 from textual.theme import Theme
 
 from acpmux_actors.cli.text.spans import Span, harmless, parts
@@ -30,10 +33,16 @@ THEME = Theme(
     surface=PANEL,
     panel=PANEL,
 )
+_CONSOLE = Console()  # prints nothing: rich needs one to parse styles
 
 
 def text(*spans: Span) -> Text:
     return Text.assemble(*((harmless(words), STYLES[style]) for words, style in map(parts, spans)), end="")
+
+
+def strip(row: Text, width: int, style: Style) -> Strip:
+    """One row of the screen."""
+    return Strip(row.render(_CONSOLE)).apply_style(style).adjust_cell_length(width, style)
 
 
 def dotted(*facts: Span) -> list[Span]:

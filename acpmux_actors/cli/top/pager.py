@@ -28,11 +28,6 @@ class Line(NamedTuple):
 Place = tuple[int, int]  # a line, and one of the rows that it wraps into
 
 
-def strip_of(widget: Widget, text: Text) -> Strip:
-    strip = Strip(text.render(widget.app.console)).apply_style(widget.rich_style)
-    return strip.adjust_cell_length(widget.size.width, widget.rich_style)
-
-
 def append(lines: list[Line], spans: Iterable[Span], margin: str = "", seq: int = 0) -> None:
     """The last of `lines` is always the unfinished one, and may be empty."""
     for words, style in map(parts, spans):
@@ -66,7 +61,7 @@ class Pager(Widget, can_focus=True):
         self.lines = [Line([])]
         append(self.lines, spans)
         self.top: Place | None = 0, 0  # None keeps to the end as it grows
-        self._shown: list[Text] = []
+        self._shown: list[Strip] = []
 
     def action_move(self, rows: int) -> None:
         end = self._last_top()
@@ -121,11 +116,14 @@ class Pager(Widget, can_focus=True):
         end = self._last_top()
         first, skipped = top = min(self.top or end, end)
         rows = (row for index in range(first, self._count) for row in self._rows(index))
-        self._shown = list(islice(rows, skipped, skipped + self.size.height))
-        if top < end and self._shown:
+        shown = list(islice(rows, skipped, skipped + self.size.height))
+        if top < end and shown:
             covered, _ = max(islice(self._places_from(top), self.size.height))
-            self._shown[-1] = look.text((f"↓ {count(self._count - covered, 'more line')} below", "yellow"))
+            shown[-1] = look.text((f"↓ {count(self._count - covered, 'more line')} below", "yellow"))
+        width, style = self.size.width, self.rich_style
+        self._shown = [look.strip(row, width, style) for row in shown]
+        self._shown += [Strip.blank(width, style)] * (self.size.height - len(shown))
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        return strip_of(self, self._shown[y] if y < len(self._shown) else Text(end=""))
+        return self._shown[y]

@@ -2,17 +2,15 @@
 
 from typing import ClassVar
 
-from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from acpmux_actors.cli.text.summary import now_ms
 from acpmux_actors.cli.top import cells, look
-from acpmux_actors.cli.top.pager import strip_of
 from acpmux_actors.cli.top.swarm import Row, Swarm
 from acpmux_actors.client import Record
 from acpmux_actors.core.names import is_within
@@ -44,6 +42,7 @@ class SessionList(ScrollView, can_focus=True):
         super().__init__()
         self._swarm = swarm
         self._rows: list[Row] = []
+        self._shown: list[Strip] = []
         self._cursor = 0
         self._selected_id: str | None = None
         self._longest_name = 0
@@ -137,15 +136,18 @@ class SessionList(ScrollView, can_focus=True):
         if (offset := event.get_content_offset(self)) and offset.y:
             self._move_to(self.scroll_offset.y + offset.y - 1)
 
-    def render_line(self, y: int) -> Strip:
-        return strip_of(self, self._line(y, self.scrollable_content_region.width))
-
-    def _line(self, y: int, width: int) -> Text:
+    def render_lines(self, crop: Region) -> list[Strip]:
+        width, style = self.scrollable_content_region.width, self.rich_style
         name_width = max(LEAST_NAME_WIDTH, min(self._longest_name + 1, width // 4))
-        index = self.scroll_offset.y + y - 1
-        if not y:
-            return cells.heading(name_width, width)
-        if index < len(self._rows):
-            moment = cells.Moment(self._swarm, now_ms())
-            return cells.line(self._rows[index], moment, index == self._cursor, name_width, width)
-        return look.text(f" {EMPTY[bool(self._swarm.summaries)]}" if not self._rows and y == 2 else "")
+        moment, top = cells.Moment(self._swarm, now_ms()), self.scroll_offset.y
+        self._shown = [cells.line(cells.heading(name_width, width), False, width, style)]
+        for index, row in enumerate(self._rows[top : top + self._height], top):
+            made = cells.of_row(row, moment, name_width, width)
+            self._shown.append(cells.line(made, index == self._cursor, width, style))
+        if not self._rows:
+            self._shown.append(look.strip(look.text(f" {EMPTY[bool(self._swarm.summaries)]}"), width, style))
+        self._shown += [Strip.blank(width, style)] * (self.size.height - len(self._shown))
+        return super().render_lines(crop)
+
+    def render_line(self, y: int) -> Strip:
+        return self._shown[y]
