@@ -49,6 +49,7 @@ class TreeCapacity(Actor):
         self.tree.chatter = 0
         self._save()
         self.roster.note(state.standing)
+        runtime.batch.sessions[state.id] = state
         Session.start(runtime, state)
         runtime.tell(state.id, m.Prepare())
         if not state.parent_id:
