@@ -5,8 +5,7 @@ from acpmux_actors.harness import ToolError, Turn
 LEAD = "lead"
 TEAMS = ("api", "cli", "docs", "store", "web")
 LANES = ("build", "lint", "port", "review", "test")
-STEPS = ("read the code", "made a plan", "wrote a test", "saw it fail")
-STEPS += ("made the change", "saw it pass", "tidied up", "committed")
+STEPS = ("read it", "planned", "wrote a test", "saw it fail", "fixed it", "saw it pass", "tidied", "pushed")
 STEP_SECONDS = 0.17
 
 HIRE = "Set up your team."

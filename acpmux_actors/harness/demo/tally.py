@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from acpmux_actors.client import Record
+from acpmux_actors.core.vocabulary import Json
 
 
 class Delivery(NamedTuple):
@@ -112,7 +113,7 @@ class Tally:
         if name == self.root:
             self._follow_root(event, source)
 
-    def _follow_root(self, event: Record, source: Record) -> None:
+    def _follow_root(self, event: Record, source: Json) -> None:
         msg = event.msg
         match event.kind:
             case "turn_started":

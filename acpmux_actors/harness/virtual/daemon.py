@@ -10,12 +10,12 @@ from acpmux_actors.client import Record
 from acpmux_actors.core.settings import Settings
 from acpmux_actors.core.state import LOCAL
 from acpmux_actors.daemon.engine import Engine
+from acpmux_actors.harness.virtual.disk import WatchedStore
 from acpmux_actors.harness.virtual.hooks import Death
 from acpmux_actors.harness.virtual.host import HOME
 from acpmux_actors.harness.virtual.pipe import Pipe
 from acpmux_actors.protocol import frames
 from acpmux_actors.protocol.link import pack
-from acpmux_actors.store.store import Store
 
 if TYPE_CHECKING:
     from acpmux_actors.harness.virtual.world import World
@@ -40,7 +40,7 @@ class Daemon:
         self._links: dict[str, Pipe] = {}
         self._sockets: dict[Pipe, Pipe] = {}  # what it reads, and where it answers
         secrets = Secrets(dict(world.environ), world.new_token)
-        self.engine = Engine(Store(world.disk), self, secrets, world.random)
+        self.engine = Engine(WatchedStore(world.disk), self, secrets, world.random)
         self._watch_messages()
         self.engine.start()
 

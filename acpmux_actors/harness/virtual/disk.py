@@ -3,7 +3,10 @@
 import sqlite3
 from typing import Any, Literal
 
+from acpmux_actors.actors.batch import Batch
 from acpmux_actors.harness.virtual.hooks import Hooks
+from acpmux_actors.store.changes import Changes
+from acpmux_actors.store.store import Store
 
 WRITEBACK_COMMITS = 64  # a kernel writes unsynced pages out by itself sooner or later
 
@@ -16,7 +19,7 @@ class Disk(sqlite3.Connection):
         self.is_full = False
         self.failing_commits = 0  # this many of the next ones fail
         self.unsynced = 0
-        self._hooks = hooks
+        self.hooks = hooks
         self._syncs = True
 
     def lose_power(self, surviving: int = 0) -> None:
@@ -39,7 +42,7 @@ class Disk(sqlite3.Connection):
             self._undo()
             return False
         try:
-            self._hooks.reach("before commit")
+            self.hooks.reach("before commit")
             if self.is_full or self.failing_commits:
                 self.failing_commits = max(0, self.failing_commits - 1)
                 raise sqlite3.OperationalError("database or disk is full")
@@ -49,7 +52,6 @@ class Disk(sqlite3.Connection):
         self.unsynced += 1
         if self._syncs or self.unsynced >= WRITEBACK_COMMITS:
             self._sync()
-        self._hooks.reach("after commit")
         return False
 
     def _undo(self) -> None:
@@ -59,3 +61,16 @@ class Disk(sqlite3.Connection):
     def _sync(self) -> None:
         self.commit()
         self.unsynced = 0
+
+
+class WatchedStore(Store):
+    def __init__(self, disk: Disk) -> None:
+        super().__init__(disk)
+        self._hooks = disk.hooks
+
+    def commit(self, changes: Changes) -> None:
+        super().commit(changes)
+        assert isinstance(changes, Batch)
+        for hook in self._hooks.commits:
+            hook(changes)
+        self._hooks.reach("after commit")

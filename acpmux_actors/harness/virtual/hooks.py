@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from acpmux_actors.actors.batch import Batch
 from acpmux_actors.actors.messages import Message
 from acpmux_actors.core.vocabulary import Json
 
@@ -24,6 +25,7 @@ class Hooks:
 
     points: list[Callable[[Point], object]] = field(default_factory=list)  # a send is to a host or a client
     messages: list[Callable[[str, Message], object]] = field(default_factory=list)  # the actor's address
+    commits: list[Callable[[Batch], object]] = field(default_factory=list)  # also if it dies just after
     steps: list[Callable[[], object]] = field(default_factory=list)  # after each of the engine's
     journal: list[Callable[[Json], object]] = field(default_factory=list)  # with each new entry
 
