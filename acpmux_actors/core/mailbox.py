@@ -37,6 +37,8 @@ class Mailbox:
                 "Write it to a file and send the path.",
             )
         full = len(self.waiting) >= MAILBOX_ITEMS or self._bytes + mail.size > MAILBOX_BYTES
+        if mail.from_person and (mail.steer or mail.interrupt) and not self.prompts:
+            return  # a flood must not lock the person out
         if full and (mail.from_person or mail.is_message):
             raise Refusal(
                 "queue.full",

@@ -70,7 +70,8 @@ class Archive:
         return unpack(row[0], TreeState) if row else None
 
     def mailbox(self, session: int) -> Iterator[Mail]:
-        query = "SELECT record, json FROM mailbox JOIN bodies USING (key) WHERE key BETWEEN ? AND ?"
+        """CROSS JOIN makes SQLite start from the mailbox, and not from every body there has been."""
+        query = "SELECT record, json FROM mailbox CROSS JOIN bodies USING (key) WHERE key BETWEEN ? AND ?"
         for record, body in self.db.execute(query, key_range(session)):
             mail = unpack(record, Mail)
             mail.blocks = msgspec.json.decode(body)
