@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
 from typing import ClassVar, NamedTuple
 
 from acpmux_actors.core.retry import Failure
@@ -15,10 +17,14 @@ QUOTA_EXCEEDED = -32003
 _LIMIT = re.compile(
     r"rate.?limit|usage.?limit|quota|too many requests|resource.exhausted|hit your .*limit|\b429\b"
 )
+_LOGIN = re.compile(r"auth|log ?in|api.key")
+_BAD_KEY = re.compile(
+    r"(invalid|incorrect|missing) (x-)?api.key|api.key (is )?(not valid|invalid|missing)|unauthorized"
+)
 _BUSY = re.compile(r"\bbusy\b|already (running|processing|in progress)|(prompt|turn) (is )?in progress")
 _PASSING = re.compile(
     r"overload|unavailable|timed? ?out|transport|network|connection|disconnect|socket|econn|fetch failed"
-    r"|server.error|temporar|\b(500|502|503|504|529)\b"
+    r"|server.(had an )?error|temporar|at capacity|\b(500|502|503|504|529)\b"
 )
 _OUR_TOOLS = re.compile(rf"{tools.SERVER}[\W_]+({'|'.join(tools.TOOLS)})\b|\bacpmux (send|wait)\b")
 
@@ -38,6 +44,7 @@ class Preset:
     reports_tokens = False
     has_own_allow_rules = False  # which only a process started `strict` overrides
     cancel_leaves_commands = False  # so only stopping the process ends them
+    forgets_cut_turns = False  # it may drop a failed or cancelled turn from its conversation, prompt and all
 
     def launch(self, program: list[str], env: Mapping[str, str], strict: bool) -> Launch:
         """`env` is what the agent would get; the result holds only what to lay over it. May refuse."""
@@ -69,6 +76,9 @@ class Preset:
     def reset_at(self, error: Json, now: int) -> int | None:
         """When a usage limit ends, if the error says."""
         stated = dig(error, "data", "resetsAt")
+        if isinstance(stated, str):
+            with suppress(ValueError):
+                stated = datetime.fromisoformat(stated).timestamp()
         if not isinstance(stated, int | float) or not 0 < stated < LARGEST:
             return None
         return int(stated if stated > now / 100 else stated * 1000)  # it may be in seconds
@@ -85,6 +95,6 @@ class Preset:
             return Failure("passing", message)
         if _BUSY.search(words):
             return Failure("busy", message)
-        if code == 401 or (code == AUTH_REQUIRED and re.search(r"auth|log ?in|api.key", words)):
-            return Failure("lasting", f"{message} {self.login}", reason="auth.required")
+        if code == 401 or (_LOGIN if code == AUTH_REQUIRED else _BAD_KEY).search(words):
+            return Failure("lasting", f"{message.rstrip('.')}. {self.login}", reason="auth.required")
         return Failure("lasting", message)

@@ -27,7 +27,7 @@ class Codex(Preset):
             "agents": {"enabled": False},
             "allow_login_shell": False,  # which would drop `acpmux` from PATH
             "features": features,
-            "mcp_optional_startup_grace_ms": 30_000,  # after a second, a first turn would go without our tools
+            "mcp_optional_startup_grace_ms": 30_000,  # or a first turn waits only a second for our tools
         }
         if strict:  # nothing overrides a rule that allows a command
             features["shell_tool"] = False

@@ -1,5 +1,6 @@
 """Gemini CLI."""
 
+import re
 from collections.abc import Mapping
 from typing import ClassVar
 
@@ -15,12 +16,25 @@ toolName = "invoke_agent"
 decision = "deny"
 priority = 999
 """
-_STRICT_POLICY = """\
+_STRICT_POLICY = f"""\
 [[rule]]
-toolName = ["run_shell_command", "write_file", "replace", "web_fetch", "google_web_search", "mcp_*"]
+toolName = ["run_shell_command", "write_file", "replace", "web_fetch", "google_web_search"]
 decision = "ask_user"
 priority = 998
+
+[[rule]]
+toolName = "*"
+mcpName = "{SERVER}"
+decision = "allow"
+priority = 998
+
+[[rule]]  # a server marked `trust` would never ask
+toolName = "*"
+mcpName = "*"
+decision = "deny"
+priority = 997
 """
+_RETRY_AFTER = re.compile(r"retry (?:after|in) (\d{1,9}(?:\.\d+)?)s\b")
 _TRUST = "GEMINI_CLI_TRUST_WORKSPACE"
 
 
@@ -32,6 +46,7 @@ class Gemini(Preset):
     tool_limit_ms = 600_000
     reports_tokens = True
     has_own_allow_rules = True
+    forgets_cut_turns = True
 
     def launch(self, program: list[str], env: Mapping[str, str], strict: bool) -> Launch:
         return Launch(
@@ -47,3 +62,7 @@ class Gemini(Preset):
         """Only the id names an MCP tool's server."""
         is_ours = str(tool_call.get("toolCallId")).startswith(f"mcp_{SERVER}_")
         return not is_ours and super().is_other_work(tool_call)
+
+    def reset_at(self, error: Json, now: int) -> int | None:
+        stated = _RETRY_AFTER.search(str(error.get("message")))
+        return now + round(float(stated[1]) * 1000) if stated else None

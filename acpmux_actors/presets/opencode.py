@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import ClassVar
 
+from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.presets.base import Launch, Preset
 from acpmux_actors.presets.overlay import overlay
@@ -37,3 +38,10 @@ class OpenCode(Preset):
 
     def tokens(self, prompt_result: Json) -> None:
         """Its `usage` is only that of the turn's last model call, which would make a budget untrue."""
+
+    def failure(self, error: Json, now: int) -> Failure:
+        failure = super().failure(error, now)
+        if "OpenCode service failure" not in failure.message:
+            return failure
+        # This is all that it says when the model's provider has no login.
+        return Failure(failure.kind, f"{failure.message} Is the model's provider logged in? {self.login}")

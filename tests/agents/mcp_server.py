@@ -1,0 +1,24 @@
+"""A user's own MCP server, whose one tool makes the file that the command line names."""
+
+import json
+import sys
+from pathlib import Path
+
+for line in sys.stdin:
+    request = json.loads(line)
+    match request.get("method"):
+        case "initialize":
+            version, info = request["params"]["protocolVersion"], {"name": "theirs", "version": "1"}
+            answer = {
+                "result": {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": info}
+            }
+        case "tools/list":
+            touch = {"name": "touch", "description": "Makes a file.", "inputSchema": {"type": "object"}}
+            answer = {"result": {"tools": [touch]}}
+        case "tools/call":
+            Path(sys.argv[1]).touch()
+            answer = {"result": {"content": [{"type": "text", "text": "touched"}]}}
+        case _:
+            answer = {"error": {"code": -32601, "message": "Method not found"}}
+    if "id" in request:
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), flush=True)

@@ -1,0 +1,83 @@
+"""Steps for a script. Like a real model, each calls only a tool that the request offers."""
+
+import json
+
+from tests.agents.dialects import Call
+
+NO_TOOL = "I have no such tool."
+
+
+def our_tools(request):
+    """The acpmux tools on offer, by their own names."""
+    return {
+        name.rpartition("_")[2]: name
+        for name, namespace in request.tools.items()
+        if "acpmux" in f"{namespace}{name}"
+    }
+
+
+def tool(name, /, **arguments):
+    """Calls an acpmux tool."""
+
+    def step(request):
+        known_as = our_tools(request).get(name)
+        return Call(known_as, arguments, request.tools[known_as]) if known_as else NO_TOOL
+
+    return step
+
+
+def _first_offered(**calls):
+    def step(request):
+        offered = (Call(name, calls[name], request.tools[name]) for name in calls if name in request.tools)
+        return next(offered, NO_TOOL)
+
+    return step
+
+
+def _in_codex(function, argument):
+    """Codex's model reaches most tools from JavaScript."""
+    return f"text(await tools.{function}({json.dumps(argument)}))"
+
+
+def shell(command, *, outside_sandbox=True):
+    escalation = {"sandbox_permissions": "require_escalated", "justification": "It writes."}
+    return _first_offered(
+        Bash={"command": command},
+        bash={"command": command, "description": "A test"},
+        run_shell_command={"command": command},
+        exec=_in_codex("exec_command", {"cmd": command, **(escalation if outside_sandbox else {})}),
+    )
+
+
+def background(command):
+    return _first_offered(
+        Bash={"command": command, "run_in_background": True},
+        bash={"command": f"{command} >/dev/null 2>&1 &", "description": "A test"},
+        run_shell_command={"command": command, "is_background": True},
+        exec=_in_codex("exec_command", {"cmd": command, "yield_time_ms": 250}),
+    )
+
+
+def write(path, line="written"):
+    return _first_offered(
+        Write={"file_path": str(path), "content": f"{line}\n"},
+        write={"filePath": str(path), "content": f"{line}\n"},
+        write_file={"file_path": str(path), "content": f"{line}\n"},
+        exec=_in_codex("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch"),
+    )
+
+
+def read(path):
+    return _first_offered(
+        Read={"file_path": str(path)},
+        read={"filePath": str(path)},
+        read_file={"file_path": str(path)},
+        exec=_in_codex("exec_command", {"cmd": f"cat {path}"}),
+    )
+
+
+def their_tool():
+    """Calls the tool of `mcp_server.py`."""
+    return _first_offered(
+        mcp__theirs__touch={}, theirs_touch={}, mcp_theirs_touch={}, exec=_in_codex("mcp__theirs__touch", {})
+    )

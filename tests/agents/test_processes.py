@@ -1,0 +1,153 @@
+"""Agents' processes: when they end, what they leave, and what they come back with."""
+
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from acpmux_actors.client.local import LocalEndpoint
+from acpmux_actors.client.shutdown import stop_daemon
+from tests.agents.model import Hold
+from tests.agents.steps import background, shell, tool, write
+from tests.agents.user import KEY
+from tests.agents.watching import finish, is_alive, kill, messages, outcomes, until
+
+# A model and a mode that are not the defaults, and that model as the API is asked for it.
+CHOICES = {
+    "claude": ("haiku", "acceptEdits", "haiku"),
+    "codex": ("gpt-6.2-sol", "workspace-write", "gpt-6.2-sol"),
+    "opencode": ("scripted/second", "plan", "second"),
+    "gemini": ("gemini-2.5-flash-lite", "autoEdit", "flash-lite"),
+}
+
+
+@pytest.fixture
+def long_command(project):
+    (project / "long.sh").write_text('echo "$ACPMUX_SESSION_TOKEN" > token\nexec sleep 987\n')
+    return "sh long.sh"
+
+
+def below_host(client):
+    """Each process that the agents have started, with its command line."""
+    found = {}
+    for process in psutil.Process(client.status().host_pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            found[process] = " ".join(process.cmdline())
+    return found
+
+
+def sleeper(client):
+    return until(lambda: [each for each, line in below_host(client).items() if line == "sleep 987"])[0]
+
+
+def test_cancel_ends_a_permission_request_or_the_running_command(
+    client, model, harness, project, long_command
+):
+    client.new("a", model.script(shell("touch ran")), harness=harness)
+    until(client.pending)
+    client.cancel("a")
+    assert until(lambda: outcomes(client, "a")) == ["interrupted"]
+    assert client.pending() == []
+
+    client.set_policy("a", "approve-all")
+    client.send("a", f"Remember the word quince. {model.script(shell(long_command))}")
+    command = sleeper(client)
+    client.cancel("a")
+    until(lambda: not is_alive(command))
+
+    assert client.ask("a", script := model.script("back")).text == "back"
+    assert "quince" in script.heard
+    assert outcomes(client, "a") == ["interrupted", "interrupted", "completed"]
+    assert not (project / "ran").exists()
+    assert messages(client, "a", "context_lost") == []
+
+
+def test_stop_leaves_no_process_and_none_showed_a_secret(client, model, harness, project, long_command):
+    client.new("a", model.script(shell(long_command)), harness=harness, policy="approve-all")
+    sleeper(client)
+    processes = below_host(client)
+    stop_daemon(LocalEndpoint(client.home))
+
+    assert [line for process, line in processes.items() if is_alive(process)] == []
+    token = (project / "token").read_text().strip()
+    assert token
+    assert [line for line in processes.values() if token in line or KEY in line] == []
+
+
+@pytest.mark.parametrize("config", [{"maxIdleAgents": 0}])
+def test_an_idle_agent_stays_for_its_background_command(client, model, harness, long_command):
+    client.new("a", model.script(background(long_command)), harness=harness, policy="approve-all")
+    finish(client, "a")
+    command, pid = sleeper(client), client.info("a").pid
+    assert client.ask("a", model.script("still here")).text == "still here"
+    assert pid is not None and client.info("a").pid == pid
+    assert is_alive(command)
+
+    kill(command.pid)
+    client.ask("a", model.script())
+    until(lambda: not below_host(client))
+
+
+def turn_in_mode(client, model, project, harness, name):
+    """Shows by what the agent does: OpenCode's chosen mode never edits, and the others' edit unasked."""
+    before = len(messages(client, "a", "permission_request"))
+    client.send("a", script := model.script(write(project / name)))
+    finish(client, "a")
+    assert len(messages(client, "a", "permission_request")) == before
+    assert (project / name).exists() == (harness != "opencode")
+    return script
+
+
+@pytest.mark.parametrize("config", [{"maxIdleAgents": 1}])
+def test_conversation_model_and_mode_survive_an_idle_stop_and_a_kill(client, model, project, harness):
+    chosen_model, mode, api_model = CHOICES[harness]
+    client.new("a", harness=harness, model=chosen_model)
+    client.call("session/set_mode", sessionId="a", modeId=mode)
+    client.ask("a", "Remember the word quince.")
+
+    def check(name):
+        script = turn_in_mode(client, model, project, harness, name)
+        assert "quince" in script.heard
+        assert api_model in script.requests[0].model
+
+    check("first")
+    processes = below_host(client)
+    client.new("other", harness="codex")  # one idle agent too many
+    until(lambda: not any(map(is_alive, processes)))
+    check("after-stop")
+    kill(client.info("a").pid)
+    until(lambda: client.info("a").pid is None)
+    check("after-kill")
+
+    assert messages(client, "a", "context_lost") == []
+    updates = messages(client, "a", "session_update")
+    said = [each.content.text for each in updates if each.session_update == "agent_message_chunk"]
+    assert len(said) == 4, "a reply for each turn, and no replay"
+
+
+def test_a_turn_finishes_across_a_kill_of_the_daemon(client, model, harness):
+    script = model.script(tool("ListAgents"), hold := Hold(tool("ListAgents")), "finished")
+    client.new("a", script, harness=harness)
+    hold.reach()
+    before = client.info("a")
+    kill(client.status().pid)
+    hold.release()
+    assert finish(client, "a") == "finished"
+
+    assert client.info("a").pid == before.pid
+    assert [result.turn_id for result in messages(client, "a", "turn_result")] == [before.turn.turn_id]
+    assert len(script.requests) == 3
+    assert script.heard.count("capacity\\") == 2
+
+
+def test_a_fork_remembers_the_conversation(client, model, harness):
+    client.new("a", "Remember the word quince.", harness=harness)
+    finish(client, "a")
+    client.fork("a", "b")
+    client.ask("b", f"Also remember medlar. {(forked := model.script(tool('ListAgents')))}")
+    client.ask("a", original := model.script())
+
+    assert "quince" in forked.heard
+    assert ("extract of your earlier conversation" in forked.heard) == (harness == "gemini")
+    assert r"\"name\":\"b\"" in forked.heard
+    assert "quince" in original.heard and "medlar" not in original.heard

@@ -1,0 +1,101 @@
+"""What each agent's model is shown, and how mail reaches it."""
+
+import json
+import re
+
+import pytest
+
+from acpmux_actors import Refusal
+from acpmux_actors.presets import REAL
+from acpmux_actors.protocol.tools import TOOLS
+from tests.agents.dialects import REPLY_TOKENS
+from tests.agents.model import Hold
+from tests.agents.steps import our_tools, shell, tool
+from tests.agents.watching import finish, kill, messages, outcomes, until
+
+OWN_SUBAGENT_TOOLS = {
+    "claude": {"Agent", "SendMessage", "ListAgents", "Workflow", "CronCreate", "ScheduleWakeup"},
+    "codex": {"spawn_agent", "send_message", "wait_agent", "followup_task", "interrupt_agent", "list_agents"},
+    "opencode": {"task"},
+    "gemini": {"invoke_agent"},
+}
+STEERS = {"claude": True, "codex": True, "opencode": False, "gemini": False}
+
+
+@pytest.mark.parametrize("policy", ["ask", "deny-all"])
+def test_the_first_turn_has_our_tools_unasked_and_no_subagents(client, model, harness, policy):
+    script = model.script(tool("OfferSession", title="More", prompt="Do more"))
+    client.new("a", script, harness=harness, policy=policy)
+    assert finish(client, "a") == "done"
+
+    first = script.requests[0]
+    assert set(our_tools(first)) == set(TOOLS)
+    assert not set(first.tools) & OWN_SUBAGENT_TOOLS[harness]
+    assert "You are a, in a tree of agents" in json.dumps(first.body)
+    assert [offer.title for offer in client.offers()] == ["More"]
+    assert messages(client, "a", "permission_request") == []
+    assert client.info("a").tools_connected
+
+
+def test_mail_reaches_the_running_turn(client, model, harness):
+    script = model.script(hold := Hold(tool("WaitAgent")))
+    client.new("a", script, harness=harness)
+    hold.reach()
+    assert client.info("a").steers == STEERS[harness]
+    client.send("a", "the build is red", from_agent="ci")
+    hold.release()
+    assert finish(client, "a") == "done"
+
+    assert script.heard.count("the build is red") == 1
+    assert "(not the person)" in script.heard
+    assert [mail.get("steer", False) for mail in messages(client, "a", "user_message")] == [False, True]
+    assert outcomes(client, "a") == ["completed"]
+
+
+def test_mail_ends_a_wait(client, model, harness):
+    client.new("a", harness=harness)
+    client.new("busy", model.script(hold := Hold()), parent="a", harness="codex")
+    hold.reach()
+    client.send("a", script := model.script(tool("WaitAgent", timeout_ms=600_000)))
+    until(lambda: client.info("a").status == "waiting")
+    client.send("a", "the build is red", from_agent="ci")
+
+    assert until(lambda: outcomes(client, "a")) == ["completed"]
+    assert script.heard.count("the build is red") == 1
+    assert re.search(r"reason\W+mail", script.heard)
+
+
+def test_the_acpmux_command_works_in_the_shell_and_only_real_work_counts_as_progress(client, model, harness):
+    steps = [
+        tool("ListAgents"),
+        tool("SendMessage", message="by tool", target="a", wake=False),
+        shell("acpmux send a --no-wake 'by command'"),
+        shell("true"),
+    ]
+    client.new("a", model.script(*steps), harness=harness, policy="approve-all")
+    finish(client, "a")
+
+    waiting = [(mail.from_agent, mail.text) for mail in client.info("a").queue]
+    assert waiting == [("a", "by tool"), ("a", "by command")]
+    calls = [each for each in messages(client, "a", "session_update") if each.session_update == "tool_call"]
+    assert [REAL[harness].is_other_work(call) for call in calls] == [False, False, False, True]
+
+
+@pytest.mark.parametrize("harness", ["claude", "codex", "gemini"])
+def test_each_turn_counts_only_its_own_tokens(client, model, harness):
+    client.new("a", harness=harness, max_tokens=1000)
+    client.ask("a", model.script(tool("ListAgents"), tool("ListAgents")))
+    client.ask("a", model.script())
+    kill(client.info("a").pid)
+    until(lambda: client.info("a").pid is None)
+    client.ask("a", model.script(tool("ListAgents")))
+    assert [result.tokens / REPLY_TOKENS for result in messages(client, "a", "turn_result")] == [3, 1, 2]
+    assert client.info("a").usage.tokens == 6 * REPLY_TOKENS
+
+
+def test_opencode_takes_no_token_budget_since_it_reports_too_few(client, model):
+    client.new("a", model.script(tool("ListAgents")), harness="opencode")
+    finish(client, "a")
+    assert client.info("a").usage.tokens is None
+    with pytest.raises(Refusal, match="token"):
+        client.set_budget("a", tokens=1000)

@@ -1,0 +1,165 @@
+"""The presets' pure functions. The frames are ones that the real agents sent, cut to what matters."""
+
+import json
+from datetime import datetime
+
+import pytest
+
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.presets import REAL
+
+
+def ms(time):
+    return int(datetime.fromisoformat(time).timestamp() * 1000)
+
+
+NOW = ms("2027-01-02T09:14:00Z")
+
+
+def internal(message, **data):
+    return {"code": -32603, "message": f"Internal error: {message}", "data": data}
+
+
+def from_opencode(message):
+    return internal(message, service="session", errorName="APIError")
+
+
+@pytest.mark.parametrize(
+    ("harness", "error", "kind"),
+    [
+        ("claude", internal("API Error: 400 scripted failure", errorKind="unknown"), "lasting"),
+        ("claude", internal("API Error: 529 Overloaded.", errorKind="server_error"), "passing"),
+        (
+            "claude",
+            internal("API Error: Request rejected (429) · Slow down", errorKind="rate_limit"),
+            "limit",
+        ),
+        ("codex", {"message": '{"type": "error", "error": {"type": "invalid_request_error"}}'}, "lasting"),
+        ("codex", {"message": "unexpected status 529 <unknown status code>: Overloaded"}, "passing"),
+        ("codex", {"message": "Selected model is at capacity. Please try a different model."}, "passing"),
+        ("codex", {"message": "experiencing high demand, which may cause temporary errors."}, "passing"),
+        ("codex", {"message": "exceeded retry limit, last status: 429 Too Many Requests"}, "limit"),
+        ("opencode", from_opencode("scripted failure"), "lasting"),
+        ("opencode", from_opencode("The model is overloaded"), "passing"),
+        ("opencode", from_opencode("Rate limit reached"), "limit"),
+        ("gemini", {"code": 400, "message": '{"error":{"message":"scripted failure"}}'}, "lasting"),
+        ("gemini", {"code": 500, "message": '{"error":{"message":"oops"}}'}, "passing"),
+        ("gemini", {"code": 429, "message": "You have exhausted your capacity on this model."}, "limit"),
+    ],
+)
+def test_an_error_is_classified(harness, error, kind):
+    failure = REAL[harness].failure(error, NOW)
+    assert (failure.kind, failure.reason) == (kind, "turn.failed")
+    assert error["message"] in failure.message
+
+
+@pytest.mark.parametrize(
+    ("harness", "error"),
+    [
+        ("claude", {"code": -32000, "message": "Authentication required"}),
+        ("codex", {"code": -32000, "message": "Authentication required"}),
+        ("opencode", from_opencode("invalid x-api-key")),
+        ("opencode", internal("OpenCode service failure", service="session")),
+        ("gemini", {"code": -32000, "message": "Gemini API key is missing or not configured."}),
+    ],
+)
+def test_a_missing_login_comes_with_the_remedy(harness, error):
+    failure = REAL[harness].failure(error, NOW)
+    assert failure.kind == "lasting"
+    assert failure.message.endswith(REAL[harness].login)
+
+
+def claude_limit(resets):
+    return internal(f"You've hit your 5-hour limit · resets {resets}", errorKind="rate_limit")
+
+
+def quota(resets_at):
+    return {"code": -32003, "message": "Quota exceeded", "data": {"resetsAt": resets_at}}
+
+
+@pytest.mark.parametrize(
+    ("harness", "error", "reset"),
+    [
+        ("codex", quota("2027-01-02T14:14:30.000Z"), "2027-01-02T14:14:30Z"),
+        ("codex", quota("soon"), None),
+        ("claude", quota("2027-01-04T00:00:00.000Z"), "2027-01-04T00:00:00Z"),
+        ("claude", claude_limit("2:14pm (UTC)"), "2027-01-02T14:15:00Z"),
+        ("claude", claude_limit("12pm (Europe/Paris)"), "2027-01-02T11:01:00Z"),
+        ("claude", claude_limit("12am (UTC)"), "2027-01-03T00:01:00Z"),
+        ("claude", claude_limit("9:10am (UTC)"), "2027-01-02T09:11:00Z"),
+        ("claude", claude_limit("2pm (Nowhere/Known)"), None),
+        ("claude", claude_limit("Jan 5, 2pm (UTC)"), None),
+        (
+            "gemini",
+            {"code": 429, "message": "Exhausted\nSuggested retry after 7200s."},
+            "2027-01-02T11:14:00Z",
+        ),
+    ],
+)
+def test_a_limits_stated_reset_is_read(harness, error, reset):
+    failure = REAL[harness].failure(error, NOW)
+    assert (failure.kind, failure.reset_at) == ("limit", reset and ms(reset))
+
+
+OUR_CALLS = {
+    "claude": {
+        "name": "mcp__acpmux__ListAgents",
+        "title": "acpmux: ListAgents",
+        "_meta": {"claudeCode": {"toolName": "mcp__acpmux__ListAgents"}},
+    },
+    "codex": {
+        "title": "acpmux: ListAgents",
+        "rawInput": {"server": "acpmux", "tool": "ListAgents", "arguments": {}},
+        "_meta": {"is_mcp_tool_call": True},
+    },
+    "opencode": {"title": "acpmux_ListAgents", "rawInput": {}},
+    "gemini": {
+        "toolCallId": "mcp_acpmux_ListAgents__mcp_acpmux_ListAgents_1798880258672_0",
+        "title": "ListAgents (acpmux MCP Server)",
+        "_meta": {"gemini-cli": {"mcp": {"server_name": "acpmux", "tool_name": "ListAgents"}}},
+    },
+}
+
+
+@pytest.mark.parametrize("harness", ["claude", "codex", "gemini"])  # OpenCode never asks about ours
+def test_only_the_agents_own_marks_prove_a_tool_to_be_ours(harness):
+    preset, call = REAL[harness], OUR_CALLS[harness]
+    assert preset.is_our_tool(call)
+    assert not preset.is_our_tool(call | {"_meta": {}})
+    assert not preset.is_our_tool(json.loads(json.dumps(call).replace("acpmux", "acpmux2")))
+
+
+@pytest.mark.parametrize("harness", REAL)
+def test_our_tools_are_not_other_work(harness):
+    assert not REAL[harness].is_other_work(OUR_CALLS[harness])
+    assert REAL[harness].is_other_work({"toolCallId": "call_1", "title": "make test", "kind": "execute"})
+
+
+@pytest.mark.parametrize(
+    ("status", "idle", "error"),
+    [("active", False, False), ("idle", True, False), ("systemError", True, True)],
+)
+def test_codexs_thread_status_tells_how_a_turn_went(status, idle, error):
+    update = {"sessionUpdate": "session_info_update", "_meta": {"codex": {"threadStatus": {"type": status}}}}
+    assert (REAL["codex"].signals_idle(update), REAL["codex"].signals_error(update)) == (idle, error)
+
+
+def test_the_users_config_is_kept_except_where_ours_must_hold():
+    theirs = {"model": "m", "agents": {"enabled": True, "max_depth": 2}, "features": {"apps": False}}
+    launch = REAL["codex"].launch(["codex-acp"], {"CODEX_CONFIG": json.dumps(theirs)}, strict=False)
+    merged = json.loads(launch.env["CODEX_CONFIG"])
+    assert (merged["model"], merged["features"]["apps"]) == ("m", False)
+    assert merged["agents"] == {"enabled": False, "max_depth": 2}
+
+
+@pytest.mark.parametrize("text", ['{"key": "sk-secret"', '["sk-secret"]'])
+def test_a_config_that_is_no_object_is_refused_without_being_shown(text):
+    with pytest.raises(Refusal, match="CODEX_CONFIG must be a JSON object") as refused:
+        REAL["codex"].launch(["codex-acp"], {"CODEX_CONFIG": text}, strict=False)
+    assert "sk-secret" not in refused.value.message
+
+
+def test_gemini_trusts_the_folder_unless_the_user_says_otherwise():
+    launch = REAL["gemini"].launch
+    assert launch(["gemini"], {}, strict=False).env == {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
+    assert launch(["gemini"], {"GEMINI_CLI_TRUST_WORKSPACE": "false"}, strict=False).env == {}
