@@ -1,14 +1,16 @@
 """A session's events as text."""
 
 import time
+from typing import Any
 
-from acpmux_actors.cli.text import permission
+from acpmux_actors.cli.text import permission, tool_call
 from acpmux_actors.cli.text.spans import Span, harmless, indent, one_line
 from acpmux_actors.cli.text.summary import OUTCOME_STYLES, duration
 from acpmux_actors.client import Record
 from acpmux_actors.client.exchange import reply_text
 
 _MAIL_LABELS = {"steer": ", steered", "possibleRepeat": ", possibly a repeat"}
+_TOOL_UPDATES = ("tool_call", "tool_call_update")
 _TROUBLE = {
     "paused": ("paused", "yellow"),
     "start_failed": ("could not start", "red"),
@@ -39,7 +41,7 @@ def headline(event: Record) -> Span | None:
     msg = event["msg"]
     match event["kind"]:
         case "session_update" if msg.get("sessionUpdate") == "tool_call":
-            return f"• {permission.title(msg)}", "dim"
+            return f"• {tool_call.label(msg)}", "dim"
         case "session_update" if msg.get("sessionUpdate") == "tool_call_update":
             return ("• a tool call failed", "red") if msg.get("status") == "failed" else None
         case "turn_started":
@@ -78,6 +80,7 @@ class Transcript:
 
     def __init__(self) -> None:
         self._speaking = False  # the last line is the agent's, and is not finished
+        self._calls: dict[str, dict[str, Any]] = {}  # the open tool calls, as far as their labels go
 
     def render(self, event: Record) -> list[Span]:
         if said := reply_text(event):
@@ -89,12 +92,29 @@ class Transcript:
             labels = "".join(label for flag, label in _MAIL_LABELS.items() if msg.get(flag))
             header = f"from {sender(provenance(event))}{labels}\n"
             return [*self.finish(), stamp, (header, "cyan"), indent(msg.get("text") or "", "  > "), "\n"]
-        if line := headline(event):
+        if line := self._tool_news(event) or headline(event):
             asked = (
                 permission.details(event["msg"].tool_call) if event["kind"] == "permission_request" else []
             )
             return [*self.finish(), stamp, line, "\n", *asked]
         return []
+
+    def _tool_news(self, event: Record) -> Span | None:
+        """An agent may open a call with a blank title, and say what it runs only in an update."""
+        msg = event["msg"]
+        if event["kind"] == "turn_result":
+            self._calls.clear()
+        if event["kind"] != "session_update" or msg.get("sessionUpdate") not in _TOOL_UPDATES:
+            return None
+        key = str(msg.get("toolCallId"))
+        before = self._calls.pop(key, {})
+        call = before | {name: msg[name] for name in ("title", "kind", "rawInput") if msg.get(name)}
+        if msg.get("status") not in ("completed", "failed"):
+            self._calls[key] = call
+        if call and msg.get("status") == "failed":
+            return f"• failed: {tool_call.label(call)}", "red"
+        is_news = (before or "title" in call) and tool_call.label(call) != tool_call.label(before)
+        return (f"• {tool_call.label(call)}", "dim") if is_news else None
 
     def finish(self) -> list[Span]:
         """Ends the agent's line, if one is open."""
