@@ -15,6 +15,7 @@ async def test_keys_typed_in_a_burst_reach_the_right_session_as_text(client, top
         await view.sees("Message to lead/lane")
         view.app.post_message(events.Paste("pasted\rlines"))
         await view.sees("lines")
+        view.app.screen.set_focus(None)  # as a click beside the dialog does
         view.press("enter")
         await view.sees("queued for the next turn of lead/lane")
         assert [mail.text for mail in client.info("lead/lane").queue] == ["pasted\nlines"]
@@ -37,6 +38,19 @@ async def test_a_request_is_answered_with_its_command_in_view(client, top):
         await view.loses("y Allow")
     decisions = [event.msg.option_id for event in client.events("lead", kinds=["permission_decision"])]
     assert decisions == ["allow-once", "reject-once", "allow-always", "reject-once"]
+
+
+async def test_the_selected_sessions_request_comes_first(client, top, logged):
+    for name in "older", "newer":
+        client.new(name, f"sh echo {name}")
+        logged(name, "permission_request")
+    async with top() as view:
+        await view.sees("2 open")
+        view.press("down", "a")
+        await view.sees("y Allow")
+        view.press("n")
+        await view.sees("Denied: echo newer")
+    assert [request.name for request in client.pending()] == ["older"]
 
 
 async def test_offers_are_accepted_or_dismissed_in_any_order(client, top):

@@ -177,9 +177,16 @@ class Dashboard(Screen[None]):
 
     async def _open(self, task: Callable[[Record], Awaitable[object]]) -> None:
         """Holds back the next key until the task's dialog is there, so that no letter acts as a command."""
+
+        async def run(summary: Record) -> None:
+            try:
+                await task(summary)
+            finally:
+                self._steering.has_opened.set()
+
         if summary := self.sessions.selected:
             self._steering.has_opened.clear()
-            self._run(lambda: task(summary))
+            self._run(lambda: run(summary))
             await self._steering.has_opened.wait()
 
     async def action_send(self, steer: bool) -> None:
@@ -207,7 +214,9 @@ class Dashboard(Screen[None]):
 
     def action_answer(self) -> None:
         async def go_through() -> None:
-            index = 0
+            selected = self.sessions.selected
+            own = selected and self.swarm.request_of(selected)
+            index = self.swarm.questions.index(own) if own else 0
             while questions := self.swarm.questions:
                 asked = questions[index % len(questions)]
                 self.sessions.select(asked.session_id)

@@ -84,4 +84,10 @@ class Prompt(Dialog):
         self._editor.move_cursor(self._editor.document.end)
 
     def on_editor_entered(self) -> None:
-        self.choose(self.typed)
+        self.choose("enter")
+
+    def choose(self, key: str | None) -> None:
+        super().choose(key and self.typed)
+
+    def on_click(self) -> None:
+        self.set_focus(self._editor)

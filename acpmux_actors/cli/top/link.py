@@ -94,6 +94,16 @@ class Link:
             self._bell.ring()
 
     def _run(self) -> None:
+        try:
+            self._serve()
+        except Exception as error:
+            self._post(Trouble(f"The view is no longer live ({error!r}). Quit, and open it again."))
+            raise
+        finally:
+            self._client.close()
+            self._bell.close()
+
+    def _serve(self) -> None:
         while not self._is_closed:
             try:
                 if not self._is_current:
@@ -107,8 +117,6 @@ class Link:
                 self._post(Trouble(refusal.message))
                 self._bell.reset()
                 select.select([self._bell], [], [], REDIAL_SECONDS)
-        self._client.close()
-        self._bell.close()
 
     def _catch_up(self) -> None:
         """After a lost connection the client renews its subscriptions, but these lists are not among them."""
