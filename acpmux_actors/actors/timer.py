@@ -30,7 +30,8 @@ class TimerActor(Actor):
         """Wakes one owner, so that one that fails takes no other's wakeup with it."""
         self._alarm = None
         for owner in message.skip:
-            self.pending.pop(owner, None)
+            if self.pending.get(owner, 0) <= self.runtime.now:
+                self.pending.pop(owner, None)
         if (due := self._earliest()) and due[0] <= self.runtime.now:
             del self.pending[due[1]]
             self.runtime.tell(due[1], Wakeup())

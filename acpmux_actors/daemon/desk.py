@@ -12,7 +12,7 @@ from acpmux_actors.core.limits import LINE_BYTES, MIB
 from acpmux_actors.daemon import methods
 from acpmux_actors.daemon.calls import LATER, NOBODY, Call, Query
 from acpmux_actors.daemon.connection import Connection
-from acpmux_actors.daemon.step import Do, Input
+from acpmux_actors.daemon.inputs import Input, Tell
 from acpmux_actors.protocol import acp, jsonrpc
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ class Desk:
             session_id, _, permission_id = request_id.partition(" ")
             option_id = str(outcome.get("optionId")) if outcome.get("outcome") == "selected" else None
             decide = m.Decide(permission_id, option_id, NOBODY)
-            self._engine.submit(Do.telling(self._engine.runtime, session_id, decide))
+            self._engine.submit(Tell(self._engine.runtime, session_id, decide))
 
     def await_prompt(self, call: Call, prompt: tuple[str, str]) -> None:
         if call.asker.ticket in self._calls:

@@ -11,9 +11,10 @@ from acpmux_actors.daemon import identity
 from acpmux_actors.daemon.connection import Connection
 from acpmux_actors.daemon.desk import Desk
 from acpmux_actors.daemon.feed import Feed
+from acpmux_actors.daemon.inputs import Do, Input, Tell
 from acpmux_actors.daemon.links import Links
 from acpmux_actors.daemon.ports import Peer, Ports
-from acpmux_actors.daemon.step import Do, Input, Stepper
+from acpmux_actors.daemon.step import Stepper
 from acpmux_actors.daemon.stopping import Stopping
 from acpmux_actors.daemon.tunnels import Tunnels
 from acpmux_actors.protocol import jsonrpc
@@ -39,7 +40,7 @@ class Engine:
         runtime = self.runtime
         live = list(runtime.archive.live())
         for state in live:
-            self.submit(Do.telling(runtime, state.id, m.Adopt()))
+            self.submit(Tell(runtime, state.id, m.Adopt()))
         self.ring()
         in_use = [state.link for state in live if state.process] + runtime.archive.links_with_unsent_frames()
         for link in dict.fromkeys([LOCAL, *in_use]):

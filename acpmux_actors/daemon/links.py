@@ -1,15 +1,14 @@
 """The daemon's end of each host's link. Its numbers are stored with the effects of the frames they count."""
 
 from collections.abc import Callable
-from typing import Literal
+from functools import partial
 
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.batch import Batch, Send
 from acpmux_actors.actors.runtime import Runtime
-from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.state import LOCAL
+from acpmux_actors.daemon.inputs import HostInput, Input, LinkInput
 from acpmux_actors.daemon.ports import Ports
-from acpmux_actors.daemon.step import Do, Input
 from acpmux_actors.protocol import frames
 from acpmux_actors.protocol.link import ACK_BYTES, MAGIC, LinkError, Reader, Window, pack
 from acpmux_actors.store.changes import LinkChange
@@ -29,31 +28,6 @@ class Link:
         self.acknowledged = 0  # by the host, and not yet deleted from the store
         self.owed_bytes = 0  # received since an acknowledgement last covered the `newest` frame
         self.newest = 0
-
-
-class HostInput(Input):
-    def __init__(self, links: "Links", link: Link, number: int, frame: frames.FromHost) -> None:
-        self._links, self._link, self._number, self._frame = links, link, number, frame
-        self._fault: m.Fault | None = None
-        self._is_given_up = False
-
-    def apply(self) -> None:
-        links, link, frame = self._links, self._link, self._frame
-        change = links.change(link)
-        if self._number <= change.received:
-            return
-        change.received = self._number
-        links.runtime.batch.durable |= link.name != LOCAL  # a remote host outlives this machine's power
-        if frame.stream.startswith(COMMAND_STREAM):
-            links.runtime.batch.afterwards.append(lambda: links.on_command(link.name, frame))
-        elif not self._is_given_up:
-            links.runtime.tell(frame.stream.partition(".")[0], self._fault or m.HostSaid(frame))
-
-    def instead(self, refusal: Refusal, session_id: str | None) -> list[Input]:
-        if self._is_given_up:
-            return []
-        self._is_given_up, self._fault = bool(self._fault), m.Fault(refusal.message, self._frame)
-        return [self]
 
 
 class Links:
@@ -98,7 +72,7 @@ class Links:
                 link.acknowledged = acknowledged
             if isinstance(frame, frames.FromHost):
                 link.newest = number
-                self._submit(HostInput(self, link, number, frame))
+                self._submit(HostInput(self.runtime, partial(self.count, link, number, frame), frame))
         return link.is_welcomed
 
     def closed(self, name: str, why: str = "", is_lost: bool = False) -> None:
@@ -107,7 +81,10 @@ class Links:
         link.reader, link.is_up = None, False
         self.on_command(name, None)
         self._submit(
-            Do(lambda: self._lose(link, "", why) if is_lost else self._tell_sessions(name, "down", why))
+            LinkInput(
+                self.runtime,
+                lambda: self._begin_run(link, "", why) if is_lost else m.LinkChanged(name, "down", why),
+            )
         )
 
     def is_needed(self, name: str) -> bool:
@@ -131,32 +108,39 @@ class Links:
                 link.window.acknowledge(welcome.received)
                 self._ports.send(link.name, link.window.resend())
 
-        def apply() -> None:
+        def apply() -> m.LinkChanged:
+            batch = self.runtime.batch
+            batch.afterwards.append(resume)
             if welcome.run == link.run:
-                self._tell_sessions(link.name, "up")
-            else:  # worktrees outlast a run, so their removal does too
-                unsent = [frame for _, frame in link.window.unacknowledged]
-                unsent += [send.frame for send in self.runtime.batch.sends if send.link == link.name]
-                self._lose(link, welcome.run)
-                self.runtime.batch.sends += [
-                    Send(link.name, frame) for frame in unsent if isinstance(frame, frames.RemoveWorktree)
-                ]
-            self.runtime.batch.afterwards.append(resume)
+                return m.LinkChanged(link.name, "up")
+            unsent = [frame for _, frame in link.window.unacknowledged]
+            unsent += [send.frame for send in batch.sends if send.link == link.name]
+            lost = self._begin_run(link, welcome.run)
+            # Worktrees outlast a run, so their removal does too.
+            batch.sends += [
+                Send(link.name, frame) for frame in unsent if isinstance(frame, frames.RemoveWorktree)
+            ]
+            return lost
 
-        self._submit(Do(apply))
+        self._submit(LinkInput(self.runtime, apply))
 
-    def _lose(self, link: Link, run: str, why: str = "") -> None:
+    def _begin_run(self, link: Link, run: str, why: str = "") -> m.LinkChanged:
         batch = self.runtime.batch
         batch.links[link.name] = LinkChange(run, sent=0, received=0, is_new_run=True)
         batch.sends = [send for send in batch.sends if send.link != link.name]
         batch.durable = batch.is_last = True
-        self._tell_sessions(link.name, "lost", why)
+        return m.LinkChanged(link.name, "lost", why)
 
-    def _tell_sessions(self, name: str, change: Literal["up", "down", "lost"], detail: str = "") -> None:
-        runtime = self.runtime
-        for state in runtime.live_sessions():
-            if state.link == name and state.process:
-                runtime.tell(state.id, m.LinkChanged(name, change, detail))
+    def count(self, link: Link, number: int, frame: frames.FromHost) -> bool:
+        """Notes a frame as handled. Returns whether it is new, and for a session."""
+        change, batch = self.change(link), self.runtime.batch
+        if number <= change.received:
+            return False
+        change.received = number
+        batch.durable |= link.name != LOCAL  # a remote host outlives this machine's power
+        if is_command := frame.stream.startswith(COMMAND_STREAM):
+            batch.afterwards.append(lambda: self.on_command(link.name, frame))
+        return not is_command
 
     def change(self, link: Link) -> LinkChange:
         changes = self.runtime.batch.links

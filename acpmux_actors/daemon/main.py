@@ -8,8 +8,8 @@ import sqlite3
 import sys
 
 from acpmux_actors.core.errors import Refusal
+from acpmux_actors.daemon.inputs import Do
 from acpmux_actors.daemon.server import Server
-from acpmux_actors.daemon.step import Do
 from acpmux_actors.store.schema import NewerFormat
 from acpmux_actors.store.store import Store
 from acpmux_actors.system import launch

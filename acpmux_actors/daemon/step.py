@@ -2,60 +2,21 @@
 
 import logging
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Hashable
 from typing import Protocol
 
-from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.batch import Batch
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.core.errors import Refusal
+from acpmux_actors.daemon.inputs import Input, Tick
 from acpmux_actors.daemon.ports import Ports
 from acpmux_actors.store.store import CommitFailed
 
 BATCH_INPUTS = 512
 RETRY_MS = 1_000
+LONGEST_RETRY_MS = 60_000
 
 log = logging.getLogger("acpmux")
-
-
-class Input:
-    """`apply` may run more than once, so it changes nothing but actors and the batch."""
-
-    can_wait = True  # for room on the disk; a client is told instead
-
-    def apply(self) -> None:
-        raise NotImplementedError
-
-    def instead(self, refusal: Refusal, session_id: str | None) -> "list[Input]":
-        """What to apply in its place, once it has failed alone."""
-        return []
-
-
-class Do(Input):
-    def __init__(self, action: Callable[[], object]) -> None:
-        self._action = action
-
-    @classmethod
-    def telling(cls, runtime: Runtime, address: str, message: m.Message) -> "Do":
-        return cls(lambda: runtime.tell(address, message))
-
-    def apply(self) -> None:
-        self._action()
-
-
-class Tick(Input):
-    def __init__(self, runtime: Runtime, skip: frozenset[str] = frozenset()) -> None:
-        self._runtime, self._skip = runtime, skip
-
-    def apply(self) -> None:
-        self._runtime.tell(m.TIMER, m.Tick(self._skip))
-
-    def instead(self, refusal: Refusal, session_id: str | None) -> list[Input]:
-        runtime = self._runtime
-        if not session_id or session_id in self._skip:
-            return []
-        fault = Do.telling(runtime, session_id, m.Fault(refusal.message))
-        return [fault, Tick(runtime, self._skip | {session_id})]
 
 
 class Stages(Protocol):
@@ -73,6 +34,9 @@ class Stepper:
         self._runtime, self._ports, self._stages = runtime, ports, stages
         self._ready: deque[Input] = deque()
         self._held: list[Input] = []  # in order, until the disk has room
+        self._later: dict[Hashable, Input] = {}  # met a bug; they hold up nothing
+        self._later_at = 0
+        self._later_delay = RETRY_MS
         self._alarm: int | None = None
 
     def submit(self, item: Input) -> None:
@@ -88,6 +52,13 @@ class Stepper:
         self._alarm = None
         self._ready.extendleft(reversed(self._held))
         self._held = []
+        if not self._later:
+            self._later_delay = RETRY_MS
+        elif self._later_at <= self._ports.now():
+            self._ready.extend(self._later.values())
+            self._later, self._later_delay = {}, min(2 * self._later_delay, LONGEST_RETRY_MS)
+        else:
+            self.set_alarm(self._later_at)
         self.submit(Tick(self._runtime))
 
     def step(self) -> None:
@@ -145,4 +116,7 @@ class Stepper:
                 f"acpmux cannot write to its store ({error}): the disk is probably full. "
                 "Nothing that it had accepted is lost. Make room, then try again.",
             )
-        return item.instead(refusal, self._runtime.first_session)
+        if (replacements := item.instead(refusal, self._runtime.first_session)) is None:
+            self._later_at = self._later_at if self._later else self._ports.now() + self._later_delay
+            self._later[item.key] = item
+        return replacements or []

@@ -6,8 +6,8 @@ from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.core.mail import Asker
 from acpmux_actors.core.state import Pause
+from acpmux_actors.daemon.inputs import Do, Input
 from acpmux_actors.daemon.ports import Ports
-from acpmux_actors.daemon.step import Do, Input
 from acpmux_actors.protocol import wire
 
 

@@ -13,6 +13,7 @@ from acpmux_actors.protocol import frames
 RAW_BYTES = 1 << 20
 EXIT_GRACE_MS = 5_000
 CATCH_UP_MS = 2_000
+FAULT_DELAY_MS = 10_000
 
 
 def exited(ctx: Context, frame: frames.Exited) -> None:
@@ -101,6 +102,9 @@ def _start_again(ctx: Context) -> None:
 def fault(ctx: Context, message: m.Fault) -> None:
     """Whatever the lost input said, the agent and the session may now disagree, so the process goes."""
     state = ctx.state
+    for deadline, at in state.deadlines.items():  # the input may have been its wakeup
+        if at <= ctx.runtime.now:
+            state.deadlines[deadline] = ctx.runtime.now + FAULT_DELAY_MS
     if isinstance(message.frame, frames.Lines):
         ctx.note("agent_noise", message.frame.data[:RAW_BYTES].decode(errors="replace"))
     if state.process and state.process.is_starting:

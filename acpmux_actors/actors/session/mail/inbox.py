@@ -16,6 +16,9 @@ def deliver(ctx: Context, message: m.Deliver) -> None:
     mail, state, runtime = message.mail, ctx.state, ctx.runtime
     if state.removal:
         return runtime.bounce(message)
+    if (first := ctx.mailbox.by_prompt_id.get(mail.prompt_id)) and first.steer_only:
+        first.steer_only, ctx.mailbox.changed[first.id] = message.asker, first  # its sender is back
+        return None
     if message.asker and (mail.prompt_id in ctx.mailbox.by_prompt_id or ctx.result_of(mail.prompt_id)):
         return acknowledge(ctx, m.Acknowledge(mail.prompt_id, message.asker, duplicate=True))
     ctx.mailbox.check_room(mail)

@@ -1,0 +1,119 @@
+"""The inputs of a step, and what becomes of each if it fails."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable
+
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.runtime import Runtime
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.protocol.frames import FromHost
+
+
+class Input:
+    """`apply` may run more than once, so it changes nothing but actors and the batch."""
+
+    can_wait = True  # for room on the disk; a client is told instead
+
+    @property
+    def key(self) -> Hashable:
+        """Of inputs with one key that are to be tried again later, one is enough."""
+        return self
+
+    def apply(self) -> None:
+        raise NotImplementedError
+
+    def instead(self, refusal: Refusal, session_id: str | None) -> "list[Input] | None":
+        """What to apply in its place, once it has failed alone. None means itself, later."""
+        return None
+
+
+class Do(Input):
+    def __init__(self, action: Callable[[], object]) -> None:
+        self._action = action
+
+    def apply(self) -> None:
+        self._action()
+
+
+class Tell(Input):
+    """A session that cannot take the message gets a Fault, and that is tried until it is taken."""
+
+    def __init__(self, runtime: Runtime, session_id: str, message: m.Message) -> None:
+        self._runtime, self._session_id, self._message = runtime, session_id, message
+
+    @property
+    def key(self) -> Hashable:
+        return self._session_id
+
+    def apply(self) -> None:
+        self._runtime.tell(self._session_id, self._message)
+
+    def instead(self, refusal: Refusal, session_id: str | None) -> list[Input] | None:
+        if isinstance(self._message, m.Fault):
+            return None
+        return [Tell(self._runtime, self._session_id, m.Fault(refusal.message))]
+
+
+class Tick(Input):
+    def __init__(self, runtime: Runtime, skip: frozenset[str] = frozenset()) -> None:
+        self._runtime, self._skip = runtime, skip
+
+    def apply(self) -> None:
+        self._runtime.tell(m.TIMER, m.Tick(self._skip))
+
+    def instead(self, refusal: Refusal, session_id: str | None) -> list[Input]:
+        runtime = self._runtime
+        if not session_id or session_id in self._skip:
+            return []  # every failure sets an alarm, which brings the next Tick
+        return [Tell(runtime, session_id, m.Fault(refusal.message)), Tick(runtime, self._skip | {session_id})]
+
+
+class HostInput(Input):
+    """A frame. `count` moves the link's number, in the same batch, and says whether to act on the frame."""
+
+    def __init__(self, runtime: Runtime, count: Callable[[], bool], frame: FromHost) -> None:
+        self._runtime, self._count, self._frame = runtime, count, frame
+        self._session_id = frame.stream.partition(".")[0]
+        self._message: m.Message = m.HostSaid(frame)
+
+    def apply(self) -> None:
+        if self._count():
+            self._runtime.tell(self._session_id, self._message)
+
+    def instead(self, refusal: Refusal, session_id: str | None) -> list[Input]:
+        if isinstance(self._message, m.Fault):  # the frames of other sessions must not wait for this one
+            return [Do(self._count), Tell(self._runtime, self._session_id, self._message)]
+        self._message = m.Fault(refusal.message, self._frame)
+        return [self]
+
+
+class LinkInput(Input):
+    """A link has changed, and all of its sessions hear of that in one batch."""
+
+    def __init__(self, runtime: Runtime, change: Callable[[], m.LinkChanged]) -> None:
+        self._runtime, self._change = runtime, change
+        self._fault: m.Fault | None = None
+        self._failures: Counter[str | None] = Counter()
+
+    def apply(self) -> None:
+        runtime, news = self._runtime, self._change()
+        sessions = [each.id for each in runtime.live_sessions() if each.link == news.link and each.process]
+        if not self._fault:
+            for session_id in sessions:
+                runtime.tell(session_id, news)
+            return
+        # One at a time, to learn which fails. "down" comes first, so that none starts a turn on a lost host.
+        for message in [m.LinkChanged(news.link, "down"), news] if news.change == "lost" else [news]:
+            for session_id in sessions:
+                if self._failures[session_id] < 2:
+                    runtime.first_session = None
+                    runtime.tell(session_id, self._fault if self._failures[session_id] else message)
+                    runtime.drain()
+
+    def instead(self, refusal: Refusal, session_id: str | None) -> list[Input] | None:
+        blamed = session_id if self._fault else None
+        self._fault = m.Fault(refusal.message)
+        self._failures[blamed] += 1
+        if self._failures[blamed] < 2:
+            return [self]
+        return [self, Tell(self._runtime, blamed, self._fault)] if blamed else None
