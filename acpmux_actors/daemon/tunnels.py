@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from acpmux_actors.actors.batch import Send
 from acpmux_actors.daemon.connection import Connection
-from acpmux_actors.daemon.step import Do
+from acpmux_actors.daemon.inputs import Do
 from acpmux_actors.protocol import frames
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from acpmux_actors.daemon.dialer.line import Line
 from acpmux_actors.daemon.dialer.route import HostGone, Route, Unreachable, connect
 from acpmux_actors.daemon.dialer.routes import Routes
 from acpmux_actors.daemon.engine import Engine
-from acpmux_actors.daemon.step import Do
+from acpmux_actors.daemon.inputs import Do
 from acpmux_actors.protocol import frames
 from acpmux_actors.protocol.link import pack
 
