@@ -1,3 +1,4 @@
+import psutil
 import pytest
 
 from tests.host.far import Gates
@@ -6,9 +7,7 @@ from tests.host.far import Gates
 @pytest.fixture(autouse=True, scope="session")
 def _only_loopback():
     """Ray would otherwise reach for the machine's outside address."""
-    with open("/proc/net/route") as routes:
-        has_routes = len(routes.readlines()) > 1
-    if has_routes:
+    if {name for name, interface in psutil.net_if_stats().items() if interface.isup} != {"lo"}:
         pytest.exit("Run these tests with `bin/test --hosts`, which takes the network away.", returncode=2)
 
 
