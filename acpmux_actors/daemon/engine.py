@@ -110,7 +110,7 @@ class Engine:
         for action in batch.afterwards:
             action()
         if self.stopping.has_begun:
-            self.stopping.review()
+            self.stopping.review(self._stepper.is_disk_full)
         runtime.sweep()
 
     def standing_inputs(self) -> list[Input]:

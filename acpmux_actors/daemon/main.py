@@ -8,7 +8,6 @@ import sqlite3
 import sys
 
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.daemon.inputs import Do
 from acpmux_actors.daemon.server import Server
 from acpmux_actors.store.schema import NewerFormat
 from acpmux_actors.store.store import Store
@@ -43,9 +42,7 @@ async def _serve(home: Home, foreground: bool) -> None:
         await server.start()
         engine, loop = server.engine, asyncio.get_running_loop()
         for number in (signal.SIGTERM, signal.SIGINT):
-            loop.add_signal_handler(
-                number, engine.submit, Do(lambda: engine.stopping.begin(keep_agents=False))
-            )
+            loop.add_signal_handler(number, engine.stopping.begin, False)
         if foreground:
             print(f"acpmux listens on {home.socket}", file=sys.stderr)
         else:

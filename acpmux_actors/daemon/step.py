@@ -43,6 +43,10 @@ class Stepper:
         self._ready.append(item)
         self._ports.wake()
 
+    @property
+    def is_disk_full(self) -> bool:
+        return bool(self._held)
+
     def set_alarm(self, at: int) -> None:
         if self._alarm is None or at < self._alarm:
             self._alarm = at

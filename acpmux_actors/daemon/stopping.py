@@ -22,22 +22,20 @@ class Stopping:
         self.has_begun = False
         self._runtime, self._ports, self._submit, self._answer = runtime, ports, submit, answer
         self._keep_agents = True
+        self._has_halted = False
         self._askers: list[Asker] = []
 
     def begin(self, keep_agents: bool, asker: Asker | None = None) -> None:
-        def committed() -> None:
-            self.has_begun = True
-            self._keep_agents &= keep_agents
-            self._askers += [asker] if asker else []
-
-        if not keep_agents:
-            self._halt_all()
-        self._runtime.batch.is_last = True
-        self._runtime.batch.afterwards.append(committed)
+        self.has_begun = True
+        self._keep_agents &= keep_agents
+        self._askers += [asker] if asker else []
+        self._has_halted = False
+        self._submit(Do(self._halt_all))
 
     def _halt_all(self) -> None:
         runtime = self._runtime
-        states = runtime.live_sessions()
+        runtime.batch.afterwards.append(self._halted)
+        states = [] if self._keep_agents else runtime.live_sessions()
         pause = Pause(reason="the daemon was stopped", act=runtime.new_id("pause"))
         for state in states:
             if state.creation:
@@ -47,10 +45,18 @@ class Stopping:
         ):
             runtime.tell(root_id, m.Halt(pause, cancel=True, tree=True))
 
-    def review(self) -> None:
-        turns = [] if self._keep_agents else [each.turn for each in self._runtime.archive.live() if each.turn]
+    def _halted(self) -> None:
+        self._has_halted = True
+
+    def review(self, is_disk_full: bool) -> None:
+        """A full disk must not keep the person from stopping the agents that may be filling it."""
+        if not self._has_halted and not is_disk_full:
+            return
+        turns = [each.turn for each in self._runtime.archive.live() if each.turn]
+        if self._keep_agents or is_disk_full:
+            turns = []
         if not all(turn.cancelled for turn in turns):  # a turn's last mail has woken another tree
-            self._submit(Do(self._halt_all))
+            self.begin(self._keep_agents)
         elif not turns:
             while self._askers:
                 self._answer(self._askers.pop().ticket, wire.Ok())

@@ -69,4 +69,4 @@ def respond_to_permission(call: Call, params: wire.PermissionRespond) -> None:
 
 
 def shutdown(call: Call, params: wire.Shutdown) -> None:
-    call.engine.stopping.begin(params.keep_agents, call.asker)
+    call.runtime.batch.afterwards.append(lambda: call.engine.stopping.begin(params.keep_agents, call.asker))
