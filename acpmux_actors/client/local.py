@@ -67,12 +67,13 @@ class LocalEndpoint:
         # Only a stop takes the host along, and whoever was attached must not undo that.
         if not sock and again and not self.has_host():
             raise Refusal("daemon.stopped", "The daemon was stopped. Run `acpmux daemon start` to go on.")
-        if not sock and self._start and not self.caller:
+        is_agent = not sock and (self.caller or self._descends_from_host())
+        if not sock and self._start and not is_agent:
             sock = self._spawn()
-        if not sock and (again or (self._start and self.caller)):
+        if not sock and (again or (self._start and is_agent)):
             sock = self._dial(self.home.socket, PATIENCE_SECONDS)
         if not sock:
-            remedy = "Ask the person to run" if self.caller else "Run"
+            remedy = "Ask the person to run" if is_agent else "Run"
             raise Refusal(
                 "daemon.not_running",
                 f"No daemon is running for {self.home.path}. {remedy} `acpmux daemon start`.",
@@ -84,6 +85,15 @@ class LocalEndpoint:
 
     def has_host(self) -> bool:
         return self._listens(self.home.link_socket)
+
+    def _descends_from_host(self) -> bool:
+        """Some agents strip whatever looks like a token from their commands' environment."""
+        from acpmux_actors.system.peers import lineage_of, peer_lineage
+
+        if not (sock := self._dial(self.home.link_socket, 0)):
+            return False
+        with sock:
+            return any(host in lineage_of(os.getpid()) for host in peer_lineage(sock)[:1])
 
     def _listens(self, path: str) -> bool:
         if sock := self._dial(path, 0):

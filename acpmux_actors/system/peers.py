@@ -36,12 +36,19 @@ else:
 
 def peer_lineage(sock: socket.socket) -> list[int]:
     """The peer's pid, then its ancestors' pids, nearest first. Empty if the peer is already gone."""
+    try:
+        return lineage_of(_peer(sock))
+    except OSError:
+        return []
+
+
+def lineage_of(first: int) -> list[int]:
     lineage: list[int] = []
     # An ancestor that exits during the walk gives its children a new parent, so the walk starts over.
     for _ in range(3):
         lineage = []
         try:
-            pid = _peer(sock)
+            pid = first
             while pid:
                 parent = _parent(pid)
                 lineage.append(pid)
