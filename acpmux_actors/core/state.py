@@ -85,6 +85,7 @@ class Process(Record, kw_only=True):
     requests: dict[str, AgentRequest] = {}
     to_choose: list[str] = []
     steers: bool = False
+    shows_tool_calls: bool = False
     restore_method: str | None = None
     idle: bool = False  # counted by IdleAgents
     park_soon: bool = False

@@ -86,6 +86,7 @@ def _follow_turn(ctx: Context, update: acp.Update) -> None:
     if not update.fields:
         return
     preset = ctx.preset
+    ctx.process.shows_tool_calls |= update.kind == "tool_call"
     if update.kind == "tool_call" and preset.is_other_work(update.fields):
         ctx.tell_tree(m.Progress())
     if update.kind in ("tool_call", "tool_call_update") and is_finished(update):

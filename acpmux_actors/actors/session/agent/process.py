@@ -44,6 +44,7 @@ def start(ctx: Context) -> Failure | None:
         setup=settings.worktree_setup,
     )
     state.process = Process(stream=spawn.stream, token_hash=fingerprint(token), strict=strict)
+    state.process.shows_tool_calls = bool(ctx.preset.program)  # every built-in one does
     state.tools_connected = None
     ctx.send(spawn, secret=True)
     ctx.arm("start", settings.agent_start_timeout_ms * (WORKTREE_PATIENCE if spawn.branch else 1))

@@ -19,12 +19,14 @@ def prompt_answered(ctx: Context, response: jsonrpc.Message) -> None:
     if stop_reason not in acp.STOP_REASONS:
         stop_reason = "end_turn"
     ending = Ending(outcome="completed", stop_reason=stop_reason, tokens=preset.tokens(result))
-    if stop_reason == "cancelled" or (turn.cancelled and response.failed):
-        ending.outcome, ending.stop_reason = "interrupted", "cancelled"
-    elif response.failed or turn.has_hidden_error:
+    if response.failed or turn.has_hidden_error:
         error = acp.loose(response.error) or {"message": ctx.transcript.text[-2000:].strip()}
         ending.outcome, ending.stop_reason = "errored", None
         ending.failure = preset.failure(error, ctx.runtime.now)
+    if stop_reason == "cancelled" or (turn.cancelled and response.failed):
+        ending.outcome, ending.stop_reason = "interrupted", "cancelled"
+        if ending.failure and ending.failure.kind != "busy":
+            ending.failure = None
     turn.ending = turn.ending or ending
     ctx.disarm("cancel")
     ctx.arm("settle", GRACE_MS)
