@@ -28,6 +28,7 @@ COMMANDS = {
     "doctor": ("doctor", "Check the daemon, the agents and the hosts."),
     "daemon": ("daemon", "Start, stop or inspect the daemon."),
     "host": ("host", "Serve the host link on stdio, on another machine."),
+    "simulate": ("simulate", "Check random swarms and faults on a virtual clock."),
     "completion": ("completion", "Print the script for shell completion."),
 }
 

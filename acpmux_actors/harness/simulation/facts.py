@@ -1,0 +1,173 @@
+"""What is known about a swarm from outside the daemon: from its agents, its clients and its log."""
+
+from dataclasses import dataclass, field
+from typing import Generic, Literal, TypeVar
+
+from acpmux_actors.core.vocabulary import Json
+
+T = TypeVar("T")
+
+COORDINATOR_CAP_MS = 20 * 60_000
+NO_CAP = float("inf")
+PATIENCE_MS = 10_000  # for a steer's answer, or for more of the work that a steer began
+CANCELLED_PATIENCE_MS = 2_000
+
+
+class Setting(Generic[T]):
+    """The values that may be in force. One that the person has asked for may be, until the answer comes."""
+
+    def __init__(self, value: T) -> None:
+        self.possible = [value]
+        self._ruled_out = 0
+
+    def ask(self, value: T) -> int:
+        self.possible.append(value)
+        return self._ruled_out + len(self.possible) - 1
+
+    def confirm(self, number: int) -> None:
+        del self.possible[: max(0, number - self._ruled_out)]
+        self._ruled_out = max(number, self._ruled_out)
+
+
+@dataclass(eq=False)
+class Session:
+    name: str
+    parent: "Session | None"
+    host: str | None
+    capacity: Setting[int] | None = None  # on a root
+    own_cap: Setting[int | None] = field(default_factory=lambda: Setting(None))
+    coordinator: Setting[bool] = field(default_factory=lambda: Setting(False))
+
+    # From the log
+    holds_slot: bool = False
+    has_used_slot: bool = False  # the turn for which it was taken has settled
+    paused: bool = False
+    failed_at: int | None = None  # until it starts again
+    last_seq: int = 0
+    turn: "Turn | None" = None  # the latest
+    letters: dict[str, "Letter"] = field(default_factory=dict)  # by promptId
+    waiting: dict[str, "Letter"] = field(default_factory=dict)
+    unseen: list["Delivery"] = field(default_factory=list)
+
+    # From its agent, and from those who act on it
+    stint: "Stint | None" = None  # while the agent is at work
+    struck: bool = False  # its latest process has exited, or was killed alone or with its host
+    doomed: bool = False  # the person has asked for its removal
+    interrupts: int = 0  # calls to InterruptAgent that may not have been carried out yet
+
+    @property
+    def root(self) -> "Session":
+        return self.parent.root if self.parent else self
+
+    @property
+    def is_doomed(self) -> bool:
+        return self.doomed or bool(self.parent and self.parent.is_doomed)
+
+    @property
+    def in_turn(self) -> bool:
+        return bool(self.turn and not self.turn.outcome)
+
+    @property
+    def caps(self) -> list[float]:
+        """Each turn cap that may be in force."""
+        defaults = [COORDINATOR_CAP_MS if marked else NO_CAP for marked in self.coordinator.possible]
+        own = self.own_cap.possible
+        return [cap or NO_CAP for cap in own if cap is not None] + (defaults if None in own else [])
+
+
+@dataclass(eq=False)
+class Turn:
+    """A turn as the log tells it."""
+
+    session: Session
+    id: str
+    started_at: int
+    ended_at: int = 0
+    outcome: str | None = None
+    was_cut: bool = False  # it settled with its process dead, its link down or an actor raising
+    deliveries: list["Delivery"] = field(default_factory=list)
+    stints: list["Stint"] = field(default_factory=list)
+    reports: list["Letter"] = field(default_factory=list)
+    notices_sent: int = 0
+    notices_seen: int = 0
+
+    @property
+    def was_waited_out(self) -> bool:
+        """The agent had answered the prompt, and the daemon then waited as long as it must for more."""
+        answered_at = self.stints[0].ended_at if self.stints else None
+        patience = CANCELLED_PATIENCE_MS if self.outcome == "interrupted" else PATIENCE_MS
+        return answered_at is not None and self.ended_at - answered_at >= patience
+
+    def __str__(self) -> str:
+        return f"{self.id} of {self.session.name}"
+
+
+@dataclass(eq=False)
+class Stint:
+    """A turn as the agent lived it. A steer that is answered `startedNewTurn` adds one to the same turn."""
+
+    session: Session
+    turn: Turn | None
+    via: str
+    ended_at: int | None = None
+    ending: Json | None = None  # None if its process ended first
+
+    @property
+    def was_cut_short(self) -> bool:
+        return not self.ending or self.ending["stop_reason"] == "cancelled"
+
+
+@dataclass(eq=False)
+class Letter:
+    """One item of mail. The texts that the person and the agents write are all different."""
+
+    number: int  # in the order of sending
+    kind: str  # as the agent reads it: "person", "message", "report" and so on
+    sender: str | None
+    recipient: str | None  # None for an offer, whose session does not exist yet
+    text: str
+    wakes: bool = True
+    interrupts: bool = False
+    steer_only: bool = False
+    is_pipelined: bool = False  # sent with earlier mail unanswered, so its place is that of its receipt
+    sent_now: bool = False  # the person has asked for that
+    recalled: bool = False  # likewise, for its removal
+    receipt: str | None = None
+    refusal: str | None = None
+    results: list[Json] = field(default_factory=list)  # one for each time that its promptId was sent
+    state: Literal["unlogged", "waiting", "in turn", "done", "removed"] = "unlogged"
+    deliveries: list["Delivery"] = field(default_factory=list)
+    sightings: list["Sighting"] = field(default_factory=list)
+
+    @property
+    def from_agent(self) -> bool:
+        return self.kind in ("message", "outside message", "report")
+
+    @property
+    def may_jump(self) -> bool:
+        return self.interrupts or self.sent_now
+
+    def __str__(self) -> str:
+        kind = "the person's mail" if self.kind == "person" else self.kind
+        return f"{kind} {self.text[:60]!r}{f' from {self.sender}' if self.sender else ''} to {self.recipient}"
+
+
+@dataclass(eq=False)
+class Delivery:
+    """The log says that a letter went to the agent."""
+
+    letter: Letter
+    turn: Turn
+    at: int
+    steered: bool
+    labelled: bool
+
+
+@dataclass(eq=False)
+class Sighting:
+    """The agent saw a letter. What it saw matches no delivery, or no letter, only if something is wrong."""
+
+    session: Session
+    letter: Letter | None
+    delivery: Delivery | None
+    mail: Json  # the entry in the journal

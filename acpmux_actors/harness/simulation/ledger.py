@@ -1,0 +1,234 @@
+"""Keeps the facts up to date, and has each new one checked."""
+
+import itertools
+import json
+from collections import Counter
+from collections.abc import Callable
+from typing import Literal
+
+from acpmux_actors.actors.batch import Batch, Logged
+from acpmux_actors.core.digest import LABELS
+from acpmux_actors.core.mail import text_of
+from acpmux_actors.core.state import LOCAL
+from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.harness.simulation.checks import Moment, Violation, first_violation
+from acpmux_actors.harness.simulation.facts import Delivery, Letter, Session, Setting, Sighting, Stint, Turn
+from acpmux_actors.harness.virtual.world import World
+from acpmux_actors.store.records import key
+
+BUG_TEXT = "acpmux failed on this"
+
+
+class Ledger:
+    """It reads each event as it is committed, as a client would that never lagged or lost its connection."""
+
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.sessions: dict[str, Session] = {}  # by name, until they are removed; no name is used twice
+        self.violation: Violation | None = None
+        self.happened: Counter[str] = Counter()
+        self.capacities: dict[str, int] = {}  # what the person chose for roots that do not exist yet
+        self.coordinators: set[str] = set()
+        self.listeners: list[Callable[[Session, str, Json], object]] = []
+        self.events: set[tuple[str, int]] = set()  # each that was ever committed: session id and seq
+        self._everyone: dict[str, Session] = {}
+        self._written: dict[str, Letter] = {}  # by text
+        self.turns: dict[str, Turn] = {}
+        self._settled: list[Turn] = []  # in this commit
+        self._numbers = itertools.count(1)
+        world.hooks.commits.append(self._committed)
+        world.hooks.journal.append(self._journaled)
+
+    def check(self, moment: Moment, fact: object = None) -> None:
+        """It never raises, because the daemon or an agent is the caller."""
+        self.violation = self.violation or first_violation(moment, self, fact)
+
+    def write(self, kind: str, sender: str | None, recipient: str | None, padding: int = 0) -> Letter:
+        number = next(self._numbers)
+        letter = Letter(number, kind, sender, recipient, f"#{number}" + "." * padding)
+        self._written[letter.text] = letter
+        return letter
+
+    def stint_of(self, name: str) -> Stint:
+        """A removed session's agent may work on until it can be reached and stopped."""
+        stint = self._everyone[name].stint
+        assert stint
+        return stint
+
+    # The log
+
+    def _committed(self, batch: Batch) -> None:
+        is_news = bool(batch.removed)
+        for output in batch.outputs:
+            if isinstance(output, Logged):
+                self.events.add((output.session.id, output.entry.seq))
+                if output.entry.kind != "session_update":
+                    is_news = True
+                    self._logged(output, batch)
+        for state in batch.removed:
+            session = self.sessions.pop(state.name)
+            self._tell(session, "removed")
+            self.check("removed", session)
+        while self._settled:
+            self.check("settled", self._settled.pop())
+        if is_news:
+            self.check("committed")
+
+    def _logged(self, logged: Logged, batch: Batch) -> None:
+        (state, entry), now = logged, self.world.clock.now
+        if entry.kind == "created":
+            parent = self._everyone.get(state.name.rpartition("/")[0])
+            self.sessions[state.name] = self._everyone[state.name] = Session(state.name, parent, state.host)
+            self.sessions[state.name].coordinator = Setting(state.name in self.coordinators)
+        session, msg = self._everyone[state.name], json.loads(entry.msg)
+        self._tell(session, f"{entry.kind} {entry.msg.decode()}")
+        self.check("logged", (session, entry))
+        session.last_seq = entry.seq
+        match entry.kind:
+            case "capacity_set" if not session.capacity:  # a fork's or an offer's is not the person's choice
+                session.capacity = Setting(self.capacities.get(session.name, msg["capacity"]))
+            case "slot_taken":
+                session.holds_slot, session.has_used_slot = True, False
+                self.check("slot taken", session)
+            case "slot_released":
+                session.holds_slot = False
+            case "paused" | "resumed":
+                session.paused = entry.kind == "paused"
+            case "start_failed":
+                session.failed_at = now
+            case "queued":
+                self._queued(session, msg, text_of(batch.bodies[key(state.number, entry.seq)]))
+            case "queue_removed":
+                letter = session.letters[msg["promptId"]]
+                self._move(session, msg["promptId"], "removed")
+                self.check("unqueued", letter)
+            case "steer_withdrawn" if msg["promptId"] in session.letters:
+                self._move(session, msg["promptId"], "waiting")
+            case "turn_started":
+                session.turn = self.turns[msg["turnId"]] = Turn(session, msg["turnId"], now)
+                session.failed_at = None
+            case "user_message":
+                self._delivered(session, msg)
+            case "turn_result":
+                self._ended(self.turns[msg["turnId"]], msg)
+        for listener in self.listeners:
+            listener(session, entry.kind, msg)
+
+    def _tell(self, session: Session, text: str) -> None:
+        entry = {"at": self.world.clock.now, "name": session.name, "event": "request", "text": f"log: {text}"}
+        self.world.journal.append(entry)
+
+    def _queued(self, session: Session, msg: Json, text: str) -> None:
+        if not (letter := self._written.get(text)):
+            source = msg["_meta"]["provenance"]
+            letter = Letter(next(self._numbers), LABELS[source["kind"]], source.get("from"), None, text)
+            letter.wakes = letter.kind in ("report", "offer result") and source.get("outcome") != "errored"
+            if "turnId" in source:
+                self.turns[source["turnId"]].reports.append(letter)
+        if letter.is_pipelined:
+            letter.number = next(self._numbers)
+        letter.recipient = letter.recipient or session.name
+        if session.interrupts and letter.kind.endswith("message"):
+            letter.wakes = False
+        session.letters[msg["promptId"]] = letter
+        self._move(session, msg["promptId"], "waiting")
+        self.check("queued", letter)
+
+    def _move(
+        self, session: Session, prompt_id: str, state: Literal["waiting", "in turn", "removed"]
+    ) -> None:
+        letter = session.letters[prompt_id]
+        letter.state = state
+        if state == "waiting":
+            session.waiting[prompt_id] = letter
+        else:
+            session.waiting.pop(prompt_id, None)
+
+    def _delivered(self, session: Session, msg: Json) -> None:
+        turn = self.turns[msg["turnId"]]
+        if not (letter := session.letters.get(msg["promptId"])):
+            turn.notices_sent += 1
+            return self.check("notice sent", turn)
+        delivery = Delivery(letter, turn, self.world.clock.now, "steer" in msg, "possibleRepeat" in msg)
+        for deliveries in letter.deliveries, turn.deliveries, session.unseen:
+            deliveries.append(delivery)
+        self._move(session, msg["promptId"], "in turn")
+        return self.check("delivered", delivery)
+
+    def _ended(self, turn: Turn, msg: Json) -> None:
+        session = turn.session
+        assert self.world.daemon
+        is_out_of_reach = not self.world.daemon.engine.links[session.host or LOCAL].is_up
+        turn.outcome, turn.ended_at = msg["outcome"], self.world.clock.now
+        turn.was_cut = session.struck or is_out_of_reach or BUG_TEXT in msg.get("error", "")
+        session.has_used_slot = True
+        if turn.outcome == "errored":
+            session.failed_at = turn.ended_at
+        for delivery in turn.deliveries:
+            if delivery.letter.state == "in turn":
+                delivery.letter.state = "done"
+        self._settled.append(turn)
+
+    # The agents
+
+    def _journaled(self, entry: Json) -> None:
+        event, session = entry["event"], self._everyone.get(entry["name"])
+        if event in ("daemon_failed", "script_failed"):
+            self.check("raised", entry)
+        if not session:
+            return
+        match event:
+            case "started":
+                session.struck = False
+            case "turn_started":
+                session.stint = stint = Stint(session, session.turn, entry["via"])
+                if session.turn:
+                    session.turn.stints.append(stint)
+                self.check("began", stint)
+            case "turn_ended" | "process_ended":
+                if event == "process_ended":
+                    is_stopped = "SIGTERM" in entry["outcome"]
+                    session.struck |= not is_stopped
+                    self.happened["agent parked"] += is_stopped and _is_at_rest(session)
+                if session.stint:
+                    session.stint.ended_at = entry["at"]
+                    session.stint.ending = entry if event == "turn_ended" else None
+                session.stint = None
+            case "mail" if entry["kind"] == "notice":
+                self._noticed(session, entry)
+            case "mail" if entry["kind"] == "person" and "\n" in entry["body"]:
+                for text in entry["body"].split(
+                    "\n"
+                ):  # to an agent, all the person's part of a prompt is one
+                    labels = [each.labelled for each in session.unseen if each.letter.text == text]
+                    is_labelled = entry["possible_repeat"] and any(labels[-1:])
+                    self._seen(session, entry | {"body": text, "possible_repeat": is_labelled})
+            case "mail":
+                self._seen(session, entry)
+
+    def _noticed(self, session: Session, entry: Json) -> None:
+        assert session.stint and session.turn
+        turn = (
+            session.turn if session.stint.via == "steer" and session.turn.notices_sent else session.stint.turn
+        )
+        assert turn
+        turn.notices_seen += 1
+        self.check("notice seen", turn)
+
+    def _seen(self, session: Session, mail: Json) -> None:
+        look = mail["body"], mail["via"] != "prompt", mail["possible_repeat"]
+        alike = [each for each in session.unseen if (each.letter.text, each.steered, each.labelled) == look]
+        delivery = next((each for each in alike if each.turn is alike[-1].turn), None)
+        if delivery:
+            session.unseen.remove(delivery)
+        letter = delivery.letter if delivery else self._written.get(mail["body"])
+        sighting = Sighting(session, letter, delivery, mail)
+        self.check("seen", sighting)
+        if letter:
+            letter.sightings.append(sighting)
+
+
+def _is_at_rest(session: Session) -> bool:
+    return bool(session.turn and session.turn.outcome == "completed") and not (
+        session.failed_at or session.is_doomed
+    )

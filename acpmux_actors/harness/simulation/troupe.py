@@ -1,0 +1,176 @@
+"""Agents of mixed traits, whose turns are made up as they go."""
+
+import itertools
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from acpmux_actors.harness.agent.cast import Cast, Script
+from acpmux_actors.harness.agent.tools import ToolError
+from acpmux_actors.harness.agent.turn import Turn
+from acpmux_actors.harness.simulation import dice
+from acpmux_actors.harness.simulation.facts import Letter, Session
+from acpmux_actors.harness.simulation.ledger import Ledger
+from acpmux_actors.harness.simulation.person import REMOTE
+
+MOST_SESSIONS = 8
+
+
+class Troupe(Cast):
+    """Every move uses up some `energy`. With none left, each turn just reads its mail and ends."""
+
+    def __init__(self, ledger: Ledger, energy: int) -> None:
+        super().__init__()
+        self.energy = energy
+        self.start = "works"  # for every agent that starts now
+        self._ledger, self._random = ledger, ledger.world.random
+        self._numbers = itertools.count(1)
+        self._moves = dice.Menu(self._random, _MOVES, 0.75)
+        self._mishaps = dice.Menu(self._random, _MISHAPS, 0.5)
+        self._mishap_chance = self._random.choice((0, 0.1, 0.3))
+
+    def script_for(self, name: str) -> Script:
+        return self._play
+
+    def traits_for(self, name: str) -> dict[str, Any]:
+        if name not in self.traits:
+            choose = self._random.choice
+            steering = choose(("injects",) * 4 + ("none", "none", "declines", "starts_turn", "silent"))
+            self.traits[name] = {
+                "steering": steering,
+                "steer_seconds": choose((0, 0, 0.02, 1, 5, 5 if steering == "starts_turn" else 15)),
+                "start_seconds": choose((0, 0, 1, 12)),
+                "ignores_cancel": choose((False,) * 5 + (True,)),
+                "restores": choose(("resume", "resume", "load", "none")),
+                "restore_fails": choose((False,) * 7 + (True,)),
+                "forks": choose((True, False)),
+                "modes": (),
+                "models": (),
+            }
+        return self.traits[name] | {"start": self.start}
+
+    async def _play(self, turn: Turn) -> str:
+        random = self._random
+        is_prompt = self._ledger.stint_of(turn.name).via == "prompt"
+        if is_prompt and self.energy > 0 and random.random() < self._mishap_chance / 4:
+            self._ledger.happened["prompt refused as busy"] += 1
+            turn.busy()
+        turn.take()
+        turn.tokens = random.randint(1, 100)
+        if turn.number == 1 and "/" not in turn.name:
+            for _ in range(random.randint(1, 3)):
+                await self._make(Troupe.spawn, turn)
+        for _ in range(random.choice((0, 1, 2, 3, 5))):
+            await self._make(random.choice(self._moves), turn)
+        if self.energy > 0 and random.random() < self._mishap_chance:
+            what, mishap = random.choice(self._mishaps)
+            self._ledger.happened[what] += 1
+            mishap(turn)
+        return f"reply {next(self._numbers)}."
+
+    async def _make(self, move: "Move", turn: Turn) -> None:
+        if self.energy > 0:
+            self.energy -= 1
+            with suppress(ToolError):
+                await move(self, turn)
+
+    def _seconds(self) -> float:
+        return dice.duration_ms(self._random) / 1000
+
+    async def _post(self, letter: Letter, call: Awaitable[object]) -> None:
+        try:
+            await call
+        except ToolError as error:
+            if error.reason in ("capacity.full", "session.not_found", "session.paused", "start.failed"):
+                letter.refusal = error.reason
+        else:
+            letter.receipt = "accepted"
+        self._ledger.check("answered", letter)
+
+    # Moves
+
+    async def spawn(self, turn: Turn) -> None:
+        if len(self._ledger.sessions) < MOST_SESSIONS:
+            name, where = f"a{next(self._numbers)}", self._random.choice(({}, {}, {}, {"host": REMOTE}))
+            letter = self._ledger.write("message", turn.name, f"{turn.name}/{name}")
+            await self._post(letter, turn.spawn(name, letter.text, **where))
+
+    async def send(self, turn: Turn) -> None:
+        """Often to the parent and several in a row, as a lane does."""
+        random, sessions = self._random, self._ledger.sessions
+        parent = turn.name.rpartition("/")[0]
+        target = parent if parent and random.random() < 0.5 else random.choice([turn.name, *sessions])
+        kind = "message" if target.split("/")[0] == turn.name.split("/")[0] else "outside message"
+        for _ in range(random.choice((1, 1, 2, 3))):
+            letter, wake = (
+                self._ledger.write(kind, turn.name, target, dice.padding(random)),
+                random.random() < 0.8,
+            )
+            letter.wakes = wake and target != turn.name
+            await self._post(letter, turn.send(target, letter.text, wake=wake))
+
+    async def work(self, turn: Turn) -> None:
+        await turn.work(self._seconds())
+
+    async def sleep(self, turn: Turn) -> None:
+        await turn.sleep(self._seconds())
+
+    async def stall(self, turn: Turn) -> None:
+        await turn.sleep(minutes=25)
+
+    async def wait(self, turn: Turn) -> None:
+        await turn.wait(self._seconds())
+
+    async def drop_a_wait(self, turn: Turn) -> None:
+        await turn.call("WaitAgent", {"timeout_ms": 300_000}, timeout=self._seconds())
+
+    async def ask(self, turn: Turn) -> None:
+        await turn.ask()
+
+    async def interrupt(self, turn: Turn) -> None:
+        if below := [
+            each for name, each in self._ledger.sessions.items() if name.startswith(f"{turn.name}/")
+        ]:
+            target: Session = self._random.choice(below)
+            target.interrupts += 1
+            for letter in target.letters.values():
+                letter.wakes &= not letter.kind.endswith("message")
+            await turn.interrupt(target.name)
+            target.interrupts -= 1
+
+    async def offer(self, turn: Turn) -> None:
+        if len(self._ledger.sessions) < MOST_SESSIONS:
+            await turn.offer("Side work", self._ledger.write("outside message", turn.name, None).text)
+
+    async def speak_late(self, turn: Turn) -> None:
+        turn.say_later("One more thing.", self._seconds())
+
+    async def leave_running(self, turn: Turn) -> None:
+        turn.leave_running(self._seconds())
+
+
+Move = Callable[[Troupe, Turn], Awaitable[None]]
+
+_MOVES: dict[Move, int] = {
+    Troupe.send: 10,
+    Troupe.work: 10,
+    Troupe.spawn: 5,
+    Troupe.wait: 5,
+    Troupe.sleep: 4,
+    Troupe.ask: 3,
+    Troupe.interrupt: 2,
+    Troupe.drop_a_wait: 1,
+    Troupe.stall: 1,
+    Troupe.offer: 1,
+    Troupe.speak_late: 1,
+    Troupe.leave_running: 1,
+}
+
+_MISHAPS: dict[tuple[str, Callable[[Turn], object]], int] = {
+    ("agent exits", Turn.exit): 2,
+    ("agent overloaded", Turn.overloaded): 2,
+    ("usage limit", lambda turn: turn.usage_limit(hours=5)): 1,
+    ("usage limit", Turn.usage_limit): 1,
+    ("agent fails for good", Turn.fail): 1,
+    ("agent refuses", lambda turn: turn.stop("refusal")): 1,
+}
