@@ -201,23 +201,24 @@ def test_a_machine_that_comes_back_without_its_agents_interrupts_their_turns_onc
     assert outcomes(client, "a") == ["interrupted", "completed"]
 
 
-def test_an_agents_command_comes_back_after_a_drop_and_after_a_restart(client, box, gates):
-    client.new("lead", host="box")
-    client.new("slow", f"{gates.stop_at('a')}\necho finished", parent="lead")
-    client.send(
-        "lead", "sh acpmux session capacity lead 5\nsh acpmux wait lead/slow && acpmux last lead/slow"
-    )
-    until(lambda: any(each.net_connections("unix") for each in living_in(box.home, "wait")))
+def test_an_agents_command_comes_back_after_a_drop_and_after_a_restart(client, box, tmp_path):
+    (seen := tmp_path / "seen").touch()
+
+    def follows(word):
+        client.ask("near", word)
+        until(lambda: f"You said: {word}" in seen.read_text())
+
+    client.new("near")
+    client.new("far", f"sh acpmux session capacity far 5\nsh acpmux session tail -f near >{seen}", host="box")
+    follows("one")
+    follows("two")  # by now it only listens
     box.cut()
-    becomes(client, "lead", "unreachable")
     box.mend()
-    until(lambda: client.info("lead").status != "unreachable")
+    follows("three")
     restart(client)
-    until(lambda: client.info("lead").status != "unreachable")
-    gates.open("a")
-    client.wait("lead", tree=True)
-    assert "exit 5" in said(client, "lead")  # it is an agent there too
-    assert "\nfinished" in said(client, "lead")
+    follows("four")
+    assert seen.read_text().count("You said") == 4
+    assert "exit 5" in said(client, "far")  # it is an agent there too
     assert not list(box.home.glob("**/store.sqlite3"))
 
 
