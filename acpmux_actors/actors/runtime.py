@@ -96,6 +96,7 @@ class Runtime:
     ) -> None:
         self.archive = store
         self.settings = settings
+        self.settings_problem: str | None = None  # the settings are only stand-ins, so no agent may start
         self.secrets = secrets
         self.batch = Batch()
         self.now = 0

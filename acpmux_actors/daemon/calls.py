@@ -69,16 +69,13 @@ class Call:
                 "Tell the person what you need.",
             )
 
-    def reload_settings(self) -> None:
-        self.runtime.settings = self.engine.ports.read_settings()
-
     def check_not_stopping(self) -> None:
         if self.engine.stopping.has_begun:
             raise Refusal("daemon.stopping", "The daemon is stopping. Try again in a moment.")
 
     def begin_work(self) -> None:
         self.check_not_stopping()
-        self.reload_settings()
+        self.engine.reload_settings()
 
 
 def query(read: Callable[[Call, P], object]) -> Callable[[Call, P], Query]:

@@ -52,7 +52,7 @@ class Connection:
             and (last.stream, last.until) == (item.stream, item.after)
         ):
             last.until = item.until
-        elif self._is_paused and self._backlog_bytes > BACKLOG_BYTES:
+        elif self._backlog_bytes > (BACKLOG_BYTES if self._is_paused else 2 * BACKLOG_BYTES):
             self.close()
             self._peer.abort()
         else:

@@ -124,7 +124,7 @@ class Desk:
                 self.close(call, Refusal(result.reason, result.error, **ids))
 
     def conclude(self, call: Call, query: Query) -> None:
-        if call.asker.ticket not in self._calls:
+        if call.asker.ticket not in self._calls or not call.connection.is_open:
             return
         try:
             result = query()

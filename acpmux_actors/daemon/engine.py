@@ -1,11 +1,14 @@
 """The whole daemon, less its I/O: bytes and alarms go in, and effects come out through `Ports`."""
 
+from contextlib import suppress
 from random import Random
 
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.batch import Alarm, Answer, Batch, Logged, Notify, PromptEnded
 from acpmux_actors.actors.loading import load
 from acpmux_actors.actors.runtime import Runtime, Secrets
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.settings import Settings
 from acpmux_actors.core.state import LOCAL
 from acpmux_actors.daemon import identity
 from acpmux_actors.daemon.connection import Connection
@@ -24,7 +27,13 @@ from acpmux_actors.store.store import Store
 class Engine:
     def __init__(self, store: Store, ports: Ports, secrets: Secrets, chooser: Random | None = None) -> None:
         self.ports = ports
-        self.runtime = Runtime(store, ports.read_settings(), secrets, load, chooser)
+        self.runtime = Runtime(store, Settings(), secrets, load, chooser)
+        try:
+            self.reload_settings()
+        except Refusal as refusal:
+            if not any(state.turn for state in store.live()):
+                raise
+            self.runtime.settings_problem = refusal.message  # running agents need a daemon all the same
         self._stepper = Stepper(self.runtime, ports, self)
         self.submit = self._stepper.submit
         self.ring = self._stepper.ring
@@ -45,6 +54,9 @@ class Engine:
         in_use = [state.link for state in live if state.process] + runtime.archive.links_with_unsent_frames()
         for link in dict.fromkeys([LOCAL, *in_use]):
             self.ports.dial(link)
+
+    def reload_settings(self) -> None:
+        self.runtime.settings, self.runtime.settings_problem = self.ports.read_settings(), None
 
     def close(self) -> None:
         self.runtime.abort()
@@ -74,6 +86,9 @@ class Engine:
     # The step
 
     def step(self) -> None:
+        if self.runtime.settings_problem:
+            with suppress(Refusal):
+                self.reload_settings()
         self._stepper.step()
         self.flush()
 

@@ -15,7 +15,8 @@ log = logging.getLogger("acpmux")
 
 
 class Notifier:
-    def __init__(self) -> None:
+    def __init__(self, home: str) -> None:
+        self._env = os.environ | {"ACPMUX_HOME": home}
         self._waiting: deque[tuple[list[str], bytes]] = deque(maxlen=WAITING)
         self._workers: set[asyncio.Task[None]] = set()
 
@@ -29,15 +30,19 @@ class Notifier:
         while self._waiting:
             argv, event = self._waiting.popleft()
             try:
-                if code := await _run(argv, event):
+                if code := await _run(argv, event, self._env):
                     log.warning("notifyCommand exited with %d", code)
+            except TimeoutError:
+                log.warning("notifyCommand was killed after %d s", TIME_LIMIT_S)
             except (OSError, ValueError) as error:
-                log.warning("notifyCommand failed: %r", error)
+                log.warning("notifyCommand failed: %s", error)
 
 
-async def _run(argv: list[str], event: bytes) -> int | None:
+async def _run(argv: list[str], event: bytes, env: dict[str, str]) -> int | None:
     pipe, nowhere = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
-    process = await asyncio.create_subprocess_exec(*argv, stdin=pipe, stdout=nowhere, start_new_session=True)
+    process = await asyncio.create_subprocess_exec(
+        *argv, stdin=pipe, stdout=nowhere, env=env, start_new_session=True
+    )
     try:
         await asyncio.wait_for(process.communicate(event), TIME_LIMIT_S)
     finally:

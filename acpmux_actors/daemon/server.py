@@ -64,7 +64,7 @@ class Server:
         self.engine = Engine(store, self, Secrets(dict(os.environ), lambda: os.urandom(24).hex()))
         self._dialer = Dialer(home, self.engine, revive)
         self.dial, self.send = self._dialer.dial, self._dialer.send
-        self.notify = Notifier().run
+        self.notify = Notifier(home.path).run
 
     async def start(self) -> None:
         """Clients wait until the host is known, because that is how agents are told from the person."""

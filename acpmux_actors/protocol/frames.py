@@ -54,6 +54,7 @@ class Spawn(NamedTuple):
 class Write(NamedTuple):
     stream: str
     data: bytes
+    needs_cwd: bool = False  # end the agent instead, with "cwd.missing", if its directory has gone
 
 
 class Stop(NamedTuple):

@@ -145,13 +145,14 @@ class Context:
     def send(self, frame: ToHost, secret: bool = False) -> None:
         self.runtime.batch.sends.append(Send(self.state.link, frame, secret))
 
-    def write(self, line: bytes, secret: bool = False) -> None:
+    def write(self, line: bytes, secret: bool = False, needs_cwd: bool = False) -> None:
         self.process.writes += 1
-        self.send(Write(self.process.stream, line), secret)
+        self.send(Write(self.process.stream, line, needs_cwd), secret)
 
     def request(self, method: str, params: Json, secret: bool = False) -> int:
         """The id is the write's ordinal, so that the count in Exited tells whether it ever arrived."""
-        self.write(jsonrpc.request(self.process.writes + 1, method, params), secret)
+        line = jsonrpc.request(self.process.writes + 1, method, params)
+        self.write(line, secret, needs_cwd=method == "session/prompt")
         return self.process.writes
 
 

@@ -48,7 +48,7 @@ def _deliver(call: Call, params: wire.Prompt, options: wire.PromptOptions) -> tu
         provenance = Provenance("agent_message", options.from_agent or UNKNOWN_AGENT)
     _check(params, options, from_person=provenance is None)
     with suppress(Refusal):  # mail is accepted whatever state config.json is in
-        call.reload_settings()
+        call.engine.reload_settings()
     call.check_not_stopping()
     mail = Mail(
         prompt_id=options.prompt_id or call.asker.ticket,

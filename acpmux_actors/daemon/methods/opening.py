@@ -55,6 +55,8 @@ def new(call: Call, params: wire.NewSession) -> None:
         coordinator=options.coordinator,
     )
     call.begin_work()
+    _keep_servers(call, order.id, params.mcp_servers)
+    call.on_refusal = lambda refusal: _forget(call, order.id, refusal)
     if not parent:
         tree = TreeState(
             root_id=order.id,
@@ -76,7 +78,11 @@ def new(call: Call, params: wire.NewSession) -> None:
         call.runtime.tell(parent.id, order)
         call.on_hangup = m.TREE + parent.root_id, m.Abandon(order.id)
     call.then = lambda born: _opened(call, born.id, born.id) | {"sessionId": born.id}
-    _keep_servers(call, order.id, params.mcp_servers)
+
+
+def _forget(call: Call, session_id: str, refusal: Refusal) -> Refusal:
+    call.runtime.secrets.forget(session_id)
+    return refusal
 
 
 def _draft_root(call: Call, order: m.Create, options: wire.SessionOptions) -> SessionState:
@@ -160,6 +166,13 @@ def load(call: Call, params: wire.OpenSession) -> Query:
 def _keep_servers(call: Call, session_id: str, servers: list[Json]) -> bool:
     """Returns whether they are new. One named like ours would take its place, so it is left out."""
     kept = call.runtime.secrets.mcp_servers
+    if not all(
+        isinstance(each.get("name"), str) and isinstance(each.get("command", each.get("url")), str)
+        for each in servers
+    ):
+        raise Refusal(
+            "params.invalid", "Each item of `mcpServers` needs a `name`, and a `command` or a `url`."
+        )
     servers = [server for server in servers if server.get("name") != tools.SERVER]
     if not servers or kept.get(session_id) == servers:
         return False

@@ -16,6 +16,8 @@ WORKTREE_PATIENCE = 10  # times the start timeout, since a set-up command may in
 
 def start(ctx: Context) -> Failure | None:
     state, settings, secrets = ctx.state, ctx.runtime.settings, ctx.runtime.secrets
+    if problem := ctx.runtime.settings_problem:
+        return Failure("lasting", problem)
     token, strict = secrets.new_token(), state.policy == "deny-all"
     tree_env = None if state.host else secrets.tree_env.get(state.root_id)
     env = settings.harnesses[state.harness].env if state.harness in settings.harnesses else {}

@@ -4,7 +4,7 @@ from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session import creation
 from acpmux_actors.actors.session.agent import handshake, process
 from acpmux_actors.actors.session.context import Context
-from acpmux_actors.actors.session.turn import turn_end
+from acpmux_actors.actors.session.turn import retries, turn_end
 from acpmux_actors.core.report import duration
 from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.state import Ending
@@ -18,7 +18,9 @@ FAULT_DELAY_MS = 10_000
 
 def exited(ctx: Context, frame: frames.Exited) -> None:
     agent, turn = ctx.process, ctx.state.turn
-    detail = f"{frame.detail} {ctx.preset.install}" if frame.cause == "program.missing" else frame.detail
+    detail = frame.detail
+    if frame.cause == "program.missing" and ctx.preset.program:
+        detail += f". {ctx.preset.install}"
     process.forget(ctx)
     if agent.is_starting:
         return handshake.fail(ctx, f"{_timeout_text(ctx)} {detail}" if agent.timed_out else detail)
@@ -35,7 +37,8 @@ def exited(ctx: Context, frame: frames.Exited) -> None:
         ending.failure = Failure("passing", detail)
     else:
         ending.outcome, ending.stop_reason = "interrupted", "cancelled"
-    return turn_end.cut_short(ctx, ending)
+    turn_end.cut_short(ctx, ending)
+    return retries.answer_open_prompts(ctx, detail) if frame.cause == "cwd.missing" else None
 
 
 def start_timed_out(ctx: Context) -> None:

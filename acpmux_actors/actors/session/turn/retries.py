@@ -9,7 +9,6 @@ from acpmux_actors.core.state import Pause
 
 
 def fail_start(ctx: Context, failure: Failure) -> None:
-    """The mail stays. Its senders hear of the failure now, rather than wait through the retries."""
     state = ctx.state
     ctx.note("start_failed", failure.message)
     if not state.admitted:
@@ -17,10 +16,15 @@ def fail_start(ctx: Context, failure: Failure) -> None:
     slot.release(ctx, unused=True)
     back_off(ctx, failure)
     notices.report_failed_start(ctx, failure)
-    error = f"{state.name} could not be started: {failure.message}\nThe message stays in its mailbox."
+    answer_open_prompts(ctx, failure.message)
+    give_up_if_spent(ctx, failure)
+
+
+def answer_open_prompts(ctx: Context, cause: str) -> None:
+    """The mail stays. Its senders hear of the failure now, rather than wait through the retries."""
+    error = f"{ctx.state.name} could not be started: {cause}\nThe message stays in its mailbox."
     for mail in ctx.mailbox.waiting.values():
         ctx.answer_prompt(mail.prompt_id, PromptResult(error=error, reason="start.failed"))
-    give_up_if_spent(ctx, failure)
 
 
 def back_off(ctx: Context, failure: Failure) -> None:
