@@ -29,6 +29,7 @@ class Agent:
         self._files: list[str] = []
         self._writes = 0
         self._stopped = False
+        self._is_homeless = False
         self.stream = spawn.stream
         self.branch = spawn.branch
         self.cwd = os.path.realpath(spawn.cwd) if os.path.isdir(spawn.cwd) else spawn.cwd
@@ -37,9 +38,7 @@ class Agent:
     def start(self, env: dict[str, str]) -> None:
         within = self._spawn.within
         if not os.path.isdir(self.cwd):
-            self._fail(
-                "cwd.missing", f"the directory {self.cwd} does not exist; create it, or choose another"
-            )
+            self._fail("cwd.missing", self._missing_cwd())
         elif self.branch is None and (
             not within or any(places.is_inside(self.cwd, os.path.realpath(folder)) for folder in within)
         ):
@@ -57,6 +56,15 @@ class Agent:
         self._stopped = True
         if process := self.child or self._preparation:
             process.end()
+
+    def stop_if_homeless(self) -> None:
+        if not os.path.isdir(self.cwd):
+            self._is_homeless = True
+            self.stop()
+
+    def _missing_cwd(self) -> str:
+        problem = "is not a directory" if os.path.exists(self.cwd) else "does not exist"
+        return f"the directory {self.cwd} {problem}; create it, or choose another"
 
     def is_busy(self) -> bool:
         child = self.child
@@ -90,6 +98,8 @@ class Agent:
             if feed.overflowed:
                 detail = f"the agent wrote a line longer than the limit of {LINE_BYTES // MIB} MiB"
                 self._exit("frame.too_large", detail)
+            elif self._is_homeless:
+                self._exit("cwd.missing", self._missing_cwd())
             else:
                 self._exit("exit", child.with_stderr(f"the agent {child.outcome()}"))
 

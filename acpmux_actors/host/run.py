@@ -49,6 +49,8 @@ class Run:
         match frame:
             case Write():
                 if stream := self._find(frame.stream):
+                    if frame.needs_cwd and isinstance(stream, Agent):
+                        stream.stop_if_homeless()
                     stream.write(frame.data)
             case Stop():
                 stream = self._find(frame.stream)
