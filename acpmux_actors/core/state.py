@@ -76,6 +76,7 @@ class Process(Record, kw_only=True):
     strict: bool  # started under deny-all
     phase: Literal["starting", "opening", "tuning", "ready", "parking", "stopping"] = "starting"
     reachable: bool = True
+    link_error: str | None = None
     pid: int | None = None
     relay: list[str] = []  # this and the next two matter only until the conversation is open
     cwd: str = ""

@@ -41,7 +41,9 @@ class Engine:
         self.receive = self.desk.receive
         self.feed = Feed(store, self.desk.has_sent, self._stepper.set_alarm)
         self.links = Links(self.runtime, ports, self.submit, Tunnels(self).heard)
-        self.stopping = Stopping(self.runtime, ports, self.submit, self.desk.answered)
+        self.stopping = Stopping(
+            self.runtime, ports, self.submit, self.desk.answered, self._stepper.set_alarm
+        )
         self._unflushed: dict[Connection, None] = {}
 
     def start(self) -> None:

@@ -10,6 +10,8 @@ from acpmux_actors.daemon.inputs import Do, Input
 from acpmux_actors.daemon.ports import Ports
 from acpmux_actors.protocol import wire
 
+PATIENCE_MS = 15_000  # longer than it takes to kill an agent that ignores a cancel
+
 
 class Stopping:
     def __init__(
@@ -18,14 +20,18 @@ class Stopping:
         ports: Ports,
         submit: Callable[[Input], None],
         answer: Callable[[str, object], None],
+        set_alarm: Callable[[int], None],
     ) -> None:
         self.has_begun = False
         self._runtime, self._ports, self._submit, self._answer = runtime, ports, submit, answer
+        self._set_alarm = set_alarm
         self._keep_agents = True
         self._has_halted = False
+        self._give_up_at = 0
         self._askers: list[Asker] = []
 
     def begin(self, keep_agents: bool, asker: Asker | None = None) -> None:
+        self._give_up_at = self._give_up_at or self._ports.now() + PATIENCE_MS
         self.has_begun = True
         self._keep_agents &= keep_agents
         self._askers += [asker] if asker else []
@@ -50,10 +56,12 @@ class Stopping:
 
     def review(self, is_disk_full: bool) -> None:
         """A full disk must not keep the person from stopping the agents that may be filling it."""
-        if not self._has_halted and not is_disk_full:
+        must_end = is_disk_full or self._runtime.now >= self._give_up_at
+        self._set_alarm(self._give_up_at)
+        if not self._has_halted and not must_end:
             return
         turns = [each.turn for each in self._runtime.archive.live() if each.turn]
-        if self._keep_agents or is_disk_full:
+        if self._keep_agents or must_end:
             turns = []
         if not all(turn.cancelled for turn in turns):  # a turn's last mail has woken another tree
             self.begin(self._keep_agents)

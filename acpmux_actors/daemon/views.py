@@ -32,7 +32,9 @@ def summary(archive: Archive, state: SessionState, now: int) -> wire.Summary:
         turn_count=state.turn_count,
         last_seq=state.last_seq,
         last_outcome=last.outcome if last else None,
-        last_error=state.backoff.start_error or (last.error if last else None),
+        last_error=(state.process.link_error if state.process else None)
+        or state.backoff.start_error
+        or (last.error if last else None),
         last_line=state.last_line,
         last_output_at=state.last_output_at,
         retry_at=state.backoff.retry_at if state.is_retrying else None,

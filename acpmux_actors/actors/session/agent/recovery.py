@@ -80,7 +80,7 @@ def link_changed(ctx: Context, message: m.LinkChanged) -> None:
     elif message.change == "down" and agent.is_starting and agent.pid is None and message.detail:
         handshake.fail(ctx, message.detail)
     else:
-        agent.reachable = message.change == "up"
+        agent.reachable, agent.link_error = message.change == "up", message.detail or None
         turn = ctx.state.turn
         if turn and turn.cancelled and not agent.reachable:
             turn_end.cancel(ctx)
