@@ -1,5 +1,6 @@
 """The command line of `bin/bench`."""
 
+import gc
 import json
 import os
 import platform
@@ -77,6 +78,7 @@ def main(
         CACHE.mkdir(parents=True, exist_ok=True)
     except FAILURES as error:
         raise click.ClickException(str(error)) from None
+    gc.freeze()  # or the client, which sets the baselines, would pay for all that is imported here
     processes.adopt_orphans()
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)

@@ -7,7 +7,7 @@ class Failed(Exception):
     pass
 
 
-FAILURES = (Failed, OSError, subprocess.SubprocessError)
+FAILURES = (Failed, OSError, subprocess.SubprocessError, ValueError)  # the last is text that does not parse
 
 
 def check(holds: object, problem: str) -> None:

@@ -1,8 +1,10 @@
 """What is measured: the agent alone, acpmux in front of it, or acpx in front of it."""
 
+import hashlib
 import json
 import os
 import shlex
+import shutil
 import socket
 import subprocess
 import sys
@@ -157,6 +159,11 @@ class Acpx(Subject):
         config = {"defaultAgent": "fake", "agents": {"fake": {"command": shlex.join(AGENT_ARGV)}}}
         (folder / ".acpx").mkdir()
         (folder / ".acpx/config.json").write_text(json.dumps(config))
+
+    def __exit__(self, *_: object) -> None:
+        super().__exit__()
+        home = hashlib.sha256(bytes(self.folder)).hexdigest()[:10]
+        shutil.rmtree(f"/tmp/acpx-{home}", ignore_errors=True)  # where it keeps this HOME's sockets
 
     def _open(self) -> Peer:
         bridge = Path(__file__).with_name("acpx_bridge.mjs")

@@ -20,5 +20,5 @@ def message(lab: Lab, running: int) -> Numbers:
         peer.post(sender, f"ping {others[0]} {MESSAGES} {PAUSE_MS}", steer=True)
         text = peer.await_text(others[0], ending=f"{MESSAGES - 1};")
     arrivals = [each.split() for each in text.split(";")[:-1]]
-    check([int(number) for _, number in arrivals] == list(range(MESSAGES)), "mail was lost or out of order")
+    check([int(each[-1]) for each in arrivals] == list(range(MESSAGES)), "mail was lost or out of order")
     return {"p50": median(float(ms) for ms, _ in arrivals)}

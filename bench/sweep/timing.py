@@ -86,4 +86,4 @@ def _time(stage: Stage, case: Case, repeats: int) -> Cost:
         before = processes.await_quiet(stage.pid)
         times.append(act())
         cpu.append(processes.await_quiet(stage.pid) - before)
-    return Cost(median(times), median(cpu))
+    return Cost(median(times), median(cpu) or None)
