@@ -63,6 +63,8 @@ def _update(ctx: Context, update: acp.Update) -> None:
         return
     seq = ctx.log("session_update", update.json)
     state.last_output_at = ctx.runtime.now
+    if update.fields and _shows_work(ctx, update):
+        ctx.tell_tree(m.Progress())
     if ctx.transcript.add(update):
         state.text_from = seq
     state.calls_from = (state.calls_from or seq) if ctx.transcript.tool_calls else 0
@@ -76,6 +78,14 @@ def _update(ctx: Context, update: acp.Update) -> None:
         _follow_turn(ctx, update)
 
 
+def _shows_work(ctx: Context, update: acp.Update) -> bool:
+    """A pending call does not yet say what it is: the model is still writing its arguments."""
+    has_begun = update.kind == "tool_call" and update.fields.get("status") != "pending"
+    return (has_begun or is_finished(update)) and ctx.preset.is_other_work(
+        ctx.transcript.whole(update.fields)
+    )
+
+
 def _follow_turn(ctx: Context, update: acp.Update) -> None:
     turn = ctx.turn
     turn.active_at = ctx.runtime.now
@@ -87,8 +97,6 @@ def _follow_turn(ctx: Context, update: acp.Update) -> None:
         return
     preset = ctx.preset
     ctx.process.shows_tool_calls |= update.kind == "tool_call"
-    if update.kind == "tool_call" and preset.is_other_work(update.fields):
-        ctx.tell_tree(m.Progress())
     if update.kind in ("tool_call", "tool_call_update") and is_finished(update):
         turn.surfaced = turn.taken
     turn.has_hidden_error |= preset.signals_error(update.fields)
