@@ -14,7 +14,6 @@
     flood NAME N       send its parent N numbered messages, each after the last one's receipt
     ping TARGET N MS   send N `since` orders, MS apart
 
-The mode `release` ends a turn too, for when the mailbox is too full to take a steer.
 Its start is part of several figures, so it imports little.
 """
 
@@ -189,8 +188,6 @@ def handle(message: Any) -> None:
         sessions[session_id] = Session(session_id, params.get("mcpServers", []))
         send(id=request, result={"sessionId": session_id})
     elif method in ("session/set_mode", "session/set_config_option"):
-        if busy and params.get("modeId") == "release":
-            busy.holding, running[busy.id] = False, busy
         send(id=request, result={})
     elif method == "session/cancel" and busy:
         busy.end("cancelled")

@@ -74,7 +74,7 @@ ROUTES: dict[str, Callable[[Acpmux, Shares], float]] = {"socket": _through_socke
 
 def _drain(peer: Peer, lead: str, shares: Shares) -> Numbers:
     start = monotonic()
-    peer.call("session/set_mode", sessionId=lead, modeId="release")
+    peer.post(lead, "release", steer=True)
     peer.call("_acpmux/wait", sessionId=lead)
     ms = (monotonic() - start) * 1000
     arrived = defaultdict(list)
