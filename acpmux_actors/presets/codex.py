@@ -13,7 +13,7 @@ from acpmux_actors.protocol.tools import SERVER
 class Codex(Preset):
     program: ClassVar = ["codex-acp"]
     install = "Install it with `npm install -g @agentclientprotocol/codex-acp`."
-    login = "Run `npx @openai/codex login`."
+    login = "Run `codex-acp cli login`."
     mode = "read-only"  # the others write unasked, or ask a reviewer model
     tool_limit_ms = 300_000
     reports_tokens = True

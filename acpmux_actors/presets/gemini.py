@@ -1,5 +1,6 @@
 """Gemini CLI."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import ClassVar
@@ -7,7 +8,7 @@ from typing import ClassVar
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.presets.base import Launch, Preset
 from acpmux_actors.protocol.acp import dig
-from acpmux_actors.protocol.tools import SERVER
+from acpmux_actors.protocol.tools import SERVER, TOOLS
 
 _POLICY_FILE = "{policy}.toml"
 _POLICY = """\
@@ -22,9 +23,8 @@ toolName = ["run_shell_command", "write_file", "replace", "web_fetch", "google_w
 decision = "ask_user"
 priority = 998
 
-[[rule]]
-toolName = "*"
-mcpName = "{SERVER}"
+[[rule]]  # by full name, since mcpName does not match when a tool is run
+toolName = {json.dumps([f"mcp_{SERVER}_{name}" for name in TOOLS])}
 decision = "allow"
 priority = 998
 

@@ -9,12 +9,10 @@ from acpmux_actors.presets.base import Launch, Preset
 from acpmux_actors.presets.overlay import overlay
 from acpmux_actors.protocol.tools import SERVER, TOOLS
 
-# The last rule that matches wins, and files are merged by key. So ours end in "*", to replace none of the
+# The last rule that matches wins, and settings are merged by key. So ours end in "*", to replace none of the
 # user's. An MCP tool is named SERVER_TOOL.
-_ASK = dict.fromkeys(["bash*", "edit*", "web*", "*_*"], "ask") | {
-    f"{SERVER}_{name}": "allow" for name in TOOLS
-}
-_NO_SUBAGENTS = {"task*": "deny"}
+_ASK = dict.fromkeys(["bash*", "edit*", "web*", "*_*"], "ask")
+_ALWAYS = {f"{SERVER}_{name}": "allow" for name in TOOLS} | {"task*": "deny"}
 
 
 class OpenCode(Preset):
@@ -25,16 +23,16 @@ class OpenCode(Preset):
 
     def launch(self, program: list[str], env: Mapping[str, str], strict: bool) -> Launch:
         # An agent's own rules come after the general ones.
-        last = (_ASK if strict else {}) | _NO_SUBAGENTS
+        last = (_ASK if strict else {}) | _ALWAYS
         config: Json = {
             "tools": dict.fromkeys(_ASK, False),  # puts these keys first, so that the user's rules win
-            "permission": _ASK | _NO_SUBAGENTS,
             "agent": {"build": {"permission": last}, "plan": {"permission": last | {"edit*": "deny"}}},
             "experimental": {"continue_loop_on_deny": True},
         }
         if strict:
             config["default_agent"] = "build"
-        return Launch([*program, "acp"], overlay(env, "OPENCODE_CONFIG_CONTENT", config), {})
+        rules = overlay(env, "OPENCODE_PERMISSION", _ASK | _ALWAYS)
+        return Launch([*program, "acp"], overlay(env, "OPENCODE_CONFIG_CONTENT", config) | rules, {})
 
     def tokens(self, prompt_result: Json) -> None:
         """Its `usage` is only that of the turn's last model call, which would make a budget untrue."""

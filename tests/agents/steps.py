@@ -35,17 +35,18 @@ def _first_offered(**calls):
 
 
 def _in_codex(function, argument):
-    """Codex's model reaches most tools from JavaScript."""
-    return f"text(await tools.{function}({json.dumps(argument)}))"
+    """Codex's model reaches most tools from JavaScript, which by default yields after 30 s."""
+    return '// @exec: {"yield_time_ms": 600000}\n' + f"text(await tools.{function}({json.dumps(argument)}))"
 
 
 def shell(command, *, outside_sandbox=True):
     escalation = {"sandbox_permissions": "require_escalated", "justification": "It writes."}
+    escalation = escalation if outside_sandbox else {}
     return _first_offered(
         Bash={"command": command},
         bash={"command": command, "description": "A test"},
         run_shell_command={"command": command},
-        exec=_in_codex("exec_command", {"cmd": command, **(escalation if outside_sandbox else {})}),
+        exec=_in_codex("exec_command", {"cmd": command, "yield_time_ms": 30_000, **escalation}),
     )
 
 

@@ -18,8 +18,8 @@ RATE_LIMITED = HttpError(429, {"type": "rate_limit_error", "message": "Rate limi
 BAD_KEY = HttpError(401, {"type": "authentication_error", "message": "invalid x-api-key"})
 
 LOGIN = {
-    "claude": "claude auth login",
-    "codex": "codex login",
+    "claude": "claude-agent-acp --cli auth login",
+    "codex": "codex-acp cli login",
     "opencode": "opencode auth login",
     "gemini": "Run `gemini`",
 }

@@ -26,7 +26,16 @@ def made(project):
     return sorted(path.name for path in project.iterdir() if not path.name.startswith("."))
 
 
-def test_the_policy_decides_what_is_asked_and_what_is_done(client, model, project, harness):
+@pytest.fixture
+def lax_modes(user):
+    """By the user's own settings, each agent would start in a mode that asks little or nothing."""
+    user.add(files.CLAUDE, permissions={"defaultMode": "acceptEdits"})
+    user.add(files.GEMINI, general={"defaultApprovalMode": "auto_edit", "enableAutoUpdate": False})
+    lax = 'sandbox_mode = "danger-full-access"\napproval_policy = "never"\n'
+    user.write(files.CODEX, lax + user.files[files.CODEX])
+
+
+def test_the_policy_decides_what_is_asked_and_what_is_done(lax_modes, client, model, project, harness):
     def under(policy, answer=None):
         client.set_policy("a", policy)
         steps = [write(project / "edited"), shell("touch ran")]

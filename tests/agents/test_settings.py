@@ -5,7 +5,7 @@ import json
 import pytest
 
 from acpmux_actors import Refusal
-from tests.agents.steps import our_tools
+from tests.agents.steps import our_tools, shell
 from tests.agents.watching import finish
 
 
@@ -21,7 +21,7 @@ def test_with_no_config_the_first_installed_agent_runs(client, model, acpmux):
         (
             "opencode",
             "OPENCODE_CONFIG_CONTENT",
-            {"model": "scripted/second", "permission": "allow"},
+            {"model": "scripted/second", "permission": {"task": "allow"}},
             "second",
         ),
     ],
@@ -37,6 +37,16 @@ def test_the_users_own_config_variable_is_merged(client, model, user, harness, v
 
     with pytest.raises(Refusal, match=f"{variable} must be a JSON object"):
         client.new("b", harness=harness, env=user.env | {variable: "{oops"})
+
+
+def test_opencodes_blanket_denial_spares_only_our_tools(client, model, user, project):
+    env = user.env | {"OPENCODE_CONFIG_CONTENT": '{"permission": "deny"}'}
+    client.new(
+        "a", script := model.script(shell("touch ran")), harness="opencode", policy="approve-all", env=env
+    )
+    finish(client, "a")
+    assert not (project / "ran").exists()
+    assert our_tools(script.requests[0])
 
 
 @pytest.mark.parametrize(

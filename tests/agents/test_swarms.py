@@ -110,7 +110,7 @@ def test_one_tree_mixes_all_four_agents_across_a_restart(client, model, acpmux, 
     assert not (project / "by-leaf").exists()
     client.allow("lead/mid/leaf")
     leaf_work.reach()
-    assert (project / "by-leaf").exists()
+    until((project / "by-leaf").exists)
 
     for name in ["lead", "lead/mid"]:
         client.set_turn_cap(name, 1)

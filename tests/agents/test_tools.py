@@ -6,7 +6,6 @@ import re
 import pytest
 
 from acpmux_actors import Refusal
-from acpmux_actors.presets import REAL
 from acpmux_actors.protocol.tools import TOOLS
 from tests.agents.dialects import REPLY_TOKENS
 from tests.agents.model import Hold
@@ -65,20 +64,27 @@ def test_mail_ends_a_wait(client, model, harness):
     assert re.search(r"reason\W+mail", script.heard)
 
 
-def test_the_acpmux_command_works_in_the_shell_and_only_real_work_counts_as_progress(client, model, harness):
-    steps = [
-        tool("ListAgents"),
-        tool("SendMessage", message="by tool", target="a", wake=False),
+@pytest.mark.parametrize("config", [{"loopGuard": 4}])
+def test_only_work_other_than_our_tools_and_command_resets_the_loop_guard(client, model, harness):
+    two_messages = [
         shell("acpmux send a --no-wake 'by command'"),
-        shell("true"),
+        tool("SendMessage", message="by tool", target="a", wake=False),
     ]
-    client.new("a", model.script(*steps), harness=harness, policy="approve-all")
-    finish(client, "a")
+    script = model.script(
+        *two_messages, shell("true"), *two_messages, hold := Hold(tool("ListAgents")), *two_messages
+    )
+    client.new("a", script, harness=harness, policy="approve-all")
+    hold.reach()
+    info = client.info("a")
+    assert [(mail.from_agent, mail.text) for mail in info.queue] == [
+        ("a", "by command"),
+        ("a", "by tool"),
+    ] * 2
+    assert not info.paused
 
-    waiting = [(mail.from_agent, mail.text) for mail in client.info("a").queue]
-    assert waiting == [("a", "by tool"), ("a", "by command")]
-    calls = [each for each in messages(client, "a", "session_update") if each.session_update == "tool_call"]
-    assert [REAL[harness].is_other_work(call) for call in calls] == [False, False, False, True]
+    hold.release()
+    until(lambda: outcomes(client, "a"))
+    assert "loop guard" in str(client.info("a").paused)
 
 
 @pytest.mark.parametrize("harness", ["claude", "codex", "gemini"])
