@@ -1,0 +1,3 @@
+from tests.system.conftest import site
+
+__all__ = ["site"]

@@ -1,0 +1,39 @@
+"""The committed tree, installed as a user would install it."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from acpmux_actors.client.local import without_session
+from tests.system.rig import only_full
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+
+
+@only_full
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_a_clean_install_runs_the_demo(tmp_path, source):
+    env = {key: value for key, value in without_session(os.environ).items() if not key.startswith("PYTHON")}
+    env |= {"ACPMUX_HOME": str(tmp_path / "home"), "PATH": os.defpath}
+
+    def run(*argv):
+        done = subprocess.run(argv, cwd=tmp_path, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    programs = tmp_path / "a venv" / "bin"
+    run(sys.executable, "-m", "venv", programs.parent)
+    package = f"git+{CHECKOUT.as_uri()}"
+    if source == "wheel":
+        run(programs / "pip", "wheel", "--no-deps", "--wheel-dir", "dist", package)
+        (package,) = (tmp_path / "dist").glob("acpmux_actors-*-py3-none-any.whl")
+    run(programs / "pip", "install", package)
+
+    assert "Turn cap reached" in run(programs / "acpmux", "demo")
+    assert not (tmp_path / "home").exists()
+    (installed,) = programs.parent.glob("lib/*/site-packages/acpmux_actors")
+    committed = run("git", "-C", CHECKOUT, "ls-tree", "-r", "--name-only", "HEAD:acpmux_actors").splitlines()
+    assert [name for name in committed if not (installed / name).exists()] == []
