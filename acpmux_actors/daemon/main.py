@@ -2,15 +2,12 @@
 
 import asyncio
 import logging
-import os
 import signal
-import sqlite3
 import sys
 
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.daemon.server import Server
-from acpmux_actors.store.schema import NewerFormat
-from acpmux_actors.store.store import Store
+from acpmux_actors.store.opening import open_store
 from acpmux_actors.system import launch
 from acpmux_actors.system.home import Home
 
@@ -36,7 +33,7 @@ def run(home: Home, foreground: bool = False) -> int:
 
 
 async def _serve(home: Home, foreground: bool) -> None:
-    store = _open_store(home)
+    store = open_store(home.store)
     try:
         server = Server(home, store, revive=not foreground)
         await server.start()
@@ -50,16 +47,3 @@ async def _serve(home: Home, foreground: bool) -> None:
         await server.serve()
     finally:
         store.close()
-
-
-def _open_store(home: Home) -> Store:
-    try:
-        os.close(os.open(home.store, os.O_RDWR | os.O_CREAT, 0o600))  # SQLite copies this mode to its log
-        return Store(home.store)
-    except NewerFormat as error:
-        raise Refusal("store.newer", f"Cannot open {home.store}: {error}.") from None
-    except (OSError, sqlite3.Error) as error:
-        advice = (
-            "Check the disk's free space and the file's permissions, or set ACPMUX_HOME to another folder."
-        )
-        raise Refusal("store.failed", f"Cannot open {home.store}: {error}. {advice}") from None

@@ -47,10 +47,15 @@ class NewerFormat(Exception):
         )
 
 
-def migrate(db: sqlite3.Connection) -> None:
+def format_of(db: sqlite3.Connection) -> int:
     (found,) = db.execute("PRAGMA user_version").fetchone()
     if found > FORMAT:
         raise NewerFormat(found)
+    return int(found)
+
+
+def migrate(db: sqlite3.Connection) -> None:
+    found = format_of(db)
     db.execute("PRAGMA journal_mode = WAL")
     for number, script in enumerate(MIGRATIONS[found:], found + 1):
         db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
