@@ -130,6 +130,12 @@ class Subtree(Target):
     tree: bool = False
 
 
+class InfoOf(Target):
+    """`queue: false` leaves the list of waiting mail empty, which is quicker for a full mailbox."""
+
+    queue: bool = True
+
+
 class Sessions(Strict):
     """With `sessionId`: only that session and its descendants."""
 
@@ -444,7 +450,7 @@ METHODS: dict[str, tuple[type[Struct], Any]] = {
     "_session/steering": (Prompt, Json),
     "_acpmux/status": (Nothing, DaemonStatus),
     "_acpmux/sessions": (Sessions, SessionList),
-    "_acpmux/info": (Target, Info),
+    "_acpmux/info": (InfoOf, Info),
     "_acpmux/last": (Target, LastReply),
     "_acpmux/events": (Events, EventPage),
     "_acpmux/attach": (Attach, Attached),

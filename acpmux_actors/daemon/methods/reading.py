@@ -68,9 +68,10 @@ def list_for_acp(call: Call, params: wire.ListSessions) -> Json:
 
 
 @query
-def info(call: Call, params: wire.Target) -> wire.Info:
+def info(call: Call, params: wire.InfoOf) -> wire.Info:
     state, now = call.find(params.session_id), call.runtime.now
-    waiting = (mail for mail in call.archive.mailbox(state.number) if mail.wave is None)
+    mailbox = call.archive.mailbox(state.number) if params.queue and state.queued else ()
+    waiting = (mail for mail in mailbox if mail.wave is None)
     return wire.Info(
         **msgspec.structs.asdict(views.summary(call.archive, state, now)),
         queue=[views.queued(mail, state.is_past_cap(now)) for mail in waiting],

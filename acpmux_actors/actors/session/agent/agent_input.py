@@ -63,8 +63,8 @@ def _update(ctx: Context, update: acp.Update) -> None:
         return
     seq = ctx.log("session_update", update.json)
     state.last_output_at = ctx.runtime.now
-    if update.fields and _shows_work(ctx, update):
-        ctx.tell_tree(m.Progress())
+    if update.kind in ("tool_call", "tool_call_update"):
+        _follow_tool_call(ctx, update)
     if ctx.transcript.add(update):
         state.text_from = seq
     state.calls_from = (state.calls_from or seq) if ctx.transcript.tool_calls else 0
@@ -78,12 +78,20 @@ def _update(ctx: Context, update: acp.Update) -> None:
         _follow_turn(ctx, update)
 
 
-def _shows_work(ctx: Context, update: acp.Update) -> bool:
+def _follow_tool_call(ctx: Context, update: acp.Update) -> None:
     """A pending call does not yet say what it is: the model is still writing its arguments."""
-    has_begun = update.kind == "tool_call" and update.fields.get("status") != "pending"
-    return (has_begun or is_finished(update)) and ctx.preset.is_other_work(
-        ctx.transcript.whole(update.fields)
-    )
+    turn, finished = ctx.state.turn, is_finished(update)
+    ctx.process.shows_tool_calls = True
+    if not finished and (update.kind != "tool_call" or update.fields.get("status") == "pending"):
+        return
+    if ctx.preset.is_other_work(ctx.transcript.whole(update.fields)):
+        ctx.tell_tree(m.Progress())
+    elif turn and finished:
+        turn.calls_shown += 1
+    # Output and tool calls come by two pipes, so this call may be older than the result that had mail
+    # attached. Counting tells, but only where a preset can tell our calls from others.
+    if turn and finished and (turn.calls_shown >= turn.attached_after or not ctx.preset.program):
+        turn.surfaced = turn.taken
 
 
 def _follow_turn(ctx: Context, update: acp.Update) -> None:
@@ -96,9 +104,6 @@ def _follow_turn(ctx: Context, update: acp.Update) -> None:
     if not update.fields:
         return
     preset = ctx.preset
-    ctx.process.shows_tool_calls |= update.kind == "tool_call"
-    if update.kind in ("tool_call", "tool_call_update") and is_finished(update):
-        turn.surfaced = turn.taken
     turn.has_hidden_error |= preset.signals_error(update.fields)
     if preset.signals_idle(update.fields):
         turn.extended = False

@@ -36,7 +36,8 @@ def attachments(ctx: Context) -> list[Json]:
     if not takes_mail(ctx) or ctx.process.steers:
         return []
     blocks = _take_mail(ctx, attached=True) + _take_notice(ctx)
-    ctx.turn.taken = ctx.turn.sent
+    if blocks:
+        ctx.turn.taken, ctx.turn.attached_after = ctx.turn.sent, ctx.turn.calls_made
     return blocks
 
 

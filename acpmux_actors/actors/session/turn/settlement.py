@@ -95,6 +95,7 @@ def _settle_mail(ctx: Context, ending: Ending, was_prompted: bool) -> None:
     for mail in done:
         ctx.finish_prompt(mail.prompt_id, result)
     for mail in returned:
+        mail.blocks = mail.blocks or ctx.runtime.archive.body(ctx.state.number, mail.id)
         ctx.log_withdrawn(mail.prompt_id)
     if turn.notice_wave and turn.notice_wave > read:
         ctx.log_withdrawn(turn_cap.notice_id(turn.id))
