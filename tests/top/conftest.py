@@ -57,5 +57,6 @@ def top(client):
         client.status()
         async with Top(client.home, *args).run_test(size=size, notifications=True) as pilot:
             yield View(pilot)
+            await pilot.pause()  # textual raises if a key is still on its way when a test ends
 
     return open_view

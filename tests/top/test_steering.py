@@ -107,7 +107,7 @@ async def test_cancel_asks_first_and_resume_lifts_the_pause(client, top):
         view.press("x", "t")
         await view.sees("lane", "‖ paused")
         view.press("r")
-        await view.sees("1 paused")
+        await view.sees("2 sessions", "1 paused")
         view.press("r")
         await view.until(lambda: not any(summary.paused for summary in client.sessions()))
 

@@ -131,7 +131,10 @@ async def test_a_long_log_opens_at_its_end_and_scrolls_back_whole(client, top, m
         await view.sees("turn completed")
         assert pane.first_seq > 200
         view.press("z")
-        await view.until(lambda: view.press("home") or pane.first_seq == 1)
+        await view.until(lambda: pane.has_focus)
+        while (first := pane.first_seq) > 1:
+            view.press("home")
+            await view.until(lambda: pane.first_seq < first)
         view.press("home")
         await view.sees("> stream 1 0,")
         said = ["".join(text for text, _ in line.spans) for line in pane.lines if line.margin]

@@ -1,5 +1,6 @@
 """The screen, and what each key does."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from itertools import islice
 from typing import ClassVar
@@ -177,17 +178,17 @@ class Dashboard(Screen[None]):
 
     async def _open(self, task: Callable[[Record], Awaitable[object]]) -> None:
         """Holds back the next key until the task's dialog is there, so that no letter acts as a command."""
+        opened = self._steering.has_opened = asyncio.Event()  # its own: an earlier task may end meanwhile
 
         async def run(summary: Record) -> None:
             try:
                 await task(summary)
             finally:
-                self._steering.has_opened.set()
+                opened.set()
 
         if summary := self.sessions.selected:
-            self._steering.has_opened.clear()
             self._run(lambda: run(summary))
-            await self._steering.has_opened.wait()
+            await opened.wait()
 
     async def action_send(self, steer: bool) -> None:
         await self._open(lambda summary: self._steering.send(summary, steer=steer))
