@@ -113,13 +113,15 @@ class Channel:
             if self._mute >= MUTE_CONNECTIONS:
                 self._mute = 0
                 raise Refusal("daemon.lost", "The daemon keeps closing the connection. See its daemon.log.")
-            self._transport = self._endpoint.connect(again=bool(self._open) or self._listener.subscribed)
+            again = bool(self._open) or self._listener.subscribed
+            self._transport = self._endpoint.connect(again=again)
         except Refusal as refusal:
             self._fail_all(refusal)
             raise
         self._mute += 1
         introduction = Request(0, "initialize", self._introduction(), repeatable=False)
-        requests = [introduction] if self._endpoint.caller else []
+        # Its answer also shows that a daemon is alive, which has nothing else to say to a wait.
+        requests = [introduction] if self._endpoint.caller or again else []
         if all(self._send(request) for request in [*requests, *self._open.values()]):
             self._listener.renew()
 
