@@ -103,11 +103,9 @@ def test_a_budget_is_read_kept_and_cleared_on_the_root(swarm):
         swarm.set_budget("lead/a", turns=99)
 
 
-@pytest.mark.parametrize("is_paused_already", [True])
-def test_a_used_up_budget_starts_again_when_the_person_prompts_the_root(swarm, is_paused_already):
+def test_a_used_up_budget_starts_again_when_the_person_prompts_the_paused_root(swarm):
     swarm.new("lead", "echo one", max_turns=1)
-    if is_paused_already:
-        assert swarm.send("lead", "stop end_turn", from_agent="ci").delivery == "paused"
+    assert swarm.send("lead", "stop end_turn", from_agent="ci").delivery == "paused"
 
     assert swarm.ask("lead", "echo two", timeout=60).text == "two"
     assert swarm.send("lead", "three", from_agent="ci").delivery == "paused"

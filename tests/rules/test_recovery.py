@@ -68,7 +68,7 @@ def test_a_spawn_in_preparation_is_finished_by_the_next_daemon(swarm):
     assert (errors(swarm["lead"]), swarm["lead/a"].replies) == ([None], ["born"])
 
 
-@pytest.mark.parametrize("skip", [0, 2, 5, 8, 11])
+@pytest.mark.parametrize("skip", [0, 2, 4, 6, 8])
 @pytest.mark.parametrize("point", POINTS)
 def test_nothing_is_lost_or_repeated_wherever_the_daemon_dies(swarm, point, skip):
     tree(swarm, {"a": None, "b": None}, capacity=1)
