@@ -5,6 +5,7 @@ from collections.abc import Callable
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.core.mail import Asker
+from acpmux_actors.core.names import root_of
 from acpmux_actors.core.state import Pause
 from acpmux_actors.daemon.inputs import Do, Input
 from acpmux_actors.daemon.ports import Ports
@@ -28,6 +29,8 @@ class Stopping:
         self._keep_agents = True
         self._has_halted = False
         self._give_up_at = 0
+        self._paused: dict[str, str] = {}
+        self._unreachable: dict[str, str] = {}
         self._askers: list[Asker] = []
 
     def begin(self, keep_agents: bool, asker: Asker | None = None) -> None:
@@ -46,10 +49,18 @@ class Stopping:
         for state in states:
             if state.creation:
                 runtime.tell(state.id, m.Abandon(state.id))
-        for root_id in dict.fromkeys(
-            state.root_id for state in states if state.at_work and not state.creation
-        ):
+            elif state.host and state.status == "unreachable":
+                self._unreachable[state.name] = state.host
+        roots = {each.root_id: root_of(each.name) for each in states if each.at_work and not each.creation}
+        runtime.batch.afterwards.append(lambda: self._paused.update(roots))
+        for root_id in roots:
             runtime.tell(root_id, m.Halt(pause, cancel=True, tree=True))
+
+    def _outcome(self) -> wire.Stopped:
+        by_host: dict[str, list[str]] = {}
+        for name, host in self._unreachable.items():
+            by_host.setdefault(host, []).append(name)
+        return wire.Stopped(paused=list(self._paused.values()), unreachable=by_host)
 
     def _halted(self) -> None:
         self._has_halted = True
@@ -67,5 +78,5 @@ class Stopping:
             self.begin(self._keep_agents)
         elif not turns:
             while self._askers:
-                self._answer(self._askers.pop().ticket, wire.Ok())
+                self._answer(self._askers.pop().ticket, self._outcome())
             self._ports.finish(self._keep_agents)

@@ -428,6 +428,11 @@ class Ok(Open):
     ok: bool = True
 
 
+class Stopped(Ok):
+    paused: list[str]  # the roots
+    unreachable: dict[str, list[str]]  # by host: the sessions whose agents could not be ended
+
+
 class Gone(Open):
     session_id: str
 
@@ -474,7 +479,7 @@ METHODS: dict[str, tuple[type[Struct], Any]] = {
     "_acpmux/offer": (MakeOffer, Json),
     "_acpmux/offers": (Nothing, Offers),
     "_acpmux/offer_respond": (OfferRespond, Json),
-    "_acpmux/shutdown": (Shutdown, Ok),
+    "_acpmux/shutdown": (Shutdown, Stopped),
 }
 
 NOTIFICATIONS: dict[str, type[Struct]] = {

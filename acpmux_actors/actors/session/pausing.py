@@ -5,6 +5,7 @@ from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.turn import turn_end
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.retry import Backoff
+from acpmux_actors.core.state import Pause
 from acpmux_actors.protocol import events
 
 
@@ -21,7 +22,8 @@ def refusal(ctx: Context) -> Refusal:
 def halt(ctx: Context, message: m.Halt) -> None:
     state = ctx.state
     if message.tree:
-        ctx.tell_below(m.Halt(message.pause, message.cancel))
+        act = (state.paused or message.pause).act  # so that resuming here lifts all of it
+        ctx.tell_below(m.Halt(Pause(message.pause.reason, act), message.cancel))
     if not state.paused:
         state.paused = message.pause
         ctx.note("paused", message.pause.reason)

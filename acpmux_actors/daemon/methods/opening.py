@@ -104,8 +104,8 @@ def _first_installed(call: Call, env: dict[str, str] | None) -> str:
         program = program_for(harness, call.runtime.settings)[0]
         if call.engine.ports.is_installed(program, env or call.runtime.secrets.daemon_env):
             return harness
-    ways = " ".join(f"{harness}: {preset.install}" for harness, preset in REAL.items())
-    raise Refusal("harness.none", f"No agent is installed. {ways} Or see it work without one: `acpmux demo`.")
+    ways = "".join(f"  {harness}: {preset.install}\n" for harness, preset in REAL.items())
+    raise Refusal("harness.none", f"No agent is installed.\n{ways}Or see it work without one: `acpmux demo`.")
 
 
 def found(

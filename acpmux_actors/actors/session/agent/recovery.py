@@ -20,7 +20,7 @@ def exited(ctx: Context, frame: frames.Exited) -> None:
     agent, turn = ctx.process, ctx.state.turn
     detail = frame.detail
     if frame.cause == "program.missing" and ctx.preset.program:
-        detail += f". {ctx.preset.install}"
+        detail = f"{detail.partition(';')[0]}. {ctx.preset.install}"  # a better remedy than the host's
     process.forget(ctx)
     if agent.is_starting:
         return handshake.fail(ctx, f"{_timeout_text(ctx)} {detail}" if agent.timed_out else detail)
