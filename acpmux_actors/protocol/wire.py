@@ -428,7 +428,7 @@ class Ok(Open):
     ok: bool = True
 
 
-class Stopped(Ok):
+class Stopped(Ok, kw_only=True):
     paused: list[str]  # the roots
     unreachable: dict[str, list[str]]  # by host: the sessions whose agents could not be ended
 
