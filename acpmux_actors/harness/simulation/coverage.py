@@ -98,7 +98,7 @@ def _of_turns(ledger: Ledger) -> Iterator[str]:
             if delivery is not letter.deliveries[-1]:
                 continue
             if not letter.sightings and letter.state == "done":
-                yield "prompt lost to a cut turn"
+                yield "" if delivery.steered else "prompt lost to a cut turn"
             elif letter.interrupts or letter.steer_only:
                 yield "interrupt mail" if letter.interrupts else "steer-only taken"
             elif letter.kind == "person" and not letter.wakes:

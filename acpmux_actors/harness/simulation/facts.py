@@ -52,6 +52,7 @@ class Session:
     # From its agent, and from those who act on it
     stint: "Stint | None" = None  # while the agent is at work
     struck: bool = False  # its latest process has exited, or was killed alone or with its host
+    has_dropped_call: bool = False  # and the daemon has not heard yet
     doomed: bool = False  # the person has asked for its removal
     interrupts: int = 0  # calls to InterruptAgent that may not have been carried out yet
 
@@ -88,6 +89,7 @@ class Turn:
     deliveries: list["Delivery"] = field(default_factory=list)
     stints: list["Stint"] = field(default_factory=list)
     reports: list["Letter"] = field(default_factory=list)
+    output: dict[int, str] = field(default_factory=dict)  # by seq
     notices_sent: int = 0
     notices_seen: int = 0
 
@@ -161,6 +163,7 @@ class Delivery:
     at: int
     steered: bool
     labelled: bool
+    crossed_a_drop: bool = False  # it went with a result, while word that the call was dropped was on its way
 
 
 @dataclass(eq=False)

@@ -18,6 +18,7 @@ class Faults:
     def __init__(self, ledger: Ledger, troupe: Troupe) -> None:
         self._troupe, self._happened = troupe, ledger.happened
         self._world, self._random = ledger.world, ledger.world.random
+        self._is_over = False
         self._menu = dice.Menu(self._random, _FAULTS, 0.5)
 
     def strike(self) -> None:
@@ -27,7 +28,7 @@ class Faults:
     def stop(self) -> None:
         """Those that last a while end by themselves."""
         self._world.hooks.points.clear()
-        self._world.hooks.messages.clear()
+        self._is_over = True
         self._world.disk.failing_commits = 0
 
     def _at_point(self, point: Point, action: Callable[[], object]) -> None:
@@ -93,11 +94,13 @@ class Faults:
 
         def hook(address: str, message: Message) -> None:
             nonlocal skip, times, victim
-            if (skip := skip - 1) < 0 and (victim := victim or (address, type(message))) == (
-                address,
-                type(message),
-            ):
-                if not (times := times - 1):
+            skip -= 1
+            if skip >= 0 or self._is_over:
+                return
+            victim = victim or (address, type(message))
+            if victim == (address, type(message)):
+                times -= 1
+                if not times:
                     hooks.remove(hook)
                 self._happened["actor raises"] += 1
                 raise InjectedBug(f"{type(message).__name__} to {address}")

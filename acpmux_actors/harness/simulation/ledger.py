@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from acpmux_actors.actors.batch import Batch, Logged
+from acpmux_actors.actors.messages import HostSaid, Message
 from acpmux_actors.core.digest import LABELS
 from acpmux_actors.core.mail import text_of
 from acpmux_actors.core.state import LOCAL
@@ -14,6 +15,8 @@ from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.harness.simulation.checks import Moment, Violation, first_violation
 from acpmux_actors.harness.simulation.facts import Delivery, Letter, Session, Setting, Sighting, Stint, Turn
 from acpmux_actors.harness.virtual.world import World
+from acpmux_actors.protocol.events import Entry
+from acpmux_actors.protocol.frames import Lines
 from acpmux_actors.store.records import key
 
 BUG_TEXT = "acpmux failed on this"
@@ -35,8 +38,10 @@ class Ledger:
         self._written: dict[str, Letter] = {}  # by text
         self.turns: dict[str, Turn] = {}
         self._settled: list[Turn] = []  # in this commit
+        self._drops_heard: list[tuple[Batch, str]] = []  # with the session's id
         self._numbers = itertools.count(1)
         world.hooks.commits.append(self._committed)
+        world.hooks.messages.append(self._handled)
         world.hooks.journal.append(self._journaled)
 
     def check(self, moment: Moment, fact: object = None) -> None:
@@ -55,6 +60,19 @@ class Ledger:
         assert stint
         return stint
 
+    def note_dropped_call(self, name: str) -> None:
+        """Until the daemon hears of it, mail can go with a result that this agent will not look at."""
+        session = self._everyone[name]
+        session.has_dropped_call = True
+        for delivery in session.unseen:
+            delivery.crossed_a_drop |= delivery.steered
+
+    def _handled(self, address: str, message: Message) -> None:
+        frame = message.frame if isinstance(message, HostSaid) else None
+        if isinstance(frame, Lines) and b"notifications/cancelled" in frame.data:
+            assert self.world.daemon
+            self._drops_heard.append((self.world.daemon.engine.runtime.batch, address))
+
     # The log
 
     def _committed(self, batch: Batch) -> None:
@@ -62,9 +80,15 @@ class Ledger:
         for output in batch.outputs:
             if isinstance(output, Logged):
                 self.events.add((output.session.id, output.entry.seq))
+                if (session := self._everyone.get(output.session.name)) and session.turn:
+                    _follow_output(session.turn, output.entry)
                 if output.entry.kind != "session_update":
                     is_news = True
                     self._logged(output, batch)
+        for heard_in, address in self._drops_heard:
+            if heard_in is batch and address in batch.sessions:  # other batches were aborted
+                self._everyone[batch.sessions[address].name].has_dropped_call = False
+        self._drops_heard.clear()
         for state in batch.removed:
             session = self.sessions.pop(state.name)
             self._tell(session, "removed")
@@ -150,6 +174,7 @@ class Ledger:
             turn.notices_sent += 1
             return self.check("notice sent", turn)
         delivery = Delivery(letter, turn, self.world.clock.now, "steer" in msg, "possibleRepeat" in msg)
+        delivery.crossed_a_drop = delivery.steered and session.has_dropped_call
         for deliveries in letter.deliveries, turn.deliveries, session.unseen:
             deliveries.append(delivery)
         self._move(session, msg["promptId"], "in turn")
@@ -179,7 +204,7 @@ class Ledger:
             return
         match event:
             case "started":
-                session.struck = False
+                session.struck = session.has_dropped_call = False
             case "turn_started":
                 session.stint = stint = Stint(session, session.turn, entry["via"])
                 if session.turn:
@@ -226,6 +251,14 @@ class Ledger:
         self.check("seen", sighting)
         if letter:
             letter.sightings.append(sighting)
+
+
+def _follow_output(turn: Turn, entry: Entry) -> None:
+    """After a power cut a remote host sends the lost output again, and it may get other numbers."""
+    while turn.output and next(reversed(turn.output)) >= entry.seq:
+        turn.output.popitem()
+    if entry.kind == "session_update" and b"agent_message_chunk" in entry.msg:
+        turn.output[entry.seq] = json.loads(entry.msg)["content"]["text"]
 
 
 def _is_at_rest(session: Session) -> bool:

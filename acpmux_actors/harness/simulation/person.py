@@ -25,6 +25,7 @@ class Person:
         self._sent: dict[str, tuple[Letter, Json]] = {}  # by promptId
         self._names = (f"root{number}" for number in itertools.count(1))
         self._menu = dice.Menu(self._random, _ACTS, 0.7)
+        self._cap_chance = self._random.choice((0, 0.5, 1))
         self.line = Line(self._world, self._notified)
         ledger.listeners.append(self._logged)
 
@@ -141,16 +142,13 @@ class Person:
 
     def _send(self, prompt_id: str) -> None:
         letter, options = self._sent[prompt_id]
-        is_first = not letter.receipt
 
         def answered(request: Request, response: Json) -> None:
             reason = response.get("error", {}).get("data", {}).get("reason")
             if reason not in _NOT_A_RESULT:
                 letter.results.append(response.get("result") or response["error"])
-            elif (reason == "steer.unavailable" and request.times_sent == 1) or (
-                is_first and request.times_sent == 1 and not letter.receipt
-            ):
-                letter.refusal = reason
+            elif request.times_sent == 1 and (reason == "steer.unavailable" or not letter.receipt):
+                letter.refusal = reason  # of a second request, it would say nothing about the first
             self._world.note(
                 "request", f"the answer to {prompt_id}: {reason or response['result']['stopReason']}"
             )
@@ -186,7 +184,7 @@ class Person:
 
     def announce(self, _: Session) -> None:
         random = self._random
-        how = random.choice(({"urgent": True}, {"urgent": True}, {}, {"retire": True}))
+        how: Json = random.choice(({"urgent": True}, {"urgent": True}, {}, {"retire": True}))
         self._ask(
             "_acpmux/forum/announce", key=random.choice("ab"), text=f"rule {random.getrandbits(24)}", **how
         )
@@ -222,8 +220,8 @@ class Person:
 
     def _logged(self, session: Session, kind: str, msg: Json) -> None:
         random, later = self._random, self._world.clock.after
-        if kind == "created" and random.random() < 0.3:
-            later(dice.duration_ms(random), lambda: self.set_cap(session))
+        if kind == "created" and random.random() < self._cap_chance:
+            later(random.choice((100, 1_100, 13_000)), lambda: self.set_cap(session))  # once it has started
         elif kind == "permission_request":
             answer = {
                 "permissionId": msg["permissionId"],

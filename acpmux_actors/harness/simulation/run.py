@@ -16,7 +16,7 @@ from acpmux_actors.harness.transcript import transcript
 from acpmux_actors.harness.virtual.world import World
 
 ACTS = 24  # of the person's, and faults
-ENERGY = 30  # moves of the agents
+ENERGY = 40  # moves of the agents
 TIDYING_ROUNDS = 20
 MOST_ACTIONS = 200_000  # of the clock; a seed takes a few thousand
 

@@ -12,8 +12,10 @@ from acpmux_actors.harness.simulation import dice
 from acpmux_actors.harness.simulation.facts import Letter, Session
 from acpmux_actors.harness.simulation.ledger import Ledger
 from acpmux_actors.harness.simulation.person import REMOTE
+from acpmux_actors.protocol.link import ACK_BYTES
 
 MOST_SESSIONS = 8
+_STEERING = (*["injects"] * 3, "fickle", "fickle", "none", "none", "declines", "starts_turn", "silent")
 
 
 class Troupe(Cast):
@@ -35,7 +37,7 @@ class Troupe(Cast):
     def traits_for(self, name: str) -> dict[str, Any]:
         if name not in self.traits:
             choose = self._random.choice
-            steering = choose(("injects",) * 4 + ("none", "none", "declines", "starts_turn", "silent"))
+            steering = choose(_STEERING)
             self.traits[name] = {
                 "steering": steering,
                 "steer_seconds": choose((0, 0, 0.02, 1, 5, 5 if steering == "starts_turn" else 15)),
@@ -47,7 +49,10 @@ class Troupe(Cast):
                 "modes": (),
                 "models": (),
             }
-        return self.traits[name] | {"start": self.start}
+        traits = self.traits[name] | {"start": self.start}
+        if traits["steering"] == "fickle":
+            traits["steering"] = self._random.choice(("injects", "declines"))
+        return traits
 
     async def _play(self, turn: Turn) -> str:
         random = self._random
@@ -66,7 +71,10 @@ class Troupe(Cast):
             what, mishap = random.choice(self._mishaps)
             self._ledger.happened[what] += 1
             mishap(turn)
-        return f"reply {next(self._numbers)}."
+        return self._word()
+
+    def _word(self) -> str:
+        return f"<{next(self._numbers)}> "
 
     async def _make(self, move: "Move", turn: Turn) -> None:
         if self.energy > 0:
@@ -122,7 +130,18 @@ class Troupe(Cast):
         await turn.wait(self._seconds())
 
     async def drop_a_wait(self, turn: Turn) -> None:
-        await turn.call("WaitAgent", {"timeout_ms": 300_000}, timeout=self._seconds())
+        try:
+            await turn.call("WaitAgent", {"timeout_ms": 300_000}, timeout=self._seconds())
+        except ToolError as error:
+            if error.reason == "tools.timeout" and self.traits[turn.name]["steering"] == "none":
+                self._ledger.note_dropped_call(turn.name)
+
+    async def speak(self, turn: Turn) -> None:
+        """Now and then at such length that a remote host is acknowledged with nothing else to send."""
+        turn.say(self._word())
+        if self._ledger.stint_of(turn.name).session.host and self._random.random() < 0.5:
+            turn.think("." * ACK_BYTES)
+        await turn.sleep(self._seconds())
 
     async def ask(self, turn: Turn) -> None:
         await turn.ask()
@@ -157,9 +176,10 @@ _MOVES: dict[Move, int] = {
     Troupe.spawn: 5,
     Troupe.wait: 5,
     Troupe.sleep: 4,
+    Troupe.speak: 4,
     Troupe.ask: 3,
     Troupe.interrupt: 2,
-    Troupe.drop_a_wait: 1,
+    Troupe.drop_a_wait: 2,
     Troupe.stall: 1,
     Troupe.offer: 1,
     Troupe.speak_late: 1,

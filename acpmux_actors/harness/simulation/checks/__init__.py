@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from acpmux_actors.harness.simulation.ledger import Ledger
 
 Moment = Literal[
-    "logged", "slot taken", "queued", "delivered", "notice sent", "unqueued", "removed", "settled", "committed",
-    "began", "seen", "notice seen", "raised", "answered", "heard", "quiet", "finished",
+    "logged", "slot taken", "queued", "delivered", "notice sent", "unqueued", "removed", "settled",
+    "committed", "began", "seen", "notice seen", "raised", "answered", "heard", "quiet", "finished",
 ]  # fmt: skip
 
 CHECKS: dict[Moment, list[Callable[["Ledger", Any], str | None]]] = {
@@ -25,6 +25,7 @@ CHECKS: dict[Moment, list[Callable[["Ledger", Any], str | None]]] = {
     "settled": [
         reports.one_report_for_each_turn,
         reports.a_result_is_what_the_agent_did,
+        reports.output_is_logged_once,
         mail.no_mail_is_lost_in_a_turn,
     ],
     "committed": [capacity.work_holds_a_slot, capacity.no_slot_leaks, waking.mail_takes_a_free_slot],

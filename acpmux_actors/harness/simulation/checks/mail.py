@@ -117,6 +117,8 @@ def _is_lost(letter: Letter) -> bool:
     if letter.state != "done":
         return True
     last = letter.deliveries[-1]
+    if last.crossed_a_drop:
+        return False
     if not last.steered:  # mail that began a turn does not return, and nobody can tell whether it arrived
         return not (last.turn.was_cut and last.turn.outcome != "completed")
     # The agent took the steer and fell silent, so the turn completed. Then its work was cut short.

@@ -40,7 +40,16 @@ def a_result_is_what_the_agent_did(ledger: "Ledger", turn: Turn) -> str | None:
         return None
     if completed and turn.outcome != "completed":
         return f"{turn} is logged as {turn.outcome}, and its agent completed it."
+    reply = ending["said"].split()[-1] if ending["stop_reason"] == "end_turn" else None
     for report in turn.reports:
-        if f": {turn.outcome}." not in report.text or report.text.count(ending["said"] or report.text) != 1:
+        if f": {turn.outcome}." not in report.text or (reply and report.text.count(reply) != 1):
             return f"{turn} was {turn.outcome} and said {ending['said']!r}. Its report is {report.text!r}."
     return None
+
+
+def output_is_logged_once(ledger: "Ledger", turn: Turn) -> str | None:
+    """Whatever befell the daemon or the link meanwhile. No agent says the same word twice."""
+    ending = turn.stints[0].ending if turn.stints else None
+    said = ending["said"].split() if ending and not turn.was_cut else []
+    logged = [word for word in " ".join(turn.output.values()).split() if word in said]
+    return f"In {turn} the agent said {said}, and the log has {logged}." if logged != said else None

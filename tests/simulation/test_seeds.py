@@ -1,0 +1,12 @@
+"""The slice of seeds that every test run checks."""
+
+from acpmux_actors.harness.simulation.coverage import FAULTS, FEATURES
+from acpmux_actors.harness.simulation.sweep import Tally, sweep
+
+
+def test_every_promise_holds_while_every_fault_and_feature_happens():
+    tally = Tally()
+    for outcome in sweep(range(150)):
+        assert not outcome.violation, f"acpmux simulate --seed {outcome.seed}\n{outcome.violation}"
+        tally.add(outcome)
+    assert [what for what in (*FAULTS, *FEATURES) if not tally.happened[what]] == []
