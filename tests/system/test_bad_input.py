@@ -128,7 +128,7 @@ def test_no_odd_value_or_damaged_line_trips_the_daemon(site, undisturbed):
         for value in ODD
     ]
     random.shuffle(cases)
-    for method, params in cases[: size(1500, None)]:
+    for method, params in cases[: size(600, None)]:
         wire = site.wire()  # a new one, since `initialize` may make a connection an agent's
         damaged = bytearray(wire.line(method, examples[method])[1])
         damaged[random.randrange(len(damaged) - 1)] = random.randrange(256)

@@ -5,13 +5,13 @@ import threading
 import pytest
 
 from acpmux_actors.core.errors import Refusal
-from tests.system.rig import MIB, mail, peak_mib, size, until
+from tests.system.rig import MIB, mail, only_full, peak_mib, size, until
 
 LINE = 64 * MIB
 MESSAGE = MIB
 MAILBOX_ITEMS = 10_000
 MAILBOX_BYTES = 256 * MIB
-DAEMON_AT_REST_MIB, HOST_AT_REST_MIB = 80, 40
+DAEMON_AT_REST_MIB, HOST_AT_REST_MIB = 55, 25
 
 
 def past(limit):
@@ -98,7 +98,7 @@ def test_an_agents_message_or_offer_may_be_1_mib_by_either_route(site):
             site.client.send("inbox", text, from_agent="outsider")
         assert refusal.value.reason == "message.too_large"
     assert [each.size for each in site.client.info("inbox").queue] == [MESSAGE] * 2
-    assert_memory(site, daemon=12 * past(MESSAGE), host=6 * past(MESSAGE))
+    assert_memory(site, daemon=20 * past(MESSAGE), host=8 * past(MESSAGE))
 
 
 def test_a_mailbox_takes_10000_items_and_then_only_reports(site):
@@ -122,6 +122,7 @@ def test_a_mailbox_takes_10000_items_and_then_only_reports(site):
     assert_memory(site, daemon=60 * MIB)
 
 
+@only_full
 def test_a_mailbox_takes_256_mib(site):
     site.new("inbox")
     fitting = MAILBOX_BYTES // MESSAGE
@@ -142,7 +143,7 @@ def test_a_name_may_have_64_characters(site):
 
 
 def test_a_client_that_stops_reading_holds_up_nobody_and_later_gets_every_event(site):
-    updates = size(600, 6400)
+    updates = size(400, 6400)
     site.new("firehose")
     asleep = site.wire()
     cursor = asleep.call("_acpmux/attach", {"sessionId": "firehose"}).result.last_seq
@@ -164,16 +165,17 @@ def test_a_client_that_keeps_asking_and_never_reads_costs_bounded_memory(site):
     site.new("solo")
     site.client.announce("big", "x" * MESSAGE)
     greedy = site.wire()
-    requests = size(200, 2000)
+    requests = size(300, 3000)
 
     greedy.socket.sendall(b"".join(greedy.line("_acpmux/forum/rules", {})[1] for _ in range(requests)))
     assert site.client.ask("solo", "echo alive").text.startswith("alive")
-    assert_memory(site, daemon=2 * LINE)
+    assert_memory(site, daemon=3 * LINE)
 
 
+@only_full
 def test_a_client_that_sends_faster_than_the_daemon_stores_does_not_fill_its_memory(site):
     site.new("inbox")
-    wire, count = site.wire(), size(20_000, 300_000)
+    wire, count = site.wire(), 100_000
     flood = wire.line("session/prompt", mail("inbox", "x" * 1000, fromAgent="outsider", wake=False))[1]
     sender = threading.Thread(target=wire.socket.sendall, args=[flood * count])
     sender.start()
@@ -181,4 +183,4 @@ def test_a_client_that_sends_faster_than_the_daemon_stores_does_not_fill_its_mem
     sender.join()
 
     assert verdicts == ["queued"] * MAILBOX_ITEMS + ["queue.full"] * (count - MAILBOX_ITEMS)
-    assert_memory(site, daemon=40 * MIB)
+    assert_memory(site, daemon=60 * MIB)

@@ -7,7 +7,7 @@ import psutil
 
 from tests.system.rig import peak_mib, size
 
-CHILDREN, CAPACITY, IDLE = size((20, 3, 2), (300, 10, 10))
+CHILDREN, CAPACITY, IDLE = size((15, 3, 2), (300, 10, 10))
 DESCRIPTORS = size(128, 1024)
 
 

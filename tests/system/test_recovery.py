@@ -65,6 +65,19 @@ def test_a_turn_that_ends_while_there_is_no_daemon_is_logged_whole_by_the_next(s
     assert site.said("gated") == ["before after"]
 
 
+def test_a_wait_goes_on_across_any_number_of_restarts(site):
+    gate = site.folder / "gate"
+    site.new("gated", str(gate))
+    waiter = site.connect()
+    waiting = waiter.start_wait("gated")
+    for _ in range(6):
+        kill(site.daemon)
+        site.client.status()
+        list(waiter.notifications(0.1, waiting))
+    gate.touch()
+    assert waiter.result(waiting).text == "before after"
+
+
 def test_a_cut_turn_is_interrupted_once_however_often_the_machine_restarts(site):
     site.new("lead", "spawn lane echo started; hang")
     until(lambda: site.seen("lead/lane"))
