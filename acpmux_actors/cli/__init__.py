@@ -11,6 +11,7 @@ from acpmux_actors.core.errors import Refusal
 
 
 def main() -> int:
+    gc.set_threshold(50_000)  # a long listing makes many objects, and no cycles
     output.set_up(sys.argv[1:])
     try:
         return acpmux.main(prog_name="acpmux", standalone_mode=False) or 0

@@ -33,6 +33,8 @@ def report_usage(error: click.UsageError) -> int:
             output.stderr.line(message)
             return USAGE
         message = "Missing command."
+    if message.startswith("Got unexpected extra argument") and error.ctx and "text" in error.ctx.params:
+        message += ". Put TEXT in quotes."
     command = error.ctx.command_path if error.ctx else "acpmux"
     report(Refusal("params.invalid", f"{message}\nSee `{command} --help`."))
     return USAGE

@@ -12,7 +12,11 @@ from acpmux_actors.core.names import root_of
 class Follower:
     """Keeps the summaries of a session's whole tree fresh, and brings up its permission requests."""
 
-    def __init__(self, client: Client, session: Record, timeout: float | None = None) -> None:
+    def __init__(
+        self, client: Client, session: Record, timeout: float | None = None, *, lasts: bool = True
+    ) -> None:
+        """`lasts` is false in a home that ends with this command, where no other command could answer."""
+        self._lasts = lasts
         self._client = client
         self._session = session
         self._deadline = None if timeout is None else time.monotonic() + timeout
@@ -49,9 +53,11 @@ class Follower:
     def _raise_requests(self) -> None:
         while self._person_needed and (request := self._next_request()):
             if self.can_ask:
-                question.ask(self._client, request, gives_up=lambda: self.remaining == 0)
+                question.ask(
+                    self._client, request, gives_up=lambda: self.remaining == 0, can_skip=self._lasts
+                )
             else:
-                question.point_out(request)
+                question.point_out(request, with_command=self._lasts)
         self._person_needed = False
 
     def _next_request(self) -> Record | None:

@@ -40,6 +40,8 @@ class Group(click.Group):
 
             spellings = self.spellings(ctx)
             near = get_close_matches(args[0], spellings, n=1)
+            if near == ["stop"] and any(not arg.startswith("-") for arg in args[1:]):
+                near = ["cancel"] if "cancel" in spellings else []  # one session is meant, not all of them
             hint = f" Did you mean `{ctx.command_path} {spellings[near[0]]}`?" if near else ""
             ctx.fail(f"No such command {args[0]!r}.{hint}")
         return super().resolve_command(ctx, args)

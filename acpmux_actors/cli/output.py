@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from io import TextIOWrapper
 from itertools import takewhile
 
@@ -13,6 +14,11 @@ _SGR = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _ERASE_LINE = "\r\x1b[K"
 
 _json = False
+
+
+def _coloured(span: Span) -> str:
+    text, style = parts(span)
+    return f"\x1b[{_SGR[style]}m{harmless(text)}\x1b[0m" if text and style else harmless(text)
 
 
 class Stream:
@@ -25,7 +31,7 @@ class Stream:
         self._name = name
         self._mid_line = False
 
-    @property
+    @cached_property
     def is_terminal(self) -> bool:
         return bool(getattr(sys, self._name).isatty())
 
@@ -40,14 +46,14 @@ class Stream:
         return self.is_terminal and os.environ.get("TERM") != "dumb"
 
     def write(self, *spans: Span) -> None:
-        pieces = [(harmless(text), style) for text, style in map(parts, spans) if text]
-        if not pieces:
+        text = "".join([span if isinstance(span, str) else span[0] for span in spans])
+        if not text:
             return
-        coloured = self._draws and not os.environ.get("NO_COLOR")
-        text = "".join(
-            f"\x1b[{_SGR[style]}m{text}\x1b[0m" if style and coloured else text for text, style in pieces
-        )
-        self._mid_line = not pieces[-1][0].endswith("\n")
+        self._mid_line = not text.endswith("\n")
+        if self._draws and not os.environ.get("NO_COLOR"):
+            text = "".join(map(_coloured, spans))
+        else:
+            text = harmless(text)
         if self.is_terminal:
             if Stream._has_status:
                 text = _ERASE_LINE + text
@@ -67,7 +73,7 @@ class Stream:
         self.write(*spans, "\n")
 
     def lines(self, lines: Iterable[Sequence[Span]]) -> None:
-        self.write(*(span for line in lines for span in (*line, "\n")))
+        self.write(*[span for line in lines for span in (*line, "\n")])
 
     def status(self, text: str) -> None:
         """A line on the terminal that the next output replaces."""
@@ -104,8 +110,10 @@ def as_json() -> bool:
     return _json
 
 
-def print_json(value: object) -> None:
-    stdout.line(json.dumps(value))
+def print_json(*values: object) -> None:
+    """One on each line."""
+    stdout.end_line()
+    stdout.lines([json.dumps(value)] for value in values)
 
 
 def report(result: object, *spans: Span) -> None:

@@ -11,7 +11,21 @@ from acpmux_actors.client import Client, Refusal
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 LONGEST_TIMEOUT = 1e9
-POSITIVE = click.IntRange(1, 2**53 - 1)
+
+
+def whole_number(least: int) -> Callable[[str], int]:
+    """A type for numbers that JSON can hold. `click.IntRange` would print that bound in --help."""
+
+    def number(text: str) -> int:
+        value: int = click.INT(text)
+        if not least <= value < 2**53:
+            raise click.BadParameter(f"give {least} or more." if value < least else "give a smaller number.")
+        return value
+
+    return number
+
+
+POSITIVE = whole_number(1)
 
 
 def connect() -> Client:

@@ -33,18 +33,19 @@ def how_to_answer(request: Record) -> str:
     return f"Answer with `acpmux session allow {request.name} {request.permission_id}`, or deny."
 
 
-def point_out(request: Record) -> None:
-    note(*describe(request), how_to_answer(request))
+def point_out(request: Record, with_command: bool = True) -> None:
+    note(*describe(request), how_to_answer(request) if with_command else "There is no terminal to ask at.")
 
 
-def ask(client: Client, request: Record, gives_up: Callable[[], bool]) -> None:
+def ask(client: Client, request: Record, gives_up: Callable[[], bool], can_skip: bool) -> None:
     """Returns once the request is answered, here or elsewhere, or skipped, or once `gives_up()`."""
     always = any(option.get("kind") == "allow_always" for option in request.options)
+    choices = ["[y]es", *["[a]lways"] * always, "[n]o", *["[s]kip"] * can_skip]
     stderr.line()
     stderr.write(*describe(request))
     while True:
         termios.tcflush(sys.stdin, termios.TCIFLUSH)  # what was typed earlier is no answer to this
-        stderr.write((f"Allow? [y]es, {'[a]lways, ' if always else ''}[n]o, [s]kip: ", "bold"))
+        stderr.write((f"Allow? {', '.join(choices)}: ", "bold"))
         while not select.select([sys.stdin], [], [], RECHECK_SECONDS)[0]:
             if gives_up():
                 return stderr.line(("Not answered.", "dim"))
@@ -54,18 +55,19 @@ def ask(client: Client, request: Record, gives_up: Callable[[], bool]) -> None:
         if typed.endswith("\n"):
             stderr.echoed_newline()
         try:
-            match typed.strip().lower() if typed else "skip":
+            match typed.strip().lower() if typed else "skip" if can_skip else "no":
                 case "y" | "yes":
                     client.allow(request.session_id, request.permission_id)
                 case "a" | "always" if always:
                     client.allow(request.session_id, request.permission_id, always=True)
                 case "n" | "no":
                     client.deny(request.session_id, request.permission_id)
-                case "s" | "skip":
+                case "s" | "skip" if can_skip:
                     stderr.line(f"Left open. {how_to_answer(request)}")
                 case _:
                     continue
         except Refusal as refusal:
             stderr.line(refusal.message)
-            continue
+            if typed:  # a terminal that has hung up would give the same answer for ever
+                continue
         return None

@@ -24,7 +24,7 @@ def stream_reply(client: Client, name: str, exchange: Exchange, timeout: float |
             output.note(step)
 
     try:
-        follower = Follower(client, client.info(receipt.session_id), timeout)
+        follower = Follower(client, client.summary(receipt.session_id), timeout)
         client.attach(receipt.session_id, exchange.cursor)
         for event in follower.events(exchange.answer):
             show(event)

@@ -32,6 +32,18 @@ COMMANDS = {
     "completion": ("completion", "Print the script for shell completion."),
 }
 
+# What other tools call these, for the hint after an unknown command.
+SYNONYMS = {
+    "help": "--help",
+    "list": "ls",
+    "ps": "ls",
+    "log": "session tail",
+    "kill": "session cancel",
+    "pause": "session cancel",
+    "approve": "session allow",
+    "delete": "session rm",
+}
+
 
 class LazyGroup(Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -60,7 +72,7 @@ class LazyGroup(Group):
             group = self.get_command(ctx, name)
             assert isinstance(group, Group)
             known |= {verb: f"{name} {verb}" for verb in group.commands}
-        return known | super().spellings(ctx)
+        return known | SYNONYMS | super().spellings(ctx)
 
 
 @click.group(

@@ -14,7 +14,7 @@ Notification = tuple[str, Record]  # the method and its parameters
 Params = dict[str, Any] | Callable[[], dict[str, Any]]
 
 MUTE_CONNECTIONS = 5  # in a row that close without a word, before the client gives up
-_decode = json.JSONDecoder(object_pairs_hook=Record).decode
+_decode = json.JSONDecoder(object_hook=Record).decode
 
 
 def _encode(message: dict[str, Any]) -> bytes:

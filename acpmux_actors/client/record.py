@@ -1,8 +1,10 @@
 """Wire objects, with Python's spelling of their keys."""
 
+from functools import cache
 from typing import Any
 
 
+@cache
 def camel(name: str) -> str:
     first, *rest = name.split("_")
     return first + "".join(word.title() for word in rest)
@@ -15,6 +17,8 @@ def fields(**values: Any) -> dict[str, Any]:
 
 class Record(dict[str, Any]):
     """A JSON object whose keys are also attributes: `summary.session_id` is `summary["sessionId"]`."""
+
+    __slots__ = ()
 
     def __getattr__(self, name: str) -> Any:
         try:

@@ -18,6 +18,8 @@ from acpmux_actors.system.home import Home
 Path = str | os.PathLike[str]
 Content = str | Sequence[dict[str, Any]]  # text, or ACP content blocks
 
+REMOVALS_AT_ONCE = 500  # sent before any answer is read, so that they share commits
+
 
 class Client:
     """A connection to a home's daemon, made at the first call. Use each from one thread at a time.
@@ -145,7 +147,7 @@ class Client:
 
     def start_exchange(self, session: str, text: Content, **options: Any) -> Exchange:
         """Sends, and returns what is needed to pick that turn's events from the log."""
-        summary = self.info(session)
+        summary = self.summary(session)
         receipt, answer = self._post(summary.session_id, text, options)
         cursor = summary.last_seq
         if receipt.get("duplicate"):
@@ -181,6 +183,19 @@ class Client:
         """Removes waiting mail. False if it was not waiting."""
         return bool(self._once("queue_remove", session_id=session, prompt_id=prompt_id).removed)
 
+    def clear_queue(self, session: str) -> int:
+        """Removes the mail that waits now, and returns how much that was."""
+        info, removed = self.info(session), 0
+        for start in range(0, len(info.queue), REMOVALS_AT_ONCE):
+            requests = [
+                self._channel.request(
+                    "_acpmux/queue_remove", fields(session_id=info.session_id, prompt_id=mail["promptId"])
+                )
+                for mail in info.queue[start : start + REMOVALS_AT_ONCE]
+            ]
+            removed += sum(self.result(request)["removed"] for request in requests)
+        return removed
+
     # Reading
 
     def status(self) -> Record:
@@ -189,6 +204,10 @@ class Client:
     def sessions(self, under: str | None = None) -> list[Record]:
         """Every session's summary, or those of `under` and its descendants."""
         return list(self._ensure("sessions", session_id=under).sessions)
+
+    def summary(self, session: str) -> Record:
+        """As `info`, with `queue` left empty: a full mailbox takes a while to read."""
+        return self._ensure("info", session_id=session, queue=False)
 
     def info(self, session: str) -> Record:
         return self._ensure("info", session_id=session)
@@ -215,19 +234,19 @@ class Client:
 
     def attach(self, session: str, after_seq: int | None = None, *, tree: bool = False) -> Record:
         """Subscribes to new events, or those after `after_seq`. `tree` adds the descendants' new ones."""
-        summary = self.info(session)
+        summary = self.summary(session)
         return self._feed.attach(
             summary.session_id, summary.last_seq if after_seq is None else after_seq, tree
         )
 
     def detach(self, session: str) -> None:
-        session_id = self.info(session).session_id
+        session_id = self.summary(session).session_id
         self._feed.detach(session_id)
         self._ensure("detach", session_id=session_id)
 
     def watch(self, under: str | None = None) -> list[Record]:
         """As `sessions`, and subscribes to their changes in place of any earlier watch."""
-        return self._feed.watch(under and self.info(under).session_id)
+        return self._feed.watch(under and self.summary(under).session_id)
 
     def wait(
         self, session: str, *, tree: bool = False, timeout: float | None = None, until_person: bool = False
@@ -292,17 +311,20 @@ class Client:
         return self._choose(session, permission_id, ["reject_once", "reject_always"])
 
     def _choose(self, session: str, permission_id: str | None, kinds: list[str]) -> Record:
-        session_id = self.info(session).session_id
+        summary, pending = self.summary(session), self.pending()
+        session_id = summary.session_id
         requests = [
             request
-            for request in self.pending()
+            for request in pending
             if request.session_id == session_id and permission_id in (None, request.permission_id)
         ]
         if not requests:
             which = f" {permission_id}" if permission_id else ""
+            below = [request.name for request in pending if request.name.startswith(f"{summary.name}/")]
+            instead = f", but {below[0]} has one" if below and not permission_id else ""
             raise Refusal(
                 "permission.not_found",
-                f"{session} has no open permission request{which}. See `acpmux pending`.",
+                f"{session} has no open permission request{which}{instead}. See `acpmux pending`.",
             )
         request = requests[0]
         options = [option for kind in kinds for option in request.options if option.get("kind") == kind]

@@ -6,6 +6,8 @@ import psutil
 
 from acpmux_actors.client.local import LocalEndpoint
 from tests.client.processes import processes_of, survivors
+from tests.host.far import becomes, end_all, living_in
+from tests.host.test_argv_hosts import Box
 
 
 def test_status_and_stop_start_nothing(acpmux, home):
@@ -21,7 +23,7 @@ def test_restart_keeps_the_running_turn_and_stop_leaves_no_process(acpmux, clien
     assert acpmux.json("daemon", "restart")["pid"] != first["pid"]
     assert client.info("lead").turn == turn
     processes = processes_of(client)
-    acpmux("daemon", "stop")
+    assert "Paused lead." in acpmux("daemon", "stop").stderr
     assert survivors(processes) == []
     assert client.info("lead").paused
 
@@ -52,3 +54,15 @@ def test_a_daemon_that_cannot_start_says_why(acpmux, home):
 def test_the_schema_is_printed_without_a_daemon(acpmux, home):
     assert "_acpmux/set_turn_cap" in json.dumps(acpmux.json("daemon", "schema"))
     assert os.listdir(home) == ["config.json"]
+
+
+def test_stop_warns_of_agents_on_a_machine_that_it_cannot_reach(acpmux, client, home, tmp_path):
+    box = Box(tmp_path.resolve())
+    (home / "config.json").write_text(json.dumps({"hosts": {"box": {"argv": box.argv}}}))
+    try:
+        client.new("lead", "hang", harness="scripted", host="box")
+        box.cut()
+        becomes(client, "lead", "unreachable")
+        assert "box was unreachable, so lead may still be running" in acpmux("daemon", "stop").stderr
+    finally:
+        end_all(living_in(box.home))

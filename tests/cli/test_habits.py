@@ -1,6 +1,9 @@
 import json
 import os
+import re
+import shlex
 import subprocess
+from pathlib import Path
 
 import click
 import pytest
@@ -24,11 +27,35 @@ def test_every_command_has_examples_and_takes_json():
         assert "--json" in text, path
 
 
+def test_every_example_in_help_parses(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for path, command in every_command(root):
+        examples = re.findall(r"(?<!/)\bacpmux ([^|<>#\n)]*)", command.epilog)
+        assert examples, path
+        for example in examples:
+            words, found = shlex.split(example), root
+            while words and isinstance(found, click.Group):
+                found = found.get_command(click.Context(found), words.pop(0))
+            found.make_context(example, words)
+
+
+def test_the_manual_has_every_command():
+    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
+    for path, command in every_command(root):
+        if not isinstance(command, click.Group):
+            assert re.search(f"(`|acpmux ){' '.join(path)}[ `]", manual), path
+
+
 @pytest.mark.parametrize(
     ("command", "advice"),
     [
         ("sned lead hi", "Did you mean `acpmux send`?"),
         ("cancel lead", "Did you mean `acpmux session cancel`?"),
+        ("logs lead", "Did you mean `acpmux session tail`?"),
+        ("stop", "Did you mean `acpmux daemon stop`?"),
+        ("stop lead", "Did you mean `acpmux session cancel`?"),
+        ("run fix the tests", "Put TEXT in quotes."),
+        ("new --capacity 0", "'--capacity': give 1 or more."),
         ("session", "Missing command"),
         ("session turn-cap lead --minutes 1441", "1<=x<=1440"),
         ("session turn-cap lead --off --clear", "only one of --off and --clear"),

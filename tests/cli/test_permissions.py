@@ -56,3 +56,22 @@ def test_attach_asks_for_the_whole_tree_and_notices_an_answer_from_elsewhere(acp
         screen.type("\x03")
         assert screen.exit_code() == 130
     assert [request.tool_call.title for request in client.pending()] == ["Second"]
+
+
+def test_allowing_the_wrong_session_names_the_descendant_that_asks(acpmux, client, logged):
+    client.new("lead")
+    client.new("lane", "ask", parent="lead")
+    logged("lead/lane", "permission_request")
+    assert "but lead/lane has one" in acpmux("session", "allow", "lead", code=1).stderr
+    assert len(client.pending()) == 1
+
+
+def test_an_ephemeral_run_offers_no_way_to_answer_later(acpmux):
+    said = acpmux("run", "--ephemeral", "ask", code=5).stderr
+    assert "choose a --policy" in said
+    assert "`acpmux" not in said
+    with terminal(acpmux, "run", "--ephemeral", "ask") as screen:
+        screen.expect("[n]o: ")
+        screen.type("\x04")
+        screen.expect("denied")
+        assert screen.exit_code() == 0

@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -93,3 +94,15 @@ def test_no_view_lets_an_agent_command_the_terminal(acpmux, client, logged):
     for view in views:
         assert r"a\x1b[2J\x9b1m\x07\u202eb" in view.stdout, view.args
         assert view.stdout.replace("\n", "").isprintable(), view.args
+
+
+def test_a_long_log_is_followed_with_nothing_lost_or_repeated(acpmux, client):
+    client.new("lead")
+    said = client.ask("lead", "stream 2500").text
+    assert said in acpmux("session", "tail", "lead", "--since", 0).stdout
+    following = acpmux.start("session", "tail", "lead", "--since", 0, "-f", "--json")
+    lines = [following.stdout.readline()]
+    client.ask("lead", "hello")
+    events = client.events("lead")
+    lines += [following.stdout.readline() for _ in events[1:]]
+    assert list(map(json.loads, lines)) == events

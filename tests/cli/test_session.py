@@ -41,3 +41,27 @@ def test_a_tree_is_cancelled_resumed_forked_and_removed(acpmux, client):
     assert "--tree" in acpmux("session", "rm", "lead", code=1).stderr
     acpmux("session", "rm", "lead", "--tree")
     assert [summary.name for summary in client.sessions()] == ["twin"]
+
+
+def test_resume_says_what_it_left_paused(acpmux, client):
+    client.new("lead")
+    client.new("lane", parent="lead")
+    client.cancel("lead/lane")
+    done = acpmux("session", "resume", "lead")
+    assert done.stdout == "lead was not paused\n"
+    assert "Still paused: 1 descendant. Add --tree" in done.stderr
+
+
+def test_the_way_out_of_a_used_up_budget_is_at_the_root_and_names_its_cost(acpmux, client):
+    client.new("lead", max_turns=1)
+    client.new("lane", parent="lead")
+    client.ask("lead", "hello")
+    client.send("lead/lane", "hello")
+    advice = "`acpmux session resume lead`, which renews a used-up budget"
+    assert advice in acpmux("tree", "lead/lane").stdout
+    done = acpmux("session", "resume", "lead/lane")
+    assert done.stdout.startswith("lead/lane is paused again")
+    assert advice in done.stderr
+    assert "lead is still paused" in acpmux("session", "budget", "lead", "--max-turns", 9).stderr
+    assert acpmux("session", "resume", "lead").stdout == "resumed lead\n"
+    assert client.wait("lead", tree=True).state == "done"

@@ -87,3 +87,14 @@ def test_the_examples_in_the_guide_run(client, monkeypatch, capsys):
         "done",
         "You said: hello",
     ]
+
+
+def test_a_queue_is_cleared_in_several_rounds(client, monkeypatch):
+    monkeypatch.setattr("acpmux_actors.client.verbs.REMOVALS_AT_ONCE", 2)
+    client.new("lead")
+    for number in range(5):
+        client.send("lead", f"note {number}", wake=False)
+    summary = client.summary("lead")
+    assert (summary.queued, summary.queue) == (5, [])
+    assert client.clear_queue("lead") == 5
+    assert client.info("lead").queue == []

@@ -1,5 +1,7 @@
 """`acpmux daemon`."""
 
+from typing import Any
+
 import click
 
 from acpmux_actors.cli import output
@@ -8,6 +10,8 @@ from acpmux_actors.client import Client
 from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.client.shutdown import stop_daemon
 from acpmux_actors.system.home import Home
+
+NAMES_SHOWN = 5
 
 
 @click.group(cls=Group, epilog=examples("acpmux daemon status", "acpmux daemon restart"))
@@ -51,8 +55,28 @@ def restart() -> None:
 @daemon.command(epilog=examples("acpmux daemon stop"))
 def stop() -> None:
     """Cancel running turns, pause those trees, and end every process."""
-    stopped = stop_daemon(LocalEndpoint(Home()))
-    output.report({"ok": True, "stopped": stopped}, "daemon stopped" if stopped else "no daemon was running")
+    answer = stop_daemon(LocalEndpoint(Home()))
+    result: dict[str, Any] = {
+        "ok": True,
+        "paused": [],
+        "unreachable": {},
+        **(answer or {}),
+        "stopped": bool(answer),
+    }
+    output.report(result, "daemon stopped" if answer else "no daemon was running")
+    if paused := result["paused"]:
+        output.note(f"Paused {_some(paused)}. `acpmux tree` says how to go on.")
+    for host, names in result["unreachable"].items():
+        output.note(
+            (f"warning: {host} was unreachable, so {_some(names)} may still be running there. ", "yellow"),
+            "Once it is back, run `acpmux daemon start`, then stop again.",
+        )
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:NAMES_SHOWN]) + (
+        f" and {len(names) - NAMES_SHOWN:,} more" if names[NAMES_SHOWN:] else ""
+    )
 
 
 @daemon.command(epilog=examples("acpmux daemon schema > acpmux-schema.json"))

@@ -21,10 +21,10 @@ _STEERING = {None: "", True: "yes", False: "no: mail goes in with tool results, 
 @name_argument
 def info(name: str) -> None:
     """Show all that is known about a session."""
-    session = connect().info(name)
     if output.as_json():
-        output.print_json(session)
+        output.print_json(connect().info(name))
         return
+    session = connect().summary(name)
     facts = {label: value for label, value in _facts(session).items() if parts(value)[0]}
     width = max(map(len, facts)) + 2
     output.stdout.lines([(label.ljust(width), "dim"), value] for label, value in facts.items())

@@ -41,7 +41,7 @@ def accept(offer_id: str) -> None:
     """Run the work in a new root, and print its name."""
     client = connect()
     result = client.accept_offer(offer_id)
-    output.report(result, client.info(result.session_id).name)
+    output.report(result, client.summary(result.session_id).name)
 
 
 @offers.command(epilog=examples("acpmux offers dismiss ID"))

@@ -35,11 +35,11 @@ def list_(name: str) -> None:
         now = words.now_ms()
         rows = [
             [
-                mail.prompt_id,
-                sender(Record({"kind": mail.kind, "from": mail.from_agent} if mail.kind else {})),
-                words.duration(now - mail.at),
-                "held" if mail.held else "" if mail.wake else "does not wake",
-                one_line(mail.text),
+                one_line(mail["promptId"]),
+                sender(Record({"kind": mail["kind"], "from": mail["fromAgent"]} if mail["kind"] else {})),
+                words.duration(now - mail["at"]),
+                "held" if mail["held"] else "" if mail["wake"] else "does not wake",
+                one_line(mail["text"]),
             ]
             for mail in session.queue
         ]
@@ -72,8 +72,7 @@ def send_now(name: str, prompt_id: str | None) -> None:
 @name_argument
 def clear(name: str) -> None:
     """Remove all the waiting mail."""
-    client = connect()
-    removed = sum(client.unsend(name, mail.prompt_id) for mail in client.info(name).queue)
+    removed = connect().clear_queue(name)
     output.report({"removed": removed}, f"removed {words.count(removed, 'item')}")
 
 

@@ -32,7 +32,7 @@ def run(text: str, timeout: float | None, ephemeral: bool, **options: Any) -> in
     """Give TEXT to a new tree, show its progress until it is quiet, and print the root's last reply.
 
     TEXT as - is read from stdin. Ctrl-C cancels the tree. With no terminal, a permission request ends
-    the command with exit code 5 and stays open.
+    the command with exit code 5, and stays open unless the run is --ephemeral.
     """
     at_most_one(ephemeral=ephemeral, parent=options["parent"])
     text = message(text)
@@ -44,11 +44,12 @@ def run(text: str, timeout: float | None, ephemeral: bool, **options: Any) -> in
         if refusal.reason != "timeout":
             raise
         return _never_started()  # the daemon abandons the start when this connection closes
+    how_to_go_on = f"Go on with `acpmux send {top.name} TEXT`."
     try:
-        result = _work(client, top, text, deadline)
+        result = _work(client, top, text, deadline, ephemeral)
     except KeyboardInterrupt:
         client.cancel(top.session_id, tree=True)
-        output.note(f"Cancelled {top.name} and its descendants.")
+        output.note(f"Cancelled {top.name} and its descendants.", "" if ephemeral else f" {how_to_go_on}")
         raise
 
     if result.state == "timeout":
@@ -76,8 +77,8 @@ def _never_started() -> int:
     return ending.exit_code(result)
 
 
-def _work(client: Client, top: Record, text: str, deadline: float | None) -> Record:
-    follower = Follower(client, top, deadline and max(0, deadline - time.monotonic()))
+def _work(client: Client, top: Record, text: str, deadline: float | None, ephemeral: bool) -> Record:
+    follower = Follower(client, top, deadline and max(0, deadline - time.monotonic()), lasts=not ephemeral)
     client.attach(top.session_id, tree=True)
     client.send(top.session_id, text)
     waiting = client.start_wait(

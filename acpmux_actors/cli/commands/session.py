@@ -10,6 +10,8 @@ from acpmux_actors.cli.commands.queue import queue
 from acpmux_actors.cli.commands.settings import budget, capacity, coordinator, policy, turn_cap
 from acpmux_actors.cli.group import Group, examples
 from acpmux_actors.cli.params import connect, name_argument, tree_option
+from acpmux_actors.cli.text import summary as words
+from acpmux_actors.cli.text.spans import one_line
 
 
 @click.group(
@@ -50,8 +52,24 @@ def cancel(name: str, tree: bool) -> None:
 @name_argument
 @tree_option
 def resume(name: str, tree: bool) -> None:
-    """Lift a pause, so that waiting mail goes in."""
-    output.report(connect().resume(name, tree=tree), f"resumed {_whom(name, tree)}")
+    """Lift a pause, so that waiting mail goes in.
+
+    Descendants that were paused along with it go on too. On a root, a used-up budget starts again.
+    """
+    client = connect()
+    was_paused = client.summary(name).paused
+    result = client.resume(name, tree=tree)
+    if output.as_json():
+        output.print_json(result)
+        return
+    session = client.summary(name)
+    if session.paused:  # its mail ran into the tree's budget
+        output.stdout.line(f"{name} is paused again: {one_line(session.paused)}")
+        output.note(words.how_to_resume(session.name, session.paused))
+        return
+    output.stdout.line(f"resumed {_whom(name, tree)}" if was_paused or tree else f"{name} was not paused")
+    if not tree and (left := sum(bool(each["paused"]) for each in client.sessions(name))):
+        output.note(f"Still paused: {words.count(left, 'descendant')}. Add --tree to resume those too.")
 
 
 @session.command(epilog=examples("acpmux session fork lead -n second-opinion"))

@@ -62,14 +62,25 @@ def capacity(name: str, slots: int | None) -> None:
     epilog=examples("acpmux session budget lead --turns 500", "acpmux session budget lead --clear")
 )
 @name_argument
-@click.option("--turns", type=POSITIVE, metavar="N", help="Pause the tree after this many turns in all.")
-@click.option("--tokens", type=POSITIVE, metavar="N", help="Pause the tree after this many tokens in all.")
+@click.option(
+    "--turns", "--max-turns", type=POSITIVE, metavar="N", help="Pause the tree after this many turns in all."
+)
+@click.option(
+    "--tokens",
+    "--max-tokens",
+    type=POSITIVE,
+    metavar="N",
+    help="Pause the tree after this many tokens in all.",
+)
 @click.option("--clear", is_flag=True, help="Lift the limits that are not given here.")
 def budget(name: str, turns: int | None, tokens: int | None, clear: bool) -> None:
     """Read or set a tree's budget."""
     other = None if clear else ...
-    state = connect().set_budget(name, turns=turns or other, tokens=tokens or other)
+    client = connect()
+    state = client.set_budget(name, turns=turns or other, tokens=tokens or other)
     output.report(state, f"{words.budget(state)}; spent {words.usage(state.spent)}")
+    if (turns or tokens or clear) and (root := client.summary(name)).paused:
+        output.note(f"{root.name} is still paused. {words.how_to_resume(root.name, '')}")
 
 
 @click.command(epilog=examples("acpmux session policy lead approve-edits"))

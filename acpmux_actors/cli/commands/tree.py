@@ -26,9 +26,9 @@ HEADER = ["SESSION", "STATUS", "LAST TURN", "MAIL", "USAGE", "BRANCH", "HOST", "
 def tree(name: str | None) -> None:
     """Report what needs you, then each tree's slots and how its sessions stand."""
     client = connect()
-    top = name and client.info(name).name
+    top = None if name is None else client.summary(name).name
     everyone = words.in_tree_order(client.sessions(top and root_of(top)))
-    shown = {each.name: each for each in everyone if not top or is_within(each.name, top)}
+    shown = {each["name"]: each for each in everyone if not top or is_within(each["name"], top)}
     pending = [request for request in client.pending() if request.name in shown]
     offers = [offer for offer in client.offers() if offer.name in shown]
     if output.as_json():
@@ -41,11 +41,11 @@ def tree(name: str | None) -> None:
     lines: list[list[Span]] = [[("Needs you", "yellow")] if needs else ["Nothing needs you."]]
     for what, remedy in needs:
         lines += [[f"  {what}"], [(f"    {remedy}", "dim")]]
-    now = words.now_ms()
-    for _, group in groupby(everyone, key=lambda summary: root_of(summary.name)):
+    now, width = words.now_ms(), output.stdout.columns
+    for _, group in groupby(everyone, key=lambda summary: root_of(summary["name"])):
         members = list(group)
-        rows = [_row(summary, top, now) for summary in members if summary.name in shown]
-        lines += [[], _heading(members), *table(HEADER, rows, output.stdout.columns)]
+        rows = [_row(summary, top, now) for summary in members if summary["name"] in shown]
+        lines += [[], _heading(members), *table(HEADER, rows, width)]
     output.stdout.lines(lines)
 
 
@@ -56,16 +56,16 @@ def _needs(
     for request in pending:
         yield f"{request.name} asks permission: {permission.title(request.tool_call)}", how_to_answer(request)
     for name, summary in shown.items():
-        parent = shown.get(summary.parent)
-        if summary.paused:
-            if not parent or parent.paused != summary.paused:
+        parent = shown.get(summary["parent"])
+        if summary["paused"]:
+            if not parent or parent["paused"] != summary["paused"]:
                 yield (
-                    f"{name} is paused: {one_line(summary.paused)}",
-                    f"Go on with `acpmux session resume {name}`.",
+                    f"{name} is paused: {one_line(summary['paused'])}",
+                    words.how_to_resume(name, summary["paused"]),
                 )
-        elif summary.status == "unreachable":
-            yield f"{name} is unreachable on {summary.host}", "See `acpmux doctor`."
-        elif summary.status == "idle" and summary.last_outcome == "errored" and not summary.parent:
+        elif summary["status"] == "unreachable":
+            yield f"{name} is unreachable on {summary['host']}", "See `acpmux doctor`."
+        elif summary["status"] == "idle" and summary["lastOutcome"] == "errored" and not summary["parent"]:
             yield f"{name} failed: {one_line(summary.last_error)}", f"See `acpmux session tail {name}`."
     for offer in offers:
         yield (
@@ -83,14 +83,14 @@ def _heading(members: list[Record]) -> list[Span]:
 
 
 def _row(summary: Record, top: str | None, now: int) -> list[Span]:
-    depth = summary.name.count("/") - (top or "").count("/")
+    depth = summary["name"].count("/") - (top or "").count("/")
     return [
-        "  " * depth + summary.name.rpartition("/")[2] if depth else summary.name,
+        "  " * depth + summary["name"].rpartition("/")[2] if depth else summary["name"],
         words.status(summary, now),
         words.outcome(summary),
         words.mail(summary),
-        words.usage(summary.usage),
-        summary.branch or "",
-        summary.host or "",
+        words.usage(summary["usage"]),
+        summary["branch"] or "",
+        summary["host"] or "",
         words.last_line(summary),
     ]

@@ -25,7 +25,7 @@ def wait(names: tuple[str, ...], tree: bool, timeout: float | None) -> int:
     client = connect()
     attended = sys.stdin.isatty() and output.stderr.is_terminal
     waits = {}
-    for name in [client.info(name).name for name in names]:
+    for name in [client.summary(name).name for name in names]:
         waits[name] = client.start_wait(name, tree=tree, timeout=timeout, until_person=not attended)
     results = _collect(client, waits, attended)
 

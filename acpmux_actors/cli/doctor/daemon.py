@@ -67,7 +67,7 @@ def _knock(endpoint: LocalEndpoint) -> None:
 
 def check_sessions(client: Client) -> Iterator[Finding]:
     for summary in client.sessions():
-        if summary.tools_connected is False and client.info(summary.session_id).pid:
+        if summary.tools_connected is False and client.summary(summary.session_id).pid:
             yield Finding(
                 f"session {summary.name}",
                 "problem",

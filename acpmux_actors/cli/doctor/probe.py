@@ -18,9 +18,10 @@ def probe(client: Client, name: str, **options: Any) -> Record:
     try:
         if not client.watch(session.session_id)[0].tools_connected:
             for _, summary in client.notifications(TOOLS_SECONDS):
-                if summary.get("toolsConnected"):
+                # The client may still hold news of an earlier probe.
+                if summary.get("sessionId") == session.session_id and summary.get("toolsConnected"):
                     break
-        return client.info(session.session_id)
+        return client.summary(session.session_id)
     finally:
         with suppress(Refusal):
             client.remove(session.session_id)

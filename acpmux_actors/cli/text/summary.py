@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from acpmux_actors.cli.text.spans import Span, one_line
 from acpmux_actors.client import Record
+from acpmux_actors.core.names import root_of
 
 MINUTE_MS = 60_000
 OUTCOME_STYLES = {"completed": "green", "errored": "red", "interrupted": "yellow"}
@@ -89,6 +90,13 @@ def usage(spent: Record) -> str:
 def budget(limits: Record) -> str:
     words = [count(limits[f"{noun}s"], noun) for noun in ("turn", "token") if limits[f"{noun}s"]]
     return f"budget {', '.join(words)}" if words else "no budget"
+
+
+def how_to_resume(name: str, reason: str, tree: bool = False) -> str:
+    scope = " --tree" if tree else ""
+    if reason.startswith("the tree has used "):  # only at the root, and it costs as much again
+        return f"Go on with `acpmux session resume {root_of(name)}{scope}`, which renews a used-up budget."
+    return f"Go on with `acpmux session resume {name}{scope}`."
 
 
 def slots(active: int, capacity: int, waiting: int) -> str:

@@ -10,15 +10,18 @@ LEAST_LAST_WIDTH = 20
 
 def table(header: Sequence[str], rows: Sequence[Sequence[Span]], width: int | None) -> list[list[Span]]:
     """Lines, without the columns that are empty throughout. The last column is cut to fit `width`."""
-    cells = [[parts(cell) for cell in row] for row in rows]
-    used = [column for column in range(len(header)) if any(row[column][0] for row in cells)]
-    cells.insert(0, [(title, "dim") for title in header])
-    widths = {column: max(len(row[column][0]) for row in cells) + GAP for column in used[:-1]}
-    room = width and max(width - sum(widths.values()), LEAST_LAST_WIDTH)
-    lines = []
-    for row in cells:
-        *before, last = [column for column in used if any(row[later][0] for later in used if later >= column)]
-        line: list[Span] = [(row[column][0].ljust(widths[column]), row[column][1]) for column in before]
-        text, style = row[last]
-        lines.append([*line, (clip(text, room) if room and last == used[-1] else text, style)])
+    columns = [[(title, "dim"), *map(parts, cells)] for title, *cells in zip(header, *rows, strict=True)]
+    *padded, last = [column for column in columns if any(text for text, _ in column[1:])]
+    widths = [max(len(text) for text, _ in column) + GAP for column in padded]
+    if width:
+        room = max(width - sum(widths), LEAST_LAST_WIDTH)
+        last = [(clip(text, room), style) for text, style in last]
+    lines: list[list[Span]] = []
+    for cells in map(list, zip(*padded, last, strict=True)):
+        while len(cells) > 1 and not cells[-1][0]:  # no line ends in padding
+            cells.pop()
+        end = cells.pop()
+        lines.append(
+            [*[(text.ljust(size), style) for (text, style), size in zip(cells, widths, strict=False)], end]
+        )
     return lines
