@@ -31,7 +31,7 @@ def test_every_example_in_help_parses(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for path, command in every_command(root):
         examples = re.findall(r"(?<!/)\bacpmux ([^|<>#\n)]*)", command.epilog)
-        assert examples, path
+        assert examples or path == ("host",), path  # the daemon runs that one
         for example in examples:
             words, found = shlex.split(example), root
             while words and isinstance(found, click.Group):
