@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 
 from acpmux_actors.core.limits import LINE_BYTES, MIB
 from acpmux_actors.host import errand, places, relay
@@ -120,7 +121,8 @@ class Agent:
             return
         self.cwd = os.path.realpath(cwd)
         if self.branch:
-            remove(places.unused_marker(self._machine.home, self.branch))
+            with suppress(FileNotFoundError):  # while the marker stays, the agent must get no work
+                os.unlink(places.unused_marker(self._machine.home, self.branch))
         server = [sys.executable, "-I", "-S", relay.__file__, self._machine.relay_socket, self.stream]
         self._outbox.send(Started(self.stream, child.pid, cwd, server))
         feed = Feed(self._outbox, self.stream, child.stdout, output_ended)

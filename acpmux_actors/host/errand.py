@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from acpmux_actors.host import pipes
 from acpmux_actors.host.child import Child
-from acpmux_actors.host.machine import Machine
+from acpmux_actors.host.machine import Machine, log
 from acpmux_actors.protocol.frames import Frame, RemoveWorktree, Spawn
 from acpmux_actors.protocol.link import pack, unpack
 
@@ -28,11 +28,11 @@ def send_to_git(
 def remove_worktree(machine: Machine, branch: str, on_done: Callable[[], None]) -> None:
     def answered(_: Frame | None) -> None:
         if complaint := child.with_stderr(""):
-            print(f"removing the worktree of {branch}:{complaint}", file=sys.stderr)
+            log(f"removing the worktree of {branch}:{complaint}")
         on_done()
 
     try:
         child = send_to_git(machine, RemoveWorktree(branch), answered)
     except OSError as error:
-        print(f"removing the worktree of {branch}: {error}", file=sys.stderr)
+        log(f"removing the worktree of {branch}: {error}")
         on_done()

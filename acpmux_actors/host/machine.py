@@ -61,5 +61,12 @@ def _is_empty(entry: os.DirEntry[str]) -> bool:
 
 
 def remove(path: str) -> None:
-    with suppress(FileNotFoundError):
+    """For files that do no harm by staying. A full or read-only disk may refuse even this."""
+    with suppress(OSError):
         os.unlink(path)
+
+
+def log(message: str) -> None:
+    """Unlike `print`, it does not fail on a full disk, so whatever follows it still happens."""
+    with suppress(OSError):
+        os.write(sys.stderr.fileno(), f"{message}\n".encode(errors="replace"))

@@ -64,7 +64,7 @@ else:
     def describe(pid: int) -> Process | None:
         with suppress(psutil.Error, OSError), (process := psutil.Process(pid)).oneshot():
             if process.status() != psutil.STATUS_ZOMBIE:
-                born = str(process.create_time())
+                born = str(hash(process))  # its `create_time` moves whenever the clock is set
                 return Process(pid, born, process.ppid(), os.getpgid(pid), os.getsid(pid))
         return None
 

@@ -1,12 +1,11 @@
 """Starting the next daemon when one dies."""
 
 import os
-import sys
 import time
 from collections import deque
 
 from acpmux_actors.host.environment import REVIVED_BY
-from acpmux_actors.host.machine import Machine
+from acpmux_actors.host.machine import Machine, log
 from acpmux_actors.host.processes import Process, Table
 from acpmux_actors.system import launch
 
@@ -20,6 +19,7 @@ class Revival:
         self._machine = machine
         self._tries: deque[float] = deque(maxlen=TRIES)
         self._wanted = False
+        self._on_trial: int | None = None  # the latest daemon, until one says Hello
         self._daemons: set[int] = set()
 
     def begin(self) -> None:
@@ -27,7 +27,7 @@ class Revival:
         self._schedule(0)
 
     def cancel(self) -> None:
-        self._wanted = False
+        self._wanted, self._on_trial = False, None
         self._machine.loop.cancel(self._try)
 
     def started(self, process: Process, table: Table) -> bool:
@@ -46,7 +46,7 @@ class Revival:
             with self._machine.descriptors.original_limit():
                 daemon = launch.spawn("daemon", self._machine.home)
         except OSError as error:
-            print(f"the daemon could not be started: {error}", file=sys.stderr)
+            log(f"the daemon could not be started: {error}")
             self._schedule(0)
             return
         finally:
@@ -57,10 +57,12 @@ class Revival:
             assert daemon.stdout
             with daemon.stdout:
                 os.set_blocking(daemon.stdout.fileno(), False)
-                sys.stderr.write((daemon.stdout.read() or b"").decode(errors="replace"))
-            if self._wanted:
+                if complaint := daemon.stdout.read():
+                    log(complaint.decode(errors="replace").strip())
+            if self._wanted and self._on_trial == daemon.pid:  # the link tells of any other's death
                 # A clean exit means that another daemon has the lock, and is about to say Hello.
                 self._schedule(0 if code else _RIVAL_SECONDS)
 
         self._daemons.add(daemon.pid)
+        self._on_trial = daemon.pid
         self._machine.loop.on_exit(daemon.pid, exited)

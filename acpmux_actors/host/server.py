@@ -7,7 +7,7 @@ import sys
 
 from acpmux_actors.host import kernel, pipes, places
 from acpmux_actors.host.doors import Door, read_name
-from acpmux_actors.host.machine import Machine, remove
+from acpmux_actors.host.machine import Machine, log, remove
 from acpmux_actors.host.processes import Process, Table
 from acpmux_actors.host.revival import Revival
 from acpmux_actors.host.run import Run
@@ -121,7 +121,7 @@ class Host:
         try:
             packets = caller.reader.feed(data)
         except LinkError as error:
-            print(f"dropped a link: {error}", file=sys.stderr)
+            log(f"dropped a link: {error}")
             self._turn_away(caller)
             return
         for packet in packets:

@@ -111,7 +111,7 @@ class Worktree:
         if self._exists():
             repository = locate(self._path).repository
             with taking_turns(repository):
-                if not self._holds_work():
+                if not self._holds_work() and not self._holds_a_worktree():
                     git(repository, "--git-dir=.", "worktree", "remove", self._path)
                     self._delete_branch(repository)
 
@@ -154,6 +154,11 @@ class Worktree:
         tips = ["HEAD", self._ref] if self._has_branch(self._path) else ["HEAD"]
         others = [f"--exclude={self._branch}", "--branches", "--remotes", "--tags"]
         return bool(changes or git(self._path, "rev-list", "-n1", *tips, "--not", *others, "--"))
+
+    def _holds_a_worktree(self) -> bool:
+        """Agents make their own in ignored folders, whose files git neither reports nor spares."""
+        inside = os.path.join(os.path.realpath(self._path), "")
+        return f"\nworktree {inside}" in git(self._path, "worktree", "list", "--porcelain")
 
     def _discard_if_unused(self) -> None:
         try:

@@ -19,6 +19,7 @@ from acpmux_actors.system.home import connect
 
 PATIENCE = 20
 NAME = "0123456789abcdef"
+UNWRITABLE_LOG = "exec 2</dev/null"  # every write fails, as on a full disk
 
 # Shorter waits, and a stand-in for the daemon that reports to a socket and lives while that is open.
 HASTY_HOST = """
@@ -33,9 +34,11 @@ try:
     line.connect("revived.sock")
     line.recv(1)
 finally:
+    print("the store cannot be opened")
     raise SystemExit(1)
 '''
-reaper.GRACE_SECONDS, revival.PERIOD_SECONDS, server.LINGER_SECONDS = 0.2, 1.0, float(sys.argv.pop())
+revival.PERIOD_SECONDS = 1.0
+reaper.GRACE_SECONDS, server.LINGER_SECONDS = float(sys.argv.pop()), float(sys.argv.pop())
 launch.spawn = lambda role, home: subprocess.Popen(
     [sys.executable, "-IS", "-c", DAEMON], cwd=home.path, stdout=subprocess.PIPE, start_new_session=True
 )
@@ -145,8 +148,10 @@ class Rig:
         self.home.create()
         self.hosts: list[subprocess.Popen] = []
 
-    def start_host(self, *flags: str, linger: float = PATIENCE, limits: str = ":") -> subprocess.Popen:
-        argv = [sys.executable, "-c", HASTY_HOST, self.home.path, *flags, str(linger)]
+    def start_host(
+        self, *flags: str, linger: float = PATIENCE, grace: float = 0.2, limits: str = ":"
+    ) -> subprocess.Popen:
+        argv = [sys.executable, "-c", HASTY_HOST, self.home.path, *flags, str(linger), str(grace)]
         with open(os.path.join(self.cwd, "host.log"), "a") as log:
             host = subprocess.Popen(
                 ["sh", "-c", f'{limits}; exec "$@"', "sh", *argv], stdout=subprocess.PIPE, stderr=log
@@ -164,7 +169,10 @@ class Rig:
     def close(self) -> None:
         for host in self.hosts:
             host.terminate()
-            host.wait(PATIENCE)
+            try:
+                host.wait(PATIENCE)
+            finally:
+                host.kill()
         if self.hosts:
             with open(os.path.join(self.cwd, "host.log"), "a+") as log:
                 log.seek(0)

@@ -1,10 +1,13 @@
 import os
+import runpy
 import subprocess
 import sys
-import time
+from pathlib import Path
 
+import psutil
 import pytest
 
+from acpmux_actors.host import processes
 from acpmux_actors.protocol.frames import Busy, Exited, Shutdown, Stop
 from tests.host.rig import is_running, python, shell
 
@@ -42,6 +45,14 @@ def test_an_agent_may_say_its_last_words(link):
     link.lines("a")
     assert "code 0" in link.stop("a").detail
     assert link.lines("a") == ["bye"]
+
+
+def test_an_agent_ends_even_if_the_disk_refuses_to_delete_its_record(rig, link):
+    link.start("a", ["cat"])
+    (record,) = Path(rig.home.file("processes")).iterdir()
+    record.unlink()
+    record.mkdir()
+    assert link.stop("a").cause == "exit"
 
 
 def test_an_agents_own_exit_ends_a_grandchild_that_holds_its_pipe(link):
@@ -82,14 +93,25 @@ def test_a_new_host_ends_what_a_dead_one_left_but_not_a_reused_pid(rig, link):
     assert os.listdir(rig.home.file("processes")) == []
 
 
-def test_fifty_agents_end_together_without_waiting_out_a_grace_each(link):
+def test_fifty_agents_end_together_without_waiting_out_a_grace_each(rig):
+    rig.start_host(grace=3600)
+    link = rig.link()
     streams = [f"a{number}" for number in range(50)]
     for stream in streams:
         link.start(stream, ["cat"])
-    began = time.monotonic()
     link.send(*map(Stop, streams))
     assert {link.take(Exited).stream for _ in streams} == set(streams)
-    assert time.monotonic() - began < 3
+
+
+def test_on_macos_a_process_is_still_itself_after_the_clock_was_set(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "darwin")
+        macos = runpy.run_path(processes.__file__)
+    before = macos["describe"](os.getpid())
+    created = psutil.Process.create_time
+    monkeypatch.setattr(psutil.Process, "create_time", lambda self: created(self) + 2)  # as psutil does then
+    assert macos["is_alive"](before)
+    assert not macos["is_alive"](before._replace(born=macos["describe"](os.getppid()).born))
 
 
 @pytest.mark.parametrize(

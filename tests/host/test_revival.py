@@ -7,7 +7,7 @@ import pytest
 from acpmux_actors.protocol.frames import Goodbye, Shutdown
 from acpmux_actors.system.home import listen
 from acpmux_actors.system.peers import peer_lineage
-from tests.host.rig import PATIENCE, is_running
+from tests.host.rig import PATIENCE, UNWRITABLE_LOG, is_running
 
 
 @pytest.fixture
@@ -32,8 +32,9 @@ def test_a_dead_daemon_is_revived_and_outlives_the_host(rig, revived):
         assert is_running(pid)
 
 
-def test_a_daemon_that_keeps_dying_gets_three_tries_a_period(rig, revived):
-    rig.start_host()
+@pytest.mark.parametrize("limits", [":", UNWRITABLE_LOG], ids=["with a log", "on a full disk"])
+def test_a_daemon_that_keeps_dying_gets_three_tries_a_period(rig, revived, limits):
+    rig.start_host(limits=limits)
     link = rig.link(revive=True)
     began = time.monotonic()
     link.socket.close()

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from acpmux_actors.protocol.frames import Exited, RemoveWorktree, Shutdown, Started, Stop, Write
-from tests.host.rig import is_running, shell, until
+from tests.host.rig import PATIENCE, UNWRITABLE_LOG, is_running, shell, until
 
 
 def git(folder, *arguments):
@@ -109,6 +109,25 @@ def test_removal_spares_uncommitted_and_unmerged_work(rig, link, repo, worktrees
     kept = ["detached", "edited", "unmerged", "untracked"]
     assert sorted(os.listdir(worktrees)) == kept
     assert branches(repo) == sorted([*kept, "main"])
+
+
+def test_removal_spares_another_worktree_that_git_ignores_inside(rig, link, repo, worktrees):
+    (repo / ".git/info/exclude").write_text(".worktrees\n")
+    link.run(
+        "a", shell("git worktree add -q .worktrees/try && echo work > .worktrees/try/new"), branch="lane"
+    )
+    link.send(RemoveWorktree("lane"))
+    link.say(Shutdown())
+    rig.hosts[0].wait()
+    assert (worktrees / "lane/.worktrees/try/new").read_text() == "work\n"
+
+
+def test_a_removal_that_fails_ends_even_if_it_cannot_be_logged(rig):
+    host = rig.start_host(limits=UNWRITABLE_LOG)
+    link = rig.link()
+    link.send(RemoveWorktree("-no such name"))
+    link.say(Shutdown())
+    host.wait(PATIENCE)
 
 
 def test_the_same_subdirectory_of_any_worktree_is_within(link, repo, tmp_path):
