@@ -94,11 +94,14 @@ class Turn:
     notices_seen: int = 0
 
     @property
+    def answered_at(self) -> int | None:
+        return self.stints[0].ended_at if self.stints else None
+
+    @property
     def was_waited_out(self) -> bool:
         """The agent had answered the prompt, and the daemon then waited as long as it must for more."""
-        answered_at = self.stints[0].ended_at if self.stints else None
         patience = CANCELLED_PATIENCE_MS if self.outcome == "interrupted" else PATIENCE_MS
-        return answered_at is not None and self.ended_at - answered_at >= patience
+        return self.answered_at is not None and self.ended_at - self.answered_at >= patience
 
     def __str__(self) -> str:
         return f"{self.id} of {self.session.name}"

@@ -39,6 +39,7 @@ class Ledger:
         self.turns: dict[str, Turn] = {}
         self._settled: list[Turn] = []  # in this commit
         self._drops_heard: list[tuple[Batch, str]] = []  # with the session's id
+        self._raised_at = 0  # when an injected bug last failed an input
         self._numbers = itertools.count(1)
         world.hooks.commits.append(self._committed)
         world.hooks.messages.append(self._handled)
@@ -186,6 +187,8 @@ class Ledger:
         is_out_of_reach = not self.world.daemon.engine.links[session.host or LOCAL].is_up
         turn.outcome, turn.ended_at = msg["outcome"], self.world.clock.now
         turn.was_cut = session.struck or is_out_of_reach or BUG_TEXT in msg.get("error", "")
+        # A turn that only waited for a steer's answer keeps its outcome when an actor raises.
+        turn.was_cut |= turn.answered_at is not None and self._raised_at >= turn.answered_at
         session.has_used_slot = True
         if turn.outcome == "errored":
             session.failed_at = turn.ended_at
@@ -200,6 +203,8 @@ class Ledger:
         event, session = entry["event"], self._everyone.get(entry["name"])
         if event in ("daemon_failed", "script_failed"):
             self.check("raised", entry)
+        if event == "fault" and entry["text"].startswith("an actor raises"):
+            self._raised_at = entry["at"]
         if not session:
             return
         match event:

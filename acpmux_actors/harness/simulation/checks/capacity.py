@@ -31,8 +31,8 @@ def work_holds_a_slot(ledger: "Ledger", _: object) -> str | None:
             if session.parent and not session.holds_slot:
                 return f"{session.name} is at work with no slot."
             continue
-        is_given_up = turn.was_cut and turn.outcome != "completed"  # its process is told to stop
-        if not is_given_up and not (stint.via == "steer" and turn.was_waited_out):
+        # The process of a cut turn is told to stop. Work that a steer began has no end that can be seen.
+        if not (turn.was_cut or (stint.via == "steer" and turn.was_waited_out)):
             return f"{turn} has settled, and its agent is still at work."
     return None
 

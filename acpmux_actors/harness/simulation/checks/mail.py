@@ -64,16 +64,24 @@ def mail_keeps_its_order(ledger: "Ledger", sighting: Sighting) -> str | None:
         return None
     for other in sighting.session.letters.values():
         is_later = (other.kind, other.sender) == (letter.kind, letter.sender) and other.number > letter.number
-        if is_later and other.sightings and _is_in_line(other, other.sightings[0]) and not other.may_jump:
+        if is_later and not other.may_jump and any(_overtakes(each, letter) for each in other.sightings):
             return f"The agent got {letter} after {other.text[:60]!r}, which was sent later."
     return None
 
 
-def _is_in_line(letter: Letter, first: Sighting) -> bool:
-    """A steer can reach an agent that was too busy for the prompt. Both then come again, in order."""
-    if first.delivery and not any(stint.via == "prompt" for stint in first.delivery.turn.stints):
-        return False
-    return letter.from_agent or (letter.kind == "person" and letter.wakes and first.mail["via"] == "prompt")
+def _is_in_line(letter: Letter, sighting: Sighting) -> bool:
+    return letter.from_agent or (
+        letter.kind == "person" and letter.wakes and sighting.mail["via"] == "prompt"
+    )
+
+
+def _overtakes(sighting: Sighting, earlier: Letter) -> bool:
+    """Not if both went to the agent in order, in a turn that failed, and so both come again."""
+    assert sighting.letter and sighting.delivery
+    turn = sighting.delivery.turn
+    before = [each.letter for each in turn.deliveries[: turn.deliveries.index(sighting.delivery)]]
+    both_return = earlier in before and turn.outcome in ("errored", "interrupted")
+    return _is_in_line(sighting.letter, sighting) and not both_return
 
 
 def mail_is_removed_only_on_purpose(ledger: "Ledger", letter: Letter) -> str | None:
