@@ -69,6 +69,13 @@ def test_close_cancels_the_tree_and_delete_removes_it(stage, editor, thread, lea
     assert stage.client.sessions() == []
 
 
+def test_a_thread_can_be_deleted_after_the_daemon_was_stopped(stage, editor, thread, lead):
+    stage.stop_daemon(keep_agents=False)
+    editor.until(lambda: "The daemon was stopped" in editor.said)
+    assert editor.call("session/delete", sessionId=thread) == {}
+    assert stage.client.sessions() == []
+
+
 def test_a_restart_of_the_daemon_loses_and_repeats_nothing(stage, editor, thread, lead):
     prompt = editor.prompt(thread, "go")
     lead.turn()

@@ -1,5 +1,8 @@
 """A tree as one thread."""
 
+import pytest
+from markdown_it import MarkdownIt
+
 from tests.conformance.rig import IMAGE, RESOURCE, chosen, text
 
 
@@ -113,18 +116,20 @@ def test_a_request_that_the_editor_cannot_answer_waits_and_is_withdrawn_once_ans
     assert editor.expect("$/cancel_request")["params"] == {"requestId": requests[1]["id"]}
 
 
-def test_an_error_is_shown_as_text_and_fails_the_prompt(stage, editor, thread, lead):
+@pytest.mark.parametrize("last_words", ["Oh.", "```\ncut short in a fence"])
+def test_an_error_is_shown_as_text_and_fails_the_prompt(stage, editor, thread, lead, last_words):
     prompt = editor.prompt(thread, "go")
     lead.turn()
-    stage.child("lead/a", "x").fail("the child broke")
+    stage.child("lead/a", "x").fail("the child ``` broke")
     lead.expect("_session/steering")
     lead.update("tool_call", toolCallId="t", title="Look", status="completed")
-    lead.say("Oh.")
-    lead.fail("bad ``` ![x](y) request")
+    lead.say(last_words)
+    lead.fail("bad ![x](y) request")
     assert "request" in editor.response(prompt)["error"]["message"]
-    assert "````\nturn errored: bad ``` ![x](y) request" in editor.said
+    assert "turn errored: bad ![x](y) request" in MarkdownIt().render(editor.said)
     call = editor.tool_calls["lead/a: x"]
-    assert (call["status"], "the child broke" in call["text"]) == ("failed", True)
+    assert call["status"] == "failed"
+    assert "````\nturn errored: the child ``` broke" in call["text"]
 
 
 def test_a_paused_tree_says_why_once_and_the_next_prompt_resumes_it(stage, editor, thread, lead):

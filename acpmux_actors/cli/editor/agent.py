@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import os
 from collections.abc import Awaitable, Callable
+from contextlib import closing
 from typing import Any
 
 from msgspec import Raw
@@ -135,10 +136,12 @@ class Agent:
 
     async def _close(self, method: str, params: Json) -> Json:
         if thread := self._threads.pop(params["sessionId"], None):
-            try:
-                thread.cancel()
-            finally:
-                thread.close()
+            with closing(thread):
+                try:
+                    thread.cancel()
+                except Refusal as refusal:
+                    if refusal.reason != "daemon.stopped":  # which has cancelled every tree
+                        raise
         return await _daemon(method, params)
 
 

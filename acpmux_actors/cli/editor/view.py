@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from acpmux_actors.cli.editor import updates
 from acpmux_actors.cli.editor.lane import Lane
-from acpmux_actors.cli.text.spans import parts
+from acpmux_actors.cli.text.spans import indent, parts
 from acpmux_actors.cli.text.transcript import headline, provenance, sender
 from acpmux_actors.client import Record
 from acpmux_actors.core import report
@@ -51,7 +51,8 @@ class View:
     def notice(self, words: str, cause: str = "") -> None:
         """acpmux's own words, as a paragraph of the thread: every editor shows that."""
         self._needs_break = True
-        self.emit(updates.agent_text(f"**acpmux:** {words}\n\n{updates.fenced(cause)}".strip()))
+        # Indented, since a fence would close one that the root has left open, and turn the cause into markup.
+        self.emit(updates.agent_text(f"**acpmux:** {words}\n\n{indent(cause, '    ')}".strip()))
         self._needs_break = True
 
     def show(self, name: str, event: Record) -> None:
