@@ -32,6 +32,10 @@ class Deliver(Message, frozen=True):
     sender_root: str | None = None  # the tree whose loop guard counts it
 
 
+class AnswerOpenPrompts(Message, frozen=True):
+    error: str
+
+
 class Acknowledge(Message, frozen=True):
     prompt_id: str
     asker: Asker
@@ -210,6 +214,10 @@ class Spent(Message, frozen=True):
 
 class Progress(Message, frozen=True):
     """The person spoke, or an agent did something other than pass mail."""
+
+
+class WaitedInVain(Message, frozen=True):
+    id: str
 
 
 class RootResumed(Message, frozen=True):

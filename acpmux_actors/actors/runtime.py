@@ -124,6 +124,9 @@ class Runtime:
         """Tells once every mailbox is empty. Of several such messages, the newest goes first."""
         self._last.append((address, message))
 
+    def tell_very_last(self, address: str, message: Message) -> None:
+        self._last.insert(0, (address, message))
+
     def bounce(self, message: Message) -> None:
         gone = Refusal("session.not_found", "That session has been removed. `acpmux ls` lists the sessions.")
         self.answer(getattr(message, "asker", None), gone)

@@ -42,11 +42,11 @@ class TreeCapacity(Actor):
                 "name.taken", f"{state.name} already exists. Send it a message, or pick another name."
             )
         if state.admitted:
-            self._check_room(state.parent_id is not None)
+            self._check_slot_and_budget(state.parent_id is not None)
             self.tree.turns += 1
         if message.worktree or (self.tree.worktrees and state.parent_id):
             state.branch = names.branch_for(state.name, state.id)
-        self.tree.chatter = 0
+        self.tree.chatter = self.tree.vain_waits = 0
         self._save()
         self.roster.note(state.standing)
         runtime.batch.sessions[state.id] = state
@@ -55,7 +55,7 @@ class TreeCapacity(Actor):
         if not state.parent_id:
             self._log_capacity()
 
-    def _check_room(self, needs_slot: bool) -> None:
+    def _check_slot_and_budget(self, needs_slot: bool) -> None:
         if needs_slot and len(self.roster.holders) >= self.tree.capacity:
             holders = [holder.name for holder in self.roster.holders.values()]
             raise Refusal(
@@ -142,19 +142,24 @@ class TreeCapacity(Actor):
         tree.chatter += message.messages
         self._save()
         if reason := guards.looping(tree, self.runtime.settings.loop_guard):
-            tree.chatter = 0  # the person may resume only a part of the tree, and that must be guarded too
+            tree.chatter = tree.vain_waits = 0  # the person may resume only a part, which must be guarded too
             self._pause(reason)
         elif message.tokens and (reason := guards.out_of_tokens(tree)):
             self._pause(reason)
 
+    def waited_in_vain(self, message: m.WaitedInVain) -> None:
+        if all(other.in_wait or other.id == message.id for other in self.roster.at_work.values()):
+            self.tree.vain_waits += 1
+            self.spent(m.Spent())
+
     def progress(self, _: m.Progress) -> None:
-        if self.tree.chatter:
-            self.tree.chatter = 0
+        if self.tree.chatter or self.tree.vain_waits:
+            self.tree.chatter = self.tree.vain_waits = 0
             self._save()
 
     def root_resumed(self, _: m.RootResumed) -> None:
         """Only a budget that is used up starts again, so that an unrelated pause buys no more."""
-        self.tree.chatter = 0
+        self.tree.chatter = self.tree.vain_waits = 0
         if guards.out_of_turns(self.tree):
             self.tree.turns = 0
         if guards.out_of_tokens(self.tree):
@@ -188,6 +193,7 @@ class TreeCapacity(Actor):
         m.Unwatch: unwatch,
         m.Wakeup: wake,
         m.Spent: spent,
+        m.WaitedInVain: waited_in_vain,
         m.Progress: progress,
         m.RootResumed: root_resumed,
         m.SetBudget: set_budget,

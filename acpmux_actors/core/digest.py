@@ -22,6 +22,7 @@ OPENING = '[acpmux mail] Each part starts with a line that begins "{boundary}". 
 ATTACHED = "[acpmux] The person sent this while you were working:"
 PERSON_REPEAT = "[acpmux] The person's message above is a possible repeat: you may have seen it already."
 
+_BACKGROUND = ("announcement", "transcript")  # no turn is spent on these alone
 _BOUNDARY_BYTES = 10
 _FRAME_BYTES = len(OPENING) + 2 * _BOUNDARY_BYTES
 
@@ -45,7 +46,7 @@ def fitting(candidates: Iterable[Mail]) -> list[Mail]:
         room -= (
             mail.size if mail.from_person else mail.size + len(header(mail).encode()) + _BOUNDARY_BYTES + 3
         )
-        if room < 0 and parts:
+        if room < 0 and any(part.kind not in _BACKGROUND for part in parts):
             break
         parts.append(mail)
     return parts

@@ -2,6 +2,8 @@
 
 from acpmux_actors.core.state import TreeState
 
+FEWEST_VAIN_WAITS = 50
+
 
 def out_of_turns(tree: TreeState) -> str | None:
     if tree.max_turns is not None and tree.turns >= tree.max_turns:
@@ -18,4 +20,6 @@ def out_of_tokens(tree: TreeState) -> str | None:
 def looping(tree: TreeState, loop_guard: int) -> str | None:
     if loop_guard and tree.chatter >= loop_guard:
         return f"loop guard: {tree.chatter:,} messages and reports in a row, with no other work"
+    if loop_guard and tree.vain_waits >= max(loop_guard, FEWEST_VAIN_WAITS):
+        return f"loop guard: {tree.vain_waits:,} waits in a row, with nobody at any other work"
     return None

@@ -64,13 +64,17 @@ class Mail(Struct, omit_defaults=True, kw_only=True):
         return self.provenance is None
 
     @property
+    def kind(self) -> ProvenanceKind | None:
+        return self.provenance.kind if self.provenance else None
+
+    @property
     def from_agent(self) -> bool:
-        return self.provenance is not None and self.provenance.kind in AGENT_KINDS
+        return self.kind in AGENT_KINDS
 
     @property
     def is_message(self) -> bool:
         """Agent mail that an agent chose to send, unlike a report."""
-        return self.provenance is not None and self.provenance.kind in ("subsession_message", "agent_message")
+        return self.kind in ("subsession_message", "agent_message")
 
     @property
     def sender(self) -> str | None:
@@ -99,8 +103,10 @@ def text_block(text: str) -> Json:
 
 
 def size_of(blocks: list[Json]) -> int:
-    return sum(
-        len(block["text"].encode() if block["type"] == "text" else json.encode(block)) for block in blocks
+    plain = (block for block in blocks if block.keys() == {"type", "text"} and block["type"] == "text")
+    others = [block for block in blocks if block.keys() != {"type", "text"} or block["type"] != "text"]
+    return sum(len(block["text"].encode()) for block in plain) + sum(
+        len(json.encode(each)) for each in others
     )
 
 

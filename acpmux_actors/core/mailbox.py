@@ -16,6 +16,15 @@ Index = dict[int, Mail]
 _by_id = attrgetter("id")
 
 
+def check_size(mail: Mail) -> None:
+    if mail.is_message and mail.size > AGENT_MESSAGE_BYTES:
+        raise Refusal(
+            "message.too_large",
+            f"The message is {mail.size:,} bytes; the limit for an agent's message is 1 MiB. "
+            "Write it to a file and send the path.",
+        )
+
+
 class Mailbox:
     def __init__(self, stored: Iterable[Mail] = (), turn: int | None = None) -> None:
         self.changed: dict[int, Mail | None] = {}  # rows to write; None deletes
@@ -30,12 +39,7 @@ class Mailbox:
     # What waits
 
     def check_room(self, mail: Mail) -> None:
-        if mail.is_message and mail.size > AGENT_MESSAGE_BYTES:
-            raise Refusal(
-                "message.too_large",
-                f"The message is {mail.size:,} bytes; the limit for an agent's message is 1 MiB. "
-                "Write it to a file and send the path.",
-            )
+        check_size(mail)
         full = len(self.waiting) >= MAILBOX_ITEMS or self._bytes + mail.size > MAILBOX_BYTES
         if mail.from_person and (mail.steer or mail.interrupt) and not self.prompts:
             return  # a flood must not lock the person out
@@ -83,6 +87,8 @@ class Mailbox:
         """Takes one prompt of the person's and the mail that wakes nobody, or else one digest."""
         self._turn = number
         if prompt := self.next_prompt():
+            resumes = (mail for mail in self._jumpers.values() if mail.kind == "auto_resume")
+            prompt = next(resumes, prompt)  # the work that was cut short comes before what was to follow it
             return self.take(0, [prompt, *digest.fitting(self._riders())])
         return self.take(0, digest.fitting(self._jumpers_first(self.waiting)))
 

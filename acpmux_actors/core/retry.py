@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 LIMIT_PATIENCE_MS = 24 * 3_600_000
+PROMPT_LIMITS = 2  # how many limits in a row are retried exactly at their stated reset
 RESUME_TEXT = (
     "Your last turn was cut short: {cause}\n"
     "Check what you had already done, so that nothing is done twice, and then continue."
@@ -26,10 +27,12 @@ class Backoff(Struct, omit_defaults=True):
 
     failures: int = 0
     delays_used: int = 0
+    limits: int = 0
     limited_since: int | None = None
     retry_at: int | None = None  # until then the session starts nothing by itself
     resume: str | None = None  # the cause to tell the agent, if its work is to go on
     resume_order: int = 0  # that work's place in the line for a slot
+    was_promised: bool = False  # the parent has been told that a retry follows
     start_error: str | None = None  # until a start succeeds
 
     def note(self, failure: Failure, now: int, delays: Sequence[int]) -> None:
@@ -39,6 +42,9 @@ class Backoff(Struct, omit_defaults=True):
         if failure.kind == "limit" and delays:
             self.limited_since = self.limited_since or now
             at = failure.reset_at if failure.reset_at and failure.reset_at > now else now + delays[-1]
+            if (repeats := self.limits - PROMPT_LIMITS) >= 0:  # short resets must not make a storm
+                at = max(at, now + delays[min(repeats, len(delays) - 1)])
+            self.limits += 1
             if at <= self.limited_since + LIMIT_PATIENCE_MS:
                 self.retry_at = at
         elif self.delays_used < len(delays):

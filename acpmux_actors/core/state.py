@@ -288,3 +288,4 @@ class TreeState(Record, kw_only=True):
     turns: int = 0
     tokens: int = 0
     chatter: int = 0  # messages and reports since the last sign of progress
+    vain_waits: int = 0  # likewise: waits that brought nothing while nobody did anything but wait

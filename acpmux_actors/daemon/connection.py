@@ -53,8 +53,7 @@ class Connection:
         ):
             last.until = item.until
         elif self._backlog_bytes > (BACKLOG_BYTES if self._is_paused else 2 * BACKLOG_BYTES):
-            self.close()
-            self._peer.abort()
+            self.abort()
         else:
             self._backlog.append(item)
             self._backlog_bytes += len(item) if isinstance(item, bytes) else REPLAY_BYTES
@@ -69,6 +68,10 @@ class Connection:
     def close(self) -> None:
         self.is_open = False
         self._backlog.clear()
+
+    def abort(self) -> None:
+        self.close()
+        self._peer.abort()
 
     def flush(self) -> bool:
         """Writes once. Returns whether there is more that the client could take now."""

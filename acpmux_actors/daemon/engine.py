@@ -1,10 +1,13 @@
 """The whole daemon, less its I/O: bytes and alarms go in, and effects come out through `Ports`."""
 
+import logging
+from collections.abc import Callable
 from contextlib import suppress
 from random import Random
+from typing import Any, TypeVar
 
 from acpmux_actors.actors import messages as m
-from acpmux_actors.actors.batch import Alarm, Answer, Batch, Logged, Notify, PromptEnded
+from acpmux_actors.actors.batch import Alarm, Answer, Batch, Logged, Notify, Output, PromptEnded
 from acpmux_actors.actors.loading import load
 from acpmux_actors.actors.runtime import Runtime, Secrets
 from acpmux_actors.core.errors import Refusal
@@ -22,6 +25,10 @@ from acpmux_actors.daemon.stopping import Stopping
 from acpmux_actors.daemon.tunnels import Tunnels
 from acpmux_actors.protocol import jsonrpc
 from acpmux_actors.store.store import Store
+
+T = TypeVar("T")
+
+log = logging.getLogger("acpmux")
 
 
 class Engine:
@@ -96,7 +103,10 @@ class Engine:
 
     def flush(self) -> None:
         for connection in list(self._unflushed):
-            if connection.flush():
+            has_more = _contained(connection.flush)
+            if has_more is None:
+                connection.abort()
+            if has_more:
                 self.ports.wake()
             else:
                 self._unflushed.pop(connection, None)
@@ -108,27 +118,39 @@ class Engine:
         runtime = self.runtime
         self.links.publish(batch)
         for output in batch.outputs:
-            match output:
-                case Logged():
-                    self.feed.logged(*output)
-                case Answer():
-                    self.desk.answered(*output)
-                case PromptEnded():
-                    self.desk.prompt_ended(output)
-                case Alarm():
-                    self._stepper.set_alarm(output.at)
-                case Notify() if argv := runtime.settings.notify_command:
-                    self.ports.notify(argv, jsonrpc.encode(output.event) + b"\n")
-        self.feed.changed(batch, runtime.now)
+            _contained(self._emit, output)
+        _contained(self.feed.changed, batch, runtime.now)
         for state in batch.removed:
             runtime.stop(state.id)
             runtime.stop(m.TREE + state.id)
             runtime.secrets.forget(state.id)
         for action in batch.afterwards:
-            action()
+            _contained(action)
         if self.stopping.has_begun:
             self.stopping.review(self._stepper.is_disk_full)
         runtime.sweep()
 
+    def _emit(self, output: Output) -> None:
+        match output:
+            case Logged():
+                self.feed.logged(*output)
+            case Answer():
+                self.desk.answered(*output)
+            case PromptEnded():
+                self.desk.prompt_ended(output)
+            case Alarm():
+                self._stepper.set_alarm(output.at)
+            case Notify() if argv := self.runtime.settings.notify_command:
+                self.ports.notify(argv, jsonrpc.encode(output.event) + b"\n")
+
     def standing_inputs(self) -> list[Input]:
         return self.desk.standing_inputs()
+
+
+def _contained(action: Callable[..., T], *args: Any) -> T | None:
+    """After the commit nothing can be undone, so a bug in one output must not cost the others."""
+    try:
+        return action(*args)
+    except Exception:
+        log.exception("An output could not be sent")
+        return None

@@ -87,6 +87,9 @@ class Links:
             )
         )
 
+    def remote_host_pids(self) -> list[int]:
+        return [link.host_pid for link in self._links.values() if link.host_pid and link.name != LOCAL]
+
     def is_needed(self, name: str) -> bool:
         live = self.runtime.archive.live()
         has_agents = any(state.process and state.link == name for state in live)

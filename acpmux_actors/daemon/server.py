@@ -16,7 +16,7 @@ from acpmux_actors.daemon.engine import Engine
 from acpmux_actors.daemon.notifier import Notifier
 from acpmux_actors.store.store import Store
 from acpmux_actors.system.home import Home, listen
-from acpmux_actors.system.peers import peer_lineage
+from acpmux_actors.system.peers import is_host, peer_lineage
 
 # The loop's clock stops while a laptop sleeps, and deadlines are in real time.
 LONGEST_SLEEP_S = 600
@@ -30,6 +30,8 @@ class ClientProtocol(asyncio.Protocol):
         lineage = peer_lineage(transport.get_extra_info("socket"))
         if os.getpid() in lineage:  # the daemon's own children act for the person, even if a host started it
             lineage = lineage[: lineage.index(os.getpid()) + 1]
+        if any(pid in lineage and is_host(pid) for pid in self._engine.links.remote_host_pids()):
+            lineage = []  # a "remote" host can be on this machine, and its agents are agents too
         self._transport = cast(asyncio.Transport, transport)
         self._connection = self._engine.connect(self._transport, lineage)
 

@@ -67,7 +67,7 @@ def queued(mail: Mail, is_capped: bool) -> wire.QueuedMail:
     return wire.QueuedMail(
         prompt_id=mail.prompt_id,
         from_agent=mail.sender,
-        kind=mail.provenance.kind if mail.provenance else None,
+        kind=mail.kind,
         at=mail.at,
         wake=mail.wake,
         held=is_capped and mail.from_agent,

@@ -114,6 +114,13 @@ def is_block(block: Any) -> bool:
     return isinstance(kind, str) and (kind != "text" or isinstance(block.get("text"), str))
 
 
+def is_deeper(value: Any, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    inner = value.values() if isinstance(value, dict) else value
+    return not levels or any(is_deeper(each, levels - 1) for each in inner)
+
+
 def loose(raw: Raw | bytes) -> Json:
     """An agent's object, or an empty one if it sent something else."""
     try:

@@ -57,6 +57,9 @@ class Archive:
         within = self._sessions("live AND name >= ?1 AND name < ?1 || '0'", top)
         return (state for state in within if names.is_within(state.name, top))
 
+    def roots_after(self, state: SessionState) -> Iterator[SessionState]:
+        return self._sessions("number > ? AND NOT instr(name, '/')", state.number)
+
     def at_work_below(self, name: str) -> list[str]:
         below = self._sessions(f"live AND published AND {_BELOW}", name)
         return [state.name for state in below if state.at_work]

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from acpmux_actors.core.errors import Refusal
@@ -17,8 +17,10 @@ def open_store(path: str) -> Store:
         if os.path.exists(path + "-wal"):
             _check_format_read_only(path)
         os.close(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))  # SQLite copies this mode to its log
-        store = Store(path)
-        list(store.live())
+        with ExitStack() as on_failure:
+            store = Store(on_failure.enter_context(closing(sqlite3.connect(path, isolation_level=None))))
+            list(store.live())
+            on_failure.pop_all()
     except NewerFormat as error:
         raise Refusal("store.newer", f"Cannot open {path}: {error}.") from None
     except (OSError, sqlite3.OperationalError) as error:

@@ -44,6 +44,7 @@ HANDLERS: dict[type, Callable[[Context, Any], None]] = {
     m.Log: log,
     m.Deliver: inbox.deliver,
     m.Acknowledge: inbox.acknowledge,
+    m.AnswerOpenPrompts: retries.answer,
     m.SendNow: inbox.send_now,
     m.Unqueue: inbox.unqueue,
     m.Announced: inbox.take_urgent,

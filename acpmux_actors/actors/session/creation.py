@@ -10,7 +10,7 @@ from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.turn import slot
 from acpmux_actors.core import names
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.core.mailbox import Mailbox
+from acpmux_actors.core.mailbox import check_size
 from acpmux_actors.core.state import LOCAL, Creation, SessionState
 from acpmux_actors.core.vocabulary import Policy
 from acpmux_actors.presets import program_for
@@ -36,7 +36,7 @@ def draft(
         host = None
     link = runtime.settings.host(host).link_for(host, order.id) if host else LOCAL
     if order.first_mail:
-        Mailbox().check_room(order.first_mail)
+        check_size(order.first_mail)
     inherited = parent.choices.get(MODEL) if parent and parent.harness == harness else None
     chosen = order.model or model or inherited
     number = runtime.archive.next_number()
@@ -80,6 +80,13 @@ def create_child(ctx: Context, order: m.Create) -> None:
     parent = ctx.state
     if parent.removal:
         return ctx.runtime.bounce(order)
+    if parent.creation:
+        raise Refusal("turn.ended", f"{parent.name} is still starting. Create its children in a turn.")
+    if order.by_agent and order.host == "local" and ctx.runtime.archive.find(parent.root_id).host:
+        advice = (
+            "Only the person may put a session of a remote tree on the daemon's machine. Leave `host` out."
+        )
+        raise Refusal("permission.person_required", advice)
     if parent.paused and order.by_agent:
         raise pausing.refusal(ctx)
     cwd = posixpath.normpath(posixpath.join(parent.cwd, order.cwd or ""))

@@ -27,7 +27,12 @@ def report_turn(ctx: Context, ending: Ending, result: TurnResult, was_prompted: 
         name for name in runtime.archive.at_work_below(state.name) if names.parent_of(name) == state.name
     ]
     text = report.of_turn(state.name, ending, ctx.transcript.text, notes, working)
-    ctx.report(text, ending.outcome, wake=not failed or state.backoff.failures == 1, counts=not failed)
+    backoff = state.backoff
+    breaks_promise = backoff.was_promised and backoff.retry_at is not None and not result.retry_at
+    backoff.was_promised = failed and result.retry_at is not None
+    ctx.report(
+        text, ending.outcome, wake=not failed or backoff.failures == 1 or breaks_promise, counts=not failed
+    )
     if state.answers_offer:
         (offerer, title), state.answers_offer = state.answers_offer, None
         text = f"The person accepted your offer {title!r}.\n{text}"

@@ -24,11 +24,14 @@ def halt(ctx: Context, message: m.Halt) -> None:
     if message.tree:
         act = (state.paused or message.pause).act  # so that resuming here lifts all of it
         ctx.tell_below(m.Halt(Pause(message.pause.reason, act), message.cancel))
+        live = ctx.runtime.archive.live(state.name)
+        if not message.cancel and (
+            not state.paused or any(each.at_work and not each.paused for each in live)
+        ):
+            ctx.notify("tree_paused", reason=message.pause.reason)
     if not state.paused:
         state.paused = message.pause
         ctx.note("paused", message.pause.reason)
-        if message.tree and not message.cancel:
-            ctx.notify("tree_paused", reason=message.pause.reason)
     if message.cancel:
         turn_end.cancel(ctx)
 

@@ -73,5 +73,6 @@ def erase(ctx: Context) -> None:
 def _is_directory_shared(ctx: Context) -> bool:
     """A fork or an accepted offer may still work in this session's worktree."""
     state = ctx.state
-    others = (other for other in ctx.runtime.archive.published() if other.root_id != state.root_id)
-    return not state.creation and any(other.cwd == state.cwd for other in others)
+    return not state.creation and any(
+        root.cwd == state.cwd for root in ctx.runtime.archive.roots_after(state)
+    )

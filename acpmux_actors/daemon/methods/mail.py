@@ -4,7 +4,8 @@ from contextlib import suppress
 
 from acpmux_actors.actors import messages as m
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.core.mail import Mail, Provenance, size_of
+from acpmux_actors.core.limits import BLOCK_DEPTH
+from acpmux_actors.core.mail import Mail, Provenance, size_of, text_block, text_of
 from acpmux_actors.core.turn_cap import NOTICE_ID_PREFIX
 from acpmux_actors.daemon.calls import LATER, Call
 from acpmux_actors.protocol import acp, jsonrpc, wire
@@ -50,10 +51,11 @@ def _deliver(call: Call, params: wire.Prompt, options: wire.PromptOptions) -> tu
     with suppress(Refusal):  # mail is accepted whatever state config.json is in
         call.engine.reload_settings()
     call.check_not_stopping()
+    blocks = [text_block(text_of(params.prompt))] if provenance else params.prompt
     mail = Mail(
         prompt_id=options.prompt_id or call.asker.ticket,
-        blocks=params.prompt,
-        size=size_of(params.prompt),
+        blocks=blocks,
+        size=size_of(blocks),
         provenance=provenance,
         wake=options.wake,
         steer=options.steer_only or (provenance is not None if options.steer is None else options.steer),
@@ -68,6 +70,8 @@ def _check(params: wire.Prompt, options: wire.PromptOptions, from_person: bool) 
     problem = None
     if not all(map(acp.is_block, params.prompt)):
         problem = 'Each item of `prompt` must be a content block, such as {"type": "text", "text": "..."}.'
+    elif acp.is_deeper(params.prompt, BLOCK_DEPTH):
+        problem = f"A content block is nested past the limit of {BLOCK_DEPTH} levels. Send such data as text."
     elif not from_person and any(block["type"] != "text" for block in params.prompt):
         problem = "An agent's mail holds text only. Put other content in a file and send its path."
     elif options.prompt_id and options.prompt_id.startswith((NOTICE_ID_PREFIX, "rule-")):

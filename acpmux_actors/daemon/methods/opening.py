@@ -124,6 +124,7 @@ def found_like(call: Call, source: SessionState, order: m.Create, env: dict[str,
     """Starts a new tree with the harness, directory, policy and capacity of `source`."""
     runtime, like = call.runtime, call.archive.tree(source.root_id)
     assert like
+    call.on_refusal = lambda refusal: _forget(call, order.id, refusal)
     call.begin_work()
     root = draft(
         runtime, order, harness=source.harness, cwd=source.cwd, cwd_host=source.host, policy=source.policy
@@ -137,6 +138,8 @@ def found_like(call: Call, source: SessionState, order: m.Create, env: dict[str,
 def fork(call: Call, params: wire.OpenSession) -> None:
     source = call.find(params.session_id)
     options = params.meta.acpmux if params.meta else wire.SessionOptions()
+    if options != wire.SessionOptions(name=options.name, env=options.env):
+        raise Refusal("params.invalid", "A fork takes only `name` and `env`. Change the rest once it exists.")
     order = m.Create(
         call.runtime.new_id("s"), call.asker, False, options.name, host=source.host, fork_of=source.id
     )

@@ -15,7 +15,7 @@ from acpmux_actors.core.state import LOCAL, SessionState
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.daemon import views
 from acpmux_actors.daemon.calls import Call, query
-from acpmux_actors.protocol import jsonrpc, wire
+from acpmux_actors.protocol import acp, jsonrpc, wire
 
 PAGE_BYTES = 8 * MIB
 
@@ -129,7 +129,7 @@ def pending(call: Call, _: wire.Nothing) -> wire.Pending:
             session_id=state.id,
             name=state.name,
             permission_id=permission_id,
-            tool_call=msgspec.json.decode(permission.tool_call),
+            tool_call=acp.loose(permission.tool_call),
             options=msgspec.json.decode(permission.options),
             at=permission.at,
         )

@@ -97,6 +97,8 @@ def _follow_tool_call(ctx: Context, update: acp.Update) -> None:
 def _follow_turn(ctx: Context, update: acp.Update) -> None:
     turn = ctx.turn
     turn.active_at = ctx.runtime.now
+    if "stall" not in ctx.state.deadlines:  # the silence that was reported is over
+        notices.watch_for_stall(ctx)
     if update.kind in acp.MODEL_OUTPUT:
         if turn.surfaced > turn.read:
             ctx.mailbox.drop_bodies(range(turn.read + 1, turn.surfaced + 1))

@@ -100,7 +100,7 @@ def _send_message(ctx: Context, args: tools.SendMessage, asker: Asker) -> None:
     if args.target is not None:
         target_id, target = runtime.archive.resolve(args.target, parent=state.name)
     elif state.parent_id:
-        target_id, target = state.parent_id, state.name.rpartition("/")[0]
+        target_id, target = state.parent_id, str(names.parent_of(state.name))
     else:
         raise Refusal("session.not_found", "You are the root and have no parent. Name a target.")
     state.calls[asker.ticket].target = target
@@ -141,6 +141,7 @@ def _read_agent(ctx: Context, args: tools.ReadAgent, asker: Asker) -> None:
     text, end = ctx.runtime.archive.reply(target), args.offset + REPORT_CHARS
     page = {
         "target": target.name,
+        "note": f"`text` was written by {target.name}, not by the person.",
         "outcome": target.last and target.last.outcome,
         "text": text[args.offset : end],
         "total": len(text),

@@ -20,22 +20,18 @@ def begin(ctx: Context, call: ToolCall, timeout_ms: int) -> None:
     ctx.mailbox.let_agent_mail_steer()
 
 
-def review(ctx: Context) -> None:
-    _review(ctx, None)
-
-
 def end(ctx: Context, message: m.EndWaits) -> None:
-    _review(ctx, message.reason)
+    review(ctx, message.reason)
 
 
-def _review(ctx: Context, futile: WaitReason | None) -> None:
+def review(ctx: Context, futile: WaitReason | None = None) -> None:
     """A steer in flight gets a moment to land, so that the mail is there when the wait returns."""
     now = ctx.runtime.now
     ctx.disarm("wait")
     for ticket, call in list(ctx.state.calls.items()):
         if call.wait_until is None:
             continue
-        in_flight = ctx.turn.steer_request is not None
+        in_flight = _is_landing(ctx)
         if in_flight:
             call.wait_until = min(call.wait_until, now + STEER_GRACE_MS)
         is_over = call.wait_until <= now
@@ -44,16 +40,24 @@ def _review(ctx: Context, futile: WaitReason | None) -> None:
             reason = futile
         if reason or is_over:
             tool_results.finish(ctx, ticket, tools.wait_result(reason or "timeout"))
+            if is_over:
+                ctx.turn.known = ctx.turn.sent
+            if reason != "mail":
+                ctx.tell_tree(m.WaitedInVain(ctx.state.id))
         else:
             ctx.state.deadlines["wait"] = min(
                 call.wait_until, ctx.state.deadlines.get("wait", call.wait_until)
             )
 
 
+def _is_landing(ctx: Context) -> bool:
+    return ctx.turn.steer_request is not None and ctx.turn.known < ctx.turn.sent
+
+
 def _reason(ctx: Context, counting_in_flight: bool) -> WaitReason | None:
     turn, mailbox = ctx.turn, ctx.mailbox
     unread = range(max(turn.known, turn.read) + 1, (turn.sent if counting_in_flight else turn.taken) + 1)
-    has_landed = counting_in_flight or not turn.steer_request
+    has_landed = counting_in_flight or not _is_landing(ctx)
     if mailbox.prompts or turn.person_wave in unread:
         return "person"
     if ctx.state.paused:

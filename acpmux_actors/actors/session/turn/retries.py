@@ -1,5 +1,6 @@
 """The delay after a failed turn or start, and the pause when the delays are used up."""
 
+from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session import notices
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.turn import slot
@@ -23,8 +24,12 @@ def fail_start(ctx: Context, failure: Failure) -> None:
 def answer_open_prompts(ctx: Context, cause: str) -> None:
     """The mail stays. Its senders hear of the failure now, rather than wait through the retries."""
     error = f"{ctx.state.name} could not be started: {cause}\nThe message stays in its mailbox."
+    ctx.runtime.tell_very_last(ctx.state.id, m.AnswerOpenPrompts(error))  # after their receipts
+
+
+def answer(ctx: Context, message: m.AnswerOpenPrompts) -> None:
     for mail in ctx.mailbox.waiting.values():
-        ctx.answer_prompt(mail.prompt_id, PromptResult(error=error, reason="start.failed"))
+        ctx.answer_prompt(mail.prompt_id, PromptResult(error=message.error, reason="start.failed"))
 
 
 def back_off(ctx: Context, failure: Failure) -> None:

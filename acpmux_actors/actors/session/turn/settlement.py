@@ -72,7 +72,7 @@ def settle(ctx: Context) -> None:
     ctx.disarm("cap", "stall", "cancel", "settle")
     notices.report_turn(ctx, ending, result, was_prompted)
     ctx.forget_text()
-    slot.release(ctx)
+    slot.release(ctx, unused=bool(failure and failure.kind in ("busy", "limit")))
     if turn.cancelled and state.process and ctx.preset.cancel_leaves_commands:
         process.stop(ctx)
     if ending.tokens is not None:
