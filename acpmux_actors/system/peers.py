@@ -59,3 +59,12 @@ def lineage_of(first: int) -> list[int]:
                 continue
         break
     return lineage
+
+
+def is_host(pid: int) -> bool:
+    import psutil
+
+    try:
+        return "acpmux_actors.host" in psutil.Process(pid).cmdline()
+    except psutil.Error:
+        return False

@@ -222,6 +222,14 @@ def test_an_agents_command_comes_back_after_a_drop_and_after_a_restart(client, b
     assert not list(box.home.glob("**/store.sqlite3"))
 
 
+def test_an_agent_whose_host_is_really_on_this_machine_cannot_pass_for_the_person(client):
+    disguise = f"env -u ACPMUX_SESSION_TOKEN ACPMUX_HOME={client.home.path}"
+    client.new("far", f"sh {disguise} acpmux session capacity far 99", host="box")
+    client.wait("far")
+    assert "exit 5" in said(client, "far")
+    assert client.set_capacity("far").capacity == 10
+
+
 def test_two_homes_share_a_machine_and_each_stop_leaves_nothing_of_its_own(client, config, box, gates):
     client.new("a", gates.stop_at("a"), host="box")
     gates.reached("a")

@@ -2,7 +2,15 @@
 
 import pytest
 
-from tests.rules.support import listen, names, provenances, read_only, refused, seen, tree
+from tests.rules.support import (
+    listen,
+    names,
+    provenances,
+    read_only,
+    refused,
+    seen,
+    tree,
+)
 
 
 def announcements(member):
@@ -172,3 +180,14 @@ def test_side_work_outlives_a_removed_offerer(swarm):
 
     assert swarm.wait(side).state == "done"
     assert swarm["lead"].turns == []
+
+
+def test_an_announcement_does_not_crowd_a_large_task_out_of_its_turn(swarm):
+    swarm.raw().call("_acpmux/forum/announce", key="style", text="use tabs")
+    swarm.new("solo")
+    swarm.send("solo", "x" * 140_000, from_agent="ci")
+    swarm.wait("solo")
+    assert [(mail.kind, mail.turn) for mail in swarm["solo"].mail] == [
+        ("announcement", 1),
+        ("outside message", 1),
+    ]

@@ -2,7 +2,16 @@
 
 import pytest
 
-from tests.rules.support import by_turn, listen, notified, read_only, refused, seen, tree, waiting
+from tests.rules.support import (
+    by_turn,
+    listen,
+    notified,
+    read_only,
+    refused,
+    seen,
+    tree,
+    waiting,
+)
 
 
 def is_paused(swarm):
@@ -250,3 +259,35 @@ def test_two_roots_that_thank_each_other_are_paused_too(swarm):
     swarm.advance(60)
 
     assert is_paused(swarm)
+
+
+@pytest.mark.parametrize(("child_works", "is_paused"), [(False, True), (True, False)])
+def test_endless_waiting_pauses_a_tree_only_if_nobody_does_anything_else(swarm, child_works, is_paused):
+    async def waiter(turn):
+        if turn.name == "lead":
+            await turn.spawn("a", "go")
+        elif child_works:
+            await turn.work(hours=3)
+        while await turn.wait(30) != "paused":
+            pass
+
+    swarm.script({"*": waiter})
+    swarm.new("lead", "go")
+    swarm.advance(hours=2)
+    assert ("waits in a row" in (swarm["lead"].summary.paused or "")) == is_paused
+
+
+def test_lanes_that_loop_under_a_cancelled_root_are_reported_and_resumed_with_it(swarm):
+    async def thank(turn):
+        await turn.sleep(5)
+        await turn.send("lead/b" if turn.name == "lead/a" else "lead/a", "thanks")
+
+    swarm.configure(loop_guard=20)
+    swarm.script({"lead/*": thank})
+    swarm.new("lead", "spawn a go\nspawn b go\nhang")
+    swarm.advance(2)
+    swarm.cancel("lead")
+    swarm.advance(hours=1)
+    assert len(notified(swarm, "tree_paused")) == 1
+    swarm.resume("lead")
+    assert swarm["lead/a"].summary.paused is None

@@ -3,7 +3,15 @@
 import pytest
 
 from acpmux_actors.core import limits
-from tests.rules.support import MIB, errors, failure_of, names, prompt, refused, tree
+from tests.rules.support import (
+    MIB,
+    errors,
+    failure_of,
+    names,
+    prompt,
+    refused,
+    tree,
+)
 
 
 def test_a_line_of_more_than_64_mib_is_refused_and_the_connection_goes_on(swarm):
@@ -123,3 +131,21 @@ def test_of_two_roots_created_at_once_under_one_name_the_second_is_refused(swarm
     first, second = map(connection.answer, requests)
 
     assert ("result" in first, second.error.data.reason) == (True, "name.taken")
+
+
+def test_a_deeply_nested_block_is_refused(swarm):
+    swarm.new("solo")
+    nested = []
+    for _ in range(100):
+        nested = [nested]
+    block = {"type": "text", "text": "", "_meta": nested}
+    answer = swarm.raw().call("session/prompt", sessionId="solo", prompt=[block])
+    assert "64 levels" in answer.error.message
+
+
+def test_an_agent_s_mail_keeps_nothing_but_its_text(swarm):
+    swarm.new("solo", "hang")
+    block = {"type": "text", "text": "x", "_meta": {"padding": "y" * 2 * MIB}}
+    options = {"acpmux": {"fromAgent": "ci", "steer": False}}
+    swarm.raw().request("session/prompt", sessionId="solo", prompt=[block], _meta=options)
+    assert [(mail.text, mail.size) for mail in swarm["solo"].summary.queue] == [("x", 1)]

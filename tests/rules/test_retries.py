@@ -10,6 +10,8 @@ from tests.rules.support import (
     MINUTE,
     SECOND,
     by_turn,
+    notified,
+    prompt,
     provenances,
     read_only,
     refused,
@@ -229,3 +231,73 @@ def test_an_error_that_codex_dresses_as_end_turn_is_a_failed_turn(swarm):
 
     assert swarm["solo"].outcomes == ["errored"]
     assert "The model is gone." in swarm["solo"].turns[0].result.error
+
+
+def test_a_parent_that_was_promised_a_retry_is_woken_when_it_fails_for_good(swarm):
+    async def child(turn):
+        if turn.number == 1:
+            turn.overloaded()
+        turn.fail("prompt is too long")
+
+    swarm.script({"lead/a": child})
+    swarm.new("lead", "spawn a job")
+    swarm.wait("lead", tree=True)
+    assert "prompt is too long" in seen(swarm["lead"], "report")[-1].body
+
+
+def test_queued_prompts_wait_until_the_work_that_was_cut_short_has_resumed(swarm):
+    async def limited(turn):
+        await turn.work(1)
+        if turn.number <= 3:
+            turn.fail("usage limit reached")
+
+    swarm.script({"solo": limited})
+    swarm.new("solo", "write it")
+    swarm.send("solo", "push it")
+    swarm.wait("solo")
+    assert [mail.kind for mail in swarm["solo"].mail] == ["person", *["auto-resume"] * 3, "person"]
+
+
+def test_a_turn_that_worked_is_not_run_again_because_its_error_says_busy(swarm):
+    async def deploy(turn):
+        if turn.number == 1:
+            await turn.work(minutes=40)
+            turn.fail("EBUSY: resource busy or locked")
+
+    swarm.script({"solo": deploy})
+    swarm.new("solo", "deploy")
+    swarm.wait("solo")
+    assert [mail.kind for mail in swarm["solo"].mail] == ["person", "auto-resume"]
+
+
+def test_limits_with_short_resets_back_off_and_spend_no_budget(swarm):
+    async def limited(turn):
+        turn.usage_limit(hours=2 / 3600)
+
+    swarm.script({"solo": limited})
+    swarm.new("solo", "go", max_turns=3)
+    swarm.advance(minutes=10)
+    assert (swarm["solo"].summary.turn_count, swarm["solo"].status) == (6, "retrying")
+
+
+def test_a_start_that_fails_at_once_still_gives_the_receipt_first(swarm):
+    swarm.configure(harnesses={"mine": {"preset": "scripted"}}, idle_agent_ms=0)
+    swarm.new("solo", harness="mine")
+    swarm.advance(1)
+    swarm.configure(harnesses={})
+    connection = swarm.raw()
+    answer = connection.answer(prompt(connection, "solo", "hello"))
+    assert answer["error"]["data"]["reason"] == "start.failed"
+    assert len(connection.received("_acpmux/prompt_accepted")) == swarm["solo"].summary.queued == 1
+
+
+def test_a_turn_that_speaks_again_after_a_stall_is_watched_again(swarm):
+    async def slow(turn):
+        await turn.sleep(minutes=25)
+        turn.say("back")
+        await turn.hang()
+
+    swarm.script({"solo": slow})
+    swarm.new("solo", "go")
+    swarm.advance(hours=8)
+    assert len(notified(swarm, "stalled")) == 2

@@ -228,3 +228,18 @@ def test_a_start_that_hangs_fails_after_the_start_timeout(swarm):
 
     swarm.advance(1)
     assert errors(swarm["lead"]) == ["start.failed"]
+
+
+def test_an_agent_that_is_still_starting_cannot_create_a_child(swarm):
+    swarm.traits("lead", start_seconds=30)
+    swarm.raw().request("session/new", cwd="/tmp", _meta={"acpmux": {"name": "lead"}})
+    swarm.advance(1)
+    answer = swarm.raw("lead").call("session/new", _meta={"acpmux": {"name": "early"}})
+    assert "still starting" in answer.error.message
+
+
+def test_an_agent_of_a_remote_tree_cannot_put_a_child_on_the_daemon_s_machine(swarm):
+    swarm.add_host("box")
+    swarm.new("lead", "hang", host="box")
+    with refused("permission.person_required"):
+        swarm.client("lead").new("a", host="local")

@@ -2,7 +2,15 @@
 
 import pytest
 
-from tests.rules.support import MINUTE, by_turn, failure_of, pause_by_budget, tree, waiting, wake_reasons
+from tests.rules.support import (
+    MINUTE,
+    by_turn,
+    failure_of,
+    pause_by_budget,
+    tree,
+    waiting,
+    wake_reasons,
+)
 
 
 @pytest.fixture(params=["injects", "none"])
@@ -205,3 +213,18 @@ def test_attached_mail_that_was_not_read_returns_as_a_possible_repeat(swarm):
         ("attached", False),
         ("prompt", True),
     ]
+
+
+def test_a_steer_that_is_never_answered_ends_only_one_wait(swarm):
+    async def waiter(turn):
+        await turn.work(10)
+        for _ in range(3):
+            await turn.wait(30)
+
+    swarm.traits("lead", steering="silent")
+    swarm.script({"lead": waiter})
+    swarm.new("lead", "go")
+    swarm.new("a", "hang", parent="lead")
+    swarm.send("lead", "hello", from_agent="ci")
+    swarm.advance(minutes=2)
+    assert wake_reasons(swarm["lead"])[:3] == ["mail", "timeout", "timeout"]
