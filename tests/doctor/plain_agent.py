@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 
 traits = sys.argv[1:]
 if "crashes" in traits:
@@ -20,6 +21,7 @@ for request in map(json.loads, sys.stdin):
         outcome = {"result": {"sessionId": "talk"}}
     print(json.dumps({"jsonrpc": "2.0", "id": request.get("id"), **outcome}), flush=True)
     if method == "session/new" and "tools" in traits:  # late, as some real agents do
+        time.sleep(0.5 if "slow" in traits else 0)
         server = request["params"]["mcpServers"][0]
         relay = subprocess.Popen(
             [server["command"], *server["args"]], stdin=subprocess.PIPE, stdout=subprocess.PIPE

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import sqlite3
 import sys
@@ -15,7 +16,9 @@ from acpmux_actors.cli.doctor import daemon, examine, files, probe
 from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.client.shutdown import stop_daemon
 from acpmux_actors.presets import REAL
+from acpmux_actors.store.schema import FORMAT
 from acpmux_actors.system.home import Home
+from tests.store.make_sample import SAMPLES
 
 
 def agent(*traits):
@@ -65,6 +68,13 @@ def test_one_working_agent_is_enough_and_no_prompt_or_process_is_left(doctor, cl
     endpoint = LocalEndpoint(client.home)
     assert not endpoint.has_daemon() and not endpoint.has_host()
     assert client.sessions() == []
+
+
+@pytest.mark.parametrize(
+    "config", [{"harnesses": {"claude": agent("tools"), "slow": agent("tools", "slow")}}]
+)
+def test_each_agent_gets_its_own_time_to_connect_to_the_tools(doctor):
+    assert doctor(code=0)["harness slow"]["tools"]
 
 
 BROKEN = {
@@ -156,13 +166,21 @@ def test_a_daemon_that_hangs_is_reported(client, monkeypatch):
 
 def test_a_store_that_is_newer_or_damaged_is_a_problem(tmp_path):
     home = Home(tmp_path)
+
+    def problem():
+        finding, _ = files.check_store(home)
+        assert finding.status == "problem"
+        return finding.detail
+
+    shutil.copy(SAMPLES / f"format-{FORMAT}.sqlite3", home.store)
+    with closing(sqlite3.connect(home.store)) as db:
+        db.executescript("UPDATE sessions SET record = substr(record, 1, 50)")
+    assert "is damaged" in problem()
     with closing(sqlite3.connect(home.store)) as db:
         db.execute("PRAGMA user_version = 999")
-    finding, _ = files.check_store(home)
-    assert (finding.status, finding.facts["format"], "Upgrade" in finding.remedy) == ("problem", 999, True)
+    assert "format 999" in problem() and "Upgrade" in problem()
     Path(home.store).write_bytes(b"not a database " * 100)
-    finding, _ = files.check_store(home)
-    assert (finding.status, "not a database" in finding.detail) == ("problem", True)
+    assert "not a database" in problem()
 
 
 def test_a_home_that_is_open_full_or_no_folder_is_a_problem(tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.limits import MIB
 from acpmux_actors.core.settings import Settings
 from acpmux_actors.daemon.config import ConfigFile
-from acpmux_actors.store.archive import Archive
+from acpmux_actors.store.opening import open_store
 from acpmux_actors.store.schema import FORMAT
 from acpmux_actors.system import launch
 from acpmux_actors.system.home import Home
@@ -55,32 +55,28 @@ def check_store(home: Home) -> tuple[Finding, int]:
     if not os.path.exists(home.store):
         return Finding("store", "ok", "none yet"), 0
     try:
+        unfinished = _inspect(home)
         size = sum(map(os.path.getsize, filter(os.path.exists, (home.store, f"{home.store}-wal"))))
-        found, unfinished = _inspect(home)
+    except Refusal as refusal:
+        return Finding("store", "problem", refusal.message, "Until then no daemon starts."), 0
     except (OSError, sqlite3.Error) as error:
         remedy = f"Check its permissions, restore it from a backup, or {ELSEWHERE}."
         return Finding("store", "problem", f"{home.store} cannot be read: {error}", remedy), 0
-    detail, facts = f"format {found}, {_size(size)}", {"format": found, "bytes": size}
-    if found > FORMAT:
-        detail += f", and this acpmux reads formats up to {FORMAT}"
-        return Finding("store", "problem", detail, f"Upgrade acpmux-actors, or {ELSEWHERE}.", facts), 0
-    return Finding("store", "ok", detail, facts=facts), unfinished
+    facts = {"format": FORMAT, "bytes": size}
+    return Finding("store", "ok", f"format {FORMAT}, {_size(size)}", facts=facts), unfinished
 
 
-def _inspect(home: Home) -> tuple[int, int]:
+def _inspect(home: Home) -> int:
+    """Opens the store as a daemon would, and also reads every page."""
     lock = launch.try_lock(home.lock)
-    if lock is None:  # a running daemon shuts SQLite out, and has brought the store up to its own format
-        return FORMAT, 0
+    if lock is None:  # a running daemon has opened it, and shuts others out
+        return 0
     try:
-        with closing(sqlite3.connect(home.store)) as db:
-            db.execute("PRAGMA locking_mode = EXCLUSIVE")
-            (found,) = db.execute("PRAGMA user_version").fetchone()
-            if not 0 < found <= FORMAT:
-                return found, 0
-            (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
+        with closing(open_store(home.store)) as store:
+            (verdict,) = store.db.execute("PRAGMA quick_check(1)").fetchone()
             if verdict != "ok":
                 raise sqlite3.DatabaseError(verdict)
-            return found, sum(state.at_work for state in Archive(db).live())
+            return sum(state.at_work for state in store.live())
     finally:
         os.close(lock)
 

@@ -9,7 +9,7 @@ from acpmux_actors.core.settings import HostEntry
 
 
 def check(client: Client | None, name: str, entry: HostEntry) -> Finding:
-    """Only through the home's own daemon: a host obeys one daemon, and would end its agents for another."""
+    """Through the home's own daemon, since the login runs with that daemon's environment."""
     subject = f"host {name}"
     if not client:
         return Finding(subject, "note", "not checked, since that takes the daemon")
