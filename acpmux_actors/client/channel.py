@@ -189,6 +189,9 @@ class Channel:
 
 def _refusal(error: Record) -> Refusal:
     data = dict(error.get("data") or {})
-    refusal = Refusal(data.pop("reason", "internal"), error["message"])
+    reason, message = data.pop("reason", "internal"), error["message"]
+    if reason == "method.unknown" or (reason == "params.invalid" and "unknown field" in message):
+        message += " If acpmux was upgraded since the daemon started, run `acpmux daemon restart`."
+    refusal = Refusal(reason, message)
     refusal.data = data
     return refusal

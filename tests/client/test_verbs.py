@@ -98,3 +98,9 @@ def test_a_queue_is_cleared_in_several_rounds(client, monkeypatch):
     assert (summary.queued, summary.queue) == (5, [])
     assert client.clear_queue("lead") == 5
     assert client.info("lead").queue == []
+
+
+@pytest.mark.parametrize("method", ["_acpmux/sessions", "_acpmux/from_a_later_version"])
+def test_what_the_daemon_does_not_know_suggests_a_restart(client, method):
+    with pytest.raises(Refusal, match="acpmux daemon restart"):
+        client.call(method, fromALaterVersion=True)
