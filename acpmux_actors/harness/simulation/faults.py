@@ -31,12 +31,13 @@ class Faults:
         self._is_over = True
         self._world.disk.failing_commits = 0
 
-    def _at_point(self, point: Point, action: Callable[[], object]) -> None:
-        hooks, skip = self._world.hooks.points, self._random.randint(0, 5)
+    def _at_point(self, point: Point, action: Callable[[], object], only_unsynced: bool = False) -> None:
+        hooks, skip = self._world.hooks.points, 0 if only_unsynced else self._random.randint(0, 5)
 
         def hook(reached: Point) -> None:
             nonlocal skip
-            if reached == point and (skip := skip - 1) < 0 and hook in hooks:
+            is_due = reached == point and (self._world.disk.unsynced or not only_unsynced)
+            if is_due and (skip := skip - 1) < 0 and hook in hooks:
                 hooks.remove(hook)
                 action()
 
@@ -63,7 +64,9 @@ class Faults:
             self._happened["power loss drops commits"] += surviving < unsynced
             self._world.lose_power(surviving=surviving)
 
-        self._at_point("after commit", lambda: self._world.clock.deliver(fail))
+        # It does most harm once something has left that depends on an unsynced commit.
+        point: Point = self._random.choice(("after commit", "after send"))
+        self._at_point(point, lambda: self._world.clock.deliver(fail), self._random.random() < 0.6)
 
     def commits_fail(self) -> None:
         def fail() -> None:

@@ -162,7 +162,7 @@ class Troupe(Cast):
             await turn.offer("Side work", self._ledger.write("outside message", turn.name, None).text)
 
     async def speak_late(self, turn: Turn) -> None:
-        turn.say_later("One more thing.", self._seconds())
+        turn.say_later("One more thing. ", self._seconds())
 
     async def leave_running(self, turn: Turn) -> None:
         turn.leave_running(self._seconds())
