@@ -1,6 +1,7 @@
 """The turn cap: past it, a turn takes no more agent mail, so that it can end."""
 
 COORDINATOR_CAP_MS = 20 * 60_000
+LONGEST_CAP_MINUTES = 1440  # that the commands and the live view take
 NOTICE_ID_PREFIX = "turn-cap-"
 
 

@@ -20,10 +20,12 @@ class Revival:
         self._tries: deque[float] = deque(maxlen=TRIES)
         self._wanted = False
         self._on_trial: int | None = None  # the latest daemon, until one says Hello
+        self._env: dict[str, str] | None = None
         self._daemons: set[int] = set()
 
-    def begin(self) -> None:
-        self._wanted = True
+    def begin(self, env: dict[str, str] | None) -> None:
+        """`env` is that of the daemon that died."""
+        self._wanted, self._env = True, env
         self._schedule(0)
 
     def cancel(self) -> None:
@@ -41,16 +43,14 @@ class Revival:
 
     def _try(self) -> None:
         self._tries.append(time.monotonic())
-        os.environ[REVIVED_BY] = str(os.getpid())
+        environ = {**(self._env or os.environ), REVIVED_BY: str(os.getpid())}
         try:
             with self._machine.descriptors.original_limit():
-                daemon = launch.spawn("daemon", self._machine.home)
+                daemon = launch.spawn("daemon", self._machine.home, environ=environ)
         except OSError as error:
             log(f"the daemon could not be started: {error}")
             self._schedule(0)
             return
-        finally:
-            del os.environ[REVIVED_BY]
 
         def exited(code: int) -> None:
             daemon.returncode = code

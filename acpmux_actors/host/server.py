@@ -194,5 +194,5 @@ class Host:
             self._run.outbox.attach(None)
             self._run.close_commands()
             if self._revive and not self._leaving:
-                self._revival.begin()
+                self._revival.begin(self._run.environments.default)
             self._consider_leaving()

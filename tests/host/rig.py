@@ -39,8 +39,9 @@ finally:
 '''
 revival.PERIOD_SECONDS = 1.0
 reaper.GRACE_SECONDS, server.LINGER_SECONDS = float(sys.argv.pop()), float(sys.argv.pop())
-launch.spawn = lambda role, home: subprocess.Popen(
-    [sys.executable, "-IS", "-c", DAEMON], cwd=home.path, stdout=subprocess.PIPE, start_new_session=True
+launch.spawn = lambda role, home, environ: subprocess.Popen(
+    [sys.executable, "-IS", "-c", DAEMON],
+    cwd=home.path, env=environ, stdout=subprocess.PIPE, start_new_session=True,
 )
 sys.exit(__main__.main())
 """

@@ -2,6 +2,7 @@ import select
 import shutil
 import time
 
+import psutil
 import pytest
 
 from acpmux_actors.protocol.frames import Goodbye, Shutdown
@@ -20,12 +21,13 @@ def revived(rig):
 
 def test_a_dead_daemon_is_revived_and_outlives_the_host(rig, revived):
     host = rig.start_host()
-    link = rig.link(revive=True)
+    link = rig.link(revive=True, env={"KEY": "the dead daemon's"})
     agent = link.start("a", ["cat"])
     link.socket.close()
     with revived.accept()[0] as daemon:
         pid, parent, *_ = peer_lineage(daemon)
         assert parent == host.pid
+        assert psutil.Process(pid).environ()["KEY"] == "the dead daemon's"
         assert is_running(agent.pid)
         rig.resume(link).say(Shutdown())
         host.wait()
@@ -69,7 +71,7 @@ def test_a_host_with_agents_waits_for_a_daemon_until_its_home_is_deleted(rig):
 
 def test_a_host_without_a_home_revives_nothing(rig):
     host = rig.start_host()
-    link = rig.link(revive=True)
+    link = rig.link(revive=True, env={"KEY": "the dead daemon's"})
     agent = link.start("a", ["cat"])
     shutil.rmtree(rig.home.path)
     link.socket.close()

@@ -9,13 +9,16 @@ from acpmux_actors.cli.group import examples
 from acpmux_actors.cli.new_options import POLICIES
 from acpmux_actors.cli.params import POSITIVE, at_most_one, connect, name_argument
 from acpmux_actors.cli.text import summary as words
+from acpmux_actors.core.turn_cap import LONGEST_CAP_MINUTES
 
 
 @click.command(
     "turn-cap", epilog=examples("acpmux session turn-cap lead", "acpmux session turn-cap lead --minutes 10")
 )
 @name_argument
-@click.option("--minutes", type=click.IntRange(1, 1440), metavar="N", help="Set this session's own cap.")
+@click.option(
+    "--minutes", type=click.IntRange(1, LONGEST_CAP_MINUTES), metavar="N", help="Set this session's own cap."
+)
 @click.option("--off", is_flag=True, help="No cap, even for a coordinator.")
 @click.option("--clear", is_flag=True, help="Return to the default.")
 def turn_cap(name: str, minutes: int | None, off: bool, clear: bool) -> None:

@@ -28,7 +28,7 @@ def top(name: str | None) -> int:
         raise click.UsageError("The live view needs a terminal, and has no JSON. Use `acpmux tree` instead.")
     with Client() as client:
         client.status()  # starts the daemon while an error can still be printed
-        first = client.info(name) if name else None
+        first = client.summary(name) if name else None
 
     from acpmux_actors.cli.top.app import Top
 

@@ -113,8 +113,10 @@ class Transcript:
             self._calls[key] = call
         if call and msg.get("status") == "failed":
             return f"• failed: {tool_call.label(call)}", "red"
-        is_news = (before or "title" in call) and tool_call.label(call) != tool_call.label(before)
-        return (f"• {tool_call.label(call)}", "dim") if is_news else None
+        if call == before or not (before or "title" in call):
+            return None
+        label = tool_call.label(call)
+        return (f"• {label}", "dim") if label != tool_call.label(before) else None
 
     def finish(self) -> list[Span]:
         """Ends the agent's line, if one is open."""

@@ -32,7 +32,7 @@ class History:
 
 
 def read(client: Client, name: str, now: int, last_ms: int | None = None) -> History:
-    top = client.info(name).name
+    top = client.summary(name).name
     members = in_tree_order(client.sessions(root_of(top)))
     logs = {}
     for member in members:

@@ -16,9 +16,8 @@ from acpmux_actors.cli.text.spans import Span, harmless, indent
 from acpmux_actors.cli.top import captions, dialogs, link
 from acpmux_actors.cli.top.mailbox import Mailbox
 from acpmux_actors.client import Client, Record, Refusal
+from acpmux_actors.core.turn_cap import LONGEST_CAP_MINUTES
 from acpmux_actors.system.home import Home
-
-LONGEST_CAP_MINUTES = 1440
 
 
 class Steering:
