@@ -9,7 +9,6 @@ from acpmux_actors.core.state import Ending
 from acpmux_actors.protocol import acp, jsonrpc
 
 GRACE_MS = 10_000  # for an answer to a cancel or a steer, and of silence in an extended turn
-REFUSAL_MS = 2_000  # an agent that is too busy for a prompt says so at once
 TOOL_GRACE_MS = 600_000  # of silence in an extended turn that has a tool call open
 CANCELLED_GRACE_MS = 2_000  # of silence in an extended turn that was cancelled
 
@@ -25,9 +24,8 @@ def prompt_answered(ctx: Context, response: jsonrpc.Message) -> None:
         error = acp.loose(response.error) or {"message": ctx.transcript.text[-2000:].strip()}
         ending.outcome, ending.stop_reason = "errored", None
         ending.failure = failure = preset.failure(error, ctx.runtime.now)
-        has_worked = turn.has_output and ctx.runtime.now - turn.started_at > REFUSAL_MS
-        if failure.kind == "busy" and (has_worked or turn.calls_made or not response.failed):
-            ending.failure = Failure("passing", failure.message)  # something else was busy
+        if failure.kind == "busy" and not response.failed:
+            ending.failure = Failure("passing", failure.message)  # it took the prompt, so something else was busy
     if stop_reason == "cancelled" or (turn.cancelled and response.failed):
         ending.outcome, ending.stop_reason = "interrupted", "cancelled"
         if ending.failure and ending.failure.kind != "busy":
