@@ -13,6 +13,7 @@ class Input:
     """`apply` may run more than once, so it changes nothing but actors and the batch."""
 
     can_wait = True  # for room on the disk; a client is told instead
+    is_repeated = False  # another like it follows in any case, so it need not wait
 
     @property
     def key(self) -> Hashable:
@@ -55,6 +56,8 @@ class Tell(Input):
 
 
 class Tick(Input):
+    is_repeated = True  # and a held one would overtake the frames that meet its deadlines
+
     def __init__(self, runtime: Runtime, skip: frozenset[str] = frozenset()) -> None:
         self._runtime, self._skip = runtime, skip
 

@@ -95,7 +95,7 @@ class Stepper:
         while ready and len(taken) < limit and not batch.is_last:
             item = ready.popleft()
             if self._held and item.can_wait:
-                self._held.append(item)
+                self._hold(item)
                 continue
             taken.append(item)
             runtime.first_session = None
@@ -107,12 +107,16 @@ class Stepper:
         runtime.batch = Batch()
         return batch
 
+    def _hold(self, item: Input) -> None:
+        if not item.is_repeated:
+            self._held.append(item)
+
     def _failed(self, item: Input, error: Exception) -> list[Input]:
         if not isinstance(error, CommitFailed):
             log.error("An input could not be handled", exc_info=error)
             refusal = Refusal.of_bug(error)
         elif item.can_wait:
-            self._held.append(item)
+            self._hold(item)
             return []
         else:
             refusal = Refusal(

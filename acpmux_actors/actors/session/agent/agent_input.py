@@ -99,7 +99,7 @@ def _follow_turn(ctx: Context, update: acp.Update) -> None:
     turn.active_at = ctx.runtime.now
     if "stall" not in ctx.state.deadlines:  # the silence that was reported is over
         notices.watch_for_stall(ctx)
-    if update.kind in acp.MODEL_OUTPUT:
+    if update.kind in acp.MODEL_OUTPUT and not (turn.ending and turn.ending.outcome != "completed"):
         if turn.surfaced > turn.read:
             ctx.mailbox.drop_bodies(range(turn.read + 1, turn.surfaced + 1))
         turn.has_output, turn.read = True, turn.surfaced
