@@ -64,9 +64,14 @@ class Faults:
             self._happened["power loss drops commits"] += surviving < unsynced
             self._world.lose_power(surviving=surviving)
 
-        # It does most harm once something has left that depends on an unsynced commit.
-        point: Point = self._random.choice(("after commit", "after send"))
-        self._at_point(point, lambda: self._world.clock.deliver(fail), self._random.random() < 0.6)
+        # It does most harm once something has arrived that was sent after an unsynced commit.
+        moments: list[tuple[Point, bool, int]] = [
+            ("after commit", False, 0),
+            ("after commit", True, 0),
+            ("after send", True, self._world.clock.latency_ms + 1),
+        ]
+        (point, only_unsynced, ms), *_ = self._random.choices(moments, (1, 1, 2))
+        self._at_point(point, lambda: self._world.clock.after(ms, fail), only_unsynced)
 
     def commits_fail(self) -> None:
         def fail() -> None:
@@ -140,7 +145,7 @@ class Faults:
 
 _FAULTS: dict[Callable[[Faults], None], int] = {
     Faults.daemon_dies: 8,
-    Faults.power_fails: 2,
+    Faults.power_fails: 4,
     Faults.commits_fail: 2,
     Faults.disk_fills: 1,
     Faults.actor_raises: 3,

@@ -78,6 +78,9 @@ class Ledger:
 
     def _committed(self, batch: Batch) -> None:
         is_news = bool(batch.removed)
+        for state in batch.removed:  # its log ends here, with no word of its slot
+            if session := self.sessions.get(state.name):
+                session.holds_slot = False
         for output in batch.outputs:
             if isinstance(output, Logged):
                 self.events.add((output.session.id, output.entry.seq))
