@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Hashable
 
 from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.batch import Send
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.protocol.frames import FromHost
+from acpmux_actors.protocol.frames import FromHost, Stop
 
 
 class Input:
@@ -74,8 +75,8 @@ class Tick(Input):
 class HostInput(Input):
     """A frame. `count` moves the link's number, in the same batch, and says whether to act on the frame."""
 
-    def __init__(self, runtime: Runtime, count: Callable[[], bool], frame: FromHost) -> None:
-        self._runtime, self._count, self._frame = runtime, count, frame
+    def __init__(self, runtime: Runtime, link: str, count: Callable[[], bool], frame: FromHost) -> None:
+        self._runtime, self._link, self._count, self._frame = runtime, link, count, frame
         self._session_id = frame.stream.partition(".")[0]
         self._message: m.Message = m.HostSaid(frame)
 
@@ -85,9 +86,14 @@ class HostInput(Input):
 
     def instead(self, refusal: Refusal, session_id: str | None) -> list[Input]:
         if isinstance(self._message, m.Fault):  # the frames of other sessions must not wait for this one
-            return [Do(self._count), Tell(self._runtime, self._session_id, self._message)]
+            return [Do(self._skip), Tell(self._runtime, self._session_id, self._message)]
         self._message = m.Fault(refusal.message, self._frame)
         return [self]
+
+    def _skip(self) -> None:
+        """The Stop is stored, so the agent's exit settles the turn even if this daemon dies first."""
+        self._count()
+        self._runtime.batch.sends.append(Send(self._link, Stop(self._frame.stream.partition("/")[0])))
 
 
 class LinkInput(Input):

@@ -72,7 +72,7 @@ class Links:
                 link.acknowledged = acknowledged
             if isinstance(frame, frames.FromHost):
                 link.newest = number
-                self._submit(HostInput(self.runtime, partial(self.count, link, number, frame), frame))
+                self._submit(HostInput(self.runtime, name, partial(self.count, link, number, frame), frame))
         return link.is_welcomed
 
     def closed(self, name: str, why: str = "", is_lost: bool = False) -> None:
