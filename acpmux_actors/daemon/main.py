@@ -1,6 +1,7 @@
 """The daemon's process: own the home, open the store, serve until told to stop."""
 
 import asyncio
+import gc
 import logging
 import signal
 import sys
@@ -40,6 +41,7 @@ async def _serve(home: Home, foreground: bool) -> None:
         engine, loop = server.engine, asyncio.get_running_loop()
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, engine.stopping.begin, False)
+        gc.freeze()  # or every full collection would walk the modules again
         if foreground:
             print(f"acpmux listens on {home.socket}", file=sys.stderr)
         else:

@@ -16,6 +16,7 @@ from acpmux_actors.protocol.frames import Frame
 MAGIC = b"\0acpmux-link\0"
 ACK_BYTES = MIB // 4
 
+_packer = msgpack.Packer(unicode_errors="surrogateescape")  # paths and environments may hold any bytes
 _KINDS: dict[str, Any] = {kind.__name__: kind for kind in get_args(Frame)}
 
 
@@ -30,10 +31,7 @@ class Packet(NamedTuple):
 
 
 def pack(frame: Frame, acknowledged: int = 0, number: int = 0) -> bytes:
-    # Paths and environment values may hold any bytes.
-    return msgpack.packb(
-        (acknowledged, number, type(frame).__name__, frame), unicode_errors="surrogateescape"
-    )
+    return _packer.pack((acknowledged, number, type(frame).__name__, frame))
 
 
 def _packet(acknowledged: int, number: int, kind: str, fields: list[Any]) -> Packet:

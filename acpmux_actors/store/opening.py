@@ -6,9 +6,10 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.store.schema import NewerFormat, format_of
+from acpmux_actors.store.schema import LOG_BYTES, NewerFormat, format_of
 from acpmux_actors.store.store import Store
 
+ZEROS_BYTES = 1 << 16
 ELSEWHERE = "or set ACPMUX_HOME to another folder"
 
 
@@ -29,7 +30,16 @@ def open_store(path: str) -> Store:
     except (sqlite3.DatabaseError, ValueError) as error:
         advice = f"Restore a backup, move the file away to start afresh, {ELSEWHERE}."
         raise Refusal("store.damaged", f"{path} is damaged ({error}). {advice}") from None
+    _lay_out_log(path + "-wal")
     return store
+
+
+def _lay_out_log(path: str) -> None:
+    """An fsync that grows a file takes twice as long as one that overwrites. SQLite ignores the zeros."""
+    with suppress(OSError), open(path, "ab", buffering=0) as log:
+        for _ in range(log.tell(), LOG_BYTES - ZEROS_BYTES, ZEROS_BYTES):
+            log.write(bytes(ZEROS_BYTES))
+        os.fsync(log.fileno())
 
 
 def _check_format_read_only(path: str) -> None:

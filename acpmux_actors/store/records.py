@@ -9,11 +9,11 @@ from acpmux_actors.store.schema import SEQ_BITS
 
 T = TypeVar("T")
 
-_packer = msgpack.Packer()
+packer = msgpack.Packer()
 
 
 def pack(record: Any) -> bytes:
-    return _packer.pack(msgspec.to_builtins(record, builtin_types=(bytes,)))
+    return packer.pack(msgspec.to_builtins(record, builtin_types=(bytes,)))
 
 
 def unpack(data: bytes, shape: type[T]) -> T:

@@ -6,6 +6,10 @@ import sqlite3
 # and need no index. Records are msgpack.
 SEQ_BITS = 36
 
+PAGE_BYTES = 2048  # a commit changes a few bytes in each of several tables, and writes whole pages
+LOG_PAGES = 3000  # the write-ahead log is folded into the file, and used again, at this length
+LOG_BYTES = LOG_PAGES * (PAGE_BYTES + 64)
+
 # MIGRATIONS[n] takes format n to n + 1. A released step never changes.
 MIGRATIONS = [
     """
@@ -56,6 +60,7 @@ def format_of(db: sqlite3.Connection) -> int:
 
 def migrate(db: sqlite3.Connection) -> None:
     found = format_of(db)
+    db.execute(f"PRAGMA page_size = {PAGE_BYTES}")
     db.execute("PRAGMA journal_mode = WAL")
     for number, script in enumerate(MIGRATIONS[found:], found + 1):
         db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")

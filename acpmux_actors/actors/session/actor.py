@@ -111,6 +111,8 @@ class Session(Actor):
             return self.runtime.bounce(message)
         self.runtime.first_session = self.runtime.first_session or self.address
         HANDLERS[type(message)](ctx, message)
+        if isinstance(message, m.Acknowledge):  # it changes nothing
+            return None
         if not ctx.is_gone:
             advance(ctx)
         if isinstance(message, m.Admitted):

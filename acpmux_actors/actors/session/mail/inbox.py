@@ -19,7 +19,8 @@ def deliver(ctx: Context, message: m.Deliver) -> None:
     if (first := ctx.mailbox.by_prompt_id.get(mail.prompt_id)) and first.steer_only:
         first.steer_only, ctx.mailbox.changed[first.id] = message.asker, first  # its sender is back
         return None
-    if message.asker and (mail.prompt_id in ctx.mailbox.by_prompt_id or ctx.result_of(mail.prompt_id)):
+    # A promptId that is the ticket was made up by the daemon, and so is new.
+    if message.asker and message.asker.ticket != mail.prompt_id and (first or ctx.result_of(mail.prompt_id)):
         return acknowledge(ctx, m.Acknowledge(mail.prompt_id, message.asker, duplicate=True))
     ctx.mailbox.check_room(mail)
     if mail.steer_only and (refusal := steering.why_not(ctx, mail)):

@@ -105,7 +105,7 @@ def _send_message(ctx: Context, args: tools.SendMessage, asker: Asker) -> None:
         raise Refusal("session.not_found", "You are the root and have no parent. Name a target.")
     state.calls[asker.ticket].target = target
     provenance = Provenance.of_message(state.name, target)
-    mail = Mail.of_text(runtime.new_id("m"), args.message, provenance, wake=args.wake, steer=True)
+    mail = Mail.of_text(asker.ticket, args.message, provenance, wake=args.wake, steer=True)
     runtime.tell(target_id, m.Deliver(mail, asker, state.root_id))
 
 

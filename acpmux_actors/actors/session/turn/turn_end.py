@@ -25,7 +25,9 @@ def prompt_answered(ctx: Context, response: jsonrpc.Message) -> None:
         ending.outcome, ending.stop_reason = "errored", None
         ending.failure = failure = preset.failure(error, ctx.runtime.now)
         if failure.kind == "busy" and not response.failed:
-            ending.failure = Failure("passing", failure.message)  # it took the prompt, so something else was busy
+            ending.failure = Failure(
+                "passing", failure.message
+            )  # it took the prompt, so something else was busy
     if stop_reason == "cancelled" or (turn.cancelled and response.failed):
         ending.outcome, ending.stop_reason = "interrupted", "cancelled"
         if ending.failure and ending.failure.kind != "busy":
