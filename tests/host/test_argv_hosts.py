@@ -111,12 +111,14 @@ def restart(client):
 
 def test_tools_permissions_steering_and_the_cap_work_from_another_machine(client, gates):
     client.new("lead", host="box", policy="ask")
-    client.send("lead", 'call Agent {"name": "near", "message": "echo done", "host": "local"}\nask Edit')
+    client.send("lead", "spawn kid echo done\nask Edit")
+    client.new("near", parent="lead", host="local")
     (request,) = until(client.pending)
     client.allow(request.name)
     assert client.wait("lead", tree=True).state == "done"
     assert "allowed" in said(client, "lead")
-    assert [summary.host for summary in client.sessions()] == ["box", None]
+    hosts = {summary.name: summary.host for summary in client.sessions()}
+    assert hosts == {"lead": "box", "lead/kid": "box", "lead/near": None}
 
     client.set_policy("lead", "approve-all")
     client.send("lead", gates.stop_at("a"))

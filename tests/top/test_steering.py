@@ -105,9 +105,7 @@ async def test_cancel_asks_first_and_resume_lifts_the_pause(client, top):
         await view.sees("▌lead", "paused: the person cancelled it")
         assert not client.info("lead/lane").paused
         view.press("x", "t")
-        await view.sees("lane", "‖ paused")
-        view.press("r")
-        await view.sees("2 sessions", "1 paused")
+        await view.sees("2 sessions", "2 paused")
         view.press("r")
         await view.until(lambda: not any(summary.paused for summary in client.sessions()))
 
