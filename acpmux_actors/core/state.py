@@ -8,6 +8,7 @@ from acpmux_actors.core.mail import Asker, Mail
 from acpmux_actors.core.retry import Backoff, Failure
 from acpmux_actors.core.turn_cap import effective_cap_ms
 from acpmux_actors.core.vocabulary import Outcome, Policy, Status
+from acpmux_actors.core.waves import Waves
 
 LOCAL = ""  # the name of the link to this machine's host
 
@@ -29,8 +30,6 @@ class Ending(Record, kw_only=True):
 
 
 class Turn(Record, kw_only=True):
-    """Mail enters a turn in waves: 0 is the prompt, and each steer is the next."""
-
     id: str
     started_at: int
     active_at: int
@@ -41,19 +40,7 @@ class Turn(Record, kw_only=True):
     cancelled: bool = False
     mutes_messages: bool = False
     extended: bool = False  # a steer began more work, for which no prompt is open
-
-    steer_request: int | None = None  # the steer in flight, which is wave `sent`
-    sent: int = 0
-    taken: int = 0  # the last wave that the agent accepted
-    surfaced: int = 0  # ...that it had accepted when a tool call finished
-    read: int = 0  # ...that had surfaced when the model next produced output
-    known: int = 0  # ...that it had accepted when an acpmux tool last returned
-    calls_made: int = 0  # to acpmux's tools
-    calls_shown: int = 0  # ...that the agent's output has shown as finished
-    attached_after: int = 0  # `calls_made` when mail was last attached to a result
-    person_wave: int = 0
-    mail_wave: int = 0
-    notice_wave: int | None = None
+    waves: Waves = field(default_factory=Waves)
 
 
 class LastTurn(Record, kw_only=True):

@@ -87,11 +87,9 @@ def _follow_tool_call(ctx: Context, update: acp.Update) -> None:
     if ctx.preset.is_other_work(ctx.transcript.whole(update.fields)):
         ctx.tell_tree(m.Progress())
     elif turn and finished:
-        turn.calls_shown += 1
-    # Output and tool calls come by two pipes, so this call may be older than the result that had mail
-    # attached. Counting tells, but only where a preset can tell our calls from others.
-    if turn and finished and (turn.calls_shown >= turn.attached_after or not ctx.preset.program):
-        turn.surfaced = turn.taken
+        turn.waves.calls_shown += 1
+    if turn and finished:  # only a preset can tell our calls from others
+        turn.waves.tool_finished(can_count=bool(ctx.preset.program))
 
 
 def _follow_turn(ctx: Context, update: acp.Update) -> None:
@@ -100,9 +98,8 @@ def _follow_turn(ctx: Context, update: acp.Update) -> None:
     if "stall" not in ctx.state.deadlines:  # the silence that was reported is over
         notices.watch_for_stall(ctx)
     if update.kind in acp.MODEL_OUTPUT and not (turn.ending and turn.ending.outcome != "completed"):
-        if turn.surfaced > turn.read:
-            ctx.mailbox.drop_bodies(range(turn.read + 1, turn.surfaced + 1))
-        turn.has_output, turn.read = True, turn.surfaced
+        turn.has_output = True
+        ctx.mailbox.drop_bodies(turn.waves.model_spoke())
     if not update.fields:
         return
     preset = ctx.preset
@@ -124,7 +121,7 @@ def _response(ctx: Context, response: jsonrpc.Message) -> None:
     turn, request_id = ctx.state.turn, bytes(response.id).decode()
     if turn and request_id == str(turn.request):
         turn_end.prompt_answered(ctx, response)
-    elif turn and request_id == str(turn.steer_request):
+    elif turn and request_id == str(turn.waves.request):
         steering.answered(ctx, response)
     elif request := ctx.process.requests.pop(request_id, None):
         if request.asker:

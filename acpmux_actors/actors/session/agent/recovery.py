@@ -28,7 +28,7 @@ def exited(ctx: Context, frame: frames.Exited) -> None:
         ctx.note("agent_exited", detail)
     if not turn:
         return None
-    ending = Ending(outcome="errored", steer_unsent=(turn.steer_request or 0) > frame.writes)
+    ending = Ending(outcome="errored", steer_unsent=(turn.waves.request or 0) > frame.writes)
     if turn.request > frame.writes:
         ending.failure = Failure("busy", detail)
     elif frame.cause == "frame.too_large":

@@ -23,12 +23,12 @@ def due(ctx: Context) -> list[Mail]:
 
 
 def put_in_due(ctx: Context) -> None:
-    if not ctx.mailbox.waiting or not takes_mail(ctx) or not ctx.process.steers or ctx.turn.steer_request:
+    if not ctx.mailbox.waiting or not takes_mail(ctx) or not ctx.process.steers or ctx.turn.waves.request:
         return
     if blocks := _take_mail(ctx, attached=False) or _take_notice(ctx):
         meta = {"steering": {"idleBehavior": "promptRequired"}}
         params = {"sessionId": ctx.state.conversation, "prompt": blocks, "_meta": meta}
-        ctx.turn.steer_request = ctx.request(acp.STEER, params)
+        ctx.turn.waves.request = ctx.request(acp.STEER, params)
 
 
 def attachments(ctx: Context) -> list[Json]:
@@ -37,20 +37,15 @@ def attachments(ctx: Context) -> list[Json]:
         return []
     blocks = _take_mail(ctx, attached=True) + _take_notice(ctx)
     if blocks:
-        ctx.turn.taken, ctx.turn.attached_after = ctx.turn.sent, ctx.turn.calls_made
+        ctx.turn.waves.attached()
     return blocks
 
 
 def _take_mail(ctx: Context, attached: bool) -> list[Json]:
     if not (mails := due(ctx)):
         return []
-    turn = ctx.turn
-    turn.sent += 1
-    if mails[0].from_person:
-        turn.person_wave = turn.sent
-    if not mails[-1].from_person:
-        turn.mail_wave = turn.sent
-    ctx.log_delivered(ctx.mailbox.take(turn.sent, mails))
+    wave = ctx.turn.waves.send(person=mails[0].from_person, others=not mails[-1].from_person)
+    ctx.log_delivered(ctx.mailbox.take(wave, mails))
     return digest.render(mails, attached)
 
 
@@ -67,7 +62,7 @@ def _take_notice(ctx: Context) -> list[Json]:
     if ctx.result_of(prompt_id):
         return []
     ctx.finish_prompt(prompt_id, PromptResult(turn.id))
-    turn.notice_wave = turn.sent = turn.sent + 1
+    turn.waves.send(notice=True)
     assert state.cap_ms
     text = turn_cap.notice_text(state.cap_ms)
     meta = events.MailMeta(provenance=Provenance("turn_cap", turn_id=turn.id, cap_ms=state.cap_ms))
@@ -79,28 +74,23 @@ def _take_notice(ctx: Context) -> list[Json]:
 
 
 def answered(ctx: Context, response: jsonrpc.Message) -> None:
-    turn = ctx.turn
-    turn.steer_request = None
+    turn, waves = ctx.turn, ctx.turn.waves
     outcome = acp.loose(response.result).get("outcome")
     if outcome in ("injected", "startedNewTurn"):
-        turn.taken = turn.sent
+        waves.accepted()
         settlement.confirm_steer_only(ctx)
         if outcome == "startedNewTurn":
             turn_end.extend(ctx)
         return
     if acp.loose(response.error).get("code") == METHOD_NOT_FOUND:
         ctx.process.steers = False
-    if turn.notice_wave == turn.sent:
-        turn.notice_wave = None
+    if waves.notice == waves.sent:
         ctx.log_withdrawn(turn_cap.notice_id(turn.id))
-    declined = ctx.mailbox.wave(turn.sent)
+    declined = ctx.mailbox.wave(waves.sent)
     for mail in declined:
         ctx.log_withdrawn(mail.prompt_id)
-    ctx.mailbox.decline(turn.sent)
-    if turn.person_wave == turn.sent:
-        turn.person_wave = 0
-    if turn.mail_wave == turn.sent:
-        turn.mail_wave = 0
+    ctx.mailbox.decline(waves.sent)
+    waves.declined()
     if any(mail.interrupt for mail in declined) and outcome != "promptRequired" and not ctx.is_capped:
         turn_end.cancel(ctx)
 

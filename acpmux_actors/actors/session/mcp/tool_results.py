@@ -23,9 +23,10 @@ def finish(ctx: Context, ticket: str, result: object) -> None:
     is_awaited = ctx.runtime.now - call.started_at < ctx.preset.tool_limit_ms
     tool_calls.reply(ctx, call, result, steering.attachments(ctx) if is_awaited else [])
     if turn and is_awaited:
-        turn.known, turn.active_at = max(turn.known, turn.taken), ctx.runtime.now
+        turn.active_at = ctx.runtime.now
+        turn.waves.tool_returned()
         if not ctx.process.shows_tool_calls:  # else its own word counts: that is in order with its output
-            turn.surfaced = turn.taken
+            turn.waves.tool_finished(can_count=False)
 
 
 def send_progress(ctx: Context) -> None:

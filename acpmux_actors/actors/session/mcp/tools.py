@@ -58,7 +58,7 @@ def _call(ctx: Context, stream: str, request: jsonrpc.Message) -> None:
         call.progress_token = bytes(params.meta.progress_token)
     if state.turn:
         state.turn.has_output = True
-        state.turn.calls_made += 1
+        state.turn.waves.calls_made += 1
     try:
         if params.name not in tools.TOOLS:
             raise Refusal(

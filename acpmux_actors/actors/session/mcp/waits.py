@@ -31,7 +31,7 @@ def review(ctx: Context, futile: WaitReason | None = None) -> None:
     for ticket, call in list(ctx.state.calls.items()):
         if call.wait_until is None:
             continue
-        in_flight = _is_landing(ctx)
+        in_flight = ctx.turn.waves.is_landing
         if in_flight:
             call.wait_until = min(call.wait_until, now + STEER_GRACE_MS)
         is_over = call.wait_until <= now
@@ -41,7 +41,7 @@ def review(ctx: Context, futile: WaitReason | None = None) -> None:
         if reason or is_over:
             tool_results.finish(ctx, ticket, tools.wait_result(reason or "timeout"))
             if is_over:
-                ctx.turn.known = ctx.turn.sent
+                ctx.turn.waves.tool_returned(counting_in_flight=True)
             if reason != "mail":
                 ctx.tell_tree(m.WaitedInVain(ctx.state.id))
         else:
@@ -50,21 +50,17 @@ def review(ctx: Context, futile: WaitReason | None = None) -> None:
             )
 
 
-def _is_landing(ctx: Context) -> bool:
-    return ctx.turn.steer_request is not None and ctx.turn.known < ctx.turn.sent
-
-
 def _reason(ctx: Context, counting_in_flight: bool) -> WaitReason | None:
-    turn, mailbox = ctx.turn, ctx.mailbox
-    unread = range(max(turn.known, turn.read) + 1, (turn.sent if counting_in_flight else turn.taken) + 1)
-    has_landed = counting_in_flight or not _is_landing(ctx)
-    if mailbox.prompts or turn.person_wave in unread:
+    waves, mailbox = ctx.turn.waves, ctx.mailbox
+    unread = waves.news(counting_in_flight=counting_in_flight)
+    has_landed = counting_in_flight or not waves.is_landing
+    if mailbox.prompts or waves.person in unread:
         return "person"
     if ctx.state.paused:
         return "paused"
     if ctx.is_capped and mailbox.agent_mail:
         return "turn_cap" if has_landed else None
-    if not has_landed and turn.person_wave == turn.sent:
+    if not has_landed and waves.person == waves.sent:
         return None
-    has_news = bool(unread) and turn.mail_wave >= unread.start
+    has_news = bool(unread) and waves.others >= unread.start
     return "mail" if has_news or (not ctx.process.steers and steering.due(ctx)) else None

@@ -15,12 +15,12 @@ from acpmux_actors.protocol import events, wire
 
 def settle_if_over(ctx: Context) -> None:
     turn = ctx.turn
-    if turn.ending and not turn.steer_request and not turn.extended:
+    if turn.ending and not turn.waves.request and not turn.extended:
         settle(ctx)
 
 
 def confirm_steer_only(ctx: Context) -> None:
-    for mail in ctx.mailbox.wave(ctx.turn.sent):
+    for mail in ctx.mailbox.wave(ctx.turn.waves.sent):
         if asker := mail.steer_only:
             mail.steer_only, ctx.mailbox.changed[mail.id] = None, mail
             receipt = wire.Receipt(session_id=ctx.state.id, prompt_id=mail.prompt_id, delivery="steered")
@@ -83,11 +83,11 @@ def settle(ctx: Context) -> None:
 
 
 def _settle_mail(ctx: Context, ending: Ending, was_prompted: bool) -> None:
-    turn = ctx.turn
-    read = (turn.taken if ending.outcome == "completed" else turn.read) if was_prompted else -1
+    turn, waves = ctx.turn, ctx.turn.waves
+    read = (waves.taken if ending.outcome == "completed" else waves.read) if was_prompted else -1
     if not ending.steer_unsent:
         confirm_steer_only(ctx)  # it may have arrived, so it can no longer be refused
-    reached = range(0 if turn.has_output else 1, turn.sent + (not ending.steer_unsent))
+    reached = range(0 if turn.has_output else 1, waves.sent + (not ending.steer_unsent))
     done, returned = ctx.mailbox.end_turn(read, reached)
     result = PromptResult(turn.id, ending.stop_reason or "cancelled")
     if ending.outcome == "errored" and ending.failure:
@@ -97,7 +97,7 @@ def _settle_mail(ctx: Context, ending: Ending, was_prompted: bool) -> None:
     for mail in returned:
         mail.blocks = mail.blocks or ctx.runtime.archive.body(ctx.state.number, mail.id)
         ctx.log_withdrawn(mail.prompt_id)
-    if turn.notice_wave and turn.notice_wave > read:
+    if waves.notice and waves.notice > read:
         ctx.log_withdrawn(turn_cap.notice_id(turn.id))
     if turn.mutes_messages:
         ctx.mailbox.mute_messages(returned)
