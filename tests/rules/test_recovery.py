@@ -387,3 +387,16 @@ def test_a_cancel_settles_an_unreachable_turn_at_once_and_is_enforced_when_the_l
     swarm.advance(30)
     assert "lead/far" not in running(swarm)
     assert len(reports(swarm["lead"])) == 1
+
+
+def test_a_steer_is_not_given_up_for_a_silence_that_is_the_link_s(swarm):
+    swarm.add_host("box")
+    swarm.traits("solo", steering="starts_turn", steer_seconds=5)
+    swarm.new("solo", "work 2", host="box")
+    swarm.send("solo", "echo late", steer=True)
+    swarm.advance(3)
+    swarm.drop_link("box")
+    swarm.advance(minutes=5)
+    swarm.restore_link("box")
+    swarm.wait("solo")
+    assert swarm["solo"].texts == ["work 2", "echo late"]

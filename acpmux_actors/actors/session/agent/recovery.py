@@ -59,7 +59,7 @@ def _timeout_text(ctx: Context) -> str:
 
 def adopt(ctx: Context, _: m.Adopt) -> None:
     state = ctx.state
-    for deadline in ("settle", "cancel", "stall"):  # what would have met it may be waiting at the host
+    for deadline in ("cancel", "stall"):  # what would have met it may be waiting at the host
         if deadline in state.deadlines:
             state.deadlines[deadline] = max(state.deadlines[deadline], ctx.runtime.now + CATCH_UP_MS)
     if state.creation and not state.creation.asker.session:
@@ -84,6 +84,8 @@ def link_changed(ctx: Context, message: m.LinkChanged) -> None:
         turn = ctx.state.turn
         if turn and turn.cancelled and not agent.reachable:
             turn_end.cancel(ctx)
+        elif turn and turn.ending and agent.reachable:
+            ctx.arm("settle", turn_end.GRACE_MS)
 
 
 def _host_lost(ctx: Context, detail: str) -> None:

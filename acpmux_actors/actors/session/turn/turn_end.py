@@ -86,6 +86,8 @@ def extend(ctx: Context) -> None:
 
 def stop_waiting(ctx: Context) -> None:
     turn, state, now = ctx.turn, ctx.state, ctx.runtime.now
+    if not ctx.process.reachable:
+        return  # the silence is the link's, and the wait starts again when that is back
     silence = CANCELLED_GRACE_MS if turn.cancelled else GRACE_MS
     if not turn.cancelled and (ctx.transcript.tool_calls or state.calls):
         silence = TOOL_GRACE_MS
