@@ -45,6 +45,7 @@ class Session:
     failed_at: int | None = None  # until it starts again
     last_seq: int = 0
     turn: "Turn | None" = None  # the latest
+    noticed: list["Turn"] = field(default_factory=list)  # those that were sent a notice
     letters: dict[str, "Letter"] = field(default_factory=dict)  # by promptId
     waiting: dict[str, "Letter"] = field(default_factory=dict)
     unseen: list["Delivery"] = field(default_factory=list)

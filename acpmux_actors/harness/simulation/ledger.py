@@ -176,6 +176,7 @@ class Ledger:
         turn = self.turns[msg["turnId"]]
         if not (letter := session.letters.get(msg["promptId"])):
             turn.notices_sent += 1
+            turn.session.noticed.append(turn)
             return self.check("notice sent", turn)
         delivery = Delivery(letter, turn, self.world.clock.now, "steer" in msg, "possibleRepeat" in msg)
         delivery.crossed_a_drop = delivery.steered and session.has_dropped_call
@@ -240,11 +241,11 @@ class Ledger:
                 self._seen(session, entry)
 
     def _noticed(self, session: Session, entry: Json) -> None:
-        assert session.stint and session.turn
-        turn = (
-            session.turn if session.stint.via == "steer" and session.turn.notices_sent else session.stint.turn
-        )
-        assert turn
+        assert session.stint and session.stint.turn
+        turn = session.stint.turn
+        if session.stint.via == "steer":  # such work can outlast its turn, and take the steers of later ones
+            later = [each for each in session.noticed if each.started_at >= turn.started_at]
+            turn = next((each for each in later if not each.notices_seen), later[-1] if later else turn)
         turn.notices_seen += 1
         self.check("notice seen", turn)
 
