@@ -40,7 +40,7 @@ class Outbox:
     def send(self, frame: FromHost) -> None:
         packet = self.window.add(frame)
         if self._link:
-            self._link.write(packet)
+            self._link.write_soon(packet)
             self._owed = 0
         self._kept += _weight(frame)
         self._regulate()

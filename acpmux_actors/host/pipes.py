@@ -38,6 +38,7 @@ class Sink:
         self._loop = loop
         self._fd = fd
         self._waiting: deque[memoryview] = deque()
+        self._gathered: list[bytes] = []
         self._closing = False
         self._closed = False
         self.backlog = 0
@@ -47,6 +48,8 @@ class Sink:
         """False if nobody reads any more. The owner learns why from its reading side."""
         if self._closing:
             return False
+        if self._gathered:
+            data, self._gathered = b"".join([*self._gathered, data]), []
         written = 0 if self._waiting else self._send(data)
         if written is None:
             return False
@@ -56,8 +59,18 @@ class Sink:
             self._loop.on_writable(self._fd, self._flush)
         return True
 
+    def write_soon(self, data: bytes) -> None:
+        """With all else that this turn of the loop gives, so that the reader wakes once."""
+        self._gathered.append(data)
+        self._loop.after(0, self.flush_gathered)
+
+    def flush_gathered(self) -> None:
+        if self._gathered:
+            self.write(b"")
+
     def finish(self) -> None:
         """Closes once everything is written."""
+        self.flush_gathered()
         self._closing = True
         if not self._waiting:
             self.close()

@@ -67,6 +67,7 @@ class Host:
         if self._machine.is_remote and not self._home_is_gone():
             self._machine.vacate()
         if link := self._link:
+            link.sink.flush_gathered()
             self._loop.after(_LAST_WORDS_SECONDS, link.sink.close)
             self._loop.run_until(lambda: not link.sink.backlog)
 

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
+from functools import lru_cache
 
 import msgpack
 import msgspec
@@ -14,6 +15,8 @@ from acpmux_actors.protocol import acp, link
 from acpmux_actors.protocol.events import Entry
 from acpmux_actors.store.records import key, key_range, unpack
 
+RESOLVED_NAMES = 256
+
 # "0" follows "/" in ASCII, so this range of the name index is exactly one subtree.
 _BELOW = "name > ?1 || '/' AND name < ?1 || '0'"
 
@@ -21,6 +24,9 @@ _BELOW = "name > ?1 || '/' AND name < ?1 || '0'"
 class Archive:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
+        # Asked for every message and every turn, and changed by few commits, which clear them.
+        self.resolve = lru_cache(RESOLVED_NAMES)(self._resolve)
+        self.announcements = lru_cache(4)(self._announcements)
 
     def _sessions(self, where: str, *args: object) -> Iterator[SessionState]:
         rows = self.db.execute(f"SELECT record FROM sessions WHERE {where}", args).fetchall()
@@ -29,7 +35,7 @@ class Archive:
     def session(self, session_id: str) -> SessionState | None:
         return next(self._sessions("id = ?", session_id), None)
 
-    def resolve(self, target: str, parent: str | None = None) -> tuple[str, str]:
+    def _resolve(self, target: str, parent: str | None = None) -> tuple[str, str]:
         """The id and name of a published session, by id, name, or name under `parent`."""
         attempts = [("name", f"{parent}/{target}")] if parent else []
         for column, value in [*attempts, ("id", target), ("name", target)]:
@@ -117,7 +123,7 @@ class Archive:
         row = self.db.execute("SELECT json FROM options WHERE session = ?", (session,)).fetchone()
         return msgspec.json.decode(row[0], type=Json) if row else {}
 
-    def announcements(self, after: int = 0) -> list[Announcement]:
+    def _announcements(self, after: int = 0) -> list[Announcement]:
         rows = self.db.execute("SELECT record FROM announcements WHERE id > ?", (after,))
         return [unpack(record, Announcement) for (record,) in rows]
 

@@ -51,6 +51,10 @@ class Store(Archive):
                 self._write(changes)
         except sqlite3.OperationalError as error:
             raise CommitFailed(str(error)) from error
+        if changes.relisted or changes.removed:
+            self.resolve.cache_clear()
+        if changes.announcements:
+            self.announcements.cache_clear()
 
     def _write(self, changes: Changes) -> None:
         for state in changes.sessions.values():

@@ -25,6 +25,9 @@ class Pipe:
     def backlog(self) -> int:
         return len(self._waiting)
 
+    def write_soon(self, data: bytes) -> None:
+        self.write(data)
+
     def write(self, data: bytes) -> None:
         if data and not self.is_closed:
             self._waiting += data

@@ -33,7 +33,7 @@ def deliver(ctx: Context, message: m.Deliver) -> None:
     ctx.enqueue(mail)
     if mail.from_person:
         _heed_person(ctx, mail)
-    if message.sender_root:
+    if message.sender_root and runtime.settings.loop_guard:
         runtime.tell(m.TREE + message.sender_root, m.Spent(messages=1))
     if state.turn and mail.wake:
         _reach_turn(ctx, mail)

@@ -16,7 +16,7 @@ from acpmux_actors.protocol import acp, frames, jsonrpc, tools
 
 
 def read(ctx: Context, frame: frames.Lines) -> None:
-    for line in jsonrpc.mend(frame.data).split(b"\n"):
+    for line in jsonrpc.mend(frame.data).split(b"\n")[:-1]:
         request = jsonrpc.Message()
         try:
             if line.strip():
