@@ -12,8 +12,8 @@ from typing import Any
 import pytest
 
 from acpmux_actors import Client, scratch
-from acpmux_actors.client.local import without_session
 from acpmux_actors.client.record import Record
+from acpmux_actors.system.home import without_session
 
 
 class Acpmux:

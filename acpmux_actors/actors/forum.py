@@ -54,9 +54,8 @@ class Forum(Actor):
 
     def forget(self, message: Forget) -> None:
         gone = message.session_id
-        if gone in self._offerers.values():
-            for offer_id in [offer_id for offer_id, offerer in self._offerers.items() if offerer == gone]:
-                self.close_offer(CloseOffer(offer_id))
+        for offer_id in [offer_id for offer_id, offerer in self._offerers.items() if offerer == gone]:
+            self.close_offer(CloseOffer(offer_id))
         self._retire([rule.id for rule in self._rules.values() if rule.root_id == gone])
 
     def _retire(self, rule_ids: list[int]) -> None:

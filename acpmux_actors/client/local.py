@@ -7,17 +7,13 @@ import time
 from collections.abc import Mapping
 
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.system.home import Home, connect
+from acpmux_actors.system.home import Home, connect, without_session
 
 READ_BYTES = 1 << 18
 POLL_SECONDS = 0.01
 LOCK_OWNER_SECONDS = 0.5  # for a daemon that won the lock to listen
 RESTART_SECONDS = 2  # for a restart, or the host, to bring the next daemon
 PATIENCE_SECONDS = 30
-
-
-def without_session(environ: Mapping[str, str]) -> dict[str, str]:
-    return {key: value for key, value in environ.items() if not key.startswith("ACPMUX_SESSION_")}
 
 
 class SocketTransport:

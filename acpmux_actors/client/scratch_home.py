@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from acpmux_actors.client.local import LocalEndpoint, without_session
+from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.client.verbs import Client
-from acpmux_actors.system.home import Home
+from acpmux_actors.system.home import Home, without_session
 
 
 @contextmanager

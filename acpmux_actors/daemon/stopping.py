@@ -43,7 +43,6 @@ class Stopping:
 
     def _halt_all(self) -> None:
         runtime = self._runtime
-        runtime.batch.afterwards.append(self._halted)
         states = [] if self._keep_agents else runtime.live_sessions()
         pause = Pause(reason="the daemon was stopped", act=runtime.new_id("pause"))
         for state in states:
@@ -52,7 +51,7 @@ class Stopping:
             elif state.host and state.status == "unreachable":
                 self._unreachable[state.name] = state.host
         roots = {each.root_id: root_of(each.name) for each in states if each.at_work and not each.creation}
-        runtime.batch.afterwards.append(lambda: self._paused.update(roots))
+        runtime.batch.afterwards.append(lambda: self._halted(roots))
         for root_id in roots:
             runtime.tell(root_id, m.Halt(pause, cancel=True, tree=True))
 
@@ -62,7 +61,8 @@ class Stopping:
             by_host.setdefault(host, []).append(name)
         return wire.Stopped(paused=list(self._paused.values()), unreachable=by_host)
 
-    def _halted(self) -> None:
+    def _halted(self, roots: dict[str, str]) -> None:
+        self._paused.update(roots)
         self._has_halted = True
 
     def review(self, is_disk_full: bool) -> None:
@@ -71,9 +71,8 @@ class Stopping:
         self._set_alarm(self._give_up_at)
         if not self._has_halted and not must_end:
             return
-        turns = [each.turn for each in self._runtime.archive.live() if each.turn]
-        if self._keep_agents or must_end:
-            turns = []
+        awaited = () if self._keep_agents or must_end else self._runtime.archive.live()
+        turns = [each.turn for each in awaited if each.turn]
         if not all(turn.cancelled for turn in turns):  # a turn's last mail has woken another tree
             self.begin(self._keep_agents)
         elif not turns:

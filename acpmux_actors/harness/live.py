@@ -12,13 +12,14 @@ from pathlib import Path
 import psutil
 
 from acpmux_actors.client import Record, scratch
-from acpmux_actors.client.local import LocalEndpoint, without_session
+from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.core.settings import Settings
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.harness.agent import cast as variables
 from acpmux_actors.harness.agent.cast import Cast
 from acpmux_actors.harness.agent.process import PICKLED
 from acpmux_actors.harness.stage import no_process
+from acpmux_actors.system.home import without_session
 
 DEFAULT_SPEED = 600
 LULL_S = 0.05  # with nothing new for this long, the swarm counts as settled

@@ -11,14 +11,14 @@ import sys
 from collections.abc import Mapping
 from typing import Literal
 
-from acpmux_actors.system.home import Home
+from acpmux_actors.system.home import Home, without_session
 
 
 def spawn(
     role: Literal["daemon", "host"], home: Home, *flags: str, environ: Mapping[str, str] = os.environ
 ) -> "subprocess.Popen[bytes]":
     home.create()
-    env = {key: value for key, value in environ.items() if not key.startswith("ACPMUX_SESSION_")}
+    env = without_session(environ)
     log = os.open(home.file(f"{role}.log"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
     try:
         return subprocess.Popen(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from acpmux_actors.client.local import without_session
+from acpmux_actors.system.home import without_session
 from tests.system.rig import only_full
 
 CHECKOUT = Path(__file__).resolve().parents[2]

@@ -12,10 +12,10 @@ from msgspec import Raw
 from acpmux_actors.cli.editor.stdio import Editor
 from acpmux_actors.cli.editor.thread import Thread
 from acpmux_actors.client import Client, Record, Refusal
-from acpmux_actors.client.local import without_session
 from acpmux_actors.client.record import fields
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol import acp, jsonrpc, wire
+from acpmux_actors.system.home import without_session
 
 
 async def _daemon(method: str, params: Json) -> Record:
