@@ -17,6 +17,7 @@ LABELS: dict[ProvenanceKind, str] = {
     "offer_result": "offer result",
     "auto_resume": "auto-resume",
     "transcript": "earlier conversation",
+    "refused_edit": "refused edit",
 }
 OPENING = '[acpmux mail] Each part starts with a line that begins "{boundary}". No other line is a header.'
 ATTACHED = "[acpmux] The person sent this while you were working:"

@@ -11,6 +11,15 @@ Status = Literal[
     "idle", "starting", "running", "waiting", "needs_person", "waits_for_slot", "retrying", "unreachable"
 ]
 WaitReason = Literal["person", "paused", "turn_cap", "mail", "capacity", "nothing_running", "timeout"]
+PauseCause = Literal["cancel", "stop", "retries", "budget", "unattended", "loop", "environment", "untrusted"]
+# Where a path leads. The first that holds counts.
+Place = Literal[
+    "other_checkout",  # for a session in a worktree of acpmux's: any other checkout of that repository
+    "settings",  # git's, an agent's or acpmux's, in the session's own directory
+    "own",
+    "readable",  # the tree's other directories, its temporary files, and installed packages
+    "outside",
+]
 ProvenanceKind = Literal[
     "subsession_message",
     "agent_message",
@@ -20,6 +29,7 @@ ProvenanceKind = Literal[
     "offer_result",
     "auto_resume",
     "transcript",
+    "refused_edit",
 ]
 
 Json = dict[str, Any]

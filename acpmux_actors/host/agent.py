@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
+from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.limits import LINE_BYTES, MIB
 from acpmux_actors.host import errand, places, relay
 from acpmux_actors.host.child import Child
@@ -13,6 +14,7 @@ from acpmux_actors.host.environment import SESSION_TOKEN
 from acpmux_actors.host.feed import Feed
 from acpmux_actors.host.machine import Machine, remove
 from acpmux_actors.host.outbox import Outbox
+from acpmux_actors.host.overlay import overlay
 from acpmux_actors.host.reaper import GRACE_SECONDS
 from acpmux_actors.protocol.frames import PYTHON, Exited, Frame, Spawn, Started
 
@@ -38,6 +40,12 @@ class Agent:
 
     def start(self, env: dict[str, str]) -> None:
         within = self._spawn.within
+        try:
+            for name, ours in (self._spawn.merged or {}).items():
+                env |= overlay(env, name, ours)
+        except Refusal as refusal:
+            self._fail("start.failed", refusal.message)
+            return
         if not os.path.isdir(self.cwd):
             self._fail("cwd.missing", self._missing_cwd())
         elif self.branch is None and (

@@ -1,11 +1,11 @@
 """What the daemon assumes of any ACP agent. Each built-in harness overrides what it does differently."""
 
 import re
-from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
+from acpmux_actors.core.mail import text_block
 from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.vocabulary import LARGEST, Json
 from acpmux_actors.protocol import jsonrpc, tools
@@ -27,29 +27,58 @@ _PASSING = re.compile(
     r"|ebusy|(resource|device|file|database|server|service|model) (is )?busy"
     r"|server.(had an )?error|temporar|at capacity|\b(500|502|503|504|529)\b"
 )
-_OUR_TOOLS = re.compile(rf"{tools.SERVER}[\W_]+({'|'.join(tools.TOOLS)})\b|\bacpmux (send|wait)\b")
+_OUR_TOOLS = re.compile(rf"{tools.SERVER}[\W_]+({'|'.join(tools.TOOLS)})\b")
+_OUR_COMMANDS = re.compile(r"\bacpmux (send|wait)\b")
 
 
 class Launch(NamedTuple):
     argv: list[str]
     env: dict[str, str]
     files: dict[str, str]
+    merged: Json | None = None  # a variable -> JSON to merge into what the user may have in it
+
+
+class FileAccess(NamedTuple):
+    kind: Literal["read", "edit"]
+    paths: list[str]  # all that it touches, as the agent gave them; none if that cannot be told
 
 
 class Preset:
     program: ClassVar[list[str]] = []
+    agent_name = ""  # in its answer to `initialize`
     install = "Check its argv under `harnesses` in config.json."
     login = "Log in with the agent's own command, then try again."
     mode: str | None = None  # the one in which the agent asks before it acts
     tool_limit_ms = 60_000
+    result_bytes = 32_000  # how much of a tool's result, in all its blocks, reaches the model uncut
+    result_lines = 1_500
+    distrusts_results = False  # its model is told to ignore directives in them, unless the prompt says not to
+    project_files: ClassVar[list[str]] = []  # settings that run code or allow things before anyone is asked
     reports_tokens = False
     has_own_allow_rules = False  # which only a process started `strict` overrides
     cancel_leaves_commands = False  # so only stopping the process ends them
     forgets_cut_turns = False  # it may drop a failed or cancelled turn from its conversation, prompt and all
 
-    def launch(self, program: list[str], env: Mapping[str, str], strict: bool) -> Launch:
-        """`env` is what the agent would get; the result holds only what to lay over it. May refuse."""
+    def launch(self, program: list[str], strict: bool, speaks_acp: bool = False) -> Launch:
+        """`speaks_acp`: the program has been seen to, as it is, so it may be a wrapper that adds the word."""
         return Launch(program, {}, {})
+
+    def inert_blocks(self, text: str) -> list[Json]:
+        """Text that the person did not write, in a form from which the agent takes no command or file."""
+        return [text_block(text)]
+
+    def file_access(self, tool_call: Json) -> FileAccess | None:
+        """None if the request is for something other than reading or editing files."""
+        kind, locations = tool_call.get("kind"), tool_call.get("locations")
+        if kind not in ("read", "search", "edit"):
+            return None
+        paths = [str(dig(each, "path")) for each in locations] if isinstance(locations, list) else []
+        return FileAccess("edit" if kind == "edit" else "read", paths)
+
+    def is_our_call(self, tool_call: Json) -> bool:
+        """Whether a call that the agent shows is one to acpmux's tools. It grants nothing."""
+        label = f"{tool_call.get('name')} {tool_call.get('title')}"
+        return self.is_our_tool(tool_call) or bool(_OUR_TOOLS.search(label))
 
     def session_meta(self, strict: bool) -> Json | None:
         return None
@@ -59,8 +88,7 @@ class Preset:
         return False
 
     def is_other_work(self, tool_call: Json) -> bool:
-        label = f"{tool_call.get('name')} {tool_call.get('title')}"
-        return not self.is_our_tool(tool_call) and not _OUR_TOOLS.search(label)
+        return not self.is_our_call(tool_call) and not _OUR_COMMANDS.search(str(tool_call.get("title")))
 
     def signals_idle(self, update: Json) -> bool:
         return False

@@ -28,6 +28,7 @@ _RESETS = re.compile(r"resets (1[0-2]|[1-9])(?::([0-5]\d))?([ap])m \(([\w/+-]+)\
 
 class Claude(Preset):
     program: ClassVar = ["claude-agent-acp"]
+    agent_name = "@agentclientprotocol/claude-agent-acp"
     install = "Install it with `npm install -g @agentclientprotocol/claude-agent-acp`."
     login = "Run `claude-agent-acp --cli auth login`, or set ANTHROPIC_API_KEY."
     mode = "default"

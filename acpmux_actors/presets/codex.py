@@ -1,17 +1,16 @@
 """Codex, through codex-acp."""
 
-from collections.abc import Mapping
 from typing import ClassVar
 
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.presets.base import Launch, Preset
-from acpmux_actors.presets.overlay import overlay
 from acpmux_actors.protocol.acp import dig
 from acpmux_actors.protocol.tools import SERVER
 
 
 class Codex(Preset):
     program: ClassVar = ["codex-acp"]
+    agent_name = "@agentclientprotocol/codex-acp"
     install = "Install it with `npm install -g @agentclientprotocol/codex-acp`."
     login = "Run `codex-acp cli login`."
     mode = "read-only"  # the others write unasked, or ask a reviewer model
@@ -20,7 +19,7 @@ class Codex(Preset):
     has_own_allow_rules = True
     cancel_leaves_commands = True
 
-    def launch(self, program: list[str], env: Mapping[str, str], strict: bool) -> Launch:
+    def launch(self, program: list[str], strict: bool, speaks_acp: bool = False) -> Launch:
         # Called from its JavaScript tool, ours would be hidden from the model and could outlive their turn.
         features: Json = {"code_mode": {"direct_only_tool_namespaces": [f"mcp__{SERVER}"]}}
         config: Json = {
@@ -32,7 +31,7 @@ class Codex(Preset):
         if strict:  # nothing overrides a rule that allows a command
             features["shell_tool"] = False
             config["web_search"] = "disabled"
-        return Launch(program, overlay(env, "CODEX_CONFIG", config), {})
+        return Launch(program, {}, {}, {"CODEX_CONFIG": config})
 
     def is_our_tool(self, tool_call: Json) -> bool:
         is_mcp = dig(tool_call, "_meta", "is_mcp_tool_call") is True

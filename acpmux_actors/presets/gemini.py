@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Mapping
 from typing import ClassVar
 
 from acpmux_actors.core.vocabulary import Json
@@ -40,6 +39,7 @@ _TRUST = "GEMINI_CLI_TRUST_WORKSPACE"
 
 class Gemini(Preset):
     program: ClassVar = ["gemini"]
+    agent_name = "gemini-cli"
     install = "Install it with `npm install -g @google/gemini-cli`."
     login = "Run `gemini` and sign in, or set GEMINI_API_KEY."
     mode = "default"
@@ -48,20 +48,20 @@ class Gemini(Preset):
     has_own_allow_rules = True
     forgets_cut_turns = True
 
-    def launch(self, program: list[str], env: Mapping[str, str], strict: bool) -> Launch:
+    def launch(self, program: list[str], strict: bool, speaks_acp: bool = False) -> Launch:
         return Launch(
             [*program, "--acp", "--admin-policy", _POLICY_FILE],  # --policy would replace the user's own
-            {} if _TRUST in env else {_TRUST: "true"},  # in an untrusted folder it starts no MCP server
+            {_TRUST: "true"},  # in an untrusted folder it starts no MCP server
             {_POLICY_FILE: _POLICY + (_STRICT_POLICY if strict else "")},
         )
 
     def is_our_tool(self, tool_call: Json) -> bool:
         return bool(dig(tool_call, "_meta", "gemini-cli", "mcp", "server_name") == SERVER)
 
-    def is_other_work(self, tool_call: Json) -> bool:
+    def is_our_call(self, tool_call: Json) -> bool:
         """Only the id names an MCP tool's server."""
         is_ours = str(tool_call.get("toolCallId")).startswith(f"mcp_{SERVER}_")
-        return not is_ours and super().is_other_work(tool_call)
+        return is_ours or super().is_our_call(tool_call)
 
     def reset_at(self, error: Json, now: int) -> int | None:
         stated = _RETRY_AFTER.search(str(error.get("message")))

@@ -1,12 +1,10 @@
 """OpenCode."""
 
-from collections.abc import Mapping
 from typing import ClassVar
 
 from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.presets.base import Launch, Preset
-from acpmux_actors.presets.overlay import overlay
 from acpmux_actors.protocol.tools import SERVER, TOOLS
 
 # The last rule that matches wins, and settings are merged by key. So ours end in "*", to replace none of the
@@ -17,11 +15,12 @@ _ALWAYS = {f"{SERVER}_{name}": "allow" for name in TOOLS} | {"task*": "deny"}
 
 class OpenCode(Preset):
     program: ClassVar = ["opencode"]
+    agent_name = "OpenCode"
     install = "Install it with `npm install -g opencode-ai`."
     login = "Run `opencode auth login`."
     has_own_allow_rules = True
 
-    def launch(self, program: list[str], env: Mapping[str, str], strict: bool) -> Launch:
+    def launch(self, program: list[str], strict: bool, speaks_acp: bool = False) -> Launch:
         # An agent's own rules come after the general ones.
         last = (_ASK if strict else {}) | _ALWAYS
         config: Json = {
@@ -31,8 +30,8 @@ class OpenCode(Preset):
         }
         if strict:
             config["default_agent"] = "build"
-        rules = overlay(env, "OPENCODE_PERMISSION", _ASK | _ALWAYS)
-        return Launch([*program, "acp"], overlay(env, "OPENCODE_CONFIG_CONTENT", config) | rules, {})
+        merged = {"OPENCODE_CONFIG_CONTENT": config, "OPENCODE_PERMISSION": _ASK | _ALWAYS}
+        return Launch([*program, "acp"], {}, {}, merged)
 
     def tokens(self, prompt_result: Json) -> None:
         """Its `usage` is only that of the turn's last model call, which would make a budget untrue."""

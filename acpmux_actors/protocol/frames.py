@@ -6,7 +6,9 @@ A *stream* is one conversation on the host: an agent's stdio, a relay's connecti
 
 from typing import NamedTuple
 
-VERSION = 1
+from acpmux_actors.core.vocabulary import Json, Place
+
+VERSION = 2
 
 # The host replaces this word of an argv with the Python that runs it.
 PYTHON = "{python}"
@@ -49,6 +51,11 @@ class Spawn(NamedTuple):
     within: list[str]  # if any: the real path of cwd must be inside one of these
     branch: str | None  # if set: run in a worktree on this branch, made from cwd's HEAD unless it exists
     setup: list[str] | None  # runs in the worktree until it has succeeded once
+    with_changes: bool | None = None  # whether a new worktree gets cwd's uncommitted edits; None refuses any
+    merged: Json | None = None  # a variable -> JSON to merge into the JSON that it holds
+    umask: int | None = None
+    project_files: list[str] | None = None  # a project that has any of these must be one of `trusted`
+    trusted: list[str] | None = None
 
 
 class Write(NamedTuple):
@@ -65,9 +72,27 @@ class Stop(NamedTuple):
 
 
 class RemoveWorktree(NamedTuple):
-    """Has no answer, and does nothing to a worktree with uncommitted or unmerged work."""
+    """Does nothing to a worktree that holds work. With a `stream`, WorktreeRemoved answers it."""
 
     branch: str
+    stream: str = ""
+
+
+class Locate(NamedTuple):
+    """Where the paths of a permission request lead, with links followed. Located answers it."""
+
+    stream: str
+    paths: list[str]
+    cwd: str  # the session's directory, which a relative path starts from
+    tree: str
+    tree_dirs: list[str]
+    settings: list[str]  # the names of the files and folders that hold agents' settings
+
+
+class ForgetTree(NamedTuple):
+    """The tree is removed, so its environment and its temporary files can go."""
+
+    tree: str
 
 
 class Skip(NamedTuple):
@@ -82,6 +107,8 @@ class Welcome(NamedTuple):
     run: str
     received: int
     pid: int
+    # For a daemon on this machine that has just started: each environment, with the trees that have it.
+    environments: list[tuple[dict[str, str], list[str]]] | None = None
 
 
 # Host to daemon, numbered.
@@ -92,6 +119,7 @@ class Started(NamedTuple):
     pid: int
     cwd: str
     relay: list[str]  # the argv of this agent's MCP server
+    left_out: list[str] | None = None  # the untracked files that its new worktree did not get
 
 
 class Lines(NamedTuple):
@@ -105,9 +133,24 @@ class Exited(NamedTuple):
     """Follows the last Lines of an agent, once all of its processes are gone."""
 
     stream: str
-    cause: str  # "exit", "frame.too_large", "program.missing", "cwd.missing", "cwd.outside", "start.failed"
+    # "exit", "frame.too_large", "program.missing", "cwd.missing", "cwd.outside", "project.untrusted",
+    # "worktree.dirty" or "start.failed"
+    cause: str
     detail: str  # for people: the exit code and the end of stderr, the size, or the cause and remedy
     writes: int  # how many Write frames for this stream arrived while the process lived
+    directory: str = ""  # the project that is not trusted, or the checkout that has edits
+    files: list[str] | None = None  # its settings, or its edited files
+
+
+class Located(NamedTuple):
+    stream: str
+    places: list[Place]  # one for each path
+
+
+class WorktreeRemoved(NamedTuple):
+    stream: str
+    path: str
+    kept_because: str = ""  # if it is still there
 
 
 class Busy(NamedTuple):
@@ -132,6 +175,6 @@ class Ack(NamedTuple):
     """Carries only the acknowledgement that every packet has."""
 
 
-ToHost = Spawn | Write | Stop | RemoveWorktree | Skip
-FromHost = Started | Lines | Exited | Busy | Opened | Closed
+ToHost = Spawn | Write | Stop | RemoveWorktree | Locate | ForgetTree | Skip
+FromHost = Started | Lines | Exited | Busy | Opened | Closed | Located | WorktreeRemoved
 Frame = Hello | Welcome | Goodbye | Shutdown | Ack | ToHost | FromHost

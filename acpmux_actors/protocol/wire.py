@@ -4,8 +4,9 @@ from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
-from acpmux_actors.core.vocabulary import Count, Delivery, Json, Outcome, Policy, Positive, Status
+from acpmux_actors.core.vocabulary import Count, Delivery, Json, Outcome, PauseCause, Policy, Positive, Status
 
+Umask = Annotated[int, Meta(ge=0, le=0o777)]
 Label = Annotated[
     str, Meta(min_length=1, max_length=256, pattern=r"^[^\x00-\x1f\x7f-\x9f\u2028\u2029]*$(?!\n)")
 ]
@@ -32,7 +33,11 @@ class CallerSession(Open):
 
 
 class InitializeOptions(Strict):
+    """A tree that has lost its environment takes `env` and `umask` when this client sends or resumes."""
+
     caller_session: CallerSession | None = None
+    env: dict[str, str] | None = None
+    umask: Umask | None = None
 
 
 class InitializeMeta(Open):
@@ -52,12 +57,15 @@ class SessionOptions(Strict):
     capacity: Positive | None = None
     coordinator: bool = False
     parent: str | None = None
-    worktree: bool = False
+    worktree: bool | None = None
     worktrees: bool = False
+    with_changes: bool | None = None
+    shared: bool = False
     host: str | None = None
     max_turns: Positive | None = None
     max_tokens: Positive | None = None
     env: dict[str, str] | None = None
+    umask: Umask | None = None
 
 
 class SessionMeta(Open):
@@ -187,6 +195,17 @@ class SetPolicy(Target):
     policy: Policy | None = None
 
 
+class SetShared(Target):
+    shared: bool | None = None
+
+
+class Trust(Strict):
+    """`directory` is the top of a project, by its real path. Without it, this only reads."""
+
+    directory: Annotated[str, Meta(pattern="^/")] | None = None
+    revoke: bool = False
+
+
 class QueueItem(Target):
     prompt_id: str
 
@@ -239,6 +258,7 @@ class TreeSettings(Open):
     budget: Budget
     spent: Usage
     worktrees: bool
+    shared: bool = False
 
 
 class RunningTurn(Open):
@@ -278,6 +298,9 @@ class Summary(Open):
     tools_connected: bool | None  # null until a turn has shown either
     created_at: int
     tree: TreeSettings | None  # on a root
+    pause_cause: PauseCause | None = None
+    failure: str | None = None  # why its last turn failed, if no retry follows
+    notes: list[str] = []  # what whoever creates it must know
 
 
 class QueuedMail(Open):
@@ -291,7 +314,7 @@ class QueuedMail(Open):
     text: str  # its first 200 characters
 
 
-class Info(Summary):
+class Info(Summary, kw_only=True):
     queue: list[QueuedMail]
     pid: int | None
     steers: bool | None
@@ -329,6 +352,11 @@ class Attached(Open):
     last_seq: int
 
 
+class Failed(Open):
+    name: str
+    reason: str
+
+
 class Waited(Open):
     """`capacity` only answers an agent, whose wait would keep the slot that others need."""
 
@@ -336,6 +364,7 @@ class Waited(Open):
     reason: str | None
     text: str
     usage: Usage
+    failed: list[Failed] = []  # the descendants whose last turn failed
 
 
 class LastReply(Open):
@@ -379,6 +408,15 @@ class BudgetState(Budget):
 class PolicyState(Open):
     session_id: str
     policy: Policy
+
+
+class SharedState(Open):
+    session_id: str
+    shared: bool
+
+
+class Trusted(Open):
+    directories: list[str]
 
 
 class PendingPermission(Open):
@@ -428,6 +466,17 @@ class Ok(Open):
     ok: bool = True
 
 
+class KeptWorktree(Open):
+    name: str  # of the session
+    branch: str
+    path: str
+    reason: str
+
+
+class SessionsRemoved(Ok, kw_only=True):
+    kept: list[KeptWorktree]
+
+
 class Stopped(Ok, kw_only=True):
     paused: list[str]  # the roots
     unreachable: dict[str, list[str]]  # by host: the sessions whose agents could not be ended
@@ -467,9 +516,11 @@ METHODS: dict[str, tuple[type[Struct], Any]] = {
     "_acpmux/set_capacity": (SetCapacity, Capacity),
     "_acpmux/set_budget": (SetBudget, BudgetState),
     "_acpmux/set_policy": (SetPolicy, PolicyState),
+    "_acpmux/set_shared": (SetShared, SharedState),
+    "_acpmux/trust": (Trust, Trusted),
     "_acpmux/cancel": (Subtree, Ok),
     "_acpmux/resume": (Subtree, Ok),
-    "_acpmux/remove": (Subtree, Ok),
+    "_acpmux/remove": (Subtree, SessionsRemoved),
     "_acpmux/queue_edit": (QueueEdit, Ok),
     "_acpmux/queue_remove": (QueueItem, Removed),
     "_acpmux/pending": (Nothing, Pending),

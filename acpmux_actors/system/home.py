@@ -13,6 +13,7 @@ class Home:
         chosen = path or os.environ.get("ACPMUX_HOME") or "~/.acpmux-actors"
         self.path = os.path.realpath(os.path.expanduser(chosen))
         self.config = self.file("config.json")
+        self.trusted = self.file("trusted.json")
         self.store = self.file("store.sqlite3")
         self.socket = self.file("acpmux.sock")
         self.lock = self.file("daemon.lock")

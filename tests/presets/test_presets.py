@@ -5,7 +5,6 @@ from datetime import datetime
 
 import pytest
 
-from acpmux_actors.core.errors import Refusal
 from acpmux_actors.presets import REAL
 
 
@@ -142,24 +141,3 @@ def test_our_tools_are_not_other_work(harness):
 def test_codexs_thread_status_tells_how_a_turn_went(status, idle, error):
     update = {"sessionUpdate": "session_info_update", "_meta": {"codex": {"threadStatus": {"type": status}}}}
     assert (REAL["codex"].signals_idle(update), REAL["codex"].signals_error(update)) == (idle, error)
-
-
-def test_the_users_config_is_kept_except_where_ours_must_hold():
-    theirs = {"model": "m", "agents": {"enabled": True, "max_depth": 2}, "features": {"apps": False}}
-    launch = REAL["codex"].launch(["codex-acp"], {"CODEX_CONFIG": json.dumps(theirs)}, strict=False)
-    merged = json.loads(launch.env["CODEX_CONFIG"])
-    assert (merged["model"], merged["features"]["apps"]) == ("m", False)
-    assert merged["agents"] == {"enabled": False, "max_depth": 2}
-
-
-@pytest.mark.parametrize("text", ['{"key": "sk-secret"', '["sk-secret"]'])
-def test_a_config_that_is_no_object_is_refused_without_being_shown(text):
-    with pytest.raises(Refusal, match="CODEX_CONFIG must be a JSON object") as refused:
-        REAL["codex"].launch(["codex-acp"], {"CODEX_CONFIG": text}, strict=False)
-    assert "sk-secret" not in refused.value.message
-
-
-def test_gemini_trusts_the_folder_unless_the_user_says_otherwise():
-    launch = REAL["gemini"].launch
-    assert launch(["gemini"], {}, strict=False).env == {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
-    assert launch(["gemini"], {"GEMINI_CLI_TRUST_WORKSPACE": "false"}, strict=False).env == {}

@@ -43,7 +43,7 @@ def finish_if_ready(ctx: Context) -> None:
     elif not removal.children:
         erase(ctx)
         for asker in removal.askers:
-            ctx.runtime.answer(asker, wire.Ok())
+            ctx.runtime.answer(asker, wire.SessionsRemoved(kept=[]))
 
 
 def erase(ctx: Context) -> None:

@@ -51,7 +51,7 @@ def new(call: Call, params: wire.NewSession) -> None:
         model=options.model,
         cwd=params.cwd,
         host=options.host,
-        worktree=options.worktree,
+        worktree=bool(options.worktree),
         coordinator=options.coordinator,
     )
     call.begin_work()

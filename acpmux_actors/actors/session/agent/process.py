@@ -21,9 +21,8 @@ def start(ctx: Context) -> Failure | None:
     token, strict = secrets.new_token(), state.policy == "deny-all"
     tree_env = None if state.host else secrets.tree_env.get(state.root_id)
     env = settings.harnesses[state.harness].env if state.harness in settings.harnesses else {}
-    inherited = {} if state.host else tree_env or secrets.daemon_env
     try:
-        launch = ctx.preset.launch(program_for(state.harness, settings), inherited | env, strict)
+        launch = ctx.preset.launch(program_for(state.harness, settings), strict)
         within = [settings.move_dir(path, None, state.host) for path in state.within]
     except Refusal as refusal:
         return Failure("lasting", refusal.message)
@@ -44,6 +43,7 @@ def start(ctx: Context) -> Failure | None:
         within=within if creation and creation.confined else [],
         branch=state.branch if creation and not creation.has_worktree else None,
         setup=settings.worktree_setup,
+        merged=launch.merged,
     )
     state.process = Process(stream=spawn.stream, token_hash=fingerprint(token), strict=strict)
     state.process.shows_tool_calls = bool(ctx.preset.program)  # every built-in one does
