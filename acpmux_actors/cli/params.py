@@ -59,7 +59,7 @@ def timeout_option(effect: str) -> Callable[[Function], Function]:
 def message(text: str | None) -> str:
     """The TEXT argument. Stdin stands in for `-`, and for a missing one unless it is a terminal."""
     if text == "-" or (text is None and not sys.stdin.isatty()):
-        text = sys.stdin.buffer.read().decode(errors="replace")
+        text = sys.stdin.buffer.read().decode(errors="surrogateescape")
     if not text or text.isspace():
         raise click.UsageError("There is nothing to send. Give TEXT, or - to read it from stdin.")
     return text

@@ -2,11 +2,10 @@
 
 import itertools
 import json
-import re
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from acpmux_actors.client.record import Record, fields
+from acpmux_actors.client.record import Record
 from acpmux_actors.client.transport import Endpoint, Transport
 from acpmux_actors.core.errors import Refusal
 
@@ -17,10 +16,12 @@ MUTE_CONNECTIONS = 5  # in a row that close without a word, before the client gi
 _decode = json.JSONDecoder(object_hook=Record).decode
 
 
-def _encode(message: dict[str, Any]) -> bytes:
-    text = json.dumps(message, ensure_ascii=False) + "\n"
-    # Undecodable arguments and environment values reach Python as lone surrogates.
-    return (text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)).encode()
+def encode(message: object) -> bytes:
+    try:
+        return json.dumps(message, ensure_ascii=False).encode() + b"\n"
+    except UnicodeEncodeError as error:  # undecodable bytes reach Python as lone surrogates
+        near = ascii(error.object[max(0, error.start - 20) : error.end + 20][:80])
+        raise Refusal("text.not_utf8", f"This is not UTF-8: {near}. Convert it, as with iconv.") from None
 
 
 class Request:
@@ -39,7 +40,7 @@ class Request:
 
     def line(self) -> bytes:
         params = self._params() if callable(self._params) else self._params
-        return _encode({"jsonrpc": "2.0", "id": self.number, "method": self.method, "params": params})
+        return encode({"jsonrpc": "2.0", "id": self.number, "method": self.method, "params": params})
 
 
 class Listener(Protocol):
@@ -75,7 +76,7 @@ class Channel:
 
     def greeting(self) -> Record:
         """The daemon's answer to `initialize`."""
-        return self.result(self.request("initialize", self._introduction(), repeatable=True))
+        return self.result(self.request("initialize", {"protocolVersion": 1}, repeatable=True))
 
     def request(self, method: str, params: Params, *, repeatable: bool = False) -> Request:
         request = Request(next(self._numbers), method, params, repeatable)
@@ -106,7 +107,11 @@ class Channel:
                 return
 
     def _introduction(self) -> dict[str, Any]:
-        return {"protocolVersion": 1, "_meta": {"acpmux": fields(caller_session=self._endpoint.caller)}}
+        """Who is calling. Its answer is not awaited, so a daemon too old for it can still be stopped."""
+        endpoint = self._endpoint
+        person = {"env": dict(endpoint.environ), "umask": endpoint.umask}
+        caller = {"callerSession": endpoint.caller} if endpoint.caller else person
+        return {"protocolVersion": 1, "_meta": {"acpmux": caller}}
 
     def _connect(self) -> None:
         try:
@@ -121,8 +126,7 @@ class Channel:
         self._mute += 1
         introduction = Request(0, "initialize", self._introduction(), repeatable=False)
         # Its answer also shows that a daemon is alive, which has nothing else to say to a wait.
-        requests = [introduction] if self._endpoint.caller or again else []
-        if all(self._send(request) for request in [*requests, *self._open.values()]):
+        if all(self._send(request) for request in [introduction, *self._open.values()]):
             self._listener.renew()
 
     def _send(self, request: Request) -> bool:

@@ -16,6 +16,10 @@ RESTART_SECONDS = 2  # for a restart, or the host, to bring the next daemon
 PATIENCE_SECONDS = 30
 
 
+def _utf8(text: str) -> str:
+    return os.fsencode(text).decode(errors="replace")
+
+
 class SocketTransport:
     def __init__(self, sock: socket.socket) -> None:
         self._socket = sock
@@ -53,7 +57,13 @@ class LocalEndpoint:
 
     @property
     def environ(self) -> dict[str, str]:
-        return without_session(self._environ)
+        """JSON carries only UTF-8, and one odd variable must not stop every command."""
+        return {_utf8(name): _utf8(value) for name, value in without_session(self._environ).items()}
+
+    @property
+    def umask(self) -> int:
+        os.umask(mask := os.umask(0o077))  # setting it is the only way to read it
+        return mask
 
     def now(self) -> float:
         return time.monotonic()

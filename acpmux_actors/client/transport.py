@@ -26,6 +26,9 @@ class Endpoint(Protocol):
     def environ(self) -> Mapping[str, str]:
         """The environment for the agents of a new tree."""
 
+    @property
+    def umask(self) -> int: ...
+
     def connect(self, *, again: bool) -> Transport:
         """`again` is true when a connection was lost in the middle of something."""
 

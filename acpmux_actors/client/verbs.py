@@ -6,7 +6,7 @@ from functools import cached_property
 from types import EllipsisType
 from typing import Any, Self
 
-from acpmux_actors.client.channel import Channel, Notification, Params, Request
+from acpmux_actors.client.channel import Channel, Notification, Params, Request, encode
 from acpmux_actors.client.exchange import Exchange
 from acpmux_actors.client.feed import Feed
 from acpmux_actors.client.local import LocalEndpoint
@@ -18,7 +18,13 @@ from acpmux_actors.system.home import Home
 Path = str | os.PathLike[str]
 Content = str | Sequence[dict[str, Any]]  # text, or ACP content blocks
 
+BOM = "\ufeff"
 REMOVALS_AT_ONCE = 500  # sent before any answer is read, so that they share commits
+
+
+def project(directory: Path) -> str:
+    """A directory that is not here may be on another host, and is taken as it is given."""
+    return os.path.realpath(directory)
 
 
 class Client:
@@ -96,12 +102,14 @@ class Client:
     ) -> Record:
         """Creates a session, sends it `text` if any, and returns its summary.
 
-        Options: harness, model, policy, capacity, coordinator, parent, worktree, worktrees, host,
-        max_turns, max_tokens, env. A root gets this process's directory and environment by default.
+        Options: harness, model, policy, capacity, coordinator, parent, worktree, worktrees, with_changes,
+        shared, host, max_turns, max_tokens, env, umask. A root gets this process's directory, environment
+        and umask by default.
         """
+        encode(text)  # text that is refused leaves no session behind
         if not options.get("parent") and not self.is_agent:
             cwd = cwd or os.getcwd()
-            options.setdefault("env", dict(self._endpoint.environ))
+            options = self._surroundings() | options
         where = fields(cwd=cwd and os.path.abspath(cwd))
         meta = {"acpmux": fields(name=name, **options)}
         request = self._channel.request("session/new", {**where, "mcpServers": [], "_meta": meta})
@@ -112,9 +120,12 @@ class Client:
 
     def fork(self, session: str, name: str | None = None) -> Record:
         """A new root that starts from this session's conversation."""
-        meta = {"acpmux": fields(name=name, env=dict(self._endpoint.environ))}
+        meta = {"acpmux": fields(name=name, **self._surroundings())}
         summary: Record = self.call("session/fork", sessionId=session, _meta=meta)["_meta"]["acpmux"]
         return summary
+
+    def _surroundings(self) -> dict[str, Any]:
+        return {"env": dict(self._endpoint.environ), "umask": self._endpoint.umask}
 
     def cancel(self, session: str, *, tree: bool = False) -> Record:
         """Ends the running turn, and pauses the session."""
@@ -161,7 +172,7 @@ class Client:
         prompt_id = options.get("prompt_id")
         if prompt_id is None:
             prompt_id = os.urandom(8).hex()
-        blocks = [{"type": "text", "text": text}] if isinstance(text, str) else list(text)
+        blocks = [{"type": "text", "text": text.removeprefix(BOM)}] if isinstance(text, str) else [*text]
         meta = {"acpmux": fields(**options | {"prompt_id": prompt_id, "attach": False})}
         params = {"sessionId": session, "prompt": blocks, "_meta": meta}
         self._feed.receipts[prompt_id] = None
@@ -287,9 +298,25 @@ class Client:
     def set_policy(self, session: str, policy: str | None = None) -> Record:
         return self._ensure("set_policy", session_id=session, policy=policy)
 
+    def set_shared(self, session: str, shared: bool | None = None) -> Record:
+        """Whether agents of other trees may read this root's tree, and send it mail."""
+        return self._ensure("set_shared", session_id=session, shared=shared)
+
     def _clearable(self, method: str, session: str, **values: int | EllipsisType | None) -> Record:
         given = {key: value for key, value in values.items() if value is not ...}
         return self._repeatable(f"_acpmux/{method}", {"sessionId": session, **given})
+
+    # Trust. Each returns the projects that are trusted afterwards.
+
+    def trusted(self) -> list[str]:
+        return list(self._ensure("trust").directories)
+
+    def trust(self, directory: Path) -> list[str]:
+        """Lets agents start in the project that holds `directory`, and so run what its settings name."""
+        return list(self._ensure("trust", directory=project(directory)).directories)
+
+    def revoke_trust(self, directory: Path) -> list[str]:
+        return list(self._ensure("trust", directory=project(directory), revoke=True).directories)
 
     # Permission requests
 

@@ -11,6 +11,7 @@ from acpmux_actors.harness.stage import Stage
 from acpmux_actors.harness.virtual.endpoint import Socket
 
 _READS = ("initialize", "status", "sessions", "info", "last", "events", "pending", "offers", "rules")
+_UNSHOWN = ("env", "umask", "attach", "mcpServers")
 
 
 class Pacing:
@@ -55,6 +56,7 @@ class StageClient(Client):
 class _PacedEndpoint:
     def __init__(self, pacing: Pacing, endpoint: Endpoint, speaker: str) -> None:
         self.caller, self.environ, self.now = endpoint.caller, endpoint.environ, endpoint.now
+        self.umask = endpoint.umask
         self._pacing, self._endpoint, self._speaker = pacing, endpoint, speaker
 
     def connect(self, *, again: bool) -> "_PacedTransport":
@@ -87,7 +89,5 @@ def _describe(line: bytes) -> str:
             params["prompt"] = " ".join(block.get("text", "") for block in params["prompt"])
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return f"{len(line):,} raw bytes"
-    shown = (
-        f"{key}={value!r}" for key, value in params.items() if key not in ("env", "attach", "mcpServers")
-    )
+    shown = (f"{key}={value!r}" for key, value in params.items() if key not in _UNSHOWN)
     return "" if method.endswith(_READS) else " ".join([method, *shown])

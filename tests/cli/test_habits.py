@@ -105,8 +105,8 @@ def test_colour_needs_a_terminal_and_obeys_no_color(acpmux):
 
 def test_undecodable_input_and_a_closed_pipe_give_no_traceback(acpmux, client):
     acpmux("new", "-n", "lead", env={"ODD": "\udcff"})
-    assert acpmux("send", "lead", "echo a\udcffb").stdout == "a\ufffdb\n"
-    assert acpmux("send", "lead", "-", input="echo c\udcffd").stdout == "c\ufffdd\n"
+    assert "not UTF-8" in acpmux("send", "lead", "echo a\udcffb", code=1).stderr
+    assert "not UTF-8" in acpmux("send", "lead", "-", input="echo c\udcffd", code=1).stderr
     assert acpmux("last", "lead", env={"PYTHONIOENCODING": "ascii"}).stdout == "c?d\n"
     reader, writer = os.pipe()
     os.close(reader)

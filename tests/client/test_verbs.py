@@ -104,3 +104,12 @@ def test_a_queue_is_cleared_in_several_rounds(client, monkeypatch):
 def test_what_the_daemon_does_not_know_suggests_a_restart(client, method):
     with pytest.raises(Refusal, match="acpmux daemon restart"):
         client.call(method, fromALaterVersion=True)
+
+
+def test_text_that_is_not_utf8_is_refused_and_a_bom_is_no_part_of_it(client):
+    client.new("lead")
+    with pytest.raises(Refusal, match="caf") as raised:
+        client.send("lead", "caf\udce9")
+    assert raised.value.reason == "text.not_utf8"
+    assert client.ask("lead", "\ufeffecho plain").text == "plain"
+    assert client.summary("lead").turn_count == 1

@@ -16,6 +16,7 @@ class Line:
         self._local = LocalEndpoint(Home())
         self._transport: SocketTransport | None = None
         self.caller, self.environ, self.now = self._local.caller, self._local.environ, self._local.now
+        self.umask = self._local.umask
         self.connections = 0
 
     @property

@@ -59,6 +59,7 @@ class WakeableEndpoint:
     def __init__(self, home: Home, bell: Bell, lost: Callable[[], None]) -> None:
         self._local, self._bell, self._lost = LocalEndpoint(home, start=False), bell, lost
         self.caller, self.environ, self.now = self._local.caller, self._local.environ, self._local.now
+        self.umask = self._local.umask
 
     def connect(self, *, again: bool) -> _Transport:
         if again:

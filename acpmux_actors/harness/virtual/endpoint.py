@@ -50,7 +50,7 @@ class Endpoint:
     """The person's, or that of a command which an agent's process runs."""
 
     def __init__(self, world: "World", agent: Process | None) -> None:
-        self.environ = world.environ
+        self.environ, self.umask = world.environ, 0o022
         self.caller: dict[str, str] | None = None
         if agent:
             env = agent.env
