@@ -1,5 +1,8 @@
 """The harnesses. Each agent's quirks live in its preset and nowhere else."""
 
+import re
+from functools import cache
+
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.settings import Settings
 from acpmux_actors.core.vocabulary import Json
@@ -15,14 +18,32 @@ REAL: dict[str, Preset] = {"claude": Claude(), "codex": Codex(), "opencode": Ope
 BUILT_IN: dict[str, Preset] = {**REAL, "scripted": Scripted()}
 _PLAIN = Preset()
 
+# The names that no policy approves an edit to, or below.
+SETTINGS_FILES = sorted(
+    {".git", ".acpmux.json", ".claude.json"}
+    | {pattern.partition("/")[0] for preset in REAL.values() for pattern in preset.project_files}
+)
 
-SETTINGS_FILES = [".git", ".acpmux.json"]  # the names that no policy approves an edit to, or below
+# What may come before the program in an argv: a launcher, its subcommand, an option or a variable.
+_LAUNCHING = re.compile(r"(.*/)?(env|node|npx|npm|bunx?|pnpx|pnpm|yarn)|exec|dlx|x|-.*|\w+=.*")
 
 
 def preset_for(harness: str, settings: Settings, recognised: str | None = None) -> Preset:
     """`recognised` is what `recognise` made of the agent's greeting."""
     entry = settings.harnesses.get(harness)
-    return BUILT_IN.get((entry and entry.preset) or recognised or harness, _PLAIN)
+    stated, argv = (entry.preset, entry.argv) if entry else (None, None)
+    return BUILT_IN.get(stated or recognised or (argv and _started_by(tuple(argv))) or harness, _PLAIN)
+
+
+@cache
+def _started_by(argv: tuple[str, ...]) -> str | None:
+    """The built-in harness whose program or package this starts."""
+    word = next((word for word in argv if not _LAUNCHING.fullmatch(word)), "")
+    for harness, preset in REAL.items():
+        program, package = re.escape(preset.program[0]), re.escape(preset.package)
+        if re.fullmatch(rf"(.*/)?{program}|{package}(@.*)?|.*/node_modules/{package}(/.*)?", word):
+            return harness
+    return None
 
 
 def recognise(greeting: Json) -> str | None:

@@ -43,8 +43,19 @@ class FileAccess(NamedTuple):
     paths: list[str]  # all that it touches, as the agent gave them; none if that cannot be told
 
 
+def named_paths(tool_call: Json) -> list[str]:
+    """The paths of its locations and diffs, or none if one of them is unclear."""
+    locations, content = (tool_call.get(field) or [] for field in ("locations", "content"))
+    if not (isinstance(locations, list) and isinstance(content, list)):
+        return []
+    paths = [dig(each, "path") for each in locations + [c for c in content if dig(c, "type") == "diff"]]
+    clear = [path for path in paths if isinstance(path, str) and path and not path.startswith("~")]
+    return list(dict.fromkeys(clear)) if clear == paths else []
+
+
 class Preset:
     program: ClassVar[list[str]] = []
+    package = ""  # on npm
     agent_name = ""  # in its answer to `initialize`
     install = "Check its argv under `harnesses` in config.json."
     login = "Log in with the agent's own command, then try again."
@@ -69,16 +80,15 @@ class Preset:
 
     def file_access(self, tool_call: Json) -> FileAccess | None:
         """None if the request is for something other than reading or editing files."""
-        kind, locations = tool_call.get("kind"), tool_call.get("locations")
+        kind = tool_call.get("kind")
         if kind not in ("read", "search", "edit"):
             return None
-        paths = [str(dig(each, "path")) for each in locations] if isinstance(locations, list) else []
-        return FileAccess("edit" if kind == "edit" else "read", paths)
+        return FileAccess("edit" if kind == "edit" else "read", named_paths(tool_call))
 
     def is_our_call(self, tool_call: Json) -> bool:
         """Whether a call that the agent shows is one to acpmux's tools. It grants nothing."""
         label = f"{tool_call.get('name')} {tool_call.get('title')}"
-        return self.is_our_tool(tool_call) or bool(_OUR_TOOLS.search(label))
+        return bool(_OUR_TOOLS.search(label))
 
     def session_meta(self, strict: bool) -> Json | None:
         return None

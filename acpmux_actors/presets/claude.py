@@ -1,56 +1,91 @@
 """Claude Code, through claude-agent-acp."""
 
+import posixpath
 import re
 from datetime import datetime, timedelta
 from typing import ClassVar
 from zoneinfo import ZoneInfo
 
+from acpmux_actors.core.mail import text_block
 from acpmux_actors.core.vocabulary import Json
-from acpmux_actors.presets.base import Preset
+from acpmux_actors.presets.base import FileAccess, Preset
 from acpmux_actors.protocol.acp import dig
 from acpmux_actors.protocol.tools import SERVER
 
 _OWN_SUBAGENT_TOOLS = ["Agent", "SendMessage", "ListAgents", "Workflow"]
-_TOOLS_THAT_START_TURNS = ["CronCreate", "CronDelete", "CronList", "ScheduleWakeup"]  # which hold no slot
-_TOOLS_THAT_ACT = [
-    "Bash",
-    "Monitor",
-    "Edit",
-    "Write",
-    "NotebookEdit",
-    "EnterWorktree",
-    "WebFetch",
-    "WebSearch",
-    "mcp__*",
-]
+_TOOLS_THAT_START_TURNS = ["CronCreate", "CronDelete", "CronList", "ScheduleWakeup", "Monitor"]
+# Neither asks. Only the person can end plan mode, and a session has one directory.
+_TOOLS_THAT_MOVE_THE_SESSION = ["EnterPlanMode", "EnterWorktree", "ExitWorktree"]
+_TOOLS_THAT_ACT = ["Bash", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch", "mcp__*"]
+_ENV = {
+    "ENABLE_TOOL_SEARCH": "false",  # or the model sees only our tools' names
+    "MAX_MCP_OUTPUT_TOKENS": "50000",  # more than `result_bytes` can make
+    # With any of these, it would resume by itself after its turn has ended.
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+    "CLAUDE_CODE_DISABLE_MCP_TASK_BACKGROUND": "1",
+    "CLAUDE_CODE_DISABLE_CRON": "1",
+}
+_CLOSING = "[acpmux] End of the text that the person did not write."
 _RESETS = re.compile(r"resets (1[0-2]|[1-9])(?::([0-5]\d))?([ap])m \(([\w/+-]+)\)")
 
 
 class Claude(Preset):
     program: ClassVar = ["claude-agent-acp"]
-    agent_name = "@agentclientprotocol/claude-agent-acp"
-    install = "Install it with `npm install -g @agentclientprotocol/claude-agent-acp`."
+    package = agent_name = "@agentclientprotocol/claude-agent-acp"
+    install = f"Install it with `npm install -g {package}`."
     login = "Run `claude-agent-acp --cli auth login`, or set ANTHROPIC_API_KEY."
     mode = "default"
     tool_limit_ms = 600_000
+    result_bytes = 45_000  # it moves a result of 50,000 characters to a file
+    result_lines = result_bytes
+    project_files: ClassVar = [
+        ".mcp.json",
+        ".claude/settings.json",
+        ".claude/settings.local.json",
+        ".claude/agents",
+        ".claude/commands",
+        ".claude/skills",
+        ".claude/workflows",
+    ]
     reports_tokens = True
     has_own_allow_rules = True
 
     def session_meta(self, strict: bool) -> Json:
-        options: Json = {
-            "disallowedTools": _OWN_SUBAGENT_TOOLS + _TOOLS_THAT_START_TURNS,
-            "allowedTools": [f"mcp__{SERVER}"],
-            "env": {"ENABLE_TOOL_SEARCH": "false"},  # or the model sees only our tools' names
-        }
+        settings: Json = {"env": _ENV}  # the user's settings would replace a mere variable
         if strict:
-            options["settings"] = {"permissions": {"ask": _TOOLS_THAT_ACT}}
+            settings["permissions"] = {"ask": _TOOLS_THAT_ACT}
+        options = {
+            "disallowedTools": _OWN_SUBAGENT_TOOLS + _TOOLS_THAT_START_TURNS + _TOOLS_THAT_MOVE_THE_SESSION,
+            "allowedTools": [f"mcp__{SERVER}"],
+            "env": _ENV,
+            "settings": settings,
+        }
         return {"claudeCode": {"options": options}}
+
+    def inert_blocks(self, text: str) -> list[Json]:
+        """It takes @mentions, commands and keywords from a message's last block alone."""
+        return [text_block(text), text_block(_CLOSING)]
+
+    def file_access(self, tool_call: Json) -> FileAccess | None:
+        access = super().file_access(tool_call)
+        if not access or dig(tool_call, "_meta", "claudeCode", "toolName") != "Glob":
+            return access
+        return FileAccess("read", _searched(access.paths, str(dig(tool_call, "rawInput", "pattern"))))
 
     def is_our_tool(self, tool_call: Json) -> bool:
         return str(dig(tool_call, "_meta", "claudeCode", "toolName")).startswith(f"mcp__{SERVER}__")
 
+    is_our_call = is_our_tool
+
     def reset_at(self, error: Json, now: int) -> int | None:
         return super().reset_at(error, now) or _clock_time(str(error.get("message")), now)
+
+
+def _searched(folders: list[str], pattern: str) -> list[str]:
+    """An absolute pattern names its own folder."""
+    if ".." in pattern or pattern.startswith("~"):
+        return []
+    return [posixpath.dirname(re.split(r"[*?[{]", pattern)[0])] if pattern.startswith("/") else folders
 
 
 def _clock_time(message: str, now: int) -> int | None:

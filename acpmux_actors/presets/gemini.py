@@ -9,10 +9,11 @@ from acpmux_actors.presets.base import Launch, Preset
 from acpmux_actors.protocol.acp import dig
 from acpmux_actors.protocol.tools import SERVER, TOOLS
 
+_OURS = [f"mcp_{SERVER}_{name}" for name in TOOLS]
 _POLICY_FILE = "{policy}.toml"
 _POLICY = """\
-[[rule]]
-toolName = "invoke_agent"
+[[rule]]  # only the person can end plan mode
+toolName = ["invoke_agent", "enter_plan_mode"]
 decision = "deny"
 priority = 999
 """
@@ -23,7 +24,7 @@ decision = "ask_user"
 priority = 998
 
 [[rule]]  # by full name, since mcpName does not match when a tool is run
-toolName = {json.dumps([f"mcp_{SERVER}_{name}" for name in TOOLS])}
+toolName = {json.dumps(_OURS)}
 decision = "allow"
 priority = 998
 
@@ -33,24 +34,50 @@ mcpName = "*"
 decision = "deny"
 priority = 997
 """
+# Beside system policies it ignores ours. A shell looks for them, since the agent may be on another machine.
+_UNLESS_SYSTEM_POLICIES = """\
+for file in /etc/gemini-cli/policies/*.toml "/Library/Application Support/GeminiCli/policies"/*.toml; do
+    [ -e "$file" ] || continue
+    echo "Gemini cannot be held to deny-all beside the system policy $file." \\
+        "Choose another policy or another harness." >&2
+    exit 1
+done
+exec "$@"
+"""
 _RETRY_AFTER = re.compile(r"retry (?:after|in) (\d{1,9}(?:\.\d+)?)s\b")
 _TRUST = "GEMINI_CLI_TRUST_WORKSPACE"
 
 
 class Gemini(Preset):
     program: ClassVar = ["gemini"]
+    package = "@google/gemini-cli"
     agent_name = "gemini-cli"
-    install = "Install it with `npm install -g @google/gemini-cli`."
+    install = f"Install it with `npm install -g {package}`."
     login = "Run `gemini` and sign in, or set GEMINI_API_KEY."
     mode = "default"
     tool_limit_ms = 600_000
+    result_bytes = 36_000  # elsewhere than over ACP, it cuts at 40,000 characters
+    result_lines = result_bytes
+    distrusts_results = True
+    project_files: ClassVar = [
+        ".env",  # which can set NODE_OPTIONS or the model's address; it rejects its own --ignore-env
+        ".gemini/.env",
+        ".gemini/settings.json",
+        ".gemini/agents",
+        ".gemini/commands",
+        ".gemini/extensions",
+        ".gemini/policies",
+        ".gemini/sandbox*",
+    ]
     reports_tokens = True
     has_own_allow_rules = True
     forgets_cut_turns = True
 
     def launch(self, program: list[str], strict: bool, speaks_acp: bool = False) -> Launch:
+        acp = [] if speaks_acp or {"--acp", "--experimental-acp"} & set(program) else ["--acp"]
+        check = ["/bin/sh", "-c", _UNLESS_SYSTEM_POLICIES, "sh"] if strict else []
         return Launch(
-            [*program, "--acp", "--admin-policy", _POLICY_FILE],  # --policy would replace the user's own
+            [*check, *program, *acp, "--admin-policy", _POLICY_FILE],  # --policy would replace the user's own
             {_TRUST: "true"},  # in an untrusted folder it starts no MCP server
             {_POLICY_FILE: _POLICY + (_STRICT_POLICY if strict else "")},
         )
@@ -60,8 +87,7 @@ class Gemini(Preset):
 
     def is_our_call(self, tool_call: Json) -> bool:
         """Only the id names an MCP tool's server."""
-        is_ours = str(tool_call.get("toolCallId")).startswith(f"mcp_{SERVER}_")
-        return is_ours or super().is_our_call(tool_call)
+        return str(tool_call.get("toolCallId")).partition("__")[0] in _OURS
 
     def reset_at(self, error: Json, now: int) -> int | None:
         stated = _RETRY_AFTER.search(str(error.get("message")))

@@ -4,20 +4,33 @@ from typing import ClassVar
 
 from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.vocabulary import Json
-from acpmux_actors.presets.base import Launch, Preset
+from acpmux_actors.presets.base import FileAccess, Launch, Preset
+from acpmux_actors.protocol.acp import dig
 from acpmux_actors.protocol.tools import SERVER, TOOLS
 
 # The last rule that matches wins, and settings are merged by key. So ours end in "*", to replace none of the
 # user's. An MCP tool is named SERVER_TOOL.
 _ASK = dict.fromkeys(["bash*", "edit*", "web*", "*_*"], "ask")
-_ALWAYS = {f"{SERVER}_{name}": "allow" for name in TOOLS} | {"task*": "deny"}
+_OURS = [f"{SERVER}_{name}" for name in TOOLS]
+_ALWAYS = dict.fromkeys(_OURS, "allow") | {"task*": "deny", "plan_enter*": "deny"}
 
 
 class OpenCode(Preset):
     program: ClassVar = ["opencode"]
+    package = "opencode-ai"
     agent_name = "OpenCode"
-    install = "Install it with `npm install -g opencode-ai`."
+    install = f"Install it with `npm install -g {package}`."
     login = "Run `opencode auth login`."
+    result_bytes = 48_000
+    result_lines = 1_800
+    # A skill is also a command, whose text can run a shell.
+    project_files: ClassVar = [
+        "opencode.json",
+        "opencode.jsonc",
+        ".opencode",
+        ".agents/skills",
+        ".claude/skills",
+    ]
     has_own_allow_rules = True
 
     def launch(self, program: list[str], strict: bool, speaks_acp: bool = False) -> Launch:
@@ -27,11 +40,25 @@ class OpenCode(Preset):
             "tools": dict.fromkeys(_ASK, False),  # puts these keys first, so that the user's rules win
             "agent": {"build": {"permission": last}, "plan": {"permission": last | {"edit*": "deny"}}},
             "experimental": {"continue_loop_on_deny": True},
+            "tool_output": {"max_bytes": 51_200, "max_lines": 2_000},
         }
         if strict:
             config["default_agent"] = "build"
         merged = {"OPENCODE_CONFIG_CONTENT": config, "OPENCODE_PERMISSION": _ASK | _ALWAYS}
-        return Launch([*program, "acp"], {}, {}, merged)
+        return Launch(program if speaks_acp or "acp" in program else [*program, "acp"], {}, {}, merged)
+
+    def file_access(self, tool_call: Json) -> FileAccess | None:
+        kind, given = tool_call.get("kind"), tool_call.get("rawInput")
+        if kind == "other" and dig(given, "parentDir") and isinstance(path := dig(given, "filepath"), str):
+            # Leave to go outside its directory, for one call. An edit then makes a request of its own.
+            return FileAccess("read", [path])
+        if kind == "search" and dig(given, "pattern") and not dig(given, "path"):
+            return FileAccess("read", ["."])
+        return super().file_access(tool_call)
+
+    def is_our_call(self, tool_call: Json) -> bool:
+        """The title of a call of another kind is a command, a pattern or a path."""
+        return tool_call.get("kind") == "other" and tool_call.get("title") in _OURS
 
     def tokens(self, prompt_result: Json) -> None:
         """Its `usage` is only that of the turn's last model call, which would make a budget untrue."""

@@ -111,7 +111,7 @@ OUR_CALLS = {
         "rawInput": {"server": "acpmux", "tool": "ListAgents", "arguments": {}},
         "_meta": {"is_mcp_tool_call": True},
     },
-    "opencode": {"title": "acpmux_ListAgents", "rawInput": {}},
+    "opencode": {"title": "acpmux_ListAgents", "kind": "other", "rawInput": {}},
     "gemini": {
         "toolCallId": "mcp_acpmux_ListAgents__mcp_acpmux_ListAgents_1798880258672_0",
         "title": "ListAgents (acpmux MCP Server)",
@@ -132,6 +132,14 @@ def test_only_the_agents_own_marks_prove_a_tool_to_be_ours(harness):
 def test_our_tools_are_not_other_work(harness):
     assert not REAL[harness].is_other_work(OUR_CALLS[harness])
     assert REAL[harness].is_other_work({"toolCallId": "call_1", "title": "make test", "kind": "execute"})
+
+
+@pytest.mark.parametrize("harness", REAL)
+def test_a_call_that_only_resembles_ours_is_not_ours(harness):
+    preset, call = REAL[harness], OUR_CALLS[harness]
+    assert preset.is_our_call(call)
+    assert not preset.is_our_call(json.loads(json.dumps(call).replace("acpmux", "my_acpmux")))
+    assert not preset.is_our_call({"toolCallId": "call_1", "title": "acpmux_ListAgents", "kind": "execute"})
 
 
 @pytest.mark.parametrize(
