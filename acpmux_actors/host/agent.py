@@ -8,9 +8,9 @@ from contextlib import suppress
 
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.limits import LINE_BYTES, MIB
+from acpmux_actors.core.masking import SESSION_TOKEN, Masker
 from acpmux_actors.host import errand, places, relay
 from acpmux_actors.host.child import Child
-from acpmux_actors.host.environment import SESSION_TOKEN
 from acpmux_actors.host.feed import Feed
 from acpmux_actors.host.machine import Machine, remove
 from acpmux_actors.host.outbox import Outbox
@@ -93,11 +93,12 @@ class Agent:
 
         setup_env = {name: value for name, value in env.items() if name != SESSION_TOKEN}
         try:
-            helper = errand.send_to_git(self._machine, self._spawn._replace(env=setup_env), answered)
+            helper = errand.send_to_git(
+                self._machine, self._spawn._replace(env=setup_env), answered, Masker(env)
+            )
         except OSError as error:
             self._fail("start.failed", f"the git helper could not be started: {error}")
         else:
-            helper.keep_secret(env)
             self._preparation = helper
 
     def _launch(self, cwd: str, env: dict[str, str]) -> None:
@@ -118,7 +119,9 @@ class Agent:
 
         program = "".join(self._spawn.argv[:1])
         try:
-            self.child = child = Child(self._machine, self._argv(), cwd, env | {"PWD": cwd}, gone)
+            self.child = child = Child(
+                self._machine, self._argv(), cwd, env | {"PWD": cwd}, gone, Masker(env), self._spawn.umask
+            )
         except (OSError, ValueError, IndexError) as error:
             if isinstance(error, FileNotFoundError) and error.filename == program:
                 remedy = "install it, or give its full path in the harness's argv in config.json"

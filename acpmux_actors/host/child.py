@@ -5,23 +5,35 @@ import signal
 import subprocess
 from contextlib import suppress
 
+from acpmux_actors.core.masking import Masker
 from acpmux_actors.host import pipes, processes
-from acpmux_actors.host.environment import conceal, secrets_in
 from acpmux_actors.host.family import MARK, Family
 from acpmux_actors.host.loop import Callback
 from acpmux_actors.host.machine import Machine, remove
 
-_STDERR_BYTES = 4096
+_STDERR_CHARS = 4096
+_CHAR_BYTES = 4
+_USUAL_UMASK = 0o022
 
 
 class Child:
     """`on_gone` must read what it wants from `stdout`, which is closed afterwards."""
 
     def __init__(
-        self, machine: Machine, argv: list[str], cwd: str, env: dict[str, str], on_gone: Callback
+        self,
+        machine: Machine,
+        argv: list[str],
+        cwd: str,
+        env: dict[str, str],
+        on_gone: Callback,
+        masker: Masker,
+        umask: int | None = None,
     ) -> None:
         self._machine = machine
         self._on_gone = on_gone
+        self._masker = masker
+        if umask is None:  # a local host has that of whichever shell started it
+            umask = -1 if machine.is_remote else _USUAL_UMASK
         mark = os.urandom(12).hex()
         (stdin, feeding), (self.stdout, stdout), (self._stderr, stderr) = machine.descriptors.pipes(3)
         ours = (feeding, self.stdout, self._stderr)
@@ -35,6 +47,7 @@ class Child:
                     cwd=cwd,
                     env=env | {MARK: mark},
                     start_new_session=True,
+                    umask=umask,
                 )
         except Exception:
             for fd in ours:
@@ -49,17 +62,12 @@ class Child:
         self.stdin = pipes.Sink(machine.loop, feeding)
         self.ending = False
         self._tail = b""
-        self._secrets: list[bytes] = []
-        self.keep_secret(env)
         leader = processes.describe(self.pid)
         self.family = Family(mark, self.pid, leader.born if leader else "")
         with suppress(OSError):  # a full disk is no reason to lose hold of a running process
             self.family.record(machine.records)
         machine.loop.on_readable(self._stderr, self._read_stderr)
         machine.loop.on_exit(self.pid, self._exited)
-
-    def keep_secret(self, env: dict[str, str]) -> None:
-        self._secrets += secrets_in(env)
 
     def end(self) -> None:
         if not self.ending:
@@ -76,7 +84,7 @@ class Child:
         return f"exited with code {code}"
 
     def with_stderr(self, message: str) -> str:
-        text = conceal(self._tail, self._secrets)[-_STDERR_BYTES:].decode(errors="replace").strip()
+        text = self._masker.text(self._tail.decode(errors="replace"))[-_STDERR_CHARS:].strip()
         return f"{message}\n{text}" if text else message
 
     def _read_stderr(self) -> None:
@@ -87,7 +95,7 @@ class Child:
 
     def _keep(self, data: bytes) -> None:
         # The margin keeps whole any secret that reaches into the part that is shown.
-        self._tail = (self._tail + data)[-_STDERR_BYTES - max(map(len, self._secrets), default=0) :]
+        self._tail = (self._tail + data)[-_CHAR_BYTES * (_STDERR_CHARS + self._masker.reach) :]
 
     def _exited(self, code: int) -> None:
         self._process.returncode = code

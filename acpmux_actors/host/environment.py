@@ -1,51 +1,49 @@
-"""Agents' environments. They are kept in memory only, and their secrets are kept out of reports."""
+"""Agents' environments. They are kept in memory only."""
 
 import os
-import re
 
 from acpmux_actors.protocol.frames import Spawn
+from acpmux_actors.system.git import REDIRECTIONS
 
-SESSION_TOKEN = "ACPMUX_SESSION_TOKEN"
 # Holds the pid of the host that revived a daemon, in that daemon and all that it starts.
 REVIVED_BY = "ACPMUX_REVIVED_BY"
 
-_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|COOKIE", re.IGNORECASE)
-_SECRET_CHARS = 8  # a shorter value is a setting, and would match ordinary text
+_Variables = frozenset[tuple[str, str]]
 
 
 class Environments:
     def __init__(self, home: str, tools: str) -> None:
-        self.default: dict[str, str] | None = None
+        self.default: dict[str, str] | None = None  # for a tree that has none; None means the host's own
         self._home = home
         self._tools = tools
-        self._trees: dict[str, frozenset[tuple[str, str]]] = {}
-        self._distinct: dict[frozenset[tuple[str, str]], frozenset[tuple[str, str]]] = {}
+        self._trees: dict[str, _Variables] = {}
+        # Trees come by the thousand from the same few shells, so equal environments are kept once.
+        self._users: dict[_Variables, tuple[_Variables, set[str]]] = {}
 
     def of(self, spawn: Spawn) -> dict[str, str]:
         if spawn.tree_env is not None:
-            # Trees come by the thousand from the same few shells, so equal environments are kept once.
+            self.forget(spawn.tree)
             given = frozenset(spawn.tree_env.items())
-            self._trees[spawn.tree] = self._distinct.setdefault(given, given)
+            self._trees[spawn.tree], trees = self._users.setdefault(given, (given, set()))
+            trees.add(spawn.tree)
         default = os.environ if self.default is None else self.default
         inherited = self._trees.get(spawn.tree, default.items())
         env = {
             name: value for name, value in inherited if not name.startswith(("ACPMUX_SESSION_", REVIVED_BY))
         }
         env |= spawn.env
+        for name in REDIRECTIONS:
+            env.pop(name, None)
         path = self._tools + os.pathsep + (env.get("PATH") or os.defpath)
         return env | {"ACPMUX_HOME": self._home, "ACPMUX_SESSION_HOME": self._home, "PATH": path}
 
+    def known(self) -> list[tuple[dict[str, str], list[str]]]:
+        """Each environment as it was given, with the trees that have it."""
+        return [(dict(sorted(variables)), sorted(trees)) for variables, trees in self._users.values()]
 
-def secrets_in(env: dict[str, str]) -> list[bytes]:
-    return [
-        os.fsencode(value)
-        for name, value in env.items()
-        if name == SESSION_TOKEN or (len(value) >= _SECRET_CHARS and _SECRET_NAME.search(name))
-    ]
-
-
-def conceal(text: bytes, secrets: list[bytes]) -> bytes:
-    """Keeps the length, so the result can be cut where the text would have been."""
-    for secret in sorted(secrets, key=len, reverse=True):
-        text = text.replace(secret, b"*" * len(secret))
-    return text
+    def forget(self, tree: str) -> None:
+        if (variables := self._trees.pop(tree, None)) is not None:
+            trees = self._users[variables][1]
+            trees.remove(tree)
+            if not trees:
+                del self._users[variables]

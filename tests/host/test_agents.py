@@ -88,7 +88,7 @@ def test_agents_keep_the_users_limits_though_the_host_needs_more(rig):
     link = rig.link()
     for number in range(20):
         link.start(f"idle{number}", ["cat"])
-    assert link.run("a", shell("ulimit -Sn; umask"))[0].split() == ["40", "0027"]
+    assert link.run("a", shell("ulimit -Sn; umask"))[0].split() == ["40", "0022"]
 
 
 def test_a_host_out_of_descriptors_refuses_starts_and_can_still_end_agents(rig):

@@ -1,0 +1,173 @@
+"""Hiding passwords in URLs, and the values of an environment's secret variables, behind as many stars."""
+
+import builtins
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import groupby
+
+SESSION_TOKEN = "ACPMUX_SESSION_TOKEN"
+SECRET_CHARS = 12  # a shorter value would match ordinary text
+
+_SECRET_NAME = re.compile(
+    "SECRET|PASSW|PASSPHRASE|CREDENTIAL|CONNECTION_?STRING|WEBHOOK|(TOKEN|KEY|.PWD)S?(?![A-Z])"
+    "|(?<![A-Z])(PAT|PASS|PW|DSN|AUTH|AUTHORIZATION|COOKIES?|JWT|BEARER|HEADERS)(?![A-Z])"
+)
+# These say where a secret is, or how it is used.
+_HARMLESS_NAME = re.compile(
+    "(_(FILE|PATH|DIR|SOCK|NAME|USER|USERNAME|EMAIL|HOST|DOMAIN|ENDPOINT|REGION|TYPE|METHOD|MODE|PROVIDER)"
+    r"|(?<!WEBHOOK)_UR[IL]|(PUBLIC|PUBLISHABLE)_KEY|^GIT_CONFIG_KEY_\d+|^OLDPWD)$"
+)
+# A key in base64 may begin with a slash too.
+_PATH = re.compile(r"(~|\.\.?|/[a-z][a-z0-9_.-]{2,}|/(Users|Volumes|Library|Applications|System))/[^\n]*")
+
+# Neither part holds a slash, so no character is looked at for more than one URL.
+_USER_CHARS, _PASSWORD_CHARS = 256, 4096
+_USER = rf"[^\s:/?#\"'<>\\]{{0,{_USER_CHARS}}}"
+_PASSWORD = rf"[^\s/?#\"'<>\\]{{0,{_PASSWORD_CHARS}}}"
+_URL_REACH = len("://:@") + _USER_CHARS + _PASSWORD_CHARS
+_URL = re.compile(f"://{_USER}:({_PASSWORD})@")
+_UNFINISHED_URL = re.compile(f":(?:/|//{_USER}(?::({_PASSWORD}))?)?")
+_URL_VALUE = re.compile(r"[\w+.:-]+://([^\s:/]*:(\S+))@")
+_JSON_FIELD = re.compile(r'"(\w+)":\s*("(?:[^"\\]|\\.)*")')
+# A placeholder hides nothing, and whoever approves a command must see what it would run.
+_CODE = re.compile(r"`|\$[({]|\$IFS|^(\$[A-Z_]+|\{.*\}|%s)$")
+_NEVER_ESCAPED = re.compile(r"[A-Za-z0-9_.-]+")
+_STARS = re.compile(r"\*\*\*|:\*+@")
+
+# What these hold must arrive as it is, unless it is a tool's own input or output.
+_PROTOCOL_FIELDS = frozenset(
+    {"id", "method", "sessionId", "sessionUpdate", "toolCallId", "optionId", "kind", "status", "stopReason"}
+)
+_FREE_FORM = frozenset({"rawInput", "rawOutput", "arguments", "data", "toolResponse"})
+
+Span = tuple[int, int]
+
+
+class Masker:
+    def __init__(self, env: Mapping[str, str]) -> None:
+        secrets = {secret for name, value in env.items() for secret in _secrets(name, value)}
+        self._forms = {form for secret in secrets for form in _forms(secret)}
+        # However a secret is escaped, this much of it is there as it is.
+        self._clues = {
+            max(_NEVER_ESCAPED.findall(secret), key=len, default="").encode() for secret in secrets
+        }
+        self.reach = max([_URL_REACH, *map(len, self._forms)])  # no secret is longer
+
+    def text(self, text: str) -> str:
+        return starred(text, self.spans(text))
+
+    def bytes(self, data: builtins.bytes, spared: Collection[str] = ()) -> builtins.bytes:
+        """A line of JSON stays one, with its protocol's fields and those named in `spared` as they were."""
+        if not self._may_hold_secret(data):
+            return data
+        masked: list[builtins.bytes] = []
+        for is_json, lines in groupby(data.split(b"\n"), lambda line: line.lstrip()[:1] in (b"{", b"[")):
+            if is_json:
+                masked += (self._json(line, spared) for line in lines)
+            else:
+                masked.append(self._plain(b"\n".join(lines)))
+        return b"\n".join(masked)
+
+    def spans(self, text: str) -> list[Span]:
+        found = [url.span(1) for url in _URL.finditer(text) if not _CODE.search(url[1])]
+        for form in self._forms:
+            end = 0
+            while (start := text.find(form, end)) >= 0:
+                found.append((start, end := start + len(form)))
+        return found
+
+    def unfinished(self, text: str) -> tuple[int, int]:
+        """For text that will go on: where a match may have begun, and where the part to hide would."""
+        begun = hidden = len(text)
+        for form in self._forms:
+            start = max(len(text) - len(form), -1)
+            while (start := text.find(form[0], start + 1, hidden)) >= 0:
+                if form.startswith(text[start:]):
+                    begun = hidden = start
+        for start in (text.rfind("://", -_URL_REACH), len(text) - 2, len(text) - 1):
+            if start >= 0 and (url := _UNFINISHED_URL.fullmatch(text, start)):
+                return min(begun, start), min(hidden, url.start(1)) if url[1] else hidden
+        return begun, hidden
+
+    def _may_hold_secret(self, data: builtins.bytes) -> bool:
+        has_login = b"@" in data and (b"://" in data or b":\\/\\/" in data)
+        return has_login or any(clue in data for clue in self._clues)
+
+    def _plain(self, data: builtins.bytes) -> builtins.bytes:
+        return self.text(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+
+    def _json(self, line: builtins.bytes, spared: Collection[str]) -> builtins.bytes:
+        if not self._may_hold_secret(line):
+            return line
+        try:
+            value = json.loads(line.decode(errors="replace"))
+            masked = self._value(value, {*_PROTOCOL_FIELDS, *spared} if _is_message(value) else ())
+            if masked == value:
+                return line
+            text = json.dumps(masked, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+        except (ValueError, RecursionError):
+            return self._plain(line)
+        return text.encode(errors="backslashreplace")
+
+    def _value(self, value: object, spared: Collection[str]) -> object:
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, list):
+            return [self._value(each, spared) for each in value]
+        if not isinstance(value, dict):
+            return value
+        return {
+            self.text(key): each if key in spared else self._value(each, () if key in _FREE_FORM else spared)
+            for key, each in value.items()
+        }
+
+
+def starred(text: str, spans: Iterable[Span]) -> str:
+    """Spans may overlap, and reach past either end."""
+    parts: list[str] = []
+    done = 0
+    for start, end in sorted(spans):
+        start, end = max(start, done), min(end, len(text))
+        if start < end:
+            parts += text[done:start], "*" * (end - start)
+            done = end
+    return "".join([*parts, text[done:]])
+
+
+def may_be_masked(text: str) -> bool:
+    return bool(_STARS.search(text))
+
+
+def _is_message(value: object) -> bool:
+    return isinstance(value, dict) and not value.keys().isdisjoint(("jsonrpc", "method", "result"))
+
+
+def _secrets(name: str, value: str) -> Iterator[str]:
+    name, value = name.upper(), value.strip()
+    found: list[str] = []
+    if name == SESSION_TOKEN and value:
+        yield value
+    if _SECRET_NAME.search(name) and not _HARMLESS_NAME.search(name) and not _PATH.fullmatch(value):
+        # Lines are printed one by one too, and a token without the header or scheme before it.
+        lines = [line.strip() for line in value.splitlines() if not line.startswith("-----")]
+        found += value, *lines, *re.findall(r"(?:Bearer|Basic) (\S+)", value)
+        for key, quoted in _JSON_FIELD.findall(value):
+            with suppress(ValueError):
+                found += _secrets(key, json.loads(quoted))
+    if "://" in value and (url := _URL_VALUE.match(value)):
+        found.append(url[2])
+        if "%" in url[2]:
+            from urllib.parse import unquote
+
+            found.append(unquote(url[2]))
+        if len(url[2]) < SECRET_CHARS and not _URL.search(value):  # its password is not escaped as it must be
+            yield f"{url[1]}@"
+    yield from (secret for secret in found if len(secret) >= SECRET_CHARS)
+
+
+def _forms(secret: str) -> set[str]:
+    """As it is, and as a program prints it inside JSON."""
+    escaped = {json.dumps(secret, ensure_ascii=only_ascii)[1:-1] for only_ascii in (True, False)}
+    return {secret, *escaped, *(form.replace("/", "\\/") for form in escaped)}
