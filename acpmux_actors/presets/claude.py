@@ -25,6 +25,10 @@ _ENV = {
     "CLAUDE_CODE_DISABLE_MCP_TASK_BACKGROUND": "1",
     "CLAUDE_CODE_DISABLE_CRON": "1",
 }
+# No switch stops a user's `asyncRewake` hook from resuming it. This keeps its words for the next turn.
+_HOLD_WAKE_UPS = """if grep -q '"prompt":"<task-notification>'; then
+    echo '{"continue": false, "stopReason": "A background hook has feedback for the next turn."}'
+fi"""
 _CLOSING = "[acpmux] End of the text that the person did not write."
 _RESETS = re.compile(r"resets (1[0-2]|[1-9])(?::([0-5]\d))?([ap])m \(([\w/+-]+)\)")
 
@@ -51,7 +55,10 @@ class Claude(Preset):
     has_own_allow_rules = True
 
     def session_meta(self, strict: bool) -> Json:
-        settings: Json = {"env": _ENV}  # the user's settings would replace a mere variable
+        settings: Json = {
+            "env": _ENV,  # the user's settings would replace a mere variable
+            "hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": _HOLD_WAKE_UPS}]}]},
+        }
         if strict:
             settings["permissions"] = {"ask": _TOOLS_THAT_ACT}
         options = {

@@ -52,7 +52,7 @@ def shell(command, *, outside_sandbox=True):
 
 def background(command):
     return _first_offered(
-        Bash={"command": command, "run_in_background": True},
+        Bash={"command": f"{command} >/dev/null 2>&1 &"},
         bash={"command": f"{command} >/dev/null 2>&1 &", "description": "A test"},
         run_shell_command={"command": command, "is_background": True},
         exec=_in_codex("exec_command", {"cmd": command, "yield_time_ms": 250}),
@@ -66,6 +66,16 @@ def write(path, line="written"):
         write_file={"file_path": str(path), "content": f"{line}\n"},
         exec=_in_codex("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch"),
     )
+
+
+def move(source, target):
+    """Only Codex is offered a tool for it. The file must hold the line "written"."""
+    patch = f"*** Update File: {source}\n*** Move to: {target}\n@@\n-written\n+moved"
+    return _first_offered(exec=_in_codex("apply_patch", f"*** Begin Patch\n{patch}\n*** End Patch"))
+
+
+def codex_tool_names():
+    return _first_offered(exec='text(ALL_TOOLS.map(tool => tool.name).join(" "))')
 
 
 def read(path):

@@ -7,9 +7,10 @@ import pytest
 
 from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.client.shutdown import stop_daemon
+from tests.agents.dialects import Call
 from tests.agents.model import Hold
-from tests.agents.steps import background, shell, tool, write
-from tests.agents.user import KEY
+from tests.agents.steps import background, codex_tool_names, shell, tool, write
+from tests.agents.user import CLAUDE, KEY
 from tests.agents.watching import finish, is_alive, kill, messages, outcomes, until
 
 # A model and a mode that are not the defaults, and that model as the API is asked for it.
@@ -86,6 +87,52 @@ def test_an_idle_agent_stays_for_its_background_command(client, model, harness, 
     kill(command.pid)
     client.ask("a", model.script())
     until(lambda: not below_host(client))
+
+
+@pytest.fixture
+def background_tasks(user):
+    user.add(CLAUDE, env={"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "0", "CLAUDE_AUTO_BACKGROUND_TASKS": "1"})
+
+
+def test_claude_leaves_no_command_that_would_resume_it(background_tasks, client, model, long_command):
+    script = model.script(
+        Call("Bash", {"command": long_command, "run_in_background": True}),
+        Call("Bash", {"command": long_command, "timeout": 1000}),
+    )
+    client.new("a", script, harness="claude", policy="approve-all")
+    finish(client, "a")
+    assert "Monitor" not in script.requests[0].tools
+    assert "Command timed out" in script.heard
+    until(lambda: "sleep 987" not in below_host(client).values())
+
+
+@pytest.fixture
+def waking_hook(user):
+    """It wakes Claude once the file `go` is there. The user also has a hook of the kind that acpmux adds."""
+    wake = "until rm go 2>/dev/null; do sleep 0.1; done; echo quince >&2; exit 2"
+    hooks = {
+        "PostToolUse": [{"hooks": [{"type": "command", "command": wake, "asyncRewake": True}]}],
+        "UserPromptSubmit": [{"hooks": [{"type": "command", "command": "echo medlar"}]}],
+    }
+    user.add(CLAUDE, hooks=hooks)
+
+
+def test_a_hook_that_would_resume_claude_is_heard_in_its_next_turn(waking_hook, client, model, project):
+    client.new("a", first := model.script(tool("ListAgents")), harness="claude")
+    finish(client, "a")
+    (project / "go").touch()
+    until(lambda: "next turn" in str(messages(client, "a", "session_update")) or len(first.requests) > 2)
+    assert len(first.requests) == 2
+    assert "medlar" in first.heard
+    client.ask("a", second := model.script())
+    assert "quince" in second.heard
+
+
+def test_codex_has_no_goal_that_would_resume_it(client, model):
+    client.new("a", script := model.script(codex_tool_names()), harness="codex")
+    finish(client, "a")
+    assert "apply_patch" in script.requests[-1].items[-1][1]
+    assert "create_goal" not in script.requests[-1].items[-1][1]
 
 
 def turn_in_mode(client, model, project, harness, name):
