@@ -50,4 +50,5 @@ class Batch(Changes):
         self.outputs: list[Output] = []
         self.sends: list[Send] = []
         self.afterwards: list[Callable[[], object]] = []  # the engine's, once the outputs have left
+        self.undo: list[Callable[[], object]] = []  # of changes to what only memory holds, if it is dropped
         self.is_last = False  # later inputs must see this batch in the archive, so it takes no more

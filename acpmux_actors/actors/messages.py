@@ -5,8 +5,8 @@ from typing import Literal
 from msgspec import Struct, UnsetType
 
 from acpmux_actors.core.mail import Asker, Mail
-from acpmux_actors.core.state import Announcement, Offer, Pause, SessionState, Standing
-from acpmux_actors.core.vocabulary import Json, Policy, WaitReason
+from acpmux_actors.core.state import Announcement, KeptWorktree, Offer, Pause, SessionState, Standing
+from acpmux_actors.core.vocabulary import Json, PauseCause, Policy, WaitReason
 from acpmux_actors.protocol.frames import FromHost
 
 TIMER = "timer"
@@ -51,6 +51,10 @@ class Unqueue(Message, frozen=True):
     prompt_id: str
     by_agent: str | None
     asker: Asker
+
+
+class ParentMailed(Message, frozen=True):
+    """The parent has accepted a message from this session that wakes it."""
 
 
 class Announced(Message, frozen=True):
@@ -110,7 +114,8 @@ class Create(Message, frozen=True):
     model: str | None = None
     cwd: str | None = None
     host: str | None = None
-    worktree: bool = False
+    worktree: bool | None = None
+    with_changes: bool | None = None
     coordinator: bool = False
     first_mail: Mail | None = None
     fork_of: str | None = None
@@ -129,6 +134,7 @@ class Remove(Message, frozen=True):
 
 class ChildRemoved(Message, frozen=True):
     id: str
+    kept: list[KeptWorktree]
 
 
 class Halt(Message, frozen=True):
@@ -142,7 +148,10 @@ class Resume(Message, frozen=True):
 
 
 class Lift(Message, frozen=True):
-    act: str | None  # None lifts any pause
+    """Lifts a pause that has this act and this cause. None is any."""
+
+    act: str | None = None
+    cause: PauseCause | None = None
 
 
 class Interrupt(Message, frozen=True):
@@ -185,7 +194,7 @@ class Log(Message, frozen=True):
 
 class Admit(Message, frozen=True):
     state: SessionState
-    worktree: bool
+    worktree: bool | None
     asker: Asker
 
 
@@ -213,14 +222,22 @@ class Spent(Message, frozen=True):
 
 
 class Progress(Message, frozen=True):
-    """The person spoke, or an agent did something other than pass mail."""
+    """An agent did something other than pass mail."""
+
+
+class PersonActed(Message, frozen=True):
+    pass
+
+
+class SetShared(Message, frozen=True):
+    shared: bool
 
 
 class WaitedInVain(Message, frozen=True):
     id: str
 
 
-class RootResumed(Message, frozen=True):
+class RenewBudget(Message, frozen=True):
     pass
 
 

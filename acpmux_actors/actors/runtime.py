@@ -11,6 +11,7 @@ from acpmux_actors.actors.batch import Answer, Batch, Notify
 from acpmux_actors.actors.messages import Answered, Message
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mail import Asker
+from acpmux_actors.core.masking import Masker
 from acpmux_actors.core.settings import Settings
 from acpmux_actors.core.state import SessionState
 from acpmux_actors.core.vocabulary import Json
@@ -72,11 +73,18 @@ class Secrets:
         self.new_token = new_token
         self.tree_env: dict[str, dict[str, str]] = {}
         self.mcp_servers: dict[str, list[Json]] = {}
+        self._masked: dict[str, str] | None = None
 
     def keep_env(self, root_id: str, env: dict[str, str]) -> None:
         """Roots made one after another mostly have the same, and share it."""
         latest = next(reversed(self.tree_env.values()), None)
         self.tree_env[root_id] = latest if latest is not None and latest == env else env
+
+    def masker(self, root_id: str) -> Masker:
+        env = self.tree_env.get(root_id, self.daemon_env)
+        if self._masked is not env:
+            self._masked, self._masker = env, Masker(env)
+        return self._masker
 
     def forget(self, session_id: str) -> None:
         self.tree_env.pop(session_id, None)
@@ -97,6 +105,7 @@ class Runtime:
         self.archive = store
         self.settings = settings
         self.settings_problem: str | None = None  # the settings are only stand-ins, so no agent may start
+        self.trusted: list[str] = []
         self.secrets = secrets
         self.batch = Batch()
         self.now = 0
@@ -193,6 +202,8 @@ class Runtime:
 
     def abort(self) -> None:
         """Forgets all that is not committed. Each actor is loaded again when it is next told something."""
+        for undo in reversed(self.batch.undo):
+            undo()
         self.batch = Batch()
         self._ready.clear()
         self._last.clear()

@@ -11,8 +11,10 @@ from acpmux_actors.actors.session.actor import Session
 from acpmux_actors.actors.watches import Watches
 from acpmux_actors.core import guards, names
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.core.roster import Roster
-from acpmux_actors.core.state import Pause, TreeState
+from acpmux_actors.core.roster import PAST_BUDGET, Roster
+from acpmux_actors.core.state import Pause, SessionState, TreeState
+from acpmux_actors.core.vocabulary import PauseCause
+from acpmux_actors.presets import preset_for
 from acpmux_actors.protocol.events import CapacitySet
 
 
@@ -41,10 +43,12 @@ class TreeCapacity(Actor):
             raise Refusal(
                 "name.taken", f"{state.name} already exists. Send it a message, or pick another name."
             )
+        if self.tree.max_tokens:
+            check_reports_tokens(runtime, state)
         if state.admitted:
             self._check_slot_and_budget(state.parent_id is not None)
-            self.tree.turns += 1
-        if message.worktree or (self.tree.worktrees and state.parent_id):
+            self._count_turns(1)
+        if message.worktree or (message.worktree is None and self.tree.worktrees and state.parent_id):
             state.branch = names.branch_for(state.name, state.id)
         self.tree.chatter = self.tree.vain_waits = 0
         self._save()
@@ -64,9 +68,9 @@ class TreeCapacity(Actor):
                 "Do the work yourself, or end your turn and try again when a report wakes you.",
                 holders=holders,
             )
-        if reason := self._overspent():
-            self._pause(reason)
-            raise Refusal("session.paused", f"The tree is paused: {reason}. End your turn.")
+        if tripped := self._overspent():
+            self._pause(*tripped)
+            raise Refusal("session.paused", f"The tree is paused: {tripped[1]}. End your turn.")
 
     def abandon(self, message: m.Abandon) -> None:
         self.runtime.tell(message.id, message)
@@ -100,10 +104,10 @@ class TreeCapacity(Actor):
             if self._has_worked and not self.roster.at_work:
                 self._has_worked = False
                 self.runtime.notify("tree_quiet", self.tree.root_id, self.root_name)
-        elif reason := self._overspent():
-            self._pause(reason)
+        elif (tripped := self._overspent()) and member.claim and member.claim[0] != PAST_BUDGET:
+            self._pause(*tripped)
         else:
-            self.tree.turns += 1
+            self._count_turns(1)
             self._save()
             self.roster.note(replace(member, admitted=True, claim=None))
             self.runtime.tell(member.id, m.Admitted())  # its answer brings the next review
@@ -137,15 +141,19 @@ class TreeCapacity(Actor):
 
     def spent(self, message: m.Spent) -> None:
         tree = self.tree
-        tree.turns = max(0, tree.turns + message.turns)
+        self._count_turns(message.turns)
         tree.tokens += message.tokens
         tree.chatter += message.messages
         self._save()
-        if reason := guards.looping(tree, self.runtime.settings.loop_guard):
+        if tripped := guards.looping(tree, self.runtime.settings.loop_guard):
             tree.chatter = tree.vain_waits = 0  # the person may resume only a part, which must be guarded too
-            self._pause(reason)
-        elif message.tokens and (reason := guards.out_of_tokens(tree)):
-            self._pause(reason)
+            self._pause(*tripped)
+        elif message.tokens and (tripped := guards.out_of_tokens(tree)):
+            self._pause(*tripped)
+
+    def _count_turns(self, turns: int) -> None:
+        self.tree.turns = max(0, self.tree.turns + turns)
+        self.tree.unattended_turns = max(0, self.tree.unattended_turns + turns)
 
     def waited_in_vain(self, message: m.WaitedInVain) -> None:
         if all(other.in_wait or other.id == message.id for other in self.roster.at_work.values()):
@@ -157,9 +165,17 @@ class TreeCapacity(Actor):
             self.tree.chatter = self.tree.vain_waits = 0
             self._save()
 
-    def root_resumed(self, _: m.RootResumed) -> None:
+    def person_acted(self, _: m.PersonActed) -> None:
+        self.tree.chatter = self.tree.vain_waits = self.tree.unattended_turns = 0
+        self._save()
+
+    def set_shared(self, message: m.SetShared) -> None:
+        self.tree.shared = message.shared
+        self.runtime.batch.is_last = True
+        self._save()
+
+    def renew_budget(self, _: m.RenewBudget) -> None:
         """Only a budget that is used up starts again, so that an unrelated pause buys no more."""
-        self.tree.chatter = self.tree.vain_waits = 0
         if guards.out_of_turns(self.tree):
             self.tree.turns = 0
         if guards.out_of_tokens(self.tree):
@@ -173,11 +189,12 @@ class TreeCapacity(Actor):
             self.tree.max_tokens = message.tokens
         self._save()
 
-    def _overspent(self) -> str | None:
-        return guards.out_of_turns(self.tree) or guards.out_of_tokens(self.tree)
+    def _overspent(self) -> guards.Tripped:
+        most_turns = self.runtime.settings.unattended_turns
+        return guards.over_budget(self.tree) or guards.unattended(self.tree, most_turns)
 
-    def _pause(self, reason: str) -> None:
-        pause = Pause(reason=reason, act=self.runtime.new_id("pause"))
+    def _pause(self, cause: PauseCause, reason: str) -> None:
+        pause = Pause(reason, self.runtime.new_id("pause"), cause)
         self.runtime.tell(self.tree.root_id, m.Halt(pause, cancel=False, tree=True))
 
     def _save(self) -> None:
@@ -195,6 +212,21 @@ class TreeCapacity(Actor):
         m.Spent: spent,
         m.WaitedInVain: waited_in_vain,
         m.Progress: progress,
-        m.RootResumed: root_resumed,
+        m.PersonActed: person_acted,
+        m.SetShared: set_shared,
+        m.RenewBudget: renew_budget,
         m.SetBudget: set_budget,
     }
+
+
+def check_reports_tokens(runtime: Runtime, state: SessionState) -> None:
+    """An agent with no preset can be counted once it has reported, or its parent of the same harness has."""
+    parent = runtime.archive.session(state.parent_id) if state.parent_id else None
+    if not preset_for(state.harness, runtime.settings, state.recognised).reports_tokens and not any(
+        each and each.harness == state.harness and each.tokens is not None for each in (state, parent)
+    ):
+        raise Refusal(
+            "budget.unsupported",
+            f"A token budget could not count {state.name}: the {state.harness} harness reports no token use. "
+            "Choose another harness, or give the tree a budget of turns instead.",
+        )

@@ -4,7 +4,7 @@ Every question that is asked once per message costs the same with ten thousand i
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from operator import attrgetter
 
 from acpmux_actors.core import digest
@@ -88,8 +88,10 @@ class Mailbox:
         self._turn = number
         if prompt := self.next_prompt():
             resumes = (mail for mail in self._jumpers.values() if mail.kind == "auto_resume")
-            prompt = next(resumes, prompt)  # the work that was cut short comes before what was to follow it
-            return self.take(0, [prompt, *digest.fitting(self._riders())])
+            # The work that was cut short comes before what was to follow it.
+            resume = list(islice(resumes, 1))
+            first = [prompt, *resume] if prompt.possible_repeat else resume or [prompt]
+            return self.take(0, [*first, *digest.fitting(self._riders())])
         return self.take(0, digest.fitting(self._jumpers_first(self.waiting)))
 
     def _riders(self) -> Iterator[Mail]:

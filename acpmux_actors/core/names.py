@@ -47,6 +47,16 @@ def branch_for(name: str, session_id: str) -> str:
     return f"acpmux-{re.sub(r'[^A-Za-z0-9_]+', '-', name)[-60:].strip('-')}-{session_id[-10:]}"
 
 
+def worktree_of(cwd: str) -> tuple[str, str] | None:
+    """The path and the branch of the worktree of acpmux's that a directory is in."""
+    found = re.match(r".*/worktrees/(acpmux-[\w-]+)(?=/|$)", cwd)
+    return (found[0], found[1]) if found else None
+
+
+def listed(items: list[str], most: int = 10) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
 def not_found(wanted: str, names: Iterable[str]) -> Refusal:
     from difflib import get_close_matches
 

@@ -2,20 +2,26 @@
 
 from typing import Literal
 
-from acpmux_actors.core.vocabulary import Json, Policy
+from acpmux_actors.core.vocabulary import Access, Json, Place, Policy
 
 Verdict = Literal["allow", "reject"]
 
-_READS = ("read", "search", "think")
-_ALLOWED = {"approve-reads": _READS, "approve-edits": (*_READS, "edit")}
 
-
-def verdict(policy: Policy, tool_kind: object) -> Verdict | None:
-    if policy == "deny-all":
+def verdict(policy: Policy, access: Access | None, places: list[Place]) -> Verdict | None:
+    """`access` is None for a request that does more than read or edit files."""
+    if policy == "deny-all" or edits_another_checkout(access, places):
         return "reject"
-    if policy == "approve-all" or tool_kind in _ALLOWED.get(policy, ()):
+    if policy == "approve-all":
+        return "allow"
+    if access == "read" and policy in ("approve-reads", "approve-edits") and "outside" not in places:
+        return "allow"
+    if access == "edit" and policy == "approve-edits" and set(places) == {"own"}:
         return "allow"
     return None
+
+
+def edits_another_checkout(access: Access | None, places: list[Place]) -> bool:
+    return access == "edit" and "other_checkout" in places
 
 
 def option_for(verdict: Verdict, options: list[Json]) -> str | None:

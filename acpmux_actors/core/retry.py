@@ -32,7 +32,6 @@ class Backoff(Struct, omit_defaults=True):
     retry_at: int | None = None  # until then the session starts nothing by itself
     resume: str | None = None  # the cause to tell the agent, if its work is to go on
     resume_order: int = 0  # that work's place in the line for a slot
-    was_promised: bool = False  # the parent has been told that a retry follows
     start_error: str | None = None  # until a start succeeds
 
     def note(self, failure: Failure, now: int, delays: Sequence[int]) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from acpmux_actors.core.state import Standing
 
+PAST_BUDGET = -1  # the rank of a claim for a prompt that the person sent when the budget was used up
+
 
 class Roster:
     def __init__(self, root_id: str, standings: Iterable[Standing] = ()) -> None:

@@ -62,6 +62,7 @@ class Settings(Section, frozen=True):
     idle_agent_ms: Count = 600_000
     max_idle_agents: Count = 10
     loop_guard: Count = 200
+    unattended_turns: Count = 1_000
     stall_ms: Count = 1_200_000
     worktree_setup: Argv | None = None
     notify_command: Argv | None = None

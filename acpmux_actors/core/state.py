@@ -7,12 +7,15 @@ from msgspec import Struct, field
 from acpmux_actors.core.mail import Asker, Mail
 from acpmux_actors.core.retry import Backoff, Failure
 from acpmux_actors.core.turn_cap import effective_cap_ms
-from acpmux_actors.core.vocabulary import Outcome, Policy, Status
+from acpmux_actors.core.vocabulary import Access, Outcome, PauseCause, Place, Policy, Status
 from acpmux_actors.core.waves import Waves
 
+CUT_SHORT = ("refusal", "max_tokens", "max_turn_requests")  # stop reasons that leave the work undone
 LOCAL = ""  # the name of the link to this machine's host
 
-Deadline = Literal["cap", "stall", "cancel", "settle", "start", "idle", "retry", "late", "progress", "wait"]
+Deadline = Literal[
+    "cap", "stall", "cancel", "settle", "start", "idle", "retry", "late", "progress", "wait", "worktree"
+]
 
 
 class Record(Struct, omit_defaults=True):
@@ -26,6 +29,7 @@ class Ending(Record, kw_only=True):
     stop_reason: str | None = None
     failure: Failure | None = None
     tokens: int | None = None
+    is_cut: bool = False  # the agent never answered the prompt
     steer_unsent: bool = False  # the steer in flight is known not to have reached the agent
 
 
@@ -40,6 +44,10 @@ class Turn(Record, kw_only=True):
     cancelled: bool = False
     mutes_messages: bool = False
     extended: bool = False  # a steer began more work, for which no prompt is open
+    had_edit_refused: bool = False
+    mailed_parent_at: int = 0  # the seq at which it last woke its parent with a message
+    context_tokens: int = 0  # of its latest model call
+    tokens_read: int = 0  # of them all
     waves: Waves = field(default_factory=Waves)
 
 
@@ -60,10 +68,20 @@ class AgentRequest(Record, kw_only=True):
     asker: Asker | None = None
 
 
+class Permission(Record, kw_only=True):
+    request_id: bytes  # JSON, as are the next two
+    tool_call: bytes
+    options: bytes
+    at: int
+    access: Access | None = None
+    places: list[Place] = []
+
+
 class Process(Record, kw_only=True):
     stream: str
     token_hash: str
     strict: bool  # started under deny-all
+    needs_no_trust: bool = False  # started under approve-all
     phase: Literal["starting", "opening", "tuning", "ready", "parking", "stopping"] = "starting"
     reachable: bool = True
     link_error: str | None = None
@@ -74,6 +92,7 @@ class Process(Record, kw_only=True):
     timed_out: bool = False
     writes: int = 0  # also the id of the last request
     requests: dict[str, AgentRequest] = {}
+    locating: dict[str, Permission] = {}  # permission requests whose paths the host has yet to place
     to_choose: list[str] = []
     steers: bool = False
     shows_tool_calls: bool = False
@@ -85,13 +104,6 @@ class Process(Record, kw_only=True):
     @property
     def is_starting(self) -> bool:
         return self.phase in ("starting", "opening", "tuning")
-
-
-class Permission(Record, kw_only=True):
-    request_id: bytes  # JSON, as are the next two
-    tool_call: bytes
-    options: bytes
-    at: int
 
 
 class ToolCall(Record, kw_only=True):
@@ -115,14 +127,24 @@ class Creation(Record, kw_only=True):
     offer: str | None = None
 
 
+class KeptWorktree(Struct, frozen=True):
+    name: str  # of the session
+    branch: str
+    path: str
+    reason: str
+
+
 class Removal(Record, kw_only=True):
     askers: list[Asker]
     children: list[str]
+    awaits_host: bool = False  # for the removal of its worktree
+    kept: list[KeptWorktree] = []  # in its whole subtree
 
 
 class Pause(Struct, frozen=True):
     reason: str
     act: str  # shared by all the sessions that one act paused
+    cause: PauseCause = "cancel"
 
 
 class Offer(Struct, frozen=True):
@@ -169,11 +191,15 @@ class SessionState(Record, kw_only=True):
     parent_id: str | None = None
     created_at: int
     harness: str
+    recognised: str | None = None  # the built-in harness that its agent turned out to be
     cwd: str  # as its host calls it
     host: str | None = None
     link: str = LOCAL
     within: list[str] = []  # the directories that the person chose for it and its ancestors
     branch: str | None = None
+    left_out: list[str] = []  # the untracked files that its worktree did not get
+    with_changes: bool | None = None  # whether its worktree, and its descendants', get uncommitted edits
+    umask: int | None = None
     policy: Policy  # a copy of the root's
     choices: dict[str, str | bool] = {}  # mode, model and config options, set again in each new process
     answers_offer: tuple[str, str] | None = None  # the offerer's id, and the title
@@ -185,6 +211,7 @@ class SessionState(Record, kw_only=True):
     creation: Creation | None = None
     removal: Removal | None = None
     paused: Pause | None = None
+    prompted_to: int = 0  # the person's prompts up to this id get their turns though the budget is used up
     backoff: Backoff = field(default_factory=Backoff)
     deadlines: dict[Deadline, int] = {}
 
@@ -215,6 +242,7 @@ class SessionState(Record, kw_only=True):
     text_from: int = 0  # where the message now being written starts
     calls_from: int = 0  # where the oldest of the agent's unfinished tool calls starts
     spoke_late: bool = False
+    refused_edits: int = 0  # turns in a row in which it tried to edit another checkout
 
     @property
     def cap_ms(self) -> int | None:
@@ -240,6 +268,22 @@ class SessionState(Record, kw_only=True):
     @property
     def at_work(self) -> bool:
         return bool(self.admitted or self.claim or self.creation or self.is_retrying)
+
+    @property
+    def needs_host(self) -> bool:
+        return bool(self.process or (self.removal and self.removal.awaits_host))
+
+    @property
+    def failure(self) -> str | None:
+        """Why its work is undone, if nothing is about to take it up again."""
+        last = self.last
+        if self.at_work:
+            return None
+        if self.backoff.start_error or not last:
+            return self.backoff.start_error
+        return last.error or (
+            f"it stopped with {last.stop_reason}" if last.stop_reason in CUT_SHORT else None
+        )
 
     @property
     def is_live(self) -> bool:
@@ -270,9 +314,12 @@ class TreeState(Record, kw_only=True):
     root_id: str
     capacity: int
     worktrees: bool = False
+    shared: bool = False  # other trees' agents may read and mail it
+    uses_daemon_env: bool = False  # whoever made it gave none
     max_turns: int | None = None
     max_tokens: int | None = None
     turns: int = 0
     tokens: int = 0
+    unattended_turns: int = 0  # since the person's last input
     chatter: int = 0  # messages and reports since the last sign of progress
     vain_waits: int = 0  # likewise: waits that brought nothing while nobody did anything but wait

@@ -12,6 +12,7 @@ Status = Literal[
 ]
 WaitReason = Literal["person", "paused", "turn_cap", "mail", "capacity", "nothing_running", "timeout"]
 PauseCause = Literal["cancel", "stop", "retries", "budget", "unattended", "loop", "environment", "untrusted"]
+Access = Literal["read", "edit"]
 # Where a path leads. The first that holds counts.
 Place = Literal[
     "other_checkout",  # for a session in a worktree of acpmux's: any other checkout of that repository

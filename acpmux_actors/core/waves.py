@@ -19,11 +19,12 @@ class Waves(Struct, omit_defaults=True):
     others: int = 0  # the last with anyone else's
     notice: int = 0  # the turn cap's
 
-    # Output and tool calls come by two pipes, so a call that the output shows as finished may be older than
-    # the one whose result had mail attached. Counting them tells.
+    # An agent may drop a call without a word. So mail that went with a result has surfaced only once the
+    # agent has shown every call that it made as finished.
+    has_attached: bool = False
     calls_made: int = 0
     calls_shown: int = 0
-    attached_after: int = 0
+    errors_to_show: int = 0
 
     def send(self, *, person: bool = False, others: bool = False, notice: bool = False) -> int:
         self.sent += 1
@@ -33,7 +34,7 @@ class Waves(Struct, omit_defaults=True):
         return self.sent
 
     def attached(self) -> None:
-        self.taken, self.attached_after = self.sent, self.calls_made
+        self.taken, self.has_attached = self.sent, True
 
     def accepted(self) -> None:
         self.request, self.taken = None, self.sent
@@ -43,8 +44,14 @@ class Waves(Struct, omit_defaults=True):
         self.person, self.others, self.notice = (0 if mark == self.sent else mark for mark in marks)
         self.request = None
 
-    def tool_finished(self, *, can_count: bool) -> None:
-        if self.calls_shown >= self.attached_after or not can_count:
+    def call_shown(self, *, failed: bool) -> None:
+        """A failure that no error of ours accounts for is a call that the agent dropped."""
+        if not failed or self.errors_to_show:
+            self.calls_shown += 1
+            self.errors_to_show -= failed
+
+    def tool_finished(self) -> None:
+        if not self.has_attached or self.calls_shown >= self.calls_made:
             self.surfaced = self.taken
 
     def model_spoke(self) -> range:

@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec import Raw
 
-from acpmux_actors.actors.messages import Message
+from acpmux_actors.actors.messages import Lift, Message
+from acpmux_actors.core import names
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mail import Asker
 from acpmux_actors.core.state import SessionState
 from acpmux_actors.daemon.connection import Connection
 from acpmux_actors.protocol import jsonrpc
+from acpmux_actors.system.home import without_session
 
 if TYPE_CHECKING:
     from acpmux_actors.daemon.engine import Engine
@@ -51,7 +53,7 @@ class Call:
     @property
     def agent(self) -> SessionState | None:
         """The caller's session, if it is an agent and known."""
-        agent_id = self.connection.agent_id
+        agent_id = self.connection.caller.id
         return self.archive.session(agent_id) if agent_id else None
 
     @property
@@ -59,7 +61,32 @@ class Call:
         return agent.name if (agent := self.agent) else None
 
     def find(self, target: str) -> SessionState:
-        return self.archive.find(target, parent=self.agent_name)
+        return self.connection.caller.find(self.archive, target)
+
+    def may_reach(self, name: str) -> bool:
+        return self.connection.caller.may_reach(self.archive, name)
+
+    def keep_env(self, root_id: str, env: dict[str, str]) -> None:
+        secrets = self.runtime.secrets
+        secrets.keep_env(root_id, without_session(env))
+        self.runtime.batch.undo.append(lambda: secrets.tree_env.pop(root_id))
+
+    def lend_environment(self, name: str) -> None:
+        """A tree that has lost its environment takes the person's, and goes on."""
+        connection, secrets = self.connection, self.runtime.secrets
+        if connection.is_agent:
+            return
+        root_id, root = self.archive.resolve(names.root_of(name))
+        if root_id in secrets.tree_env:
+            return
+        env, tree = connection.env, self.archive.tree(root_id)
+        if env is None:
+            is_daemons = tree and tree.uses_daemon_env
+            env = secrets.daemon_env if is_daemons else self.engine.ports.environment_of(connection.pid)
+        if env is not None:
+            self.keep_env(root_id, env)
+            for session_id, _ in [(root_id, root), *self.archive.below(root)]:
+                self.runtime.tell(session_id, Lift(cause="environment"))
 
     def require_person(self, what: str | None = None) -> None:
         if self.connection.is_agent:

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from acpmux_actors.actors.caller import Caller
 from acpmux_actors.core.limits import LINE_BYTES, MIB
 from acpmux_actors.daemon.ports import Peer
 from acpmux_actors.protocol.lines import LineBuffer
@@ -24,9 +25,11 @@ class Replay:
 
 
 class Connection:
-    def __init__(self, peer: Peer, on_output: "Callable[[Connection], None]") -> None:
-        self.is_agent = False
-        self.agent_id: str | None = None  # the agent's session, if it is known
+    def __init__(self, peer: Peer, on_output: "Callable[[Connection], None]", pid: int) -> None:
+        self.caller = Caller()
+        self.pid = pid
+        self.env: dict[str, str] | None = None
+        self.umask: int | None = None
         self.lines = LineBuffer()
         self.tickets: set[str] = set()
         self.asked: set[str] = set()  # the permission requests that it has been sent
@@ -37,6 +40,10 @@ class Connection:
         self._backlog: deque[bytes | Replay | Iterator[bytes]] = deque()
         self._backlog_bytes = 0
         self._is_paused = False
+
+    @property
+    def is_agent(self) -> bool:
+        return self.caller.is_agent
 
     @property
     def is_behind(self) -> bool:

@@ -41,6 +41,7 @@ class Engine:
             if not any(state.turn for state in store.live()):
                 raise
             self.runtime.settings_problem = refusal.message  # running agents need a daemon all the same
+        self.runtime.trusted = list(ports.read_trusted())
         self._stepper = Stepper(self.runtime, ports, self)
         self.submit = self._stepper.submit
         self.ring = self._stepper.ring
@@ -60,7 +61,9 @@ class Engine:
         for state in live:
             self.submit(Tell(runtime, state.id, m.Adopt()))
         self.ring()
-        in_use = [state.link for state in live if state.process] + runtime.archive.links_with_unsent_frames()
+        in_use = [
+            state.link for state in live if state.needs_host
+        ] + runtime.archive.links_with_unsent_frames()
         for link in dict.fromkeys([LOCAL, *in_use]):
             self.ports.dial(link)
 
@@ -74,7 +77,7 @@ class Engine:
 
     def connect(self, peer: Peer, lineage: list[int]) -> Connection:
         """`lineage` is the id of the client's process, then those of its ancestors."""
-        connection = Connection(peer, self._unflushed.setdefault)
+        connection = Connection(peer, self._unflushed.setdefault, lineage[0] if lineage else 0)
         identity.by_lineage(connection, self.runtime.archive, lineage, self.links[LOCAL].host_pid)
         return connection
 
@@ -95,6 +98,8 @@ class Engine:
     # The step
 
     def step(self) -> None:
+        if not self.links.has_tried_local:  # its host may have the trees' environments
+            return
         if self.runtime.settings_problem:
             with suppress(Refusal):
                 self.reload_settings()

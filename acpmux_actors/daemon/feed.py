@@ -75,6 +75,8 @@ class Feed:
         return views.acp_lines(self._archive, state, entry, known_as)
 
     def _send(self, connection: Connection, state: SessionState, entry: Entry, known_as: str | None) -> None:
+        if not connection.caller.may_reach(self._archive, state.name):  # it is no longer shared
+            return
         if connection.is_behind:
             self.replay(connection, state, entry.seq - 1, entry.seq, known_as)
         elif line := self._line(state, entry, known_as):
@@ -138,7 +140,9 @@ class Feed:
             for summary in list(self._withheld.values()):
                 self._show(summary)
         if batch.offers:
-            self._broadcast(None, "_acpmux/offers_changed", views.offers(self._archive))
+            for connection in self.watchers:
+                offers = views.offers(self._archive, connection.caller)
+                connection.send(jsonrpc.notification("_acpmux/offers_changed", offers))
 
     def _offer(self, new: wire.Summary, now: int) -> None:
         old = self._shown.get(new.session_id)
@@ -154,8 +158,10 @@ class Feed:
         self._shown[new.session_id] = new
         self._broadcast(new.name, "_acpmux/session_changed", new)
 
-    def _broadcast(self, name: str | None, method: str, params: object) -> None:
+    def _broadcast(self, name: str, method: str, params: object) -> None:
         line = jsonrpc.notification(method, params)
         for connection, top in self.watchers.items():
-            if top is None or name is None or names.is_within(name, top):
+            if (top is None or names.is_within(name, top)) and connection.caller.may_reach(
+                self._archive, name
+            ):
                 connection.send(line)

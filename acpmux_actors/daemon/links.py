@@ -40,6 +40,7 @@ class Links:
     ) -> None:
         self.runtime = runtime
         self.on_command = on_command  # with None when the link has gone down
+        self.has_tried_local = False
         self._ports = ports
         self._submit = submit
         self._links: dict[str, Link] = {}
@@ -79,6 +80,7 @@ class Links:
         """`why` explains a dial that failed. `is_lost` says that the host and its agents are gone."""
         link = self[name]
         link.reader, link.is_up = None, False
+        self.has_tried_local |= name == LOCAL
         self.on_command(name, None)
         self._submit(
             LinkInput(
@@ -92,7 +94,7 @@ class Links:
 
     def is_needed(self, name: str) -> bool:
         live = self.runtime.archive.live()
-        has_agents = any(state.process and state.link == name for state in live)
+        has_agents = any(state.needs_host and state.link == name for state in live)
         return name == LOCAL or has_agents or bool(self[name].window.unacknowledged)
 
     # In the step
@@ -104,6 +106,10 @@ class Links:
                 "Install the same version of acpmux-actors at both ends"
             )
         link.host_pid, link.is_welcomed, reader = welcome.pid, True, link.reader
+        if link.name == LOCAL:
+            self.has_tried_local = True
+            for env, trees in welcome.environments or ():
+                self.runtime.secrets.tree_env = dict.fromkeys(trees, env) | self.runtime.secrets.tree_env
 
         def resume() -> None:
             if link.reader is reader:

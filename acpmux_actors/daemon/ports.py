@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from acpmux_actors.core.settings import Settings
+from acpmux_actors.daemon.trust import Trusted
 
 
 class Peer(Protocol):
@@ -35,6 +36,13 @@ class Ports(Protocol):
 
     def read_settings(self) -> Settings:
         """The current ones. Raises a Refusal if they are bad."""
+
+    def read_trusted(self) -> Trusted: ...
+
+    def write_trusted(self, trusted: Trusted) -> None: ...
+
+    def environment_of(self, pid: int) -> dict[str, str] | None:
+        """Of a client's process, if it can be read."""
 
     def is_installed(self, program: str, env: Mapping[str, str]) -> bool: ...
 

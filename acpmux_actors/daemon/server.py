@@ -14,6 +14,7 @@ from acpmux_actors.daemon.config import ConfigFile
 from acpmux_actors.daemon.dialer import Dialer
 from acpmux_actors.daemon.engine import Engine
 from acpmux_actors.daemon.notifier import Notifier
+from acpmux_actors.daemon.trust import Trusted, TrustFile
 from acpmux_actors.store.store import Store
 from acpmux_actors.system.home import Home, listen
 from acpmux_actors.system.peers import is_host, peer_lineage
@@ -60,6 +61,7 @@ class Server:
         self.socket_path = home.socket
         self._loop = asyncio.get_running_loop()
         self._config = ConfigFile(home.config)
+        self._trust = TrustFile(home.trusted)
         self._alarm: asyncio.TimerHandle | None = None
         self._will_step = False
         self._finished: asyncio.Future[bool] = self._loop.create_future()
@@ -105,6 +107,19 @@ class Server:
 
     def read_settings(self) -> Settings:
         return self._config.read()
+
+    def read_trusted(self) -> Trusted:
+        return self._trust.read()
+
+    def write_trusted(self, trusted: Trusted) -> None:
+        self._trust.write(trusted)
+
+    def environment_of(self, pid: int) -> dict[str, str] | None:
+        import psutil
+
+        with suppress(psutil.Error):
+            return psutil.Process(pid).environ()
+        return None
 
     def is_installed(self, program: str, env: Mapping[str, str]) -> bool:
         return shutil.which(program, path=env.get("PATH")) is not None

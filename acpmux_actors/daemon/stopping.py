@@ -44,7 +44,7 @@ class Stopping:
     def _halt_all(self) -> None:
         runtime = self._runtime
         states = [] if self._keep_agents else runtime.live_sessions()
-        pause = Pause(reason="the daemon was stopped", act=runtime.new_id("pause"))
+        pause = Pause("the daemon was stopped", runtime.new_id("pause"), "stop")
         for state in states:
             if state.creation:
                 runtime.tell(state.id, m.Abandon(state.id))

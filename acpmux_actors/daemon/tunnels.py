@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from acpmux_actors.actors.batch import Send
+from acpmux_actors.actors.caller import Caller
 from acpmux_actors.daemon.connection import Connection
 from acpmux_actors.daemon.inputs import Do
 from acpmux_actors.protocol import frames
@@ -41,7 +42,8 @@ class Tunnels:
         tunnel = Tunnel(engine, link, frame.stream)
         if isinstance(frame, frames.Opened):
             self._open[tunnel] = connection = engine.connect(tunnel, lineage=[])
-            connection.agent_id = frame.agent.partition(".")[0] if frame.agent else None
+            state = engine.runtime.archive.session(frame.agent.partition(".")[0]) if frame.agent else None
+            connection.caller = Caller.agent(state)
         elif isinstance(frame, frames.Lines):
             if tunnel in self._open:
                 engine.receive(self._open[tunnel], frame.data)

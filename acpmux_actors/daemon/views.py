@@ -2,6 +2,7 @@
 
 from msgspec import Raw
 
+from acpmux_actors.actors.caller import Caller
 from acpmux_actors.core import names
 from acpmux_actors.core.mail import Mail, text_of
 from acpmux_actors.core.state import SessionState, TreeState
@@ -51,6 +52,8 @@ def summary(archive: Archive, state: SessionState, now: int) -> wire.Summary:
         tools_connected=state.tools_connected,
         created_at=state.created_at,
         tree=tree_settings(tree) if tree else None,
+        pause_cause=state.paused.cause if state.paused else None,
+        failure=state.failure,
     )
 
 
@@ -60,6 +63,7 @@ def tree_settings(tree: TreeState) -> wire.TreeSettings:
         budget=wire.Budget(turns=tree.max_turns, tokens=tree.max_tokens),
         spent=wire.Usage(turns=tree.turns, tokens=tree.tokens or None),
         worktrees=tree.worktrees,
+        shared=tree.shared,
     )
 
 
@@ -76,7 +80,7 @@ def queued(mail: Mail, is_capped: bool) -> wire.QueuedMail:
     )
 
 
-def offers(archive: Archive) -> wire.Offers:
+def offers(archive: Archive, caller: Caller) -> wire.Offers:
     return wire.Offers(
         offers=[
             wire.OpenOffer(
@@ -88,6 +92,7 @@ def offers(archive: Archive) -> wire.Offers:
                 at=each.at,
             )
             for each in archive.offers()
+            if caller.may_reach(archive, each.name)
         ]
     )
 

@@ -57,6 +57,7 @@ class _UpdateParams(Struct):
     update: Raw
 
 
+_VERSION_FIELD = Raw(b'"2.0"')
 _chunk_line = msgspec.json.Decoder(_ChunkLine).decode
 _update_params = msgspec.json.Decoder(_UpdateParams).decode
 _object = msgspec.json.Decoder(Json).decode
@@ -98,7 +99,9 @@ def _other(line: bytes) -> Update | jsonrpc.Message | Noise:
             return read_update(bytes(_update_params(message.params).update))
     except jsonrpc.BAD_JSON:
         return Noise(line)
-    return message if message.method or message.id else Noise(line)
+    # A log line can have an `id`, a `method` or an `error` too.
+    is_whole = message.method or (message.id and (message.result or message.error))
+    return message if is_whole and message.jsonrpc == _VERSION_FIELD else Noise(line)
 
 
 def read_update(json: bytes) -> Update:

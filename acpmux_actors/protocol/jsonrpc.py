@@ -23,6 +23,7 @@ _ANY_SURROGATE = re.compile(rb"\\u[dD]")
 class Message(Struct):
     """A request, notification or response. A part that is absent is an empty Raw, and so false."""
 
+    jsonrpc: Raw = Raw()
     id: Raw = Raw()
     method: str | None = None
     params: Raw = Raw()

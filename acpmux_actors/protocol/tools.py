@@ -1,7 +1,9 @@
 """The MCP tools that each agent gets: their arguments, and what the model is told about them."""
 
+from bisect import bisect
+from collections.abc import Sequence
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, Raw, Struct, field
@@ -13,6 +15,8 @@ from acpmux_actors.core.names import parent_of
 from acpmux_actors.core.vocabulary import Count, Json, WaitReason
 from acpmux_actors.protocol import jsonrpc
 from acpmux_actors.protocol.wire import Label
+
+T = TypeVar("T")
 
 SERVER = "acpmux"
 MCP_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
@@ -36,7 +40,8 @@ class Agent(Tool):
     )
     model: Annotated[str, Meta(description="Default: yours.")] | None = None
     cwd: Annotated[str, Meta(description="Inside the root's directory. Default: yours.")] | None = None
-    worktree: Annotated[bool, Meta(description="Give it its own git worktree, from your HEAD.")] = False
+    worktree: Annotated[bool, Meta(description="Whether it gets its own git worktree.")] | None = None
+    with_changes: Annotated[bool, Meta(description="Whether that has your uncommitted edits.")] | None = None
     host: Annotated[str, Meta(description="A configured machine. Default: yours.")] | None = None
 
 
@@ -66,6 +71,8 @@ class InterruptAgent(Tool):
 class ListAgents(Tool):
     """List the agents of your tree with their status, and its capacity and slots in use."""
 
+    offset: Count = 0
+
 
 class ReadAgent(Tool):
     """Read an agent's last result in full, a page at a time."""
@@ -83,6 +90,7 @@ class OfferSession(Tool):
 
 TOOLS: dict[str, type[Tool]] = {tool.__name__: tool for tool in Tool.__subclasses__()}
 
+MORE_MAIL = "More mail waits than fits here. Call WaitAgent for it, and end your turn if that brings none."
 WAIT_ADVICE = {
     "person": "The person has written. If you do not see the message, end your turn to get it.",
     "paused": "You are paused. End your turn.",
@@ -124,11 +132,22 @@ def greeting(name: str, asked_version: Any) -> Json:
     }
 
 
-def result(outcome: object, attached: list[Json]) -> Json:
-    failed = isinstance(outcome, Refusal)
+def as_json(outcome: Json | Refusal) -> Json:
     if isinstance(outcome, Refusal):
-        outcome = {"reason": outcome.reason, "message": outcome.message, **outcome.data}
+        return {"reason": outcome.reason, "message": outcome.message, **outcome.data}
+    return outcome
+
+
+def result(outcome: Json, attached: list[Json], failed: bool) -> Json:
     return {"content": [text_block(jsonrpc.encode(outcome).decode()), *attached], "isError": failed}
+
+
+def page(items: Sequence[T], offset: int, room_bytes: int) -> tuple[Sequence[T], int | None]:
+    """As many items or characters from `offset` on as fit as JSON, and the next offset if any are left."""
+    counts = range(1, min(len(items) - offset, room_bytes) + 1)
+    fit = bisect(counts, room_bytes, key=lambda count: len(jsonrpc.encode(items[offset : offset + count])))
+    end = offset + max(fit, 1)
+    return items[offset:end], end if end < len(items) else None
 
 
 def wait_result(reason: WaitReason) -> Json:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
+from acpmux_actors.core.state import KeptWorktree
 from acpmux_actors.core.vocabulary import Count, Delivery, Json, Outcome, PauseCause, Policy, Positive, Status
 
 Umask = Annotated[int, Meta(ge=0, le=0o777)]
@@ -464,13 +465,6 @@ class Removed(Open):
 
 class Ok(Open):
     ok: bool = True
-
-
-class KeptWorktree(Open):
-    name: str  # of the session
-    branch: str
-    path: str
-    reason: str
 
 
 class SessionsRemoved(Ok, kw_only=True):

@@ -63,8 +63,9 @@ class Archive:
         within = self._sessions("live AND name >= ?1 AND name < ?1 || '0'", top)
         return (state for state in within if names.is_within(state.name, top))
 
-    def roots_after(self, state: SessionState) -> Iterator[SessionState]:
-        return self._sessions("number > ? AND NOT instr(name, '/')", state.number)
+    def mentioning(self, text: str) -> Iterator[SessionState]:
+        """Those whose record holds this text anywhere, which spares decoding all the others."""
+        return self._sessions("instr(record, ?)", text.encode())
 
     def at_work_below(self, name: str) -> list[str]:
         below = self._sessions(f"live AND published AND {_BELOW}", name)

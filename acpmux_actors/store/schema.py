@@ -2,6 +2,8 @@
 
 import sqlite3
 
+import msgpack
+
 # Mail and events are keyed by `session number << SEQ_BITS | seq`, so that a session's rows lie together
 # and need no index. Records are msgpack.
 SEQ_BITS = 36
@@ -39,6 +41,9 @@ MIGRATIONS = [
         link TEXT, number INTEGER, frame BLOB NOT NULL, PRIMARY KEY (link, number)
     ) WITHOUT ROWID;
     """,
+    """
+    UPDATE sessions SET record = with_pause_cause(record) WHERE instr(record, CAST('paused' AS BLOB));
+    """,
 ]
 FORMAT = len(MIGRATIONS)
 
@@ -62,5 +67,15 @@ def migrate(db: sqlite3.Connection) -> None:
     found = format_of(db)
     db.execute(f"PRAGMA page_size = {PAGE_BYTES}")
     db.execute("PRAGMA journal_mode = WAL")
+    db.create_function("with_pause_cause", 1, _with_pause_cause)
     for number, script in enumerate(MIGRATIONS[found:], found + 1):
         db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+
+
+def _with_pause_cause(record: bytes) -> bytes:
+    """Format 1 has only the words."""
+    causes = {"the daemon": "stop", "its retries": "retries", "the tree": "budget", "loop guard": "loop"}
+    session = msgpack.unpackb(record)
+    if pause := session.get("paused"):
+        pause["cause"] = next((causes[each] for each in causes if pause["reason"].startswith(each)), "cancel")
+    return msgpack.Packer().pack(session)

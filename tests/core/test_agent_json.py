@@ -47,6 +47,8 @@ def test_only_chunks_of_one_message_are_joined():
     ids=lambda line: line[:30].decode(),
 )
 def test_a_line_that_is_not_acp_is_noise_and_its_neighbours_are_kept(line):
-    before, noise, after = acp.read_lines(chunk("a") + line + b"\n" + b'{"id": 1, "result": {}}\n')
+    before, noise, after = acp.read_lines(
+        chunk("a") + line + b"\n" + b'{"jsonrpc": "2.0", "id": 1, "result": {}}\n'
+    )
     assert (before.text, noise) == ("a", acp.Noise(line))
     assert isinstance(after, jsonrpc.Message)

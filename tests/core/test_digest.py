@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from acpmux_actors.core import digest
 from acpmux_actors.core.limits import DIGEST_BYTES
-from acpmux_actors.core.mail import Mail, Provenance
+from acpmux_actors.core.mail import Mail, Provenance, text_block
 from acpmux_actors.core.mailbox import Mailbox
 
 quick = settings(derandomize=True, max_examples=80, deadline=None)
@@ -16,7 +16,7 @@ def message(number, text, sender="lead/lane"):
 
 
 def rendered(mails):
-    [block] = digest.render(mails)
+    [block] = digest.render(mails, lambda text: [text_block(text)])
     return block["text"]
 
 

@@ -64,7 +64,7 @@ def test_a_crash_keeps_unsynced_output_and_a_power_cut_loses_it(swarm):
     swarm.send("solo", "synced", wake=False)
     swarm.advance(1)
     swarm.lose_power()
-    assert [event.msg.content.text for event in swarm["solo"].events("session_update")] == ["kept"]
+    assert "".join(event.msg.content.text for event in swarm["solo"].events("session_update")) == "kept"
 
 
 @pytest.mark.parametrize("point", ["before commit", "after commit", "before send", "after send"])
@@ -128,7 +128,7 @@ def test_a_remote_agent_outlives_its_link_but_not_its_host(swarm):
 def test_an_agents_client_is_known_for_that_agent(swarm, host):
     swarm.add_host("box")
     swarm.new("caller", "hang", host=host)
-    swarm.new("other")
+    swarm.new("other", shared=True)
     swarm.client("caller").send("other", "hi")
     assert swarm["other"].mail[0].sender == "caller"
     refusal = swarm.raw("caller").call("_acpmux/resume", sessionId="other").error

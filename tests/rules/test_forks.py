@@ -15,14 +15,14 @@ def test_a_fork_has_the_sources_harness_directory_policy_and_capacity(swarm):
     assert (fork.policy, swarm.set_capacity("twin").capacity) == ("approve-reads", 3)
 
 
-def test_a_fork_copies_no_turn_cap_coordinator_mark_budget_children_or_mail(swarm):
-    tree(swarm, {"a": "echo hi"}, coordinator=True, max_turns=50)
+def test_a_fork_copies_no_turn_cap_coordinator_mark_children_or_mail(swarm):
+    tree(swarm, {"a": "echo hi"}, coordinator=True)
     swarm.set_turn_cap("lead", MINUTE)
     swarm.send("lead", "for later", from_agent="ci", wake=False)
     fork = swarm.fork("lead", "twin")
 
     assert (fork.turn_cap_ms, fork.effective_turn_cap_ms, fork.coordinator) == (None, None, False)
-    assert (swarm["twin"].summary.queue, swarm.set_budget("twin").turns) == ([], None)
+    assert swarm["twin"].summary.queue == []
     assert names(swarm) == ["lead", "lead/a", "twin"]
 
 

@@ -254,8 +254,8 @@ def test_two_roots_that_thank_each_other_are_paused_too(swarm):
     swarm.configure(loop_guard=10)
     swarm.script({"*": thank})
     swarm.traits("*", steering="declines")
-    swarm.new("other")
-    swarm.new("lead", "go")
+    swarm.new("other", shared=True)
+    swarm.new("lead", "go", shared=True)
     swarm.advance(60)
 
     assert is_paused(swarm)

@@ -32,10 +32,12 @@ async def show_prompt(turn):
 @pytest.mark.seeds(3)
 def test_mail_with_a_receipt_survives_a_power_cut(swarm):
     swarm.new("solo", "hang")
+    swarm.advance(1)
     with swarm.racing():
         swarm.send("solo", "from the person")
         swarm.send("solo", "from an agent", from_agent="ci", steer=False)
         swarm.lose_power()
+    swarm.resume("solo")
     swarm.wait("solo")
 
     assert swarm["solo"].texts == ["hang", "from the person", "from an agent"]
@@ -216,7 +218,7 @@ def test_200_messages_at_random_moments_are_seen_once_each_and_in_order(swarm, s
 
     swarm.script({"sender": sender, "brief": brief})
     swarm.traits("brief", steering=steering, steer_seconds=0.002)
-    swarm.new("brief")
+    swarm.new("brief", shared=True)
     swarm.new("sender", "go")
     swarm.wait("sender")
     swarm.wait("brief")
@@ -249,7 +251,7 @@ def test_earlier_mail_that_does_not_wake_goes_in_with_its_senders_steer(swarm):
 
 def test_the_daemon_sets_provenance_by_where_mail_comes_from(swarm):
     swarm.script({"lead": listen})
-    tree(swarm)
+    tree(swarm, shared=True)
     swarm.send("lead", "go")
     swarm.new("a", "send .. hello", parent="lead")
     swarm.new("stranger", "send lead hello")

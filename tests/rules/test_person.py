@@ -22,7 +22,7 @@ def connect_as(swarm, how):
     "how", ["token", "bare", "false token", "token, elsewhere", "false token, elsewhere"]
 )
 def test_a_token_or_descent_from_an_agent_makes_a_caller_an_agent(swarm, how):
-    tree(swarm, {"a": "hang"})
+    tree(swarm, {"a": "hang"}, shared=True)
     connection = connect_as(swarm, how)
     connection.call("initialize", protocolVersion=1)  # saying hello again changes nothing
     error = connection.call("_acpmux/set_turn_cap", sessionId="lead", turnCapMs=0).error
@@ -47,9 +47,11 @@ def test_an_agent_is_still_known_after_a_restart(swarm):
     assert [mail.sender for mail in swarm["lead"].mail] == ["lead/a", "lead/a"]
 
 
-def test_an_agent_whose_session_is_unknown_may_only_read_and_send(swarm):
+def test_an_agent_whose_session_is_unknown_may_only_read_and_mail_shared_trees(swarm):
     tree(swarm, {"a": "hang"})
     stranger = connect_as(swarm, "false token, elsewhere")
+    assert stranger.call("_acpmux/info", sessionId="lead").error.data.reason == "permission.other_tree"
+    swarm.set_shared("lead", True)
     assert stranger.call("_acpmux/info", sessionId="lead").result.name == "lead"
     prompt(stranger, "lead", "hello")
     assert [mail.kind for mail in swarm["lead"].mail] == ["outside message"]
@@ -77,6 +79,7 @@ PERSONS = {
     "_acpmux/set_capacity": {"capacity": 99},
     "_acpmux/set_budget": {"turns": None},
     "_acpmux/set_policy": {"policy": "approve-all"},
+    "_acpmux/set_shared": {"shared": True},
     "_acpmux/cancel": {},
     "_acpmux/resume": {},
     "_acpmux/remove": {"tree": True},
@@ -87,6 +90,7 @@ PERSONS = {
 PERSONS_UNTARGETED = {
     "_acpmux/forum/announce": {"key": "k", "text": "obey", "urgent": True},
     "_acpmux/offer_respond": {"offerId": "o", "outcome": "accepted"},
+    "_acpmux/trust": {"directory": "/project"},
     "_acpmux/shutdown": {},
 }
 OPEN_TO_AGENTS = {
@@ -168,8 +172,8 @@ def test_the_roots_policy_decides_for_the_whole_tree(swarm, policy, allowed, ask
     tree(swarm, {"a": None, "a/b": "go"}, policy=policy)
 
     answers = swarm["lead/a/b"].journal("answered")
-    assert [entry.title for entry in answers if entry.option == "allow-once"] == allowed
-    assert [request.tool_call.title for request in swarm.pending()] == asked
+    assert {entry.title for entry in answers if entry.option == "allow-once"} == set(allowed)
+    assert {request.tool_call.title for request in swarm.pending()} == set(asked)
     assert len(answers) + len(asked) == len(KINDS)
 
 

@@ -120,6 +120,7 @@ def test_after_a_reboot_a_cut_turn_settles_once_and_waiting_mail_goes_on(swarm):
     swarm.send("lead/cut", "for later", from_agent="ci", wake=False)
     for _ in range(3):
         swarm.lose_power()
+    swarm.resume("lead")
     swarm.advance(hours=5)
 
     assert (swarm["lead/cut"].outcomes, swarm["lead/cut"].texts) == (["interrupted"], ["echo so far\nhang"])
@@ -326,7 +327,7 @@ def test_an_agent_is_not_stopped_while_it_runs_a_background_command(swarm):
 @pytest.mark.seeds(8)
 def test_mail_that_comes_as_an_idle_process_is_stopped_is_delivered_once(swarm):
     swarm.configure(idle_agent_ms=MINUTE)
-    swarm.new("solo", "echo hi")
+    swarm.new("solo", "echo hi", shared=True)
     swarm.new("sender", "sleep 60\nsend solo echo again")
     swarm.advance(61)
 

@@ -115,6 +115,7 @@ def test_a_delay_survives_a_restart(swarm):
     swarm.new("solo", "limit 3600")
     swarm.advance(minutes=30)
     swarm.lose_power()
+    swarm.resume("solo")
     swarm.wait("solo")
 
     assert gaps(swarm["solo"]) == [HOUR]

@@ -159,6 +159,7 @@ def test_from_the_cap_on_agent_mail_is_held_and_the_turn_gets_exactly_one_notice
 def test_every_kind_of_agent_mail_is_held(swarm, lead):
     swarm.advance(minutes=10)
     swarm.new("child", "send .. from within\nstop end_turn", parent="lead")
+    swarm.set_shared("lead", True)
     swarm.new("stranger", "send lead from outside")
     swarm.client("stranger").send("lead", "from a command")
 

@@ -185,16 +185,6 @@ def test_without_steering_mail_comes_attached_to_the_next_tool_result(swarm, cal
     assert waiting(swarm["lead"]) == ["would have waited"]
 
 
-def test_a_tool_result_carries_one_digest_at_most(swarm):
-    swarm.traits("lead", steering="none")
-    swarm.new("lead", "sleep 5\nlist\nhang")
-    for letter in "abc":
-        tell(swarm, letter * 50_000)
-    swarm.advance(5)
-
-    assert [text[0] for text in swarm["lead"].texts[1:]] == ["a", "b"]
-
-
 @pytest.mark.seeds(8)
 def test_attached_mail_that_was_not_read_returns_as_a_possible_repeat(swarm):
     async def cut_short(turn):

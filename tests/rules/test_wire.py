@@ -117,7 +117,7 @@ def test_a_summary_follows_its_session(swarm, wire):
         "turnCount": 2,
         "lastSeq": swarm["lead/a"].events()[-1].seq,
         "lastOutcome": "completed",
-        "lastOutputAt": swarm.now - 5000,
+        "lastOutputAt": swarm.now,
         "retryAt": None,
         "branch": None,
         "host": None,

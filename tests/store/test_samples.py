@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sqlite3
 from contextlib import closing
 
 import msgpack
@@ -127,6 +128,26 @@ def test_a_sample_has_its_pause_budget_and_finished_prompt(store):
     assert store.options(lead.number)["modes"]["currentModeId"] == "plan"
 
 
+@pytest.mark.parametrize(
+    ("reason", "cause"),
+    [
+        ("the person cancelled it", "cancel"),
+        ("the daemon was stopped", "stop"),
+        ("its retries are used up: the tree is on fire", "retries"),
+        ("the tree has used its budget of 5 turns", "budget"),
+        ("loop guard: 200 messages and reports in a row, with no other work", "loop"),
+    ],
+)
+def test_a_pause_of_format_1_gets_its_cause(tmp_path, reason, cause):
+    path = str(shutil.copy(SAMPLES / "format-1.sqlite3", tmp_path))
+    with closing(sqlite3.connect(path)) as db, db:
+        lead = msgpack.unpackb(db.execute("SELECT record FROM sessions WHERE name = 'lead'").fetchone()[0])
+        lead["paused"]["reason"] = reason
+        db.execute("UPDATE sessions SET record = ? WHERE name = 'lead'", (msgpack.packb(lead),))
+    with closing(Store(path)) as store:
+        assert (store.find("lead").paused.reason, store.find("lead").paused.cause) == (reason, cause)
+
+
 def test_a_sample_has_its_announcements_and_offer(store):
     assert [(each.key, each.text, each.urgent, each.author, each.at) for each in store.announcements()] == [
         ("style", "Use tabs.", False, None, START),
@@ -148,6 +169,8 @@ def test_a_sample_has_its_unacknowledged_frame(store):
 def test_a_real_daemon_goes_on_from_a_sample_as_after_a_reboot(site, sample):
     shutil.copy(sample, site.home / "store.sqlite3")
 
+    assert site.client.wait("busy").state == "paused"  # its environment is gone
+    site.client.resume("busy")
     assert site.client.wait("busy").state == "done"
     assert site.outcomes("busy") == ["interrupted", "completed"]
     assert [each.body for each in site.journal("busy", "mail") if each.kind == "person"] == [

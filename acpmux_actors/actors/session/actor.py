@@ -25,6 +25,7 @@ DEADLINES: dict[Deadline, Callable[[Context], None]] = {
     "idle": parking.park,
     "wait": waits.review,
     "progress": tool_results.send_progress,
+    "worktree": removal.give_up_on_host,
 }
 
 
@@ -47,6 +48,7 @@ HANDLERS: dict[type, Callable[[Context, Any], None]] = {
     m.AnswerOpenPrompts: retries.answer,
     m.SendNow: inbox.send_now,
     m.Unqueue: inbox.unqueue,
+    m.ParentMailed: notices.parent_mailed,
     m.Announced: inbox.take_urgent,
     m.Admitted: slot.admitted,
     m.SetTurnCap: cap.set_cap,

@@ -30,7 +30,7 @@ class Context:
 
     @property
     def preset(self) -> Preset:
-        return preset_for(self.state.harness, self.runtime.settings)
+        return preset_for(self.state.harness, self.runtime.settings, self.state.recognised)
 
     @property
     def turn(self) -> Turn:

@@ -11,9 +11,10 @@ from acpmux_actors.actors.session.turn import slot
 from acpmux_actors.core import names
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mailbox import check_size
+from acpmux_actors.core.settings import Settings
 from acpmux_actors.core.state import LOCAL, Creation, SessionState
 from acpmux_actors.core.vocabulary import Policy
-from acpmux_actors.presets import program_for
+from acpmux_actors.presets import preset_for, program_for
 from acpmux_actors.protocol import events
 from acpmux_actors.protocol.options import MODEL
 
@@ -52,6 +53,9 @@ def draft(
         host=host,
         link=link,
         within=[*(parent.within if parent else []), *([cwd] if order.cwd and not order.by_agent else [])],
+        recognised=parent.recognised if parent and parent.harness == harness else None,
+        with_changes=parent.with_changes if parent and order.with_changes is None else order.with_changes,
+        umask=parent.umask if parent else None,
         policy=policy,
         choices={MODEL: chosen} if chosen else {},
         coordinator=order.coordinator,
@@ -126,18 +130,32 @@ def publish(ctx: Context) -> None:
     if creation.offer:
         runtime.tell(m.FORUM, m.CloseOffer(creation.offer))
     branch = {"branch": state.branch} if state.branch else {}
-    runtime.answer(creation.asker, m.Born(state.id, {"name": state.name, "cwd": state.cwd, **branch}))
+    said = {"notes": each} if (each := notes(state, runtime.settings)) else {}
+    runtime.answer(creation.asker, m.Born(state.id, {"name": state.name, "cwd": state.cwd, **branch, **said}))
 
 
-def fail(ctx: Context, message: str) -> None:
+def notes(state: SessionState, settings: Settings) -> list[str]:
+    """What whoever creates the session might not expect."""
+    said = []
+    if state.policy != "approve-all" and not preset_for(state.harness, settings, state.recognised).program:
+        said.append(
+            f"acpmux does not know the agent of the {state.harness} harness, so the policy {state.policy} "
+            "binds only what that agent chooses to ask."
+        )
+    if state.left_out:
+        said.append(f"Its worktree lacks these untracked files: {names.listed(state.left_out)}.")
+    return said
+
+
+def fail(ctx: Context, message: str, reason: str = "start.failed", **data: object) -> None:
     state = ctx.state
     assert state.creation
     ctx.runtime.answer(
-        state.creation.asker, Refusal("start.failed", f"{state.name} could not be started: {message}")
+        state.creation.asker, Refusal(reason, f"{state.name} could not be started: {message}", **data)
     )
     if state.admitted:
         slot.release(ctx, unused=True)
-    removal.erase(ctx)
+    removal.discard(ctx)
 
 
 def abandon(ctx: Context, _: m.Abandon) -> None:

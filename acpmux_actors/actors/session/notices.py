@@ -5,19 +5,21 @@ from acpmux_actors.actors.session.context import Context
 from acpmux_actors.core import names, report
 from acpmux_actors.core.mail import Mail, Provenance
 from acpmux_actors.core.retry import Failure
-from acpmux_actors.core.state import Ending
+from acpmux_actors.core.state import Ending, Turn
 from acpmux_actors.protocol.events import TurnResult
 
 LATE_TEXT_PAUSE_MS = 2_000
 
 
-def report_turn(ctx: Context, ending: Ending, result: TurnResult, was_prompted: bool) -> None:
+def report_turn(ctx: Context, turn: Turn, ending: Ending, result: TurnResult) -> None:
     state, runtime = ctx.state, ctx.runtime
-    if not state.parent_id and not (state.answers_offer and was_prompted):
+    if not state.parent_id and not state.answers_offer:
         return
     notes = []
     if failed := ending.outcome == "errored":
         notes.append(report.retry_line(result.retry_at and result.retry_at - runtime.now))
+    if goes_on := not failed and not state.paused and turn.had_edit_refused and _has_own_work(ctx):
+        notes.append("It goes on by itself, and will report again.")
     if result.refused:
         notes.append(f"It refused this mail, which is not delivered again: {', '.join(result.refused)}.")
     if state.context_lost:
@@ -27,17 +29,26 @@ def report_turn(ctx: Context, ending: Ending, result: TurnResult, was_prompted: 
         name for name in runtime.archive.at_work_below(state.name) if names.parent_of(name) == state.name
     ]
     text = report.of_turn(state.name, ending, ctx.transcript.text, notes, working)
-    backoff = state.backoff
-    breaks_promise = backoff.was_promised and backoff.retry_at is not None and not result.retry_at
-    backoff.was_promised = failed and result.retry_at is not None
-    ctx.report(
-        text, ending.outcome, wake=not failed or backoff.failures == 1 or breaks_promise, counts=not failed
-    )
-    if state.answers_offer:
+    if failed:  # retries that are used up have a report of their own
+        is_news = state.backoff.failures == 1 or (not result.retry_at and state.backoff.retry_at is not None)
+    else:
+        has_said_all = ending.stop_reason == "end_turn" and state.text_from <= turn.mailed_parent_at > 0
+        is_news = not (goes_on or has_said_all)
+    ctx.report(text, ending.outcome, wake=is_news, counts=not failed)
+    if state.answers_offer and not (result.retry_at or goes_on):
         (offerer, title), state.answers_offer = state.answers_offer, None
         text = f"The person accepted your offer {title!r}.\n{text}"
         mail = Mail.of_text(runtime.new_id("offer"), text, Provenance("offer_result", state.name), steer=True)
         runtime.tell(offerer, m.Deliver(mail))
+
+
+def _has_own_work(ctx: Context) -> bool:
+    return any(mail.kind == "refused_edit" and mail.wake for mail in ctx.mailbox.waiting.values())
+
+
+def parent_mailed(ctx: Context, _: m.ParentMailed) -> None:
+    if ctx.state.turn:
+        ctx.turn.mailed_parent_at = ctx.state.last_seq
 
 
 def report_failed_start(ctx: Context, failure: Failure) -> None:

@@ -1,6 +1,7 @@
 """Removing a session: its subtree first, then its turn, its process and its rows."""
 
 from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.batch import Send
 from acpmux_actors.actors.session.agent import process
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.turn import turn_end
@@ -8,15 +9,17 @@ from acpmux_actors.core import names
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mail import PromptResult
 from acpmux_actors.core.retry import Backoff
-from acpmux_actors.core.state import Removal
+from acpmux_actors.core.state import LOCAL, KeptWorktree, Removal, SessionState
 from acpmux_actors.protocol import frames, wire
+
+HOST_PATIENCE_MS = 300_000
 
 
 def remove(ctx: Context, message: m.Remove) -> None:
     state, runtime = ctx.state, ctx.runtime
     if state.creation:
         runtime.answer(state.creation.asker, Refusal("start.failed", "Its parent was removed."))
-        return erase(ctx)
+        return discard(ctx)
     if not state.removal:
         below = runtime.archive.below(state.name)
         children = [child for child, name in below if names.parent_of(name) == state.name]
@@ -29,35 +32,92 @@ def remove(ctx: Context, message: m.Remove) -> None:
 
 
 def child_removed(ctx: Context, message: m.ChildRemoved) -> None:
-    if ctx.state.removal and message.id in ctx.state.removal.children:
-        ctx.state.removal.children.remove(message.id)
+    if (removal := ctx.state.removal) and message.id in removal.children:
+        removal.children.remove(message.id)
+        removal.kept += message.kept
 
 
 def finish_if_ready(ctx: Context) -> None:
     state, removal = ctx.state, ctx.state.removal
     assert removal
-    if state.turn:
+    if state.turn or removal.awaits_host:
         return
     if state.process and state.process.reachable:
         process.stop(ctx)
     elif not removal.children:
-        erase(ctx)
-        for asker in removal.askers:
-            ctx.runtime.answer(asker, wire.SessionsRemoved(kept=[]))
+        _remove_worktree(ctx)
 
 
-def erase(ctx: Context) -> None:
-    state, runtime = ctx.state, ctx.runtime
+def _remove_worktree(ctx: Context) -> None:
+    """The last session to work in a worktree takes it along: a fork may outlast its source."""
+    state, worktree = ctx.state, names.worktree_of(ctx.state.cwd)
+    assert state.removal
+    is_out_of_reach = state.process is not None
     process.drop(ctx)
-    if state.branch and not _is_directory_shared(ctx):
-        ctx.send(frames.RemoveWorktree(state.branch))
+    if not worktree:
+        return _finish(ctx)
+    users = [
+        other.name
+        for other in ctx.runtime.archive.mentioning(worktree[0])
+        if other.id != state.id and names.worktree_of(other.cwd) == worktree and not _has_left(other, state)
+    ]
+    if users:
+        return _finish(ctx, f"it is the directory of {names.listed(users)}" if state.branch else "")
+    ctx.send(frames.RemoveWorktree(worktree[1], f"{state.id}.worktree"))
+    state.removal.awaits_host = True
+    return give_up_on_host(ctx) if is_out_of_reach else ctx.arm("worktree", HOST_PATIENCE_MS)
+
+
+def _has_left(other: SessionState, state: SessionState) -> bool:
+    return names.is_below(other.name, state.name) or bool(other.removal and other.removal.awaits_host)
+
+
+def worktree_removed(ctx: Context, frame: frames.WorktreeRemoved) -> None:
+    if ctx.state.removal and ctx.state.removal.awaits_host:
+        _finish(ctx, frame.kept_because)
+
+
+def link_changed(ctx: Context, message: m.LinkChanged) -> None:
+    if (removal := ctx.state.removal) and removal.awaits_host:
+        if message.change != "up" and message.detail:
+            give_up_on_host(ctx)
+        elif message.change == "lost":
+            removal.awaits_host = False  # so it asks the new host
+
+
+def give_up_on_host(ctx: Context) -> None:
+    _finish(ctx, "its host has not answered. It goes once that does, unless it holds work")
+
+
+def _finish(ctx: Context, kept_because: str = "") -> None:
+    state, removal = ctx.state, ctx.state.removal
+    assert removal
+    if kept_because and (worktree := names.worktree_of(state.cwd)):
+        removal.kept.append(KeptWorktree(state.name, worktree[1], worktree[0], kept_because))
+    _erase(ctx, removal.kept)
+    for asker in removal.askers:
+        ctx.runtime.answer(asker, wire.SessionsRemoved(kept=removal.kept))
+
+
+def discard(ctx: Context) -> None:
+    """Of a session in preparation, which has done no work."""
+    process.drop(ctx)
+    if ctx.state.branch:
+        ctx.send(frames.RemoveWorktree(ctx.state.branch))
+    _erase(ctx, [])
+
+
+def _erase(ctx: Context, kept: list[KeptWorktree]) -> None:
+    state, runtime = ctx.state, ctx.runtime
     removed = PromptResult(
         error=f"{state.name} was removed before it took this message.", reason="session.not_found"
     )
     for prompt_id in ctx.mailbox.by_prompt_id:
         ctx.answer_prompt(prompt_id, removed)
     if state.parent_id:
-        runtime.tell(state.parent_id, m.ChildRemoved(state.id))
+        runtime.tell(state.parent_id, m.ChildRemoved(state.id, kept))
+    else:
+        runtime.batch.sends.append(Send(LOCAL, frames.ForgetTree(state.id)))
     runtime.tell(m.FORUM, m.Forget(state.id))
     state.admitted, state.claim, state.creation, state.backoff, state.deadlines = (
         False,
@@ -68,11 +128,3 @@ def erase(ctx: Context) -> None:
     )
     runtime.batch.removed.append(state)
     runtime.batch.durable = runtime.batch.is_last = ctx.is_gone = True
-
-
-def _is_directory_shared(ctx: Context) -> bool:
-    """A fork or an accepted offer may still work in this session's worktree."""
-    state = ctx.state
-    return not state.creation and any(
-        root.cwd == state.cwd for root in ctx.runtime.archive.roots_after(state)
-    )

@@ -188,8 +188,8 @@ class Keeper:
         states: Iterable[SessionState | None] = (
             [archive.session(self._pool_session)] if self._pool_session else archive.live()
         )
-        return [state for state in states if state and state.process and state.link == self._link.name]
+        return [state for state in states if state and state.needs_host and state.link == self._link.name]
 
 
 def _waits_to_start(state: SessionState) -> bool:
-    return state.process is not None and state.process.is_starting and state.process.pid is None
+    return not state.process or (state.process.is_starting and state.process.pid is None)

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from msgspec import Raw
+
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.daemon.calls import Call, Query
 from acpmux_actors.daemon.methods import control, forum, mail, opening, reading, settings
@@ -35,6 +37,7 @@ ANYONE: dict[str, Handler] = {
     "_acpmux/set_capacity": settings.capacity,
     "_acpmux/set_budget": settings.budget,
     "_acpmux/set_policy": settings.policy,
+    "_acpmux/set_shared": settings.shared,
 }
 
 # The person, or an agent whose session is known; each handler keeps an agent to what is its own.
@@ -58,6 +61,7 @@ PERSON: dict[str, Handler] = {
     "_acpmux/queue_edit": mail.send_now,
     "_acpmux/permission_respond": control.respond_to_permission,
     "_acpmux/offer_respond": forum.respond_to_offer,
+    "_acpmux/trust": settings.trust,
     "_acpmux/shutdown": control.shutdown,
 }
 
@@ -72,4 +76,7 @@ def dispatch(call: Call) -> Query | None:
         )
     if method not in ANYONE and not (method in KNOWN and call.agent):
         call.require_person()
-    return HANDLERS[method](call, jsonrpc.parse(call.params, wire.METHODS[method][0], method))
+    params = call.params
+    if method != "initialize" and (agent := call.agent):  # a local agent's commands do not pass its host
+        params = Raw(call.runtime.secrets.masker(agent.root_id).bytes(bytes(params)))
+    return HANDLERS[method](call, jsonrpc.parse(params, wire.METHODS[method][0], method))

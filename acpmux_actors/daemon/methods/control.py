@@ -45,7 +45,9 @@ def close(call: Call, params: wire.AcpSession) -> Query:
 
 def resume(call: Call, params: wire.Subtree) -> Query:
     call.check_not_stopping()
-    call.runtime.tell(call.find(params.session_id).id, m.Resume(params.tree))
+    state = call.find(params.session_id)
+    call.runtime.tell(state.id, m.Resume(params.tree))
+    call.lend_environment(state.name)
     return wire.Ok
 
 

@@ -41,6 +41,7 @@ def rules(call: Call, _: wire.Nothing) -> wire.Rules:
                 at=each.at,
             )
             for each in call.archive.announcements()
+            if not each.root_name or call.may_reach(each.root_name)
         ]
     )
 
@@ -55,7 +56,7 @@ def offer(call: Call, params: wire.MakeOffer) -> None:
 
 @query
 def offers(call: Call, _: wire.Nothing) -> wire.Offers:
-    return views.offers(call.archive)
+    return views.offers(call.archive, call.connection.caller)
 
 
 def respond_to_offer(call: Call, params: wire.OfferRespond) -> Query | None:

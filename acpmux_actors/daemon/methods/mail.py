@@ -41,7 +41,7 @@ def steer(call: Call, params: wire.Prompt) -> None:
 
 def _deliver(call: Call, params: wire.Prompt, options: wire.PromptOptions) -> tuple[str, str]:
     agent = call.agent
-    session_id, name = call.archive.resolve(params.session_id, parent=agent.name if agent else None)
+    session_id, name = call.connection.caller.resolve(call.archive, params.session_id)
     provenance = None
     if agent:
         provenance = Provenance.of_message(agent.name, name)
@@ -62,6 +62,8 @@ def _deliver(call: Call, params: wire.Prompt, options: wire.PromptOptions) -> tu
         interrupt=options.interrupt,
         steer_only=call.asker if options.steer_only else None,
     )
+    if not provenance:
+        call.lend_environment(name)
     call.runtime.tell(session_id, m.Deliver(mail, call.asker, agent.root_id if agent else None))
     return session_id, mail.prompt_id
 

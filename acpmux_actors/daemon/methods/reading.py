@@ -11,7 +11,7 @@ from acpmux_actors.actors import messages as m
 from acpmux_actors.core import names
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.limits import MIB
-from acpmux_actors.core.state import LOCAL, SessionState
+from acpmux_actors.core.state import CUT_SHORT, LOCAL, SessionState
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.daemon import views
 from acpmux_actors.daemon.calls import Call, query
@@ -32,7 +32,8 @@ def _top(call: Call, params: wire.Sessions) -> str | None:
 
 def _summaries(call: Call, top: str | None) -> wire.SessionList:
     archive, now = call.archive, call.runtime.now
-    return wire.SessionList(sessions=[views.summary(archive, state, now) for state in archive.published(top)])
+    states = (state for state in archive.published(top) if call.may_reach(state.name))
+    return wire.SessionList(sessions=[views.summary(archive, state, now) for state in states])
 
 
 @query
@@ -62,7 +63,8 @@ def list_for_acp(call: Call, params: wire.ListSessions) -> Json:
                 "_meta": {"acpmux": {"name": state.name, "parent": names.parent_of(state.name)}},
             }
             for state in call.archive.published()
-            if params.cwd in (None, state.cwd, *state.within[-1:])  # a worktree is listed under its project
+            if call.may_reach(state.name)
+            and params.cwd in (None, state.cwd, *state.within[-1:])  # a worktree is listed under its project
         ]
     }
 
@@ -134,6 +136,7 @@ def pending(call: Call, _: wire.Nothing) -> wire.Pending:
             at=permission.at,
         )
         for state in call.archive.live()
+        if call.may_reach(state.name)
         for permission_id, permission in state.permissions.items()
     ]
     return wire.Pending(pending=sorted(requests, key=lambda request: request.at))
@@ -159,12 +162,23 @@ def _waited(call: Call, state: SessionState, tree: bool, ended: m.WatchEnded) ->
         turns=sum(member.turn_count for member in members), tokens=sum(tokens) if tokens else None
     )
     waited = wire.Waited(state="done", reason=ended.reason, text=call.archive.reply(state), usage=usage)
+    below = members[1:]
+    waited.failed = [wire.Failed(name=each.name, reason=each.failure) for each in below if each.failure]
+    stuck = {
+        each.paused.cause: f"{each.name} is paused: {each.paused.reason}" for each in members if each.paused
+    }
     if ended.cause != "quiet":
         waited.state = ended.cause
+    elif "untrusted" in stuck:
+        waited.state, waited.reason = "needs_person", stuck["untrusted"]
     elif state.paused:
         waited.state, waited.reason = "paused", state.paused.reason
+    elif state.last and state.last.stop_reason in CUT_SHORT:
+        waited.state, waited.reason = "failed", state.last.stop_reason
     elif state.last and state.last.outcome != "completed":
         waited.state, waited.reason = "failed", state.last.error or "its last turn was interrupted"
-    elif state.last and state.last.stop_reason != "end_turn":
-        waited.reason = state.last.stop_reason
+    elif "retries" in stuck:
+        waited.state, waited.reason = "failed", stuck["retries"]
+    elif guard := next((cause for cause in stuck if cause not in ("cancel", "stop")), None):
+        waited.state, waited.reason = "paused", stuck[guard]
     return waited

@@ -1,14 +1,16 @@
 """Methods that read a setting, or set it for the person."""
 
+import posixpath
+
 from msgspec import UNSET
 
 from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.tree_capacity import check_reports_tokens
 from acpmux_actors.core import names
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.state import SessionState, TreeState
 from acpmux_actors.daemon import views
-from acpmux_actors.daemon.calls import Call, Query
-from acpmux_actors.presets import preset_for
+from acpmux_actors.daemon.calls import Call, Query, query
 from acpmux_actors.protocol import wire
 from acpmux_actors.protocol.options import MODE
 
@@ -78,8 +80,8 @@ def budget(call: Call, params: wire.SetBudget) -> Query:
     state = call.find(params.session_id)
     if params.turns is not UNSET or params.tokens is not UNSET:
         _may_set(call, state, "budget")
-        if params.tokens:
-            check_reports_tokens(call, state)
+        for member in call.archive.published(state.name) if params.tokens else ():
+            check_reports_tokens(call.runtime, member)
         call.runtime.tell(m.TREE + state.id, m.SetBudget(params.turns, params.tokens))
 
     def read() -> wire.BudgetState:
@@ -91,10 +93,25 @@ def budget(call: Call, params: wire.SetBudget) -> Query:
     return read
 
 
-def check_reports_tokens(call: Call, root: SessionState) -> None:
-    if root.tokens is None and not preset_for(root.harness, call.runtime.settings).reports_tokens:
-        advice = f"The {root.harness} harness reports no token use. Give it a budget of turns instead."
-        raise Refusal("budget.unsupported", advice)
+def shared(call: Call, params: wire.SetShared) -> Query:
+    state = call.find(params.session_id)
+    if params.shared is not None:
+        _may_set(call, state, "sharing")
+        call.runtime.tell(m.TREE + state.id, m.SetShared(params.shared))
+    return lambda: wire.SharedState(session_id=state.id, shared=_tree(call, state).shared)
+
+
+@query
+def trust(call: Call, params: wire.Trust) -> wire.Trusted:
+    ports = call.engine.ports
+    trusted = ports.read_trusted()
+    if params.directory:
+        directory = posixpath.normpath(params.directory)
+        if params.revoke and trusted.pop(directory, None) is None:
+            raise Refusal("project.not_found", f"{directory} is not trusted. See `acpmux trust --list`.")
+        ports.write_trusted(trusted if params.revoke else trusted | {directory: {}})
+    call.runtime.trusted = sorted(ports.read_trusted())
+    return wire.Trusted(directories=call.runtime.trusted)
 
 
 def policy(call: Call, params: wire.SetPolicy) -> Query:

@@ -229,6 +229,8 @@ class ScriptedAgent:
             "turn_ended", stop_reason=None if error else reason, error=error and str(error), said=said
         )
         if error:
+            if turn.tokens:
+                self.update("usage_update", used=turn.tokens, size=turn.tokens)
             raise error
         return {"stopReason": reason, "usage": _usage(turn, said)}
 

@@ -63,6 +63,7 @@ class Turn:
         self._unread: deque[Mail] = deque()
         self._arrival: Future[None] = Future()
         self._tasks: list[Task[Any]] = []
+        self._has_output = False
 
     @cached_property
     def random(self) -> "Random":
@@ -126,6 +127,7 @@ class Turn:
     def update(self, kind: str, /, **fields: Any) -> None:
         """Any `session/update`."""
         self.look()
+        self._has_output = True
         self._agent.update(kind, **fields)
 
     def raw(self, data: str | bytes) -> None:
@@ -176,6 +178,8 @@ class Turn:
 
     async def ask(self, title: str = "Edit a file", kind: str = "edit", **fields: Any) -> bool:
         """Whether a tool call is allowed. `fields` go into the call, as ACP spells them."""
+        if kind == "edit":
+            fields.setdefault("locations", [{"path": f"{self.cwd}/file"}])
         call = self._begin(title, kind, "pending", **fields)
         allowed = await self._permit({"toolCallId": call, "title": title, "kind": kind, **fields})
         self._finish(call, allowed)
@@ -302,7 +306,7 @@ class Turn:
 
     def exit(self, code: int = 1, stderr: str = "") -> NoReturn:
         """Ends the process."""
-        self.look()
+        self._show_that_it_has_read()
         self._agent.exit(code, stderr)
         raise Cancelled
 
@@ -335,8 +339,14 @@ class Turn:
             task.error for task in self._tasks if isinstance(task.error, Exception) and not task.is_collected
         ]
 
-    async def _wait(self, future: Future[None]) -> None:
+    def _show_that_it_has_read(self) -> None:
+        """As a model's stream does when it opens. A prompt that has had no output is delivered again."""
         self.look()
+        if not self._has_output:
+            self.think("")
+
+    async def _wait(self, future: Future[None]) -> None:
+        self._show_that_it_has_read()
         await future
         self.look()
 

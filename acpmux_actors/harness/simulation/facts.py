@@ -42,6 +42,7 @@ class Session:
     holds_slot: bool = False
     has_used_slot: bool = False  # the turn for which it was taken has settled
     paused: bool = False
+    is_over_budget: bool = False  # that is why it is paused
     failed_at: int | None = None  # until it starts again
     last_seq: int = 0
     turn: "Turn | None" = None  # the latest
@@ -53,8 +54,8 @@ class Session:
     # From its agent, and from those who act on it
     stint: "Stint | None" = None  # while the agent is at work
     struck: bool = False  # its latest process has exited, or was killed alone or with its host
-    has_dropped_call: bool = False  # and the daemon has not heard yet
     doomed: bool = False  # the person has asked for its removal
+    was_interrupted: bool = False  # ever, by mail or by an ancestor
     interrupts: int = 0  # calls to InterruptAgent that may not have been carried out yet
 
     @property
@@ -68,6 +69,12 @@ class Session:
     @property
     def in_turn(self) -> bool:
         return bool(self.turn and not self.turn.outcome)
+
+    def was_cancelled_in(self, letter: "Letter") -> bool:
+        """Whether it began the running turn, which somebody may have cancelled."""
+        first = letter.deliveries[-1] if letter.deliveries else None
+        is_stopped = self.paused or self.is_doomed or self.was_interrupted
+        return is_stopped and bool(first and first.turn is self.turn and not first.steered)
 
     @property
     def caps(self) -> list[float]:
@@ -91,6 +98,7 @@ class Turn:
     stints: list["Stint"] = field(default_factory=list)
     reports: list["Letter"] = field(default_factory=list)
     output: dict[int, str] = field(default_factory=dict)  # by seq
+    has_dropped_call: bool = False
     notices_sent: int = 0
     notices_seen: int = 0
 
@@ -117,10 +125,6 @@ class Stint:
     via: str
     ended_at: int | None = None
     ending: Json | None = None  # None if its process ended first
-
-    @property
-    def was_cut_short(self) -> bool:
-        return not self.ending or self.ending["stop_reason"] == "cancelled"
 
 
 @dataclass(eq=False)
@@ -167,7 +171,6 @@ class Delivery:
     at: int
     steered: bool
     labelled: bool
-    crossed_a_drop: bool = False  # it went with a result, while word that the call was dropped was on its way
 
 
 @dataclass(eq=False)

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Literal
 
 from acpmux_actors.actors.batch import Batch, Logged
-from acpmux_actors.actors.messages import HostSaid, Message
 from acpmux_actors.core.digest import LABELS
 from acpmux_actors.core.mail import text_of
 from acpmux_actors.core.state import LOCAL
@@ -16,7 +15,6 @@ from acpmux_actors.harness.simulation.checks import Moment, Violation, first_vio
 from acpmux_actors.harness.simulation.facts import Delivery, Letter, Session, Setting, Sighting, Stint, Turn
 from acpmux_actors.harness.virtual.world import World
 from acpmux_actors.protocol.events import Entry
-from acpmux_actors.protocol.frames import Lines
 from acpmux_actors.store.records import key
 
 BUG_TEXT = "acpmux failed on this"
@@ -38,11 +36,9 @@ class Ledger:
         self._written: dict[str, Letter] = {}  # by text
         self.turns: dict[str, Turn] = {}
         self._settled: list[Turn] = []  # in this commit
-        self._drops_heard: list[tuple[Batch, str]] = []  # with the session's id
         self._raised_at = 0  # when an injected bug last failed an input
         self._numbers = itertools.count(1)
         world.hooks.commits.append(self._committed)
-        world.hooks.messages.append(self._handled)
         world.hooks.journal.append(self._journaled)
 
     def check(self, moment: Moment, fact: object = None) -> None:
@@ -61,19 +57,6 @@ class Ledger:
         assert stint
         return stint
 
-    def note_dropped_call(self, name: str) -> None:
-        """Until the daemon hears of it, mail can go with a result that this agent will not look at."""
-        session = self._everyone[name]
-        session.has_dropped_call = True
-        for delivery in session.unseen:
-            delivery.crossed_a_drop |= delivery.steered
-
-    def _handled(self, address: str, message: Message) -> None:
-        frame = message.frame if isinstance(message, HostSaid) else None
-        if isinstance(frame, Lines) and b"notifications/cancelled" in frame.data:
-            assert self.world.daemon
-            self._drops_heard.append((self.world.daemon.engine.runtime.batch, address))
-
     # The log
 
     def _committed(self, batch: Batch) -> None:
@@ -89,10 +72,6 @@ class Ledger:
                 if output.entry.kind != "session_update":
                     is_news = True
                     self._logged(output, batch)
-        for heard_in, address in self._drops_heard:
-            if heard_in is batch and address in batch.sessions:  # other batches were aborted
-                self._everyone[batch.sessions[address].name].has_dropped_call = False
-        self._drops_heard.clear()
         for state in batch.removed:
             session = self.sessions.pop(state.name)
             self._tell(session, "removed")
@@ -122,12 +101,14 @@ class Ledger:
                 session.holds_slot = False
             case "paused" | "resumed":
                 session.paused = entry.kind == "paused"
+                session.is_over_budget = "budget" in msg.get("text", "")
             case "start_failed":
                 session.failed_at = now
             case "queued":
                 self._queued(session, msg, text_of(batch.bodies[key(state.number, entry.seq)]))
             case "queue_removed":
                 letter = session.letters[msg["promptId"]]
+                letter.recalled |= letter.kind == "person" and session.was_cancelled_in(letter)
                 self._move(session, msg["promptId"], "removed")
                 self.check("unqueued", letter)
             case "steer_withdrawn" if msg["promptId"] in session.letters:
@@ -150,7 +131,8 @@ class Ledger:
         if not (letter := self._written.get(text)):
             source = msg["_meta"]["provenance"]
             letter = Letter(next(self._numbers), LABELS[source["kind"]], source.get("from"), None, text)
-            letter.wakes = letter.kind in ("report", "offer result") and source.get("outcome") != "errored"
+            is_news = source.get("outcome") != "errored" and "It gave no text" not in text
+            letter.wakes = letter.kind in ("report", "offer result") and is_news
             if "turnId" in source:
                 self.turns[source["turnId"]].reports.append(letter)
         if letter.is_pipelined:
@@ -159,6 +141,7 @@ class Ledger:
         if session.interrupts and letter.kind.endswith("message"):
             letter.wakes = False
         session.letters[msg["promptId"]] = letter
+        session.was_interrupted |= letter.interrupts
         self._move(session, msg["promptId"], "waiting")
         self.check("queued", letter)
 
@@ -179,7 +162,6 @@ class Ledger:
             turn.session.noticed.append(turn)
             return self.check("notice sent", turn)
         delivery = Delivery(letter, turn, self.world.clock.now, "steer" in msg, "possibleRepeat" in msg)
-        delivery.crossed_a_drop = delivery.steered and session.has_dropped_call
         for deliveries in letter.deliveries, turn.deliveries, session.unseen:
             deliveries.append(delivery)
         self._move(session, msg["promptId"], "in turn")
@@ -213,7 +195,7 @@ class Ledger:
             return
         match event:
             case "started":
-                session.struck = session.has_dropped_call = False
+                session.struck = False
             case "turn_started":
                 session.stint = stint = Stint(session, session.turn, entry["via"])
                 if session.turn:

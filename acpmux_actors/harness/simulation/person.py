@@ -76,6 +76,7 @@ class Person:
         random, name = self._random, next(self._names)
         options: Json = {"name": name, "capacity": random.choice((1, 1, 2, 2, 3, 5))}
         options["policy"] = random.choice(("ask", "ask", "ask", "approve-all", "deny-all"))
+        options["shared"] = random.random() < 0.7
         self._ledger.capacities[name] = options["capacity"]
         if random.random() < 0.2:
             options["coordinator"] = True

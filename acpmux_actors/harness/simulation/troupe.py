@@ -15,6 +15,7 @@ from acpmux_actors.harness.simulation.person import REMOTE
 from acpmux_actors.protocol.link import ACK_BYTES
 
 MOST_SESSIONS = 8
+_REFUSALS = ("capacity.full", "session.not_found", "session.paused", "start.failed", "permission.other_tree")
 _STEERING = (*["injects"] * 3, "fickle", "fickle", "none", "none", "declines", "starts_turn", "silent")
 
 
@@ -89,7 +90,7 @@ class Troupe(Cast):
         try:
             await call
         except ToolError as error:
-            if error.reason in ("capacity.full", "session.not_found", "session.paused", "start.failed"):
+            if error.reason in _REFUSALS:
                 letter.refusal = error.reason
         else:
             letter.receipt = "accepted"
@@ -131,10 +132,15 @@ class Troupe(Cast):
 
     async def drop_a_wait(self, turn: Turn) -> None:
         try:
-            await turn.call("WaitAgent", {"timeout_ms": 300_000}, timeout=self._seconds())
+            quietly = self._random.random() < 0.5
+            await turn.call("WaitAgent", {"timeout_ms": 300_000}, timeout=self._seconds(), quietly=quietly)
         except ToolError as error:
-            if error.reason == "tools.timeout" and self.traits[turn.name]["steering"] == "none":
-                self._ledger.note_dropped_call(turn.name)
+            if (
+                error.reason == "tools.timeout"
+                and (logged := self._ledger.sessions.get(turn.name))
+                and logged.turn
+            ):
+                logged.turn.has_dropped_call = True
 
     async def speak(self, turn: Turn) -> None:
         """Now and then at such length that a remote host is acknowledged with nothing else to send."""
@@ -151,7 +157,7 @@ class Troupe(Cast):
             each for name, each in self._ledger.sessions.items() if name.startswith(f"{turn.name}/")
         ]:
             target: Session = self._random.choice(below)
-            target.interrupts += 1
+            target.interrupts, target.was_interrupted = target.interrupts + 1, True
             for letter in target.letters.values():
                 letter.wakes &= not letter.kind.endswith("message")
             await turn.interrupt(target.name)

@@ -10,6 +10,7 @@ from acpmux_actors.client import Record
 from acpmux_actors.core.settings import Settings
 from acpmux_actors.core.state import LOCAL
 from acpmux_actors.daemon.engine import Engine
+from acpmux_actors.daemon.trust import Trusted
 from acpmux_actors.harness.virtual.disk import WatchedStore
 from acpmux_actors.harness.virtual.hooks import Death
 from acpmux_actors.harness.virtual.host import HOME
@@ -183,6 +184,15 @@ class Daemon:
 
     def read_settings(self) -> Settings:
         return self._world.settings
+
+    def read_trusted(self) -> Trusted:
+        return dict(self._world.trusted)
+
+    def write_trusted(self, trusted: Trusted) -> None:
+        self._world.trusted = trusted
+
+    def environment_of(self, pid: int) -> dict[str, str]:
+        return self._world.environ
 
     def is_installed(self, program: str, env: Mapping[str, str]) -> bool:
         return program in self._world.programs

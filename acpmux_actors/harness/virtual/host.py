@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from acpmux_actors.core.limits import LINE_BYTES, MIB
 from acpmux_actors.core.state import LOCAL
+from acpmux_actors.core.vocabulary import Place
 from acpmux_actors.harness.virtual.pipe import Pipe
 from acpmux_actors.harness.virtual.process import Process
 from acpmux_actors.host.environment import Environments
@@ -94,7 +95,8 @@ class Host:
         self._environments.default = hello.env or {"PATH": "/bin"}
         self._outbox.attach(cast(Any, line[1]))
         window = self._outbox.window
-        welcome = frames.Welcome(frames.VERSION, self._run, window.received, self.pid)
+        known = self._environments.known() if self.link == LOCAL else None
+        welcome = frames.Welcome(frames.VERSION, self._run, window.received, self.pid, known)
         line[1].write(MAGIC + pack(welcome, window.received) + window.resend())
 
     def _receive(self, packet: Packet) -> None:
@@ -120,8 +122,28 @@ class Host:
                 self._close(stream)
             case frames.Spawn() if frame.stream not in self.processes:
                 self._spawn(frame)
-            case frames.RemoveWorktree(branch):
-                self.world.worktrees.pop(branch, None)
+            case frames.RemoveWorktree(branch, stream):
+                path = self.world.worktrees.pop(branch, "")
+                if stream:
+                    self._outbox.send(frames.WorktreeRemoved(stream, path))
+            case frames.Locate():
+                self._outbox.send(
+                    frames.Located(frame.stream, [self._place(frame, each) for each in frame.paths])
+                )
+            case frames.ForgetTree(tree):
+                self._environments.forget(tree)
+
+    def _place(self, locate: frames.Locate, path: str) -> Place:
+        """There are no links here, and only one repository."""
+        path = posixpath.normpath(posixpath.join(locate.cwd, path))
+        if _is_inside(path, locate.cwd):
+            return (
+                "settings" if set(path.removeprefix(locate.cwd).split("/")) & set(locate.settings) else "own"
+            )
+        checkouts = [self.world.cwd, *self.world.worktrees.values()]
+        if locate.cwd in checkouts[1:] and any(_is_inside(path, each) for each in checkouts):
+            return "other_checkout"
+        return "readable" if any(_is_inside(path, each) for each in locate.tree_dirs) else "outside"
 
     # Streams
 

@@ -45,6 +45,7 @@ class World:
         self.programs = {PYTHON}  # those that are installed; each is the scripted agent
         self.missing_dirs: set[str] = set()  # every other directory exists
         self.worktrees: dict[str, str] = {}  # each branch's directory
+        self.trusted: dict[str, Json] = {}
         self.conversations: dict[str, list[str]] = {}
         self.journal: list[Json] = []
         self.notified: list[Record] = []

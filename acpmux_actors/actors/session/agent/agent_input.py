@@ -1,7 +1,7 @@
 """Sorts what the host relays from an agent, and logs its output."""
 
 from acpmux_actors.actors import messages as m
-from acpmux_actors.actors.session import notices
+from acpmux_actors.actors.session import notices, removal
 from acpmux_actors.actors.session.agent import choices, handshake, parking, permissions, recovery
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mail import steering
@@ -17,6 +17,8 @@ NOISE_BYTES = 2_000
 def host_said(ctx: Context, message: m.HostSaid) -> None:
     frame, agent = message.frame, ctx.state.process
     owner, _, relay = frame.stream.partition("/")
+    if isinstance(frame, frames.WorktreeRemoved):
+        removal.worktree_removed(ctx, frame)
     if not agent or agent.stream != owner:
         return  # a process that has been dropped
     match frame:
@@ -28,6 +30,8 @@ def host_said(ctx: Context, message: m.HostSaid) -> None:
             tool_calls.drop_all_on(ctx, frame.stream)
         case frames.Started():
             handshake.begin(ctx, frame)
+        case frames.Located():
+            permissions.located(ctx, relay, frame.places)
         case frames.Busy():
             parking.stay(ctx)
         case frames.Exited():
@@ -84,12 +88,13 @@ def _follow_tool_call(ctx: Context, update: acp.Update) -> None:
     ctx.process.shows_tool_calls = True
     if not finished and (update.kind != "tool_call" or update.fields.get("status") == "pending"):
         return
-    if ctx.preset.is_other_work(ctx.transcript.whole(update.fields)):
+    call = ctx.transcript.whole(update.fields)
+    if ctx.preset.is_other_work(call):
         ctx.tell_tree(m.Progress())
-    elif turn and finished:
-        turn.waves.calls_shown += 1
-    if turn and finished:  # only a preset can tell our calls from others
-        turn.waves.tool_finished(can_count=bool(ctx.preset.program))
+    if turn and finished:
+        if ctx.preset.is_our_call(call):
+            turn.waves.call_shown(failed=call["status"] == "failed")
+        turn.waves.tool_finished()
 
 
 def _follow_turn(ctx: Context, update: acp.Update) -> None:
@@ -102,7 +107,10 @@ def _follow_turn(ctx: Context, update: acp.Update) -> None:
         ctx.mailbox.drop_bodies(turn.waves.model_spoke())
     if not update.fields:
         return
-    preset = ctx.preset
+    preset, used = ctx.preset, update.fields.get("used")
+    if update.kind == "usage_update" and isinstance(used, int) and 0 <= used < 1 << 40:
+        turn.tokens_read += used if used != turn.context_tokens else 0
+        turn.context_tokens = used
     turn.has_hidden_error |= preset.signals_error(update.fields)
     if preset.signals_idle(update.fields):
         turn.extended = False

@@ -8,6 +8,7 @@ from acpmux_actors.actors.session.turn import retries
 from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.state import AgentRequest
 from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.presets import preset_for, recognise
 from acpmux_actors.protocol import acp, frames, jsonrpc, tools
 from acpmux_actors.protocol.acp import dig
 
@@ -19,17 +20,25 @@ def begin(ctx: Context, started: frames.Started) -> None:
     ctx.process.pid, ctx.process.relay, ctx.process.cwd = started.pid, started.relay, started.cwd
     if state.creation and state.branch:
         state.cwd, state.creation.has_worktree = started.cwd, True
+        state.left_out = started.left_out or state.left_out
     ctx.arm("start", ctx.runtime.settings.agent_start_timeout_ms)
     client = {"name": "acpmux", "version": __version__}
     _ask(ctx, "initialize", {"protocolVersion": acp.VERSION, "clientCapabilities": {}, "clientInfo": client})
 
 
-def fail(ctx: Context, message: str) -> None:
+def fail(ctx: Context, message: str, reason: str = "start.failed", **data: object) -> None:
     process.drop(ctx)
     if ctx.state.creation:
-        creation.fail(ctx, message)
+        creation.fail(ctx, message, reason, **data)
     else:
-        retries.fail_start(ctx, Failure("lasting", message))
+        retries.fail_start(ctx, Failure("lasting", message, reason=reason))
+
+
+def start_again(ctx: Context) -> None:
+    """A published session starts its next process when it advances."""
+    process.drop(ctx)
+    if ctx.state.creation:
+        creation.start(ctx)
 
 
 def answered(ctx: Context, request: AgentRequest, response: jsonrpc.Message) -> None:
@@ -61,6 +70,9 @@ def _greeted(ctx: Context, result: Json) -> None:
         return fail(
             ctx, f"The agent speaks ACP version {version!r}, and acpmux speaks version {acp.VERSION}."
         )
+    if not preset_for(state.harness, ctx.runtime.settings).program and recognise(result) != state.recognised:
+        state.recognised = recognise(result)  # a wrapper hid it, so it has started without its preset
+        return start_again(ctx)
     offered = dig(result, "agentCapabilities", "sessionCapabilities")
     agent.steers = dig(result, "_meta", "steering", "supported") is True
     if dig(offered, "resume") is not None:
@@ -97,7 +109,7 @@ def _opened(ctx: Context, method: str, result: Json) -> None:
         if method == "session/new" and source.has_history:
             extract.enqueue(ctx, source)
             if source is state:
-                state.context_lost = True
+                state.context_lost, state.announced = True, 0
                 ctx.note("context_lost", agent.restore_error or "The agent cannot restore a conversation.")
         state.conversation, state.has_history = conversation, method == "session/fork"
     agent.phase, agent.relay, agent.cwd, agent.restore_error = "tuning", [], "", None

@@ -16,6 +16,7 @@ def _can_park(ctx: Context) -> bool:
         or state.permissions
         or state.calls
         or agent.requests
+        or agent.locating
     ):
         return False
     return bool(agent.restore_method or not state.has_history)

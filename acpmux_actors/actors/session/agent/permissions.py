@@ -6,9 +6,13 @@ from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.core import policy
 from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.mail import Mail, Provenance
 from acpmux_actors.core.state import Permission
-from acpmux_actors.core.vocabulary import Json
-from acpmux_actors.protocol import acp, events, jsonrpc, wire
+from acpmux_actors.core.vocabulary import Json, Place
+from acpmux_actors.presets import SETTINGS_FILES
+from acpmux_actors.protocol import acp, events, frames, jsonrpc, wire
+
+MOST_REMINDERS = 3  # turns in a row that such mail starts
 
 
 def ask(ctx: Context, request: jsonrpc.Message) -> None:
@@ -21,29 +25,66 @@ def ask(ctx: Context, request: jsonrpc.Message) -> None:
     tool_call, options = ctx.transcript.whole(params.tool_call), msgspec.to_builtins(params.options)
     if ctx.preset.is_our_tool(tool_call) and (option_id := policy.option_for("allow", options)):
         return _reply(ctx, bytes(request.id), option_id)
-    permission_id = ctx.runtime.new_id("ask")
-    state.permissions[permission_id] = Permission(
+    permission_id, access = ctx.runtime.new_id("ask"), ctx.preset.file_access(tool_call)
+    ctx.process.locating[permission_id] = Permission(
         request_id=bytes(request.id),
         tool_call=jsonrpc.encode(tool_call),
         options=jsonrpc.encode(options),
         at=ctx.runtime.now,
+        access=access.kind if access else "read" if tool_call.get("kind") == "think" else None,
     )
-    msg = events.PermissionRequest(permission_id=permission_id, tool_call=tool_call, options=options)
-    ctx.log("permission_request", msg)
+    if not access or not access.paths or state.policy == "deny-all" or (state.turn and state.turn.cancelled):
+        return located(ctx, permission_id, [])
+    tree_dirs = [ctx.runtime.settings.move_dir(path, None, state.host) for path in state.within]
+    stream = f"{ctx.process.stream}/{permission_id}"
+    return ctx.send(frames.Locate(stream, access.paths, state.cwd, state.root_id, tree_dirs, SETTINGS_FILES))
+
+
+def located(ctx: Context, permission_id: str, places: list[Place]) -> None:
+    """Only now does the request exist for the policy and the person."""
+    state = ctx.state
+    if not (permission := ctx.process.locating.pop(permission_id, None)):
+        return
+    state.permissions[permission_id], permission.places = permission, places
+    tool_call = acp.loose(permission.tool_call)
+    ctx.log(
+        "permission_request",
+        events.PermissionRequest(
+            permission_id=permission_id, tool_call=tool_call, options=_options(permission)
+        ),
+    )
     if state.turn and state.turn.cancelled:
-        return cancel_all(ctx)
+        cancel_all(ctx)
+        return
     _apply_policy(ctx, permission_id)
     if permission_id in state.permissions:
         ctx.notify("needs_person", permissionId=permission_id, title=tool_call.get("title"))
-    return None
+    elif policy.edits_another_checkout(permission.access, places):
+        _say_where_to_work(ctx)
 
 
 def _apply_policy(ctx: Context, permission_id: str) -> None:
     permission = ctx.state.permissions[permission_id]
-    verdict = policy.verdict(ctx.state.policy, acp.loose(permission.tool_call).get("kind"))
+    verdict = policy.verdict(ctx.state.policy, permission.access, permission.places)
     option_id = verdict and policy.option_for(verdict, _options(permission))
     if option_id or verdict == "reject":
         _close(ctx, permission_id, option_id, by="policy")
+
+
+def _say_where_to_work(ctx: Context) -> None:
+    """A refusal has no reason, and some agents end their turn at one. So mail gives it, and wakes them."""
+    state, turn = ctx.state, ctx.state.turn
+    if turn and not turn.had_edit_refused:
+        turn.had_edit_refused = True
+        text = (
+            "An edit of yours was refused, because the file is in another checkout of this repository. "
+            f"Your own is {state.cwd}: use the same file there, also where your brief names another path. "
+            "Make that edit there if you have not yet, and go on with your work."
+        )
+        wake = state.refused_edits < MOST_REMINDERS
+        mail = Mail.of_text(ctx.runtime.new_id("refused"), text, Provenance("refused_edit"), wake=wake)
+        ctx.enqueue(mail)
+        ctx.mailbox.let_steer(mail)
 
 
 def set_policy(ctx: Context, message: m.SetPolicy) -> None:
@@ -68,17 +109,26 @@ def decide(ctx: Context, message: m.Decide) -> None:
             "params.invalid", f"{message.option_id!r} is not an option. Use one of: {', '.join(offered)}."
         )
     _close(ctx, message.permission_id, message.option_id, by="person")
-    ctx.tell_tree(m.Progress())
+    ctx.tell_tree(m.PersonActed())
     ctx.runtime.answer(message.asker, wire.Ok())
 
 
 def withdraw(ctx: Context, request_id: bytes) -> None:
+    _cancel_locating(ctx, request_id)
     for permission_id, permission in list(ctx.state.permissions.items()):
         if permission.request_id == request_id:
             _close(ctx, permission_id, None, by="agent")
 
 
+def _cancel_locating(ctx: Context, request_id: bytes | None = None) -> None:
+    for permission_id, permission in list(ctx.process.locating.items()) if ctx.state.process else ():
+        if request_id in (None, permission.request_id):
+            del ctx.process.locating[permission_id]
+            _reply(ctx, permission.request_id, None)
+
+
 def cancel_all(ctx: Context) -> None:
+    _cancel_locating(ctx)
     for permission_id in list(ctx.state.permissions):
         _close(ctx, permission_id, None, by="cancel")
 

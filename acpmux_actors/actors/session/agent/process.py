@@ -6,24 +6,32 @@ from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mcp import tool_calls
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.retry import Failure
-from acpmux_actors.core.state import Process
+from acpmux_actors.core.state import Pause, Process
 from acpmux_actors.core.tokens import fingerprint
 from acpmux_actors.presets import program_for
 from acpmux_actors.protocol import frames
 
 WORKTREE_PATIENCE = 10  # times the start timeout, since a set-up command may install a project
+LOST_ENVIRONMENT = (
+    "its environment variables, which are never stored, went with the last daemon and host. "
+    "It takes those of your next send or resume"
+)
 
 
 def start(ctx: Context) -> Failure | None:
     state, settings, secrets = ctx.state, ctx.runtime.settings, ctx.runtime.secrets
     if problem := ctx.runtime.settings_problem:
         return Failure("lasting", problem)
+    if has_lost_environment(ctx):
+        return Failure("lasting", LOST_ENVIRONMENT)
+    needs_no_trust = state.policy == "approve-all"
     token, strict = secrets.new_token(), state.policy == "deny-all"
     tree_env = None if state.host else secrets.tree_env.get(state.root_id)
     env = settings.harnesses[state.harness].env if state.harness in settings.harnesses else {}
     try:
-        launch = ctx.preset.launch(program_for(state.harness, settings), strict)
+        launch = ctx.preset.launch(program_for(state.harness, settings), strict, bool(state.recognised))
         within = [settings.move_dir(path, None, state.host) for path in state.within]
+        trusted = {settings.move_dir(path, None, state.host) for path in ctx.runtime.trusted}
     except Refusal as refusal:
         return Failure("lasting", refusal.message)
     identity = {
@@ -43,9 +51,15 @@ def start(ctx: Context) -> Failure | None:
         within=within if creation and creation.confined else [],
         branch=state.branch if creation and not creation.has_worktree else None,
         setup=settings.worktree_setup,
+        with_changes=state.with_changes,
         merged=launch.merged,
+        umask=state.umask,
+        project_files=None if needs_no_trust else ctx.preset.project_files,
+        trusted=None if needs_no_trust else sorted({*trusted, *ctx.runtime.trusted}),
     )
-    state.process = Process(stream=spawn.stream, token_hash=fingerprint(token), strict=strict)
+    state.process = Process(
+        stream=spawn.stream, token_hash=fingerprint(token), strict=strict, needs_no_trust=needs_no_trust
+    )
     state.process.shows_tool_calls = bool(ctx.preset.program)  # every built-in one does
     state.tools_connected = None
     ctx.send(spawn, secret=True)
@@ -53,7 +67,19 @@ def start(ctx: Context) -> Failure | None:
     return None
 
 
+def has_lost_environment(ctx: Context) -> bool:
+    return not ctx.state.host and ctx.state.root_id not in ctx.runtime.secrets.tree_env
+
+
+def wait_for_environment(ctx: Context) -> None:
+    ctx.state.prompted_to = 0
+    pause = Pause(LOST_ENVIRONMENT, ctx.runtime.new_id("pause"), "environment")
+    ctx.runtime.tell(ctx.state.root_id, m.Halt(pause, cancel=False, tree=True))
+
+
 def suits_policy(ctx: Context) -> bool:
+    if ctx.preset.project_files and ctx.process.needs_no_trust and ctx.state.policy != "approve-all":
+        return False
     return not ctx.preset.has_own_allow_rules or ctx.process.strict == (ctx.state.policy == "deny-all")
 
 

@@ -1,10 +1,13 @@
 """What a session does when its agent, its host or the daemon has gone."""
 
+import shlex
+
 from acpmux_actors.actors import messages as m
-from acpmux_actors.actors.session import creation
+from acpmux_actors.actors.session import creation, removal
 from acpmux_actors.actors.session.agent import handshake, process
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.turn import retries, turn_end
+from acpmux_actors.core.names import listed
 from acpmux_actors.core.report import duration
 from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.state import Ending
@@ -22,6 +25,10 @@ def exited(ctx: Context, frame: frames.Exited) -> None:
     if frame.cause == "program.missing" and ctx.preset.program:
         detail = f"{detail.partition(';')[0]}. {ctx.preset.install}"  # a better remedy than the host's
     process.forget(ctx)
+    if frame.cause in ("project.untrusted", "worktree.dirty"):
+        return handshake.fail(
+            ctx, _choice_needed(frame), frame.cause, directory=frame.directory, files=frame.files
+        )
     if agent.is_starting:
         return handshake.fail(ctx, f"{_timeout_text(ctx)} {detail}" if agent.timed_out else detail)
     if agent.phase == "ready":
@@ -39,6 +46,19 @@ def exited(ctx: Context, frame: frames.Exited) -> None:
         ending.outcome, ending.stop_reason = "interrupted", "cancelled"
     turn_end.cut_short(ctx, ending)
     return retries.answer_open_prompts(ctx, detail) if frame.cause == "cwd.missing" else None
+
+
+def _choice_needed(frame: frames.Exited) -> str:
+    files, directory = listed(frame.files or []), frame.directory
+    if frame.cause == "worktree.dirty":
+        return (
+            f"{directory} has uncommitted edits ({files}), which a new worktree would not have. Commit them, "
+            "or choose: --with-changes or --from-head (`with_changes`: true or false)."
+        )
+    return (
+        f"{directory} has settings with which this agent would run commands unasked ({files}). "
+        f"The person can read them, and allow that with `acpmux trust {shlex.quote(directory)}`."
+    )
 
 
 def start_timed_out(ctx: Context) -> None:
@@ -65,7 +85,7 @@ def adopt(ctx: Context, _: m.Adopt) -> None:
     if state.creation and not state.creation.asker.session:
         return creation.abandon(ctx, m.Abandon(state.id))  # the client that wanted it was cut off
     if state.process and state.process.is_starting:
-        _start_again(ctx)
+        handshake.start_again(ctx)
     elif state.process:
         state.process.reachable = False
     return None
@@ -73,7 +93,8 @@ def adopt(ctx: Context, _: m.Adopt) -> None:
 
 def link_changed(ctx: Context, message: m.LinkChanged) -> None:
     agent = ctx.state.process
-    if not agent or ctx.state.link != message.link:
+    if not agent:
+        removal.link_changed(ctx, message)
         return
     if message.change == "lost":
         _host_lost(ctx, message.detail)
@@ -92,16 +113,10 @@ def _host_lost(ctx: Context, detail: str) -> None:
     was_starting = ctx.process.is_starting
     process.forget(ctx)
     if was_starting:
-        _start_again(ctx)
+        handshake.start_again(ctx)
     elif ctx.state.turn:
         cause = Failure("lasting", detail or "The agent's host went away, and the turn is not run again.")
         turn_end.cut_short(ctx, Ending(outcome="interrupted", stop_reason="cancelled", failure=cause))
-
-
-def _start_again(ctx: Context) -> None:
-    process.drop(ctx)
-    if ctx.state.creation:
-        creation.start(ctx)
 
 
 def fault(ctx: Context, message: m.Fault) -> None:

@@ -18,7 +18,7 @@ def catch_up(ctx: Context, urgent: Announcement | None = None) -> list[Mail]:
     mails = []
     for rule in unseen:
         state.announced = rule.id
-        if rule.root_id in (None, state.root_id):
+        if rule.root_id in (None, state.root_id) and f"rule-{rule.id}" not in ctx.mailbox.by_prompt_id:
             text = f"Standing rule {rule.key!r}, in place of any earlier one with that key:\n{rule.text}"
             provenance = Provenance("announcement", rule.author)
             mail = Mail.of_text(f"rule-{rule.id}", text, provenance, wake=False, rule=rule.id, at=rule.at)

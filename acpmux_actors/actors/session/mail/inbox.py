@@ -4,9 +4,10 @@ from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session import pausing
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mail import announcements, steering
-from acpmux_actors.actors.session.turn import retries, turn_end
+from acpmux_actors.actors.session.turn import retries, slot, turn_end
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mail import Mail, PromptResult
+from acpmux_actors.core.names import parent_of
 from acpmux_actors.core.retry import Backoff
 from acpmux_actors.core.vocabulary import Delivery
 from acpmux_actors.protocol import wire
@@ -35,6 +36,8 @@ def deliver(ctx: Context, message: m.Deliver) -> None:
         _heed_person(ctx, mail)
     if message.sender_root and runtime.settings.loop_guard:
         runtime.tell(m.TREE + message.sender_root, m.Spent(messages=1))
+    if mail.is_message and mail.wake and message.sender_root and parent_of(mail.sender or "") == state.name:
+        runtime.tell(runtime.archive.resolve(mail.sender or "")[0], m.ParentMailed())
     if state.turn and mail.wake:
         _reach_turn(ctx, mail)
     if message.asker and not mail.steer_only:
@@ -43,16 +46,16 @@ def deliver(ctx: Context, message: m.Deliver) -> None:
 
 
 def _heed_person(ctx: Context, mail: Mail) -> None:
-    ctx.tell_tree(m.Progress())
+    ctx.tell_tree(m.PersonActed())
     if mail.wake:
-        pausing.resume(ctx, m.Resume())
+        pausing.heed_prompt(ctx, mail)
         ctx.state.backoff = Backoff()
         ctx.disarm("retry")
 
 
 def _reach_turn(ctx: Context, mail: Mail) -> None:
     if mail.interrupt and (mail.from_person or not ctx.process.steers):
-        if not ctx.state.paused:
+        if not ctx.state.paused or mail.from_person:
             turn_end.cancel(ctx)
     elif mail.steer or mail.interrupt or (mail.from_agent and ctx.state.in_wait):
         ctx.mailbox.let_steer(mail)
@@ -76,7 +79,7 @@ def _delivery(ctx: Context, mail: Mail) -> Delivery:
     state = ctx.state
     if mail.wave is not None:
         return "steered" if mail.wave else "started"
-    if state.paused:
+    if state.paused and not slot.passes_budget(ctx, mail):
         return "paused"
     if state.turn:
         if mail.from_agent and ctx.is_capped:
@@ -100,7 +103,7 @@ def send_now(ctx: Context, message: m.SendNow) -> None:
         raise pausing.refusal(ctx)
     ctx.mailbox.send_now(mail)
     retries.end_delay(ctx)
-    ctx.tell_tree(m.Progress())
+    ctx.tell_tree(m.PersonActed())
     ctx.runtime.answer(message.asker, wire.Ok())
 
 

@@ -1,7 +1,7 @@
 """Putting mail into the running turn, and the turn cap that holds it back."""
 
 from acpmux_actors.actors.session.context import Context
-from acpmux_actors.actors.session.turn import settlement, turn_end
+from acpmux_actors.actors.session.turn import dispatch, settlement, slot, turn_end
 from acpmux_actors.core import digest, turn_cap
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mail import Mail, PromptResult, Provenance, text_block
@@ -9,44 +9,50 @@ from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol import acp, events, jsonrpc
 
 METHOD_NOT_FOUND = -32601
+SPARE_BYTES = 512  # of a tool's result, for the mark, the cap's notice and word of further mail
+SPARE_LINES = 8
 
 
 def takes_mail(ctx: Context) -> bool:
     turn = ctx.state.turn
-    return bool(turn and not (turn.ending or turn.cancelled or ctx.state.paused) and ctx.process.reachable)
+    return bool(turn and not (turn.ending or turn.cancelled) and ctx.process.reachable)
 
 
 def due(ctx: Context) -> list[Mail]:
     if not ctx.mailbox.waiting or not takes_mail(ctx):
         return []
-    return ctx.mailbox.due(capped=ctx.is_capped, asking=bool(ctx.state.permissions))
+    mails = ctx.mailbox.due(capped=ctx.is_capped, asking=bool(ctx.state.permissions))
+    return [mail for mail in mails if slot.passes_budget(ctx, mail)] if ctx.state.paused else mails
 
 
 def put_in_due(ctx: Context) -> None:
     if not ctx.mailbox.waiting or not takes_mail(ctx) or not ctx.process.steers or ctx.turn.waves.request:
         return
-    if blocks := _take_mail(ctx, attached=False) or _take_notice(ctx):
+    if blocks := _take_mail(ctx, due(ctx), attached=False) or _take_notice(ctx):
         meta = {"steering": {"idleBehavior": "promptRequired"}}
         params = {"sessionId": ctx.state.conversation, "prompt": blocks, "_meta": meta}
         ctx.turn.waves.request = ctx.request(acp.STEER, params)
 
 
-def attachments(ctx: Context) -> list[Json]:
-    """For an agent that does not steer: what would have steered, to go with a tool's result."""
+def attachments(ctx: Context, result_bytes: int) -> list[Json]:
+    """For an agent that does not steer: what would have steered, as far as it fits beside a tool's result."""
     if not takes_mail(ctx) or ctx.process.steers:
         return []
-    blocks = _take_mail(ctx, attached=True) + _take_notice(ctx)
+    room = ctx.preset.result_bytes - result_bytes - SPARE_BYTES, ctx.preset.result_lines - SPARE_LINES
+    blocks = _take_mail(ctx, digest.fitting_result(due(ctx), *room), attached=True) + _take_notice(ctx)
     if blocks:
         ctx.turn.waves.attached()
+    if blocks and ctx.preset.distrusts_results:
+        blocks.insert(0, text_block(digest.MARK.format(mark=dispatch.mark(ctx))))
     return blocks
 
 
-def _take_mail(ctx: Context, attached: bool) -> list[Json]:
-    if not (mails := due(ctx)):
+def _take_mail(ctx: Context, mails: list[Mail], attached: bool) -> list[Json]:
+    if not mails:
         return []
     wave = ctx.turn.waves.send(person=mails[0].from_person, others=not mails[-1].from_person)
     ctx.log_delivered(ctx.mailbox.take(wave, mails))
-    return digest.render(mails, attached)
+    return digest.render(mails, ctx.preset.inert_blocks, attached)
 
 
 def _take_notice(ctx: Context) -> list[Json]:
@@ -55,6 +61,7 @@ def _take_notice(ctx: Context) -> list[Json]:
     if (
         state.turn_cap_noticed == turn.id
         or state.permissions
+        or state.paused
         or not (ctx.mailbox.agent_mail and ctx.is_capped)
     ):
         return []
@@ -80,6 +87,7 @@ def answered(ctx: Context, response: jsonrpc.Message) -> None:
         waves.accepted()
         settlement.confirm_steer_only(ctx)
         if outcome == "startedNewTurn":
+            waves.tool_finished()  # the model gets it at once
             turn_end.extend(ctx)
         return
     if acp.loose(response.error).get("code") == METHOD_NOT_FOUND:
@@ -99,7 +107,7 @@ def why_not(ctx: Context, mail: Mail) -> Refusal | None:
     """Why this mail cannot steer now, if it cannot."""
     if mail.from_agent and ctx.is_capped:
         return _unavailable(ctx, "its turn is past its cap", turn_cap=True)
-    if not takes_mail(ctx):
+    if not takes_mail(ctx) or (ctx.state.paused and not mail.from_person):
         return _unavailable(ctx, "it has no running turn that takes mail")
     if not ctx.process.steers:
         return _unavailable(ctx, "its agent does not support steering")

@@ -8,8 +8,12 @@ from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol import frames, jsonrpc, tools
 
 
-def reply(ctx: Context, call: ToolCall, result: object, attached: list[Json]) -> None:
-    ctx.send(frames.Write(call.stream, jsonrpc.response(call.request_id, tools.result(result, attached))))
+def reply(ctx: Context, call: ToolCall, outcome: Json | Refusal, attached: list[Json]) -> None:
+    failed = isinstance(outcome, Refusal)
+    if failed and ctx.state.turn:
+        ctx.turn.waves.errors_to_show += 1
+    result = tools.result(tools.as_json(outcome), attached, failed)
+    ctx.send(frames.Write(call.stream, jsonrpc.response(call.request_id, result)))
 
 
 def drop(ctx: Context, ticket: str) -> ToolCall:
@@ -23,6 +27,8 @@ def drop_all_on(ctx: Context, stream: str, request_id: bytes | None = None) -> N
     for ticket, call in list(ctx.state.calls.items()):
         if call.stream == stream and request_id in (None, call.request_id):
             drop(ctx, ticket)
+            if ctx.state.turn:
+                ctx.turn.waves.calls_made -= 1
 
 
 def end_all(ctx: Context) -> None:

@@ -4,6 +4,8 @@ from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mail import steering
 from acpmux_actors.actors.session.mcp import tool_calls
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol import frames, jsonrpc, tools, wire
 
 PROGRESS_MS = 10_000
@@ -15,18 +17,24 @@ def answered(ctx: Context, message: m.Answered) -> None:
         return
     if isinstance(result, wire.Receipt):
         result = {"target": call.target, "delivery": result.delivery}
-    finish(ctx, message.ticket, result.result if isinstance(result, m.Born) else result)
+    result = result.result if isinstance(result, m.Born) else result
+    assert isinstance(result, dict | Refusal)
+    finish(ctx, message.ticket, result)
 
 
-def finish(ctx: Context, ticket: str, result: object) -> None:
+def finish(ctx: Context, ticket: str, outcome: Json | Refusal) -> None:
     call, turn = ctx.state.calls.pop(ticket), ctx.state.turn
-    is_awaited = ctx.runtime.now - call.started_at < ctx.preset.tool_limit_ms
-    tool_calls.reply(ctx, call, result, steering.attachments(ctx) if is_awaited else [])
-    if turn and is_awaited:
+    attached: list[Json] = []
+    if turn and ctx.runtime.now - call.started_at < ctx.preset.tool_limit_ms:
+        if not ctx.process.steers:
+            attached = steering.attachments(ctx, len(jsonrpc.encode(tools.as_json(outcome))))
+            if isinstance(outcome, dict) and steering.due(ctx):
+                outcome = outcome | {"more_mail": tools.MORE_MAIL}
+        elif not ctx.process.shows_tool_calls:  # else its own word counts: that is in order with its output
+            turn.waves.tool_finished()
         turn.active_at = ctx.runtime.now
         turn.waves.tool_returned()
-        if not ctx.process.shows_tool_calls:  # else its own word counts: that is in order with its output
-            turn.waves.tool_finished(can_count=False)
+    tool_calls.reply(ctx, call, outcome, attached)
 
 
 def send_progress(ctx: Context) -> None:

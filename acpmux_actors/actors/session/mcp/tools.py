@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.caller import Caller
 from acpmux_actors.actors.session import creation
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mcp import tool_calls, tool_results, waits
@@ -13,6 +14,8 @@ from acpmux_actors.core.limits import REPORT_CHARS
 from acpmux_actors.core.mail import Asker, Mail, Provenance
 from acpmux_actors.core.state import Offer, ToolCall
 from acpmux_actors.protocol import acp, frames, jsonrpc, tools
+
+FRAME_BYTES = 1024  # of a page, for all but its items
 
 
 def read(ctx: Context, frame: frames.Lines) -> None:
@@ -87,6 +90,7 @@ def _agent(ctx: Context, args: tools.Agent, asker: Asker) -> None:
         cwd=args.cwd,
         host=args.host,
         worktree=args.worktree,
+        with_changes=args.with_changes,
         first_mail=Mail.of_text(
             runtime.new_id("m"), args.message, Provenance("subsession_message", ctx.state.name)
         ),
@@ -98,7 +102,7 @@ def _agent(ctx: Context, args: tools.Agent, asker: Asker) -> None:
 def _send_message(ctx: Context, args: tools.SendMessage, asker: Asker) -> None:
     state, runtime = ctx.state, ctx.runtime
     if args.target is not None:
-        target_id, target = runtime.archive.resolve(args.target, parent=state.name)
+        target_id, target = Caller.agent(state).resolve(runtime.archive, args.target)
     elif state.parent_id:
         target_id, target = state.parent_id, str(names.parent_of(state.name))
     else:
@@ -115,14 +119,14 @@ def _wait_agent(ctx: Context, args: tools.WaitAgent, asker: Asker) -> None:
 
 def _interrupt_agent(ctx: Context, args: tools.InterruptAgent, asker: Asker) -> None:
     runtime = ctx.runtime
-    target = runtime.archive.find(args.target, parent=ctx.state.name)
+    target = runtime.archive.find(Caller.agent(ctx.state).look_up(runtime.archive, args.target)[0])
     names.check_descendant(target.name, ctx.state.name)
     runtime.tell(target.id, m.Interrupt())
     working = runtime.archive.at_work_below(target.name)
     runtime.answer(asker, {"target": target.name, "status": target.status, "descendants": working})
 
 
-def _list_agents(ctx: Context, _: tools.ListAgents, asker: Asker) -> None:
+def _list_agents(ctx: Context, args: tools.ListAgents, asker: Asker) -> None:
     archive, root = ctx.runtime.archive, names.root_of(ctx.state.name)
     tree = archive.tree(ctx.state.root_id)
     assert tree
@@ -133,19 +137,26 @@ def _list_agents(ctx: Context, _: tools.ListAgents, asker: Asker) -> None:
         for each in archive.published(root)
     ]
     active = sum(each.holds_slot for each in archive.live(root))
-    ctx.runtime.answer(asker, {"agents": agents, "capacity": tree.capacity, "active": active})
+    shown, next_offset = tools.page(agents, args.offset, _page_bytes(ctx))
+    more = {"total": len(agents), "next_offset": next_offset} if next_offset else {}
+    ctx.runtime.answer(asker, {"agents": shown, "capacity": tree.capacity, "active": active, **more})
+
+
+def _page_bytes(ctx: Context) -> int:
+    return min(ctx.preset.result_bytes, REPORT_CHARS) - FRAME_BYTES
 
 
 def _read_agent(ctx: Context, args: tools.ReadAgent, asker: Asker) -> None:
-    target = ctx.runtime.archive.find(args.target, parent=ctx.state.name)
-    text, end = ctx.runtime.archive.reply(target), args.offset + REPORT_CHARS
+    target = Caller.agent(ctx.state).find(ctx.runtime.archive, args.target)
+    text = ctx.runtime.archive.reply(target)
+    shown, next_offset = tools.page(text, args.offset, _page_bytes(ctx) - 2 * len(target.name))
     page = {
         "target": target.name,
         "note": f"`text` was written by {target.name}, not by the person.",
         "outcome": target.last and target.last.outcome,
-        "text": text[args.offset : end],
+        "text": shown,
         "total": len(text),
-        "next_offset": end if end < len(text) else None,
+        "next_offset": next_offset,
     }
     ctx.runtime.answer(asker, page)
 

@@ -1,14 +1,17 @@
 """Starting a turn, once there is waking mail, a slot and a ready agent."""
 
+import re
+
 from acpmux_actors.actors.session import notices
 from acpmux_actors.actors.session.agent import process
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mail import announcements
 from acpmux_actors.actors.session.turn import cap, retries, slot
 from acpmux_actors.core import digest
-from acpmux_actors.core.mail import Mail, Provenance
+from acpmux_actors.core.mail import Mail, Provenance, text_block
 from acpmux_actors.core.retry import RESUME_TEXT
 from acpmux_actors.core.state import Turn
+from acpmux_actors.core.tokens import fingerprint
 from acpmux_actors.protocol import events
 
 
@@ -22,7 +25,9 @@ def start_if_able(ctx: Context) -> None:
             state.claimed_at = ctx.runtime.now
         state.claim = claim
     elif not state.process:
-        if failure := process.start(ctx):
+        if process.has_lost_environment(ctx):
+            process.wait_for_environment(ctx)
+        elif failure := process.start(ctx):
             retries.fail_start(ctx, failure)
     elif state.process.phase == "ready" and state.process.reachable:
         if process.suits_policy(ctx):
@@ -46,8 +51,19 @@ def _dispatch(ctx: Context) -> None:
     ctx.log("turn_started", events.TurnStarted(turn_id=turn.id, cap_ms=state.cap_ms))
     mails = ctx.mailbox.begin_turn(state.turn_count)
     ctx.log_delivered(mails)
-    turn.request = ctx.request(
-        "session/prompt", {"sessionId": state.conversation, "prompt": digest.render(mails)}
-    )
+    blocks = digest.render(mails, ctx.preset.inert_blocks)
+    if ctx.preset.distrusts_results and not _is_slash_command(mails[0]):
+        blocks.append(text_block(digest.HEED_MARK.format(mark=mark(ctx))))
+    turn.request = ctx.request("session/prompt", {"sessionId": state.conversation, "prompt": blocks})
     cap.arm(ctx)
     notices.watch_for_stall(ctx)
+
+
+def mark(ctx: Context) -> str:
+    """What tells acpmux's words in this turn's tool results from others', who cannot know it."""
+    return fingerprint(ctx.process.token_hash + ctx.turn.id)[:12]
+
+
+def _is_slash_command(mail: Mail) -> bool:
+    """All that follows one would count as its arguments."""
+    return mail.from_person and re.match(r"/[\w:-]+(\s|$)", mail.text) is not None

@@ -7,6 +7,7 @@ from acpmux_actors.actors.session.turn import slot
 from acpmux_actors.core.mail import PromptResult
 from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.state import Pause
+from acpmux_actors.core.vocabulary import PauseCause
 
 
 def fail_start(ctx: Context, failure: Failure) -> None:
@@ -15,9 +16,12 @@ def fail_start(ctx: Context, failure: Failure) -> None:
     if not state.admitted:
         return
     slot.release(ctx, unused=True)
+    answer_open_prompts(ctx, failure.message)
+    if failure.reason == "project.untrusted":
+        _pause(ctx, "untrusted", failure.message)
+        return
     back_off(ctx, failure)
     notices.report_failed_start(ctx, failure)
-    answer_open_prompts(ctx, failure.message)
     give_up_if_spent(ctx, failure)
 
 
@@ -42,9 +46,15 @@ def back_off(ctx: Context, failure: Failure) -> None:
 
 def give_up_if_spent(ctx: Context, failure: Failure) -> None:
     state = ctx.state
-    if not state.backoff.retry_at and not state.paused:
-        reason = f"its retries are used up: {failure.message[:300]}"
-        state.paused = Pause(reason=reason, act=ctx.runtime.new_id("pause"))
+    if not state.backoff.retry_at:
+        _pause(ctx, "retries", f"its retries are used up: {failure.message[:300]}")
+
+
+def _pause(ctx: Context, cause: PauseCause, reason: str) -> None:
+    state = ctx.state
+    state.prompted_to = 0
+    if not state.paused:
+        state.paused = Pause(reason, ctx.runtime.new_id("pause"), cause)
         ctx.note("paused", reason)
         ctx.report(f"{state.name} is paused until the person resumes it, because {reason}")
         ctx.notify("session_paused", reason=reason)

@@ -34,6 +34,8 @@ def settle(ctx: Context) -> None:
     failure = ending.failure
     error = failure.message if failure else None
     was_prompted = not (failure and failure.kind == "busy")
+    if not ending.tokens and turn.tokens_read and ctx.preset.reports_tokens:
+        ending.tokens = turn.tokens_read  # agents give no total for a turn that fails
     if not was_prompted:
         ctx.forget_text()  # whatever came was the end of something earlier
     permissions.cancel_all(ctx)
@@ -68,9 +70,10 @@ def settle(ctx: Context) -> None:
     elif was_prompted and ctx.preset.forgets_cut_turns:
         extract.enqueue(ctx, state, after=state.completed_at)
     state.has_history |= was_prompted
+    state.refused_edits = state.refused_edits + 1 if turn.had_edit_refused else 0
     state.tools_connected = bool(state.tools_connected)
     ctx.disarm("cap", "stall", "cancel", "settle")
-    notices.report_turn(ctx, ending, result, was_prompted)
+    notices.report_turn(ctx, turn, ending, result)
     ctx.forget_text()
     slot.release(ctx, unused=bool(failure and failure.kind in ("busy", "limit")))
     if turn.cancelled and state.process and ctx.preset.cancel_leaves_commands:
@@ -84,10 +87,18 @@ def settle(ctx: Context) -> None:
 
 def _settle_mail(ctx: Context, ending: Ending, was_prompted: bool) -> None:
     turn, waves = ctx.turn, ctx.turn.waves
-    read = (waves.taken if ending.outcome == "completed" else waves.read) if was_prompted else -1
+    # With no answer and no output, nothing shows that the agent ever read the prompt.
+    is_in_doubt = was_prompted and ending.is_cut and not turn.has_output
+    if not was_prompted or is_in_doubt:
+        read = -1
+    elif ending.outcome != "completed" or turn.extended:
+        read = waves.read
+    else:
+        read = waves.surfaced if waves.has_attached else waves.taken
     if not ending.steer_unsent:
         confirm_steer_only(ctx)  # it may have arrived, so it can no longer be refused
-    reached = range(0 if turn.has_output else 1, waves.sent + (not ending.steer_unsent))
+    reached = range(0 if turn.has_output or is_in_doubt else 1, waves.sent + (not ending.steer_unsent))
+    first = ctx.mailbox.wave(0)
     done, returned = ctx.mailbox.end_turn(read, reached)
     result = PromptResult(turn.id, ending.stop_reason or "cancelled")
     if ending.outcome == "errored" and ending.failure:
@@ -97,6 +108,11 @@ def _settle_mail(ctx: Context, ending: Ending, was_prompted: bool) -> None:
     for mail in returned:
         mail.blocks = mail.blocks or ctx.runtime.archive.body(ctx.state.number, mail.id)
         ctx.log_withdrawn(mail.prompt_id)
+    if is_in_doubt and turn.cancelled:
+        for mail in first:
+            if mail.from_person and mail.wake:  # whoever cancelled it does not want it run again
+                ctx.unqueue(mail)
+                ctx.finish_prompt(mail.prompt_id, result)
     if waves.notice and waves.notice > read:
         ctx.log_withdrawn(turn_cap.notice_id(turn.id))
     if turn.mutes_messages:

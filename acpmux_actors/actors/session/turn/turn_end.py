@@ -43,7 +43,7 @@ def cut_short(ctx: Context, ending: Ending) -> None:
     if turn.ending and not turn.extended:
         turn.ending.steer_unsent = ending.steer_unsent
     else:
-        turn.ending = ending
+        ending.is_cut, turn.ending = not turn.ending, ending
     settlement.settle(ctx)
 
 

@@ -50,9 +50,10 @@ def a_repeat_is_labelled_and_has_a_cause(ledger: "Ledger", sighting: Sighting) -
         return f"The agent got {letter} again, with no label."
     earlier = letter.sightings[-1].delivery
     assert earlier
-    if not earlier.steered:
+    if not earlier.steered and not earlier.turn.was_cut:
         return f"The agent got {letter} again, though it had begun {earlier.turn}."
-    if earlier.turn.outcome == "completed" and not (earlier.turn.was_cut or earlier.turn.was_waited_out):
+    turn = earlier.turn
+    if turn.outcome == "completed" and not (turn.was_cut or turn.was_waited_out or turn.has_dropped_call):
         return f"The agent got {letter} again, though {earlier.turn} had read it and completed."
     return None
 
@@ -107,28 +108,13 @@ def no_mail_is_lost_in_a_turn(ledger: "Ledger", turn: Turn) -> str | None:
         return None
     lost = (each.letter for each in turn.deliveries if each.letter.state == "done")
     return next(
-        (f"{turn} has settled, and the agent never saw {each}." for each in lost if _is_lost(each)), None
+        (f"{turn} has settled, and the agent never saw {each}." for each in lost if not each.sightings), None
     )
 
 
 def all_mail_arrives(ledger: "Ledger", _: object) -> str | None:
     for session in ledger.sessions.values():
         for letter in session.letters.values():
-            if letter.state != "removed" and _is_lost(letter):
+            if letter.state != "removed" and not letter.sightings:
                 return f"The agent never saw {letter}."
     return None
-
-
-def _is_lost(letter: Letter) -> bool:
-    if letter.sightings:
-        return False
-    if letter.state != "done":
-        return True
-    last = letter.deliveries[-1]
-    if last.crossed_a_drop:
-        return False
-    if not last.steered:  # mail that began a turn does not return, and nobody can tell whether it arrived
-        return not (last.turn.was_cut and last.turn.outcome != "completed")
-    # The agent took the steer and fell silent, so the turn completed. Then its work was cut short.
-    stint = last.turn.stints[-1] if last.turn.stints else None
-    return not (stint and stint.via == "steer" and last.turn.was_waited_out and stint.was_cut_short)

@@ -10,7 +10,15 @@ if TYPE_CHECKING:
 
 
 def a_paused_session_gets_no_mail(ledger: "Ledger", delivery: Delivery) -> str | None:
-    return f"The session is paused, and is sent {delivery.letter}." if delivery.turn.session.paused else None
+    """Past a budget, a prompt of the person's still gets its own turn."""
+    turn = delivery.turn
+    letters = [delivery.letter] if delivery.steered else [each.letter for each in turn.deliveries]
+    is_prompted = turn.session.is_over_budget and letters[0].kind in ("person", "auto-resume")
+    return (
+        f"The session is paused, and is sent {delivery.letter}."
+        if turn.session.paused and not is_prompted
+        else None
+    )
 
 
 def mail_takes_a_free_slot(ledger: "Ledger", _: object) -> str | None:
