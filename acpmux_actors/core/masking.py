@@ -118,8 +118,10 @@ class Masker:
             return [self._value(each, spared) for each in value]
         if not isinstance(value, dict):
             return value
+        if not spared:
+            return {self.text(key): self._value(each, ()) for key, each in value.items()}
         return {
-            self.text(key): each if key in spared else self._value(each, () if key in _FREE_FORM else spared)
+            key: each if key in spared else self._value(each, () if key in _FREE_FORM else spared)
             for key, each in value.items()
         }
 

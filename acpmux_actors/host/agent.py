@@ -9,19 +9,26 @@ from contextlib import suppress
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.limits import LINE_BYTES, MIB
 from acpmux_actors.core.masking import SESSION_TOKEN, Masker
-from acpmux_actors.host import errand, places, relay
+from acpmux_actors.host import errand, places, relay, trust
 from acpmux_actors.host.child import Child
 from acpmux_actors.host.feed import Feed
 from acpmux_actors.host.machine import Machine, remove
 from acpmux_actors.host.outbox import Outbox
 from acpmux_actors.host.overlay import overlay
 from acpmux_actors.host.reaper import GRACE_SECONDS
+from acpmux_actors.host.streaming import MaskedStream
 from acpmux_actors.protocol.frames import PYTHON, Exited, Frame, Spawn, Started
+from acpmux_actors.system.projects import is_within
 
 
 class Agent:
     def __init__(
-        self, machine: Machine, outbox: Outbox, spawn: Spawn, on_exit: Callable[[Exited], None]
+        self,
+        machine: Machine,
+        outbox: Outbox,
+        spawn: Spawn,
+        env: dict[str, str],
+        on_exit: Callable[[Exited], None],
     ) -> None:
         self._machine = machine
         self._outbox = outbox
@@ -34,24 +41,34 @@ class Agent:
         self._stopped = False
         self._is_homeless = False
         self.stream = spawn.stream
+        self.tree = spawn.tree
         self.branch = spawn.branch
+        self.home = env.get("HOME")
+        self.masker = Masker(env)
         self.cwd = os.path.realpath(spawn.cwd) if os.path.isdir(spawn.cwd) else spawn.cwd
         self.child: Child | None = None
 
+    @property
+    def is_ending(self) -> bool:
+        return self._stopped or bool(self.child and self.child.ending)
+
     def start(self, env: dict[str, str]) -> None:
-        within = self._spawn.within
+        spawn = self._spawn
         try:
-            for name, ours in (self._spawn.merged or {}).items():
+            for name, ours in (spawn.merged or {}).items():
                 env |= overlay(env, name, ours)
         except Refusal as refusal:
             self._fail("start.failed", refusal.message)
             return
         if not os.path.isdir(self.cwd):
             self._fail("cwd.missing", self._missing_cwd())
-        elif self.branch is None and (
-            not within or any(places.is_inside(self.cwd, os.path.realpath(folder)) for folder in within)
-        ):
-            self._launch(self._spawn.cwd, env)
+        elif spawn.within and not any(is_within(self.cwd, folder) for folder in spawn.within):
+            remedy = "choose a directory in it or in a worktree of it"
+            self._fail("cwd.outside", f"{spawn.cwd} is outside {spawn.within[0]}; {remedy}")
+        elif untrusted := trust.refusal(spawn, spawn.cwd, env):
+            self._refuse(untrusted)
+        elif spawn.branch is None:
+            self._launch(spawn.cwd, env)
         else:
             self._prepare(env)
 
@@ -84,24 +101,22 @@ class Agent:
             self._preparation = None
             if self._stopped:
                 self._fail("start.failed", "it was stopped while its directory was being prepared")
-            elif isinstance(answer, Started):
-                self._launch(answer.cwd, env)
             elif isinstance(answer, Exited):
-                self._fail(answer.cause, helper.with_stderr(answer.detail))
-            else:
+                self._refuse(answer._replace(detail=helper.with_stderr(helper.printable(answer.detail))))
+            elif not isinstance(answer, Started):
                 self._fail("start.failed", helper.with_stderr(f"the git helper {helper.outcome()}"))
+            elif untrusted := trust.refusal(self._spawn, answer.cwd, env):
+                self._refuse(untrusted)
+            else:
+                self._launch(answer.cwd, env, answer.left_out)
 
-        setup_env = {name: value for name, value in env.items() if name != SESSION_TOKEN}
+        request = self._spawn._replace(env={name: env[name] for name in env.keys() - {SESSION_TOKEN}})
         try:
-            helper = errand.send_to_git(
-                self._machine, self._spawn._replace(env=setup_env), answered, Masker(env)
-            )
+            self._preparation = helper = errand.send_to_git(self._machine, request, self.masker, answered)
         except OSError as error:
             self._fail("start.failed", f"the git helper could not be started: {error}")
-        else:
-            self._preparation = helper
 
-    def _launch(self, cwd: str, env: dict[str, str]) -> None:
+    def _launch(self, cwd: str, env: dict[str, str], left_out: list[str] | None = None) -> None:
         def gone() -> None:
             self._machine.loop.cancel(self.stop)
             feed.finish()
@@ -120,7 +135,7 @@ class Agent:
         program = "".join(self._spawn.argv[:1])
         try:
             self.child = child = Child(
-                self._machine, self._argv(), cwd, env | {"PWD": cwd}, gone, Masker(env), self._spawn.umask
+                self._machine, self._argv(), cwd, env | {"PWD": cwd}, gone, self.masker, self._spawn.umask
             )
         except (OSError, ValueError, IndexError) as error:
             if isinstance(error, FileNotFoundError) and error.filename == program:
@@ -135,8 +150,9 @@ class Agent:
             with suppress(FileNotFoundError):  # while the marker stays, the agent must get no work
                 os.unlink(places.unused_marker(self._machine.home, self.branch))
         server = [sys.executable, "-I", "-S", relay.__file__, self._machine.relay_socket, self.stream]
-        self._outbox.send(Started(self.stream, child.pid, cwd, server))
-        feed = Feed(self._outbox, self.stream, child.stdout, output_ended)
+        self._outbox.send(Started(self.stream, child.pid, cwd, server, left_out))
+        masked = MaskedStream(self.masker)
+        feed = Feed(self._machine.loop, self._outbox, self.stream, child.stdout, masked, output_ended)
         for data in self._early_writes:
             self.write(data)
         self._early_writes.clear()
@@ -153,12 +169,19 @@ class Agent:
         return [words.get(word, word) for word in self._spawn.argv]
 
     def _fail(self, cause: str, detail: str) -> None:
+        self._refuse(Exited(self.stream, cause, detail, 0))
+
+    def _refuse(self, frame: Exited) -> None:
+        self._stopped = True
         if self.branch and os.path.exists(places.unused_marker(self._machine.home, self.branch)):
-            errand.remove_worktree(self._machine, self.branch, lambda: self._exit(cause, detail))
+            errand.remove_worktree(self._machine, self.branch, lambda _: self._report(frame))
         else:
-            self._exit(cause, detail)
+            self._report(frame)
 
     def _exit(self, cause: str, detail: str) -> None:
+        self._report(Exited(self.stream, cause, detail, self._writes))
+
+    def _report(self, frame: Exited) -> None:
         for path in self._files:
             remove(path)
-        self._on_exit(Exited(self.stream, cause, detail, self._writes))
+        self._on_exit(frame)

@@ -69,6 +69,10 @@ class Child:
         machine.loop.on_readable(self._stderr, self._read_stderr)
         machine.loop.on_exit(self.pid, self._exited)
 
+    @property
+    def has_succeeded(self) -> bool:
+        return self._process.returncode == 0
+
     def end(self) -> None:
         if not self.ending:
             self.ending = True
@@ -83,8 +87,12 @@ class Child:
             return f"was ended by signal {-code} ({signal.strsignal(-code)})"
         return f"exited with code {code}"
 
+    def printable(self, text: str) -> str:
+        """The end of something that it said, masked before it is cut."""
+        return self._masker.text(text)[-_STDERR_CHARS:].strip()
+
     def with_stderr(self, message: str) -> str:
-        text = self._masker.text(self._tail.decode(errors="replace"))[-_STDERR_CHARS:].strip()
+        text = self.printable(self._tail.decode(errors="replace"))
         return f"{message}\n{text}" if text else message
 
     def _read_stderr(self) -> None:

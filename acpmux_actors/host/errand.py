@@ -1,4 +1,4 @@
-"""Handing a frame that needs git to a helper process, where it may take as long as it likes."""
+"""Handing a frame that needs git to a helper process, so that no agent waits for it."""
 
 import os
 import sys
@@ -7,36 +7,62 @@ from collections.abc import Callable
 from acpmux_actors.core.masking import Masker
 from acpmux_actors.host import pipes
 from acpmux_actors.host.child import Child
-from acpmux_actors.host.machine import Machine, log
-from acpmux_actors.protocol.frames import Frame, RemoveWorktree, Spawn
+from acpmux_actors.host.machine import Machine
+from acpmux_actors.protocol.frames import Frame, RemoveWorktree, Spawn, WorktreeRemoved
 from acpmux_actors.protocol.link import pack, unpack
+
+REMOVAL_SECONDS = 120.0
 
 
 def send_to_git(
     machine: Machine,
     request: Spawn | RemoveWorktree,
-    on_answer: Callable[[Frame | None], None],
     masker: Masker,
+    on_answer: Callable[[Frame | None], None],
 ) -> Child:
+    answer = bytearray()
+
+    def read() -> None:
+        if data := pipes.read(child.stdout):
+            answer.extend(data)
+        elif data is not None:
+            machine.loop.on_readable(child.stdout, None)
+
     def gone() -> None:
-        answer = b"".join(pipes.drain(child.stdout))
-        on_answer(unpack(answer).frame if answer else None)
+        machine.loop.on_readable(child.stdout, None)
+        answer.extend(b"".join(pipes.drain(child.stdout)))
+        on_answer(unpack(bytes(answer)).frame if child.has_succeeded else None)
 
     argv = [sys.executable, "-P", "-m", "acpmux_actors.host.worktrees", machine.home.path]
-    child = Child(machine, argv, "/", dict(os.environ), gone, masker)
+    umask = request.umask if isinstance(request, Spawn) else None
+    child = Child(machine, argv, "/", dict(os.environ), gone, masker, umask)
+    machine.loop.on_readable(child.stdout, read)
     child.stdin.write(pack(request))
     child.stdin.finish()
     return child
 
 
-def remove_worktree(machine: Machine, branch: str, on_done: Callable[[], None]) -> None:
-    def answered(_: Frame | None) -> None:
-        if complaint := child.with_stderr(""):
-            log(f"removing the worktree of {branch}:{complaint}")
-        on_done()
+def remove_worktree(machine: Machine, branch: str, on_done: Callable[[str], None]) -> None:
+    """Calls back with why it stays, if it does."""
+    masker, is_late = Masker(os.environ), False
+
+    def give_up() -> None:
+        nonlocal is_late
+        is_late = True
+        child.end()
+
+    def answered(answer: Frame | None) -> None:
+        machine.loop.cancel(give_up)
+        if isinstance(answer, WorktreeRemoved):
+            on_done(child.printable(answer.kept_because))
+        elif is_late:
+            on_done(f"git did not finish within {REMOVAL_SECONDS:g} seconds")
+        else:
+            on_done(child.with_stderr(f"the git helper {child.outcome()}"))
 
     try:
-        child = send_to_git(machine, RemoveWorktree(branch), answered, Masker(os.environ))
+        child = send_to_git(machine, RemoveWorktree(branch), masker, answered)
     except OSError as error:
-        log(f"removing the worktree of {branch}: {error}")
-        on_done()
+        on_done(f"the git helper could not be started: {error}")
+    else:
+        machine.loop.after(REMOVAL_SECONDS, give_up)

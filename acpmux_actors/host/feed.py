@@ -1,8 +1,12 @@
-"""Turning what a descriptor gives into Lines frames."""
+"""Turning what a descriptor gives into Lines frames, with their secrets masked."""
+
+import math
+import time
 
 from acpmux_actors.host import kernel, pipes
-from acpmux_actors.host.loop import Callback
+from acpmux_actors.host.loop import Callback, Loop
 from acpmux_actors.host.outbox import Outbox
+from acpmux_actors.host.streaming import MaskedStream
 from acpmux_actors.protocol.frames import Lines
 from acpmux_actors.protocol.lines import LineBuffer
 
@@ -12,10 +16,14 @@ _PIPE_BYTES = 1 << 16
 class Feed:
     """Calls `on_end` when the input ends or a line passes the limit. It does not own the descriptor."""
 
-    def __init__(self, outbox: Outbox, stream: str, fd: int, on_end: Callback) -> None:
+    def __init__(
+        self, loop: Loop, outbox: Outbox, stream: str, fd: int, masked: MaskedStream, on_end: Callback
+    ) -> None:
+        self._loop = loop
         self._outbox = outbox
         self._stream = stream
         self._fd = fd
+        self._masked = masked
         self._on_end = on_end
         self._lines = LineBuffer()
         self.overflowed = False
@@ -25,7 +33,7 @@ class Feed:
         if not self.overflowed:
             lines, self.overflowed = self._lines.feed(data)
             if lines and not self.overflowed:
-                self._outbox.send(Lines(self._stream, lines))
+                self._send(self._masked.feed(lines, time.monotonic()))
 
     def finish(self) -> None:
         """Sends all that was written so far, even past the outbox's bound, and stops."""
@@ -34,6 +42,18 @@ class Feed:
             self.take(data)
         if self._lines.unfinished:
             self.take(b"\n")
+        self._send(self._masked.release(math.inf))
+
+    def _send(self, lines: bytes) -> None:
+        if lines:
+            self._outbox.send(Lines(self._stream, lines))
+        if (deadline := self._masked.deadline) is None:
+            self._loop.cancel(self._release)
+        else:
+            self._loop.after(deadline - time.monotonic(), self._release)
+
+    def _release(self) -> None:
+        self._send(self._masked.release(time.monotonic()))
 
     def _read(self) -> None:
         data = pipes.read(self._fd)

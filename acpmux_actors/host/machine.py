@@ -9,6 +9,7 @@ from acpmux_actors.host import family, kernel
 from acpmux_actors.host.descriptors import Descriptors
 from acpmux_actors.host.loop import Loop
 from acpmux_actors.host.reaper import Reaper
+from acpmux_actors.host.temporary import TemporaryFolders
 from acpmux_actors.system.home import Home
 
 
@@ -24,9 +25,10 @@ class Machine:
         self.records = home.file("processes")
         self.files = home.file("agent-files")
         self.bin = home.file("bin")
+        self.temporary = TemporaryFolders(home.file("temporary"))
 
     def prepare(self) -> None:
-        for folder in (self.records, self.files, self.bin):
+        for folder in (self.records, self.files, self.bin, self.temporary.records):
             os.makedirs(folder, mode=0o700, exist_ok=True)
         self._clear_after_dead_host()
         shim = os.path.join(self.bin, "acpmux")
@@ -49,6 +51,7 @@ class Machine:
         for left in family.recorded(self.records):
             reaper.end(left.members, on_gone=lambda: None)
         self.loop.run_until(lambda: reaper.idle)
+        self.temporary.clear()
         for folder in (self.records, self.files):
             for name in os.listdir(folder):
                 remove(os.path.join(folder, name))

@@ -16,10 +16,6 @@ def tether_socket(home: Home) -> str:
     return home.file("tether.sock")
 
 
-def is_inside(path: str, folder: str) -> bool:
-    return os.path.join(path, "").startswith(os.path.join(folder, ""))
-
-
 def worktree_path(home: Home, branch: str) -> str:
     return os.path.join(home.file("worktrees"), branch)
 

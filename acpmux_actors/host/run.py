@@ -3,24 +3,33 @@
 import itertools
 import os
 
-from acpmux_actors.host import errand, places
+from acpmux_actors.core.masking import Masker
+from acpmux_actors.core.vocabulary import Place
 from acpmux_actors.host.agent import Agent
 from acpmux_actors.host.connection import Connection
 from acpmux_actors.host.environment import Environments
+from acpmux_actors.host.locating import Locator
 from acpmux_actors.host.loop import Callback
 from acpmux_actors.host.machine import Machine
 from acpmux_actors.host.outbox import Outbox
+from acpmux_actors.host.removals import Removals
+from acpmux_actors.host.streaming import MaskedStream
 from acpmux_actors.protocol.frames import (
     Busy,
     Closed,
     Exited,
+    ForgetTree,
     Frame,
+    Locate,
+    Located,
     Opened,
     RemoveWorktree,
     Spawn,
     Stop,
     Write,
 )
+
+_NEVER_STORED = ("callerSession", "env")  # the fields in which a command gives its token and its variables
 
 
 class Run:
@@ -33,8 +42,8 @@ class Run:
         self._agents: dict[str, Agent] = {}
         self._connections: dict[str, Connection] = {}
         self._numbers = itertools.count(int(self.id[:8], 16))  # a late write finds no namesake in a new run
-        self._unwanted_worktrees: set[str] = set()
-        self._removals = 0
+        self._removals = Removals(machine, self.outbox, self._agents.values(), self._report_if_idle)
+        self._forgotten: set[str] = set()  # trees whose temporary files wait for their last agent to end
         self._ended = False
 
     @property
@@ -43,7 +52,7 @@ class Run:
 
     @property
     def idle(self) -> bool:
-        return not self._agents and not self._removals
+        return not self._agents and self._removals.idle
 
     def handle(self, frame: Frame) -> None:
         match frame:
@@ -61,11 +70,15 @@ class Run:
             case Spawn() if self._ended:
                 self.outbox.send(Exited(frame.stream, "start.failed", "the host is shutting down", 0))
             case Spawn() if frame.stream not in self._agents:
-                self._agents[frame.stream] = agent = Agent(self._machine, self.outbox, frame, self._exited)
-                agent.start(self.environments.of(frame))
+                self._spawn(frame)
             case RemoveWorktree():
-                self._unwanted_worktrees.add(frame.branch)
-                self._remove_vacant_worktrees()
+                self._removals.ask(frame)
+            case Locate():
+                self.outbox.send(Located(frame.stream, self._locate(frame)))
+            case ForgetTree():
+                self.environments.forget(frame.tree)
+                self._forgotten.add(frame.tree)
+                self._clear_after(frame.tree)
 
     def open_relay(self, fd: int, lineage: list[int], agent: str, data: bytes) -> None:
         # Anybody can type another agent's relay command, since it holds no secret.
@@ -90,6 +103,18 @@ class Run:
         for agent in list(self._agents.values()):
             agent.stop()
 
+    def _spawn(self, frame: Spawn) -> None:
+        env = self.environments.of(frame)
+        if "TMPDIR" not in frame.env and (folder := self._machine.temporary.provide(frame.tree, env)):
+            env["TMPDIR"] = folder
+        self._agents[frame.stream] = agent = Agent(self._machine, self.outbox, frame, env, self._exited)
+        agent.start(env)
+
+    def _locate(self, frame: Locate) -> list[Place]:
+        homes = {agent.home for agent in self._agents.values() if agent.tree == frame.tree} or {None}
+        user_homes = [home or os.path.expanduser("~") for home in homes]
+        return Locator(frame, self._machine.home, user_homes, self._machine.temporary.of(frame.tree)).places()
+
     def _find(self, stream: str) -> Agent | Connection | None:
         return self._agents.get(stream) or self._connections.get(stream)
 
@@ -108,7 +133,11 @@ class Run:
     def _open(self, prefix: str, fd: int, agent: str | None) -> Connection:
         stream = f"{prefix}/{next(self._numbers)}"
         self.outbox.send(Opened(stream, agent))
-        self._connections[stream] = Connection(self._machine.loop, self.outbox, stream, fd, self._closed)
+        masker = self._agents[agent].masker if agent else Masker(os.environ)
+        masked = MaskedStream(masker, _NEVER_STORED if prefix == "command" else ())
+        self._connections[stream] = Connection(
+            self._machine.loop, self.outbox, stream, fd, masked, self._closed
+        )
         return self._connections[stream]
 
     def _closed(self, stream: str) -> None:
@@ -119,22 +148,17 @@ class Run:
         for stream, connection in list(self._connections.items()):
             if stream.rpartition("/")[0] == frame.stream:
                 connection.stop()
-        del self._agents[frame.stream]
+        agent = self._agents.pop(frame.stream)
         self.outbox.send(frame)
-        self._remove_vacant_worktrees()
+        self._clear_after(agent.tree)
+        self._removals.advance()
+        self._report_if_idle()
 
-    def _remove_vacant_worktrees(self) -> None:
-        """An agent that is still ending may yet write there, so its worktree waits for it."""
-        for branch in list(self._unwanted_worktrees):
-            path = places.worktree_path(self._machine.home, branch)
-            if not any(a.branch == branch or places.is_inside(a.cwd, path) for a in self._agents.values()):
-                self._unwanted_worktrees.remove(branch)
-                self._removals += 1
-                errand.remove_worktree(self._machine, branch, self._removed)
-        if self.idle:
-            self._on_idle()
+    def _clear_after(self, tree: str) -> None:
+        if tree in self._forgotten and not any(agent.tree == tree for agent in self._agents.values()):
+            self._forgotten.remove(tree)
+            self._machine.temporary.forget(tree)
 
-    def _removed(self) -> None:
-        self._removals -= 1
+    def _report_if_idle(self) -> None:
         if self.idle:
             self._on_idle()

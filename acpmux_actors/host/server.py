@@ -5,6 +5,8 @@ import signal
 import socket
 import sys
 
+import msgpack
+
 from acpmux_actors.host import kernel, pipes, places
 from acpmux_actors.host.doors import Door, read_name
 from acpmux_actors.host.machine import Machine, log, remove
@@ -19,6 +21,7 @@ LINGER_SECONDS = 5.0
 _UNHEARD_SECONDS = 24 * 3600.0  # for a daemon elsewhere to come for the output of agents that have exited
 _FIRST_HELLO_SECONDS = 45.0  # through a tether's holder, it has far to come
 _LAST_WORDS_SECONDS = 1.0
+_FIELDS_OF_EVERY_VERSION = 4  # of Welcome
 
 
 class _Caller:
@@ -41,6 +44,7 @@ class Host:
         self._revival = Revival(machine)
         self._link: _Caller | None = None
         self._revive = False
+        self._daemons_env: dict[str, str] | None = None
         self._leaving = False
         self._doors = [Door(loop, machine.relay_socket, self._relay_connected)]
         if machine.is_remote:
@@ -64,6 +68,7 @@ class Host:
         if self._machine.adopts_orphans:
             self._machine.reaper.end(self._strays, on_gone=self._loop.reap)
             self._loop.run_until(lambda: self._machine.reaper.idle)
+        self._machine.temporary.clear()
         if self._machine.is_remote and not self._home_is_gone():
             self._machine.vacate()
         if link := self._link:
@@ -135,9 +140,8 @@ class Host:
         elif caller is self._link:
             self._run.outbox.owe(len(data))
 
-    def _welcome(self) -> bytes:
-        received = self._run.outbox.window.received
-        return MAGIC + pack(Welcome(VERSION, self._run.id, received, os.getpid()), received)
+    def _welcome(self) -> Welcome:
+        return Welcome(VERSION, self._run.id, self._run.outbox.window.received, os.getpid())
 
     def _greet(self, caller: _Caller, packet: Packet) -> None:
         hello = packet.frame
@@ -157,9 +161,11 @@ class Host:
             self._run.outbox.acknowledge(hello.received)
         elif self._run.used:
             self._begin_new_run()
-        self._run.environments.default = hello.env
+        self._daemons_env = hello.env
         self._run.outbox.attach(caller.sink)
-        caller.sink.write(self._welcome() + self._run.outbox.window.resend())
+        known = None if self._machine.is_remote else self._run.environments.known()
+        welcome = self._welcome()._replace(environments=known)
+        caller.sink.write(MAGIC + pack(welcome, welcome.received) + self._run.outbox.window.resend())
 
     def _begin_new_run(self) -> None:
         self._run.outbox.attach(None)
@@ -183,7 +189,8 @@ class Host:
 
     def _turn_away(self, caller: _Caller) -> None:
         if caller is not self._link:  # it may be another version, so it learns ours
-            caller.sink.write(self._welcome())
+            fields = self._welcome()[:_FIELDS_OF_EVERY_VERSION]
+            caller.sink.write(MAGIC + msgpack.packb((0, 0, Welcome.__name__, fields)))
         self._hang_up(caller)
 
     def _hang_up(self, caller: _Caller) -> None:
@@ -195,5 +202,5 @@ class Host:
             self._run.outbox.attach(None)
             self._run.close_commands()
             if self._revive and not self._leaving:
-                self._revival.begin(self._run.environments.default)
+                self._revival.begin(self._daemons_env)
             self._consider_leaving()

@@ -74,6 +74,13 @@ class Git:
     def entries(self, command: str, *arguments: str) -> list[str]:
         return self(command, "-z", *arguments).split("\0")[:-1]
 
+    def git_dir(self) -> str:
+        return self("rev-parse", "--absolute-git-dir")
+
+    def repository(self) -> str:
+        """The git directory that all of its worktrees share."""
+        return os.path.realpath(os.path.join(self.folder, self("rev-parse", "--git-common-dir")))
+
     def is_bare(self) -> bool:
         return Git(self.folder, self.env, pinned=False)("rev-parse", "--is-bare-repository") == "true"
 

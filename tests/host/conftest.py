@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import pytest
 
+from tests.host.repos import new_repo
 from tests.host.rig import Rig
 
 
@@ -14,3 +17,15 @@ def rig(tmp_path):
 def link(rig):
     rig.start_host()
     return rig.link()
+
+
+@pytest.fixture
+def repo(link):
+    repo = new_repo(Path(link.cwd, "repo"), {"src/file": "original\n"})
+    link.cwd = str(repo)
+    return repo
+
+
+@pytest.fixture
+def worktrees(rig):
+    return Path(rig.home.file("worktrees"))

@@ -24,7 +24,7 @@ UNWRITABLE_LOG = "exec 2</dev/null"  # every write fails, as on a full disk
 # Shorter waits, and a stand-in for the daemon that reports to a socket and lives while that is open.
 HASTY_HOST = """
 import subprocess, sys
-from acpmux_actors.host import __main__, reaper, revival, server
+from acpmux_actors.host import __main__, errand, reaper, revival, server
 from acpmux_actors.system import launch
 
 DAEMON = '''
@@ -38,6 +38,7 @@ finally:
     raise SystemExit(1)
 '''
 revival.PERIOD_SECONDS = 1.0
+errand.REMOVAL_SECONDS = float(sys.argv.pop())
 reaper.GRACE_SECONDS, server.LINGER_SECONDS = float(sys.argv.pop()), float(sys.argv.pop())
 launch.spawn = lambda role, home, environ: subprocess.Popen(
     [sys.executable, "-IS", "-c", DAEMON],
@@ -131,6 +132,9 @@ class Link:
     def run(self, stream: str, argv: list[str], **fields) -> tuple[str, frames.Exited]:
         """All that an agent wrote before its Exited, and that frame."""
         self.spawn(stream, argv, **fields)
+        return self.outcome(stream)
+
+    def outcome(self, stream: str) -> tuple[str, frames.Exited]:
         output = b""
         while isinstance(frame := self.take(frames.Lines | frames.Exited, stream), frames.Lines):
             output += frame.data
@@ -150,9 +154,23 @@ class Rig:
         self.hosts: list[subprocess.Popen] = []
 
     def start_host(
-        self, *flags: str, linger: float = PATIENCE, grace: float = 0.2, limits: str = ":"
+        self,
+        *flags: str,
+        linger: float = PATIENCE,
+        grace: float = 0.2,
+        removal: float = PATIENCE,
+        limits: str = ":",
     ) -> subprocess.Popen:
-        argv = [sys.executable, "-c", HASTY_HOST, self.home.path, *flags, str(linger), str(grace)]
+        argv = [
+            sys.executable,
+            "-c",
+            HASTY_HOST,
+            self.home.path,
+            *flags,
+            str(linger),
+            str(grace),
+            str(removal),
+        ]
         with open(os.path.join(self.cwd, "host.log"), "a") as log:
             host = subprocess.Popen(
                 ["sh", "-c", f'{limits}; exec "$@"', "sh", *argv], stdout=subprocess.PIPE, stderr=log

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from acpmux_actors.protocol.frames import Exited, Started, Write
-from tests.host.rig import python, shell
+from acpmux_actors.protocol.frames import Exited, ForgetTree, Shutdown, Started, Write
+from tests.host.rig import python, shell, until
 
 SHOW_ENV = python("import json, os; print(json.dumps(dict(os.environ)))")
 
 
-def test_an_agent_gets_its_trees_environment_or_else_the_daemons(rig):
-    rig.start_host()
+def test_an_agent_gets_its_trees_environment_and_never_the_daemons(rig):
+    rig.start_host(limits="export FROM=host")
     link = rig.link(env={"FROM": "daemon"})
     tree_env = {"FROM": "tree", "BOTH": "tree", "PATH": "/bin", "ACPMUX_SESSION_NAME": "inherited"}
     first = json.loads(link.run("a", SHOW_ENV, tree_env=tree_env, env={"BOTH": "own"})[0])
@@ -20,7 +20,7 @@ def test_an_agent_gets_its_trees_environment_or_else_the_daemons(rig):
     assert first["ACPMUX_HOME"] == first["ACPMUX_SESSION_HOME"] == rig.home.path
     assert "ACPMUX_SESSION_NAME" not in first
     assert json.loads(link.run("b", SHOW_ENV)[0])["BOTH"] == "tree"
-    assert json.loads(link.run("c", SHOW_ENV, tree="other")[0])["FROM"] == "daemon"
+    assert json.loads(link.run("c", SHOW_ENV, tree="other")[0])["FROM"] == "host"
 
 
 def test_programs_are_found_on_the_agents_path_where_acpmux_comes_first(rig, link, tmp_path):
@@ -99,3 +99,55 @@ def test_a_host_out_of_descriptors_refuses_starts_and_can_still_end_agents(rig):
         link.spawn(f"more{number}", ["cat"])
     assert "ulimit -n" in link.take(Exited).detail
     assert link.stop("first").cause == "exit"
+
+
+def test_a_local_host_gives_a_new_daemon_the_environments_of_the_trees_that_remain(rig, link):
+    for tree, value in [("a", "1"), ("b", "1"), ("c", "2"), ("d", "3"), ("d", "4")]:
+        link.run("s", ["true"], tree=tree, tree_env={"KEY": value})
+    link.send(ForgetTree("c"), ForgetTree("unknown"))
+    link.run("s", ["true"], tree="a")
+    assert rig.resume(link).welcome.environments == [[{"KEY": "1"}, ["a", "b"]], [{"KEY": "4"}, ["d"]]]
+
+
+def test_a_remote_host_tells_no_environment_and_keeps_its_logins_umask(rig):
+    rig.start_host("--remote", limits="umask 027")
+    link = rig.link()
+    assert link.run("a", shell("umask"), tree_env={"KEY": "1"})[0] == "0027\n"
+    assert link.run("b", shell("umask"), umask=0)[0] == "0000\n"
+    assert rig.resume(link).welcome.environments is None
+
+
+def temporary_folder(link, tree, **env):
+    script = 'mkdir -p "$TMPDIR/sealed/in"; chmod 500 "$TMPDIR/sealed"; echo "$TMPDIR"'
+    return Path(link.run("a", shell(script), tree=tree, tree_env=env)[0].strip())
+
+
+def test_each_tree_has_a_private_temporary_directory_until_it_is_forgotten(link, tmp_path):
+    one, again, two = (temporary_folder(link, tree) for tree in ("one", "one", "two"))
+    assert one == again != two
+    assert (one.stat().st_mode & 0o777, str(one.parent)) == (0o700, os.path.realpath("/tmp"))
+    link.start("last", ["cat"], tree="one")
+    link.send(ForgetTree("one"))
+    assert temporary_folder(link, "two") == two and one.exists()
+    link.stop("last")
+    until(lambda: not one.exists())
+    assert two.exists()
+
+
+def test_the_temporary_directory_is_below_the_trees_own_unless_that_is_in_its_home(link):
+    base = temporary_folder(link, "base")
+    assert temporary_folder(link, "a", TMPDIR=str(base)).parent == base
+    assert temporary_folder(link, "b", TMPDIR=str(base), HOME=str(base)).parent == base.parent
+    assert temporary_folder(link, "c", TMPDIR=str(base / "missing")).parent == base.parent
+
+
+def test_temporary_directories_go_with_their_host_or_else_with_the_next(rig, link):
+    left = temporary_folder(link, "tree")
+    rig.hosts[0].kill()
+    rig.hosts[0].wait()
+    host = rig.start_host()
+    assert not left.exists()
+    folder = temporary_folder(link := rig.link(), "tree")
+    link.say(Shutdown())
+    host.wait()
+    assert not folder.exists()

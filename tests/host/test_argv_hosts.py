@@ -142,7 +142,12 @@ def test_an_agent_gets_its_machines_directory_and_environment_and_nothing_of_our
     env = dict(line.split("=", 1) for line in lines)
     assert folder == str(box.home / "code/app")
     names = {name for name in env if not name.startswith(("ACPMUX_", "__CF"))}
-    assert names - {"PWD", "OLDPWD", "SHLVL", "_", "LC_CTYPE"} == {"PATH", "HOME", "WHERE", "CONFIGURED"}
+    assert names - {"PWD", "OLDPWD", "SHLVL", "_", "LC_CTYPE", "TMPDIR"} == {
+        "PATH",
+        "HOME",
+        "WHERE",
+        "CONFIGURED",
+    }
     assert f"{box.home}/code/lost does not exist" in failure_to_start(
         client, "b", host="box", cwd=tmp_path / "lost"
     )

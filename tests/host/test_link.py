@@ -1,8 +1,9 @@
+import msgpack
 import psutil
 
 from acpmux_actors.core.limits import MIB
-from acpmux_actors.protocol.frames import VERSION, Ack, Exited, Lines, Skip, Stop, Write
-from acpmux_actors.protocol.link import ACK_BYTES, Window, pack
+from acpmux_actors.protocol.frames import VERSION, Ack, Exited, Hello, Lines, Skip, Stop, Write
+from acpmux_actors.protocol.link import ACK_BYTES, MAGIC, Window, pack
 from acpmux_actors.system import launch
 from acpmux_actors.system.home import connect
 from tests.host.rig import is_running, python, until
@@ -53,6 +54,14 @@ def test_another_version_or_noise_disturbs_nothing(rig, link):
             pass
     link.send(Write("unknown", b"lost\n"), Stop("unknown"), Write("a", b"kept\n"))
     assert link.lines("a") == ["kept"]
+
+
+def test_another_version_is_told_only_the_fields_that_every_version_reads(rig, link):
+    link.run("a", ["true"], tree_env={"KEY": "secret"})
+    with connect(rig.home.link_socket) as old:
+        old.sendall(MAGIC + pack(Hello(1, "", 0, False, None)))
+        *_, kind, fields = msgpack.unpackb(old.makefile("rb").read().removeprefix(MAGIC))
+    assert (kind, fields[0], len(fields)) == ("Welcome", VERSION, 4)
 
 
 def test_an_agent_that_does_not_read_blocks_nothing_and_is_acknowledged_in_bulk(link):

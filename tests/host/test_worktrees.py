@@ -1,38 +1,11 @@
 import os
 import shutil
-import subprocess
-from pathlib import Path
 
 import pytest
 
 from acpmux_actors.protocol.frames import Exited, RemoveWorktree, Shutdown, Started, Stop, Write
+from tests.host.repos import branches, git
 from tests.host.rig import PATIENCE, UNWRITABLE_LOG, is_running, shell, until
-
-
-def git(folder, *arguments):
-    settings = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
-    return subprocess.check_output(["git", "-C", folder, *settings, *arguments], text=True)
-
-
-def branches(repo):
-    return git(repo, "branch", "--format=%(refname:short)").split()
-
-
-@pytest.fixture
-def repo(link):
-    repo = Path(link.cwd, "repo")
-    (repo / "src").mkdir(parents=True)
-    (repo / "src/file").write_text("original\n")
-    git(repo, "init", "-qb", "main")
-    git(repo, "add", ".")
-    git(repo, "commit", "-qm", "Begin")
-    link.cwd = str(repo)
-    return repo
-
-
-@pytest.fixture
-def worktrees(rig):
-    return Path(rig.home.file("worktrees"))
 
 
 def test_agents_started_together_each_edit_their_own_worktree(link, repo, worktrees):

@@ -1,0 +1,55 @@
+"""The worktrees that the daemon has asked to remove, until each request has its answer."""
+
+from collections.abc import Collection
+
+from acpmux_actors.host import errand, places
+from acpmux_actors.host.agent import Agent
+from acpmux_actors.host.loop import Callback
+from acpmux_actors.host.machine import Machine
+from acpmux_actors.host.outbox import Outbox
+from acpmux_actors.protocol.frames import RemoveWorktree, WorktreeRemoved
+from acpmux_actors.system.projects import is_inside
+
+
+class Removals:
+    def __init__(
+        self, machine: Machine, outbox: Outbox, agents: Collection[Agent], on_done: Callback
+    ) -> None:
+        self._machine = machine
+        self._outbox = outbox
+        self._agents = agents
+        self._on_done = on_done
+        self._asked: dict[str, set[str]] = {}  # a branch -> the streams that wait; "" wants no answer
+        self._running: set[str] = set()
+
+    @property
+    def idle(self) -> bool:
+        return not self._asked
+
+    def ask(self, frame: RemoveWorktree) -> None:
+        self._asked.setdefault(frame.branch, set()).add(frame.stream)
+        self._machine.loop.after(0, self.advance)  # after the Stop frames that came with it
+
+    def advance(self) -> None:
+        """An agent that is ending may yet write there, so it is waited for. Its end takes a bounded time."""
+        for branch in self._asked.keys() - self._running:
+            path = places.worktree_path(self._machine.home, branch)
+            there = [agent for agent in self._agents if agent.branch == branch or is_inside(agent.cwd, path)]
+            if not there:
+                self._start(branch)
+            elif any(self._asked[branch]) and not all(agent.is_ending for agent in there):
+                self._answer(branch, "an agent still works in it")
+
+    def _start(self, branch: str) -> None:
+        def done(kept_because: str) -> None:
+            self._running.remove(branch)
+            self._answer(branch, kept_because)
+
+        self._running.add(branch)
+        errand.remove_worktree(self._machine, branch, done)
+
+    def _answer(self, branch: str, kept_because: str) -> None:
+        path = places.worktree_path(self._machine.home, branch)
+        for stream in sorted(filter(None, self._asked.pop(branch))):
+            self._outbox.send(WorktreeRemoved(stream, path, kept_because))
+        self._on_done()

@@ -1,0 +1,43 @@
+"""A checkout's uncommitted changes as one commit, made without touching the checkout."""
+
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+
+from acpmux_actors.host.worktrees import submodules
+from acpmux_actors.system.git import Git
+
+_EMAIL = "snapshot@acpmux.invalid"
+_IDENTITY = {
+    f"GIT_{role}_{part}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "acpmux"), ("EMAIL", _EMAIL))
+}
+_MESSAGE = "Include the checkout's uncommitted changes\n"
+
+
+def snapshot(git: Git) -> str:
+    """A commit on top of HEAD with the files as they are, less the ignored; or HEAD, if that has them."""
+    with tempfile.TemporaryDirectory() as folder:
+        index = os.path.join(folder, "index")
+        with suppress(FileNotFoundError):  # the copy keeps its time, by which git tells what to read again
+            shutil.copy2(os.path.join(git.git_dir(), "index"), index)
+        git("add", "--update", GIT_INDEX_FILE=index)
+        new = "".join(f"{name}\0" for name in git.untracked() if not name.endswith("/"))
+        git(
+            "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=new, GIT_INDEX_FILE=index
+        )
+        for path, inner in submodules.populated(git).items():
+            git("update-index", "--add", "--cacheinfo", "160000", snapshot(inner), path, GIT_INDEX_FILE=index)
+        tree = git("write-tree", GIT_INDEX_FILE=index)
+    head, committed = git("rev-parse", "HEAD", "HEAD^{tree}").split()
+    if tree == committed:
+        return head
+    return git("commit-tree", "--no-gpg-sign", "-p", head, tree, stdin=_MESSAGE, **_IDENTITY)
+
+
+def commits(git: Git, *revisions: str) -> list[str]:
+    """Those of a range that are somebody's work, as no snapshot is."""
+    log = git("log", "--no-show-signature", "--format=%H %ce", *revisions, "--")
+    return [line.split()[0] for line in log.splitlines() if not line.endswith(f" {_EMAIL}")]

@@ -1,0 +1,91 @@
+import json
+import time
+
+import pytest
+
+from acpmux_actors.core.masking import Masker
+
+SECRET = "s3cr3t-value-0123"
+STARS = "*" * len(SECRET)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["GH_PAT", "NPM_TOKEN", "apikey", "MY_SECRET_ID", "PGPASSWORD", "MYSQL_PWD", "SENTRY_DSN", "DB_PASS"],
+)
+def test_the_value_of_a_secret_variable_is_masked(name):
+    assert Masker({name: SECRET}).text(f"a {SECRET}{SECRET}.") == f"a {STARS}{STARS}."
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("GIT_AUTHOR_NAME", "Alexandra Hamilton"),
+        ("SSH_AUTH_SOCK", "@agent-socket-1234"),
+        ("GOOGLE_APPLICATION_CREDENTIALS", "/home/me/account.json"),
+        ("KEYBOARD_LAYOUT", "international"),
+        ("TOKEN_URL", "https://example.com/token"),
+        ("GIT_CONFIG_KEY_0", "safe.directory"),
+        ("PATH", "node_modules/.bin"),
+        ("PASSWORD", "elevenchars"),
+    ],
+)
+def test_what_only_looks_secret_is_left(name, value):
+    assert Masker({name: value}).text(value) == value
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "printed"),
+    [
+        ("ACPMUX_SESSION_TOKEN", "t0ken", "t0ken"),
+        ("AWS_SECRET_ACCESS_KEY", "/Jalr/K7MDENG/bPxRfiCY", "/Jalr/K7MDENG/bPxRfiCY"),
+        ("DATABASE_URL", "postgres://u:long%40password1@db/x", "long@password1"),
+        ("DATABASE_URL", "postgres://u:a/b#c@db/x", "u:a/b#c@"),
+        ("DEPLOY_KEY", "-----BEGIN KEY-----\nfirstline1234\nsecondline123\n", "secondline123"),
+        ("CREDENTIALS", '{"type": "account", "private_key": "abcdef\\nghijkl"}', "abcdef\nghijkl"),
+        ("CUSTOM_HEADERS", f"Authorization: Bearer {SECRET}", SECRET),
+        ("A_KEY", 'quote"and/é-1234', 'quote\\"and\\/\\u00e9-1234'),
+    ],
+)
+def test_a_secret_is_masked_in_each_form_that_programs_print(name, value, printed):
+    assert Masker({name: value}).text(f"<{printed}>") == f"<{'*' * len(printed)}>"
+
+
+def test_passwords_in_urls_are_masked_and_nothing_else_of_them():
+    mask = Masker({}).text
+    assert mask("postgres://u:pw@db redis://:p@ss@h/0") == "postgres://u:**@db redis://:****@h/0"
+    for text in (
+        "http://h:80/a@b",
+        "http://h:80?to=a@b",
+        "ssh://git@h:22",
+        "x://u:${PW}@h",
+        "x://u:$(reboot)@h",
+    ):
+        assert mask(text) == text
+
+
+@pytest.mark.parametrize(
+    "secret", ['a"b\\c/é\n<0123456789', "n0123456789ab", "123456789012", "session/update"]
+)
+def test_json_stays_valid_and_keeps_its_protocol_fields(secret):
+    def message(text):
+        params = {
+            "text": text,
+            "near": "\n0123456789ab\ud83d",
+            "n": 123456789012,
+            "rawInput": {"id": text, text: 1},
+        }
+        return {"jsonrpc": "2.0", "id": secret, "method": "session/update", "params": params}
+
+    line = json.dumps(message(secret)).replace("<", "\\u003c").replace("/", "\\/")
+    masked, rest = Masker({"A_KEY": secret}).bytes(f"{line}\n{secret}".encode() + b"\xff").split(b"\n", 1)
+    assert json.loads(masked) == message("*" * len(secret))
+    assert rest == b"*" * len(secret) + b"\xff"
+
+
+@pytest.mark.parametrize("unit", ["://", "://a:", "a:", "@", "://a:b@", "://" + "a" * 300, "s3cr3t-", SECRET])
+def test_time_grows_with_the_length_and_no_faster(unit):
+    data = json.dumps({"text": "x://a:" + unit * (1_000_000 // len(unit)) + " @"}).encode()
+    start = time.process_time()
+    assert len(Masker({"A_KEY": SECRET}).bytes(data)) >= len(data) - 1
+    assert time.process_time() - start < 3
