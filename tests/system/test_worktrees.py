@@ -89,7 +89,6 @@ def test_removal_takes_a_worktree_only_if_it_holds_no_work(site, git):
     git("merge", "-q", lanes["merged"].branch)
 
     site.acpmux("session", "rm", "lead", "--tree")
-    site.acpmux("daemon", "stop")  # which waits for the removals
     kept = ["edited", "untracked", "unmerged"]
     assert [name for name, lane in lanes.items() if Path(lane.cwd).exists()] == kept
     assert branches(git) == {"main", *(lanes[name].branch for name in kept)}
@@ -126,3 +125,26 @@ def test_mail_to_a_child_whose_worktree_was_deleted_fails_with_the_cause(site, g
         site.sh("lead/lane", "echo misplaced > file")
     assert lane.cwd in refusal.value.message
     assert git("status", "--porcelain") == ""
+
+
+def test_uncommitted_edits_need_a_choice_which_the_tree_inherits(site, git):
+    (site.project / "file").write_text("edited\n")
+    with pytest.raises(Refusal, match="file") as refusal:
+        site.new("solo", worktree=True)
+    assert refusal.value.reason == "worktree.dirty"
+
+    for name, choice, text in [("with", True, "edited\n"), ("without", False, "original\n")]:
+        site.new(name, worktrees=True, with_changes=choice)
+        assert Path(site.new("lane", parent=name, cwd=None).cwd, "file").read_text() == text
+    assert git("status", "--porcelain") == " M file\n"
+
+
+def test_removal_returns_once_it_is_finished_and_names_the_ignored_files_that_it_kept(site, git):
+    (site.project / ".git/info/exclude").write_text("out\n")
+    site.new("lead", worktrees=True)
+    clean, results = (site.new(name, parent="lead", cwd=None) for name in ("clean", "results"))
+    site.sh("lead/results", "mkdir out && echo 1 > out/results.csv")
+
+    [kept] = site.client.remove("lead", tree=True).kept
+    assert (kept.path, kept.reason) == (results.cwd, "it has ignored files (out/results.csv)")
+    assert not Path(clean.cwd).exists() and Path(results.cwd, "out/results.csv").exists()
