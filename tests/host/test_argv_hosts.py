@@ -215,7 +215,7 @@ def test_an_agents_command_comes_back_after_a_drop_and_after_a_restart(client, b
         client.ask("near", word)
         until(lambda: f"You said: {word}" in seen.read_text())
 
-    client.new("near")
+    client.new("near", shared=True)
     client.new("far", f"sh acpmux session capacity far 5\nsh acpmux session tail -f near >{seen}", host="box")
     follows("one")
     follows("two")  # by now it only listens
@@ -233,7 +233,7 @@ def test_an_agent_whose_host_is_really_on_this_machine_cannot_pass_for_the_perso
     disguise = f"env -u ACPMUX_SESSION_TOKEN ACPMUX_HOME={client.home.path}"
     client.new("far", f"sh {disguise} acpmux session capacity far 99", host="box")
     client.wait("far")
-    assert "exit 5" in said(client, "far")
+    assert "an agent may" in said(client, "far")
     assert client.set_capacity("far").capacity == 10
 
 
