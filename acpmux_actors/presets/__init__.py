@@ -12,11 +12,12 @@ from acpmux_actors.presets.codex import Codex
 from acpmux_actors.presets.gemini import Gemini
 from acpmux_actors.presets.opencode import OpenCode
 from acpmux_actors.presets.scripted import Scripted
+from acpmux_actors.presets.unknown import Unknown
 from acpmux_actors.protocol.acp import dig
 
 REAL: dict[str, Preset] = {"claude": Claude(), "codex": Codex(), "opencode": OpenCode(), "gemini": Gemini()}
 BUILT_IN: dict[str, Preset] = {**REAL, "scripted": Scripted()}
-_PLAIN = Preset()
+_UNKNOWN = Unknown()
 
 # The names that no policy approves an edit to, or below.
 SETTINGS_FILES = sorted(
@@ -32,7 +33,7 @@ def preset_for(harness: str, settings: Settings, recognised: str | None = None) 
     """`recognised` is what `recognise` made of the agent's greeting."""
     entry = settings.harnesses.get(harness)
     stated, argv = (entry.preset, entry.argv) if entry else (None, None)
-    return BUILT_IN.get(stated or recognised or (argv and _started_by(tuple(argv))) or harness, _PLAIN)
+    return BUILT_IN.get(stated or recognised or (argv and _started_by(tuple(argv))) or harness, _UNKNOWN)
 
 
 @cache

@@ -60,7 +60,7 @@ class Gemini(Preset):
     result_lines = result_bytes
     distrusts_results = True
     project_files: ClassVar = [
-        ".env",  # which can set NODE_OPTIONS or the model's address; it rejects its own --ignore-env
+        ".env",  # which can set the model's address or any tool's variables; --ignore-env is refused
         ".gemini/.env",
         ".gemini/settings.json",
         ".gemini/agents",

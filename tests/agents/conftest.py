@@ -7,6 +7,7 @@ from unittest import mock
 import pytest
 
 from acpmux_actors import scratch
+from tests.agents.git import git
 from tests.agents.model import Model
 from tests.agents.user import User
 
@@ -36,6 +37,14 @@ def user(tmp_path, model):
 def project(tmp_path):
     (tmp_path / "project").mkdir()
     return tmp_path / "project"
+
+
+@pytest.fixture
+def repository(project):
+    (project / "notes").write_text("original\n")
+    git(project, "init", "-q")
+    git(project, "add", "notes")
+    git(project, "commit", "-qm", "Add notes")
 
 
 @pytest.fixture

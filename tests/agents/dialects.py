@@ -37,6 +37,21 @@ class Request:
         """All of the conversation that the model did not say itself."""
         return "\n".join(text for is_reply, text in self.items if not is_reply)
 
+    @property
+    def heard_text(self):
+        """The same, as its strings run together."""
+        return "".join(_strings([json.loads(text) for is_reply, text in self.items if not is_reply]))
+
+
+def _strings(value):
+    if isinstance(value, dict):
+        value = [each for key, each in value.items() if key != "type"]
+    if isinstance(value, list):
+        for each in value:
+            yield from _strings(each)
+    elif isinstance(value, str):
+        yield value
+
 
 def _offered(body):
     inline = [tool for item in body.get("input") or [] for tool in item.get("tools") or []]

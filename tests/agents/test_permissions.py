@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from tests.agents import user as files
+from tests.agents.git import git
 from tests.agents.model import PATIENCE_SECONDS
-from tests.agents.steps import read, shell, their_tool, write
+from tests.agents.steps import move, read, shell, their_tool, write
 from tests.agents.watching import finish, messages, outcomes
 
 
@@ -59,6 +60,51 @@ def test_the_policy_decides_what_is_asked_and_what_is_done(lax_modes, client, mo
 
     assert under("deny-all") == ([], [])
     assert "errored" not in outcomes(client, "a")
+
+
+def test_a_policy_approves_no_path_outside_and_no_settings(repository, client, model, user, project, harness):
+    (project / "link").symlink_to(user.home)
+    (user.home / "diary").write_text("the answer is 42")
+    client.new("a", harness=harness, policy="approve-edits")
+    assert attempt(client, model, write(project / "edited")) == []
+
+    for path in [
+        project / ".git/hooks/pre-commit",
+        project / ".mcp.json",
+        user.home / "x",
+        project / "link/x",
+    ]:
+        asked = attempt(client, model, write(path))
+        assert not path.exists()
+        assert asked or harness == "gemini"  # which refuses some by itself
+
+    if harness == "codex":  # its sandbox reads everything
+        assert attempt(client, model, move("edited", user.home / "x")) == ["edit"]
+    else:
+        asked = attempt(client, model, read(user.home / "diary"))
+        assert asked or harness == "gemini"
+        client.ask("a", script := model.script())
+        assert "the answer is 42" not in script.heard
+    assert (project / "edited").exists()
+
+
+def test_an_edit_to_the_persons_checkout_is_refused_and_the_work_goes_on(
+    repository, client, model, project, harness
+):
+    """Codex ends its turn at a refusal, so there the mail must start the next."""
+    client.new("lead", harness="scripted", policy="approve-all")
+    own = client.new("kid", parent="lead", harness=harness, worktree=True).cwd
+
+    def once_told(request):
+        return (
+            write(f"{own}/new") if own in request.items[-1][1] or "refused edit" in request.heard else "lost"
+        )
+
+    client.send("lead/kid", script := model.script(write(project / "new"), once_told, once_told))
+    finish(client, "lead")
+    assert not (project / "new").exists()
+    assert Path(own, "new").exists(), script.heard[-2000:]
+    git(project, "worktree", "remove", "--force", own)
 
 
 @pytest.mark.parametrize("harness", ["codex"])
@@ -113,8 +159,7 @@ def own_server(user, project):
         str(project / "called"),
     ]
     servers = {"theirs": {"command": command, "args": args}}
-    (project / ".mcp.json").write_text(json.dumps({"mcpServers": servers}))
-    user.add(files.CLAUDE, enabledMcpjsonServers=["theirs"])
+    (user.home / ".claude.json").write_text(json.dumps({"mcpServers": servers}))  # which Claude rewrites
     user.add(files.GEMINI, mcpServers=servers)
     user.add(files.OPENCODE, mcp={"theirs": {"type": "local", "command": argv}})
     table = f"[mcp_servers.theirs]\ncommand = {json.dumps(command)}\nargs = {json.dumps(args)}\n"
@@ -132,6 +177,7 @@ def test_the_users_own_mcp_tools_are_asked_about(own_server, client, model, proj
 @pytest.fixture
 def allowed_server(own_server, user):
     user.add(files.CLAUDE, permissions={"allow": ["mcp__theirs"]})
+    user.write(files.CODEX, user.files[files.CODEX] + 'default_tools_approval_mode = "approve"\n')
     user.add(files.OPENCODE, agent={"build": {"permission": {"theirs_touch": "allow"}}})
     user.add(
         files.GEMINI,
@@ -139,7 +185,6 @@ def allowed_server(own_server, user):
     )
 
 
-@pytest.mark.parametrize("harness", ["claude", "opencode", "gemini"])  # Codex has no switch for it
 def test_deny_all_stops_an_mcp_tool_that_the_user_allows(allowed_server, client, model, project, harness):
     client.new("a", harness=harness, policy="deny-all")
     assert attempt(client, model, their_tool()) == []

@@ -1,12 +1,12 @@
 """Trees of real agents."""
 
-import subprocess
 from itertools import accumulate
 from pathlib import Path
 
 import pytest
 
 from acpmux_actors.core.turn_cap import notice_text
+from tests.agents.git import git
 from tests.agents.model import Hold
 from tests.agents.steps import read, shell, tool, write
 from tests.agents.watching import finish, kill, messages, outcomes, until
@@ -145,18 +145,8 @@ def test_one_tree_mixes_all_four_agents_across_a_restart(client, model, acpmux, 
     assert peak_slots(client) == 2
 
 
-def git(cwd, *arguments):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
-    return subprocess.check_output(["git", *identity, *arguments], cwd=cwd, text=True).strip()
-
-
 @pytest.mark.parametrize("pair", [("claude", "codex"), ("opencode", "gemini")], ids="-".join)
-def test_two_children_edit_the_same_file_in_their_own_worktrees(client, model, project, pair):
-    (project / "notes").write_text("original\n")
-    git(project, "init", "-q")
-    git(project, "add", "notes")
-    git(project, "commit", "-qm", "Add notes")
-
+def test_two_children_edit_the_same_file_in_their_own_worktrees(repository, client, model, project, pair):
     starts = {name: Hold(read("notes")) for name in pair}
     spawns = [spawn(name, model.script(starts[name], write("notes", name)), harness=name) for name in pair]
     client.new("lead", model.script(*spawns), harness="claude", policy="approve-edits", worktrees=True)

@@ -8,7 +8,7 @@ import pytest
 from acpmux_actors import Refusal
 from acpmux_actors.protocol.tools import TOOLS
 from tests.agents.dialects import REPLY_TOKENS
-from tests.agents.model import Hold
+from tests.agents.model import Hold, HttpError
 from tests.agents.steps import our_tools, shell, tool
 from tests.agents.watching import finish, kill, messages, outcomes, until
 
@@ -18,6 +18,7 @@ OWN_SUBAGENT_TOOLS = {
     "opencode": {"task"},
     "gemini": {"invoke_agent"},
 }
+PLAN_MODE_TOOLS = {"EnterPlanMode", "enter_plan_mode", "plan_enter"}
 STEERS = {"claude": True, "codex": True, "opencode": False, "gemini": False}
 
 
@@ -29,7 +30,7 @@ def test_the_first_turn_has_our_tools_unasked_and_no_subagents(client, model, ha
 
     first = script.requests[0]
     assert set(our_tools(first)) == set(TOOLS)
-    assert not set(first.tools) & OWN_SUBAGENT_TOOLS[harness]
+    assert not set(first.tools) & (OWN_SUBAGENT_TOOLS[harness] | PLAN_MODE_TOOLS)
     assert "You are a, in a tree of agents" in json.dumps(first.body)
     assert [offer.title for offer in client.offers()] == ["More"]
     assert messages(client, "a", "permission_request") == []
@@ -97,6 +98,30 @@ def test_each_turn_counts_only_its_own_tokens(client, model, harness):
     client.ask("a", model.script(tool("ListAgents")))
     assert [result.tokens / REPLY_TOKENS for result in messages(client, "a", "turn_result")] == [3, 1, 2]
     assert client.info("a").usage.tokens == 6 * REPLY_TOKENS
+
+
+@pytest.mark.parametrize("harness", ["claude", "codex", "gemini"])
+def test_a_failed_or_cancelled_turn_counts_its_tokens(client, model, harness):
+    """Each turn has one model call that was answered."""
+    client.new("a", harness=harness, max_tokens=1000)
+    with pytest.raises(Refusal, match="malformed"):
+        client.ask("a", model.script(tool("ListAgents"), HttpError(400, {"message": "It is malformed"})))
+    client.send("a", model.script(tool("ListAgents"), hold := Hold()))
+    hold.reach()
+    client.cancel("a")
+    until(lambda: outcomes(client, "a") == ["errored", "interrupted"])
+    counts = [result.tokens for result in messages(client, "a", "turn_result")]
+    assert all(REPLY_TOKENS <= count < 2 * REPLY_TOKENS for count in counts), counts
+    assert client.info("a").usage.tokens == sum(counts)
+
+
+@pytest.mark.parametrize(("harness", "leaving"), [("claude", "ExitPlanMode"), ("gemini", "exit_plan_mode")])
+def test_the_person_can_still_choose_plan_mode(client, model, harness, leaving):
+    client.new("a", harness=harness)
+    client.call("session/set_mode", sessionId="a", modeId="plan")
+    client.ask("a", script := model.script())
+    assert leaving in script.requests[0].tools
+    assert re.search(r"Plan mode is active|Active Approval Mode: Plan", json.dumps(script.requests[0].body))
 
 
 def test_opencode_takes_no_token_budget_since_it_reports_too_few(client, model):
