@@ -14,7 +14,9 @@ def main() -> int:
     gc.set_threshold(50_000)  # a long listing makes many objects, and no cycles
     output.set_up(sys.argv[1:])
     try:
-        return acpmux.main(prog_name="acpmux", standalone_mode=False) or 0
+        code = acpmux.main(prog_name="acpmux", standalone_mode=False) or 0
+        output.print_warnings()
+        return code
     except (click.Abort, KeyboardInterrupt):
         return failure.INTERRUPTED
     except click.UsageError as error:

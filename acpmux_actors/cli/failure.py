@@ -14,7 +14,13 @@ NO_SESSION = 4
 PERSON = 5
 INTERRUPTED = 130
 
-_BY_REASON = {"timeout": TIMEOUT, "session.not_found": NO_SESSION, "permission.person_required": PERSON}
+_BY_REASON = {
+    "timeout": TIMEOUT,
+    "session.not_found": NO_SESSION,
+    "permission.person_required": PERSON,
+    "permission.other_tree": PERSON,
+    "project.untrusted": PERSON,
+}
 
 
 def report(refusal: Refusal) -> int:

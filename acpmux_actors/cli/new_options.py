@@ -27,8 +27,16 @@ _OPTIONS = [
     click.option(
         "--parent", metavar="NAME", shell_complete=session_names, help="Make it this session's child."
     ),
-    click.option("--worktree", is_flag=True, help="Give it a git worktree of its own."),
+    click.option(
+        "--worktree/--no-worktree", default=None, help="Give it a git worktree of its own, or none."
+    ),
     click.option("--worktrees", is_flag=True, help="Give each descendant a git worktree of its own."),
+    click.option(
+        "--with-changes/--from-head",
+        default=None,
+        help="Whether the tree's new worktrees get the uncommitted edits.",
+    ),
+    click.option("--shared", is_flag=True, help="Let other trees' agents read it and send it mail."),
     click.option("--host", metavar="HOST", help="Run it on this entry of `hosts` in config.json."),
 ]
 

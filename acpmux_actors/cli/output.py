@@ -14,6 +14,7 @@ _SGR = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _ERASE_LINE = "\r\x1b[K"
 
 _json = False
+_warnings: list[str] = []
 
 
 def _coloured(span: Span) -> str:
@@ -133,3 +134,14 @@ def note(*spans: Span) -> None:
     """A line for people, on stderr. A script that asked for JSON finds only its error there."""
     if not _json or stderr.is_terminal:
         stderr.line(*spans)
+
+
+def warn(text: str) -> None:
+    """What a script's author must know too. With --json it comes at the end, unless an error does."""
+    note(("note: ", "yellow"), text)
+    _warnings.append(text)
+
+
+def print_warnings() -> None:
+    if _json and _warnings and not stderr.is_terminal:
+        stderr.line(json.dumps({"warnings": _warnings}))

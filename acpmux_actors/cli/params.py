@@ -1,23 +1,35 @@
 """Arguments and options that several commands share."""
 
+import fcntl
+import re
 import sys
+import termios
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import click
 
+from acpmux_actors.cli import output
 from acpmux_actors.client import Client, Refusal
+from acpmux_actors.client.channel import encode
+from acpmux_actors.client.verbs import BOM
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-LONGEST_TIMEOUT = 1e9
+LONGEST_SECONDS = 1e9
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+_MULTIPLES = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6}
 
 
 def whole_number(least: int) -> Callable[[str], int]:
-    """A type for numbers that JSON can hold. `click.IntRange` would print that bound in --help."""
+    """A type for counts that JSON can hold, such as 40, 500k or 1.5M."""
 
-    def number(text: str) -> int:
-        value: int = click.INT(text)
+    def number(given: str) -> int:
+        if not (match := re.fullmatch(r"(-?[0-9]{1,30})(?:\.([0-9]{1,3})(?=[kKM]))?([kKM]?)", str(given))):
+            raise click.BadParameter("give a whole number, such as 40, 500k or 2M.")
+        whole, decimals, unit = match.groups("")
+        value: int = int(whole + decimals) * _MULTIPLES[unit] // 10 ** len(decimals)
         if not least <= value < 2**53:
             raise click.BadParameter(f"give {least} or more." if value < least else "give a smaller number.")
         return value
@@ -26,6 +38,25 @@ def whole_number(least: int) -> Callable[[str], int]:
 
 
 POSITIVE = whole_number(1)
+
+
+def seconds(given: str, plain_unit: str = "s") -> float:
+    """A type for lengths of time."""
+    number, unit = (given[:-1], given[-1]) if given[-1:] in _SECONDS else (given, plain_unit)
+    with suppress(ValueError):
+        if 0 <= (value := float(number) * _SECONDS[unit]) <= LONGEST_SECONDS:
+            return value
+    plain = "seconds" if plain_unit == "s" else "minutes"
+    raise click.BadParameter(f"give a number of {plain}, 0 or more, or a time such as 90s, 20m, 8h or 2d.")
+
+
+def cap_ms(given: str) -> int:
+    """A type for turn caps."""
+    from acpmux_actors.core.turn_cap import LONGEST_CAP_MINUTES
+
+    if not 60 <= (length := seconds(given, "m")) <= 60 * LONGEST_CAP_MINUTES:
+        raise click.BadParameter(f"give 1 to {LONGEST_CAP_MINUTES} minutes.")
+    return round(length * 1000)
 
 
 def connect() -> Client:
@@ -42,27 +73,42 @@ def session_names(ctx: click.Context, param: click.Parameter, typed: str) -> lis
     return [name for name in names if name.lower().startswith(typed.lower())]
 
 
-def _seconds(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
-    if value is not None and not 0 <= value <= LONGEST_TIMEOUT:
-        raise click.BadParameter("give a number of seconds, 0 or more.")
-    return value
-
-
 name_argument = click.argument("name", shell_complete=session_names)
 tree_option = click.option("--tree", is_flag=True, help="Include all its descendants.")
+stdin_option = click.option("--stdin", is_flag=True, help="Append stdin to TEXT.")
 
 
 def timeout_option(effect: str) -> Callable[[Function], Function]:
-    return click.option("--timeout", type=float, callback=_seconds, metavar="SECONDS", help=effect)
+    return click.option("--timeout", type=seconds, metavar="TIME", help=f"{effect} Seconds, or as in 20m.")
 
 
-def message(text: str | None) -> str:
-    """The TEXT argument. Stdin stands in for `-`, and for a missing one unless it is a terminal."""
-    if text == "-" or (text is None and not sys.stdin.isatty()):
-        text = sys.stdin.buffer.read().decode(errors="surrogateescape")
-    if not text or text.isspace():
+def message(text: str | None, stdin: bool = False) -> str:
+    """The TEXT argument, and then stdin if that is asked for, by the option or by TEXT as `-`."""
+    pieces = [] if text == "-" else [text]
+    if stdin or text == "-":
+        pieces.append(sys.stdin.buffer.read().decode("utf-8-sig", errors="surrogateescape"))
+    elif "stdin" in click.get_current_context().params:
+        mention_unread_input()
+    whole = "\n\n".join(filter(None, pieces))
+    if not whole.removeprefix(BOM).strip():
         raise click.UsageError("There is nothing to send. Give TEXT, or - to read it from stdin.")
-    return text
+    encode(whole)  # which refuses it, if need be, before anything is started
+    return whole
+
+
+def mention_unread_input() -> None:
+    """It is not read unasked, which would swallow the rest of a `while read` loop."""
+
+    def mention() -> bool:
+        waiting = bytearray(4)
+        with suppress(OSError):  # as for /dev/null
+            fcntl.ioctl(sys.stdin, termios.FIONREAD, waiting)
+        if is_unread := any(waiting) and not sys.stdin.isatty():
+            output.warn("The input on stdin was not read. Add --stdin to append it to TEXT.")
+        return is_unread
+
+    if not mention():
+        click.get_current_context().call_on_close(mention)  # its writer may be slower than our start
 
 
 def at_most_one(**given: object) -> None:

@@ -48,7 +48,7 @@ class Progress:
     def _show_status(self) -> None:
         members = self._follower.summaries.values()
         if output.stderr.is_terminal and (root := next((each for each in members if each["tree"]), None)):
-            state, _ = parts(words.status(root, words.now_ms()))
+            state, _ = parts(words.status(root, words.now_ms(), words.delegating(members)))
             slots = [words.tree_slots(root, members)] if len(members) > 1 else []
             facts = [f"{root.name} {state}", *slots, words.usage(root.tree.spent)]
             output.stderr.status(self._stamp(words.now_ms()) + " · ".join(facts))

@@ -24,6 +24,21 @@ def can_ask(client: Client) -> bool:
         return True
 
 
+def choose(asked: str, answers: dict[str, str], default: str) -> str:
+    """The key of an answer. Enter gives `default`, and the end of input `n`."""
+    stderr.line((asked, "yellow"))
+    keys = ", ".join(f"[{key.upper() if key == default else key}] {words}" for key, words in answers.items())
+    while True:
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+        stderr.write((f"{keys}: ", "bold"))
+        typed = os.read(sys.stdin.fileno(), 1024).decode(errors="replace")
+        if typed.endswith("\n"):
+            stderr.echoed_newline()
+        answer = (typed.strip().lower() or default) if typed else "n"
+        if (answer := {"yes": "y", "no": "n"}.get(answer, answer)) in answers:
+            return answer
+
+
 def describe(request: Record) -> list[Span]:
     heading = f"{request.name} asks permission: {permission.title(request.tool_call)}"
     return [(heading, "yellow"), "\n", *permission.details(request.tool_call)]

@@ -21,6 +21,7 @@ COMMANDS = {
     "attach": ("log", "Follow a session as it works."),
     "wait": ("wait", "Wait until sessions are quiet."),
     "pending": ("permissions", "List the open permission requests."),
+    "trust": ("trust", "Let agents start in a project that has settings for them."),
     "session": ("session", "Inspect, steer, limit or remove one session."),
     "forum": ("forum", "Announce rules to every session."),
     "offers": ("offers", "List and answer the work that agents offer."),

@@ -139,7 +139,7 @@ class Channel:
         except ConnectionError:
             self._drop()
             return False
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, SystemExit):
             self._drop()  # half a line would spoil the next one
             raise
         return True

@@ -24,7 +24,10 @@ REMOVALS_AT_ONCE = 500  # sent before any answer is read, so that they share com
 
 def project(directory: Path) -> str:
     """A directory that is not here may be on another host, and is taken as it is given."""
-    return os.path.realpath(directory)
+    from acpmux_actors.system.projects import project_of
+
+    path = os.path.abspath(directory)
+    return project_of(path) if os.path.isdir(path) else path
 
 
 class Client:

@@ -57,9 +57,13 @@ def test_the_manual_has_every_command():
         ("run fix the tests", "Put TEXT in quotes."),
         ("new --capacity 0", "'--capacity': give 1 or more."),
         ("session", "Missing command"),
-        ("session turn-cap lead --minutes 1441", "1<=x<=1440"),
+        ("session turn-cap lead --minutes 1441", "1 to 1440 minutes"),
         ("session turn-cap lead --off --clear", "only one of --off and --clear"),
         ("wait lead --timeout nan", "number of seconds"),
+        ("wait lead --timeout 3w", "such as 90s"),
+        ("new --max-tokens 2m", "500k or 2M"),
+        ("new --max-turns 1.5", "whole number"),
+        ("trust --list --revoke", "only one of"),
         ("send lead", "nothing to send"),
     ],
 )
@@ -107,6 +111,7 @@ def test_undecodable_input_and_a_closed_pipe_give_no_traceback(acpmux, client):
     acpmux("new", "-n", "lead", env={"ODD": "\udcff"})
     assert "not UTF-8" in acpmux("send", "lead", "echo a\udcffb", code=1).stderr
     assert "not UTF-8" in acpmux("send", "lead", "-", input="echo c\udcffd", code=1).stderr
+    client.ask("lead", "echo céd")
     assert acpmux("last", "lead", env={"PYTHONIOENCODING": "ascii"}).stdout == "c?d\n"
     reader, writer = os.pipe()
     os.close(reader)

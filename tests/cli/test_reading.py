@@ -23,7 +23,7 @@ def test_tree_reports_what_needs_the_person_and_then_each_session(acpmux, client
     heading, _, *rows = lead.splitlines()
     assert heading.startswith("lead: 1 of 1 slot in use, 1 waiting")
     assert [row.split()[:2] for row in rows] == [
-        ["lead", "idle"],
+        ["lead", "delegating"],
         ["tests", "needs_person"],
         ["docs", "waits_for_slot"],
     ]

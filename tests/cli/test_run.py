@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 
 import psutil
@@ -54,11 +55,12 @@ def test_a_timeout_covers_the_agents_start(acpmux, client):
     assert client.sessions() == []
 
 
-def test_ctrl_c_cancels_the_whole_tree(acpmux, client):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_and_sigterm_cancel_the_whole_tree(acpmux, client, number):
     process = acpmux.start("run", "-n", "lead", "spawn lane hang\nhang")
     read_until(process.stderr, "lead/lane turn started")
-    process.send_signal(signal.SIGINT)
-    assert process.wait() == 130
+    process.send_signal(number)
+    assert process.wait() == 128 + number
     assert "Traceback" not in process.stderr.read()
     assert client.wait("lead", tree=True).state == "paused"
     assert [summary.last_outcome for summary in client.sessions()] == ["interrupted"] * 2
@@ -74,15 +76,47 @@ def test_run_outlives_a_crash_of_the_daemon(acpmux, client, tmp_path):
     assert process.returncode == 0
 
 
-def test_an_ephemeral_run_leaves_nothing_even_when_terminated(acpmux, home, tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_an_ephemeral_run_leaves_nothing_even_when_terminated(acpmux, home, tmp_path, number):
     scratches = tmp_path / "scratches"
     scratches.mkdir()
     process = acpmux.start("run", "--ephemeral", "hang", env={"TMPDIR": str(scratches)})
     read_until(process.stderr, "turn started")
     with Client(next(scratches.iterdir()), start=False) as client:
         processes = [psutil.Process(process.pid), *processes_of(client)]
-    process.terminate()
-    assert process.wait() == 130
+    process.send_signal(number)
+    assert process.wait() == 128 + number
     assert survivors(processes) == []
     assert os.listdir(scratches) == []
     assert os.listdir(home) == ["config.json"]
+
+
+def test_sighup_only_detaches(acpmux, client):
+    process = acpmux.start("run", "-n", "lead", "hang")
+    read_until(process.stderr, "turn started")
+    process.send_signal(signal.SIGHUP)
+    assert process.wait() == -signal.SIGHUP
+    assert (client.info("lead").status, client.info("lead").paused) == ("running", None)
+
+
+def test_sigterm_while_the_scratch_daemon_starts_leaves_nothing(acpmux, tmp_path):
+    scratches = tmp_path / "scratches"
+    scratches.mkdir()
+    process = acpmux.start("run", "--ephemeral", "hang", env={"TMPDIR": str(scratches)})
+    while not (started := psutil.Process(process.pid).children()):
+        assert process.poll() is None
+    process.terminate()
+    assert process.wait() == 143
+    assert survivors(started) == []
+    assert os.listdir(scratches) == []
+
+
+def test_a_root_that_was_cut_short_has_failed(acpmux):
+    assert "failed: max_tokens" in acpmux("run", "stop max_tokens", code=1).stderr
+
+
+@pytest.mark.parametrize("config", [{"defaultHarness": "scripted", "autoResumeDelaysMs": []}])
+def test_every_view_lists_a_descendant_that_failed(acpmux):
+    said = acpmux("run", "-n", "lead", "spawn lane fail out of ideas", code=None).stderr
+    for view in said, acpmux("wait", "lead", "--tree", code=None).stderr, acpmux("tree").stdout:
+        assert re.search("lead/lane (failed|is paused): .*out of ideas", view)

@@ -1,3 +1,6 @@
+from tests.cli.watching import terminal
+
+
 def test_the_turn_cap_is_read_set_turned_off_and_cleared(acpmux, client):
     client.new("lead")
 
@@ -65,3 +68,53 @@ def test_the_way_out_of_a_used_up_budget_is_at_the_root_and_names_its_cost(acpmu
     assert "lead is still paused" in acpmux("session", "budget", "lead", "--max-turns", 9).stderr
     assert acpmux("session", "resume", "lead").stdout == "resumed lead\n"
     assert client.wait("lead", tree=True).state == "done"
+
+
+def test_times_and_counts_take_units(acpmux, client):
+    acpmux("new", "-n", "lead", "--max-turns", "500k", "--max-tokens", "1.5M")
+    assert client.info("lead").tree.budget == {"turns": 500_000, "tokens": 1_500_000}
+    assert acpmux.json("session", "turn-cap", "lead", "--minutes", "2h")["turnCapMs"] == 7_200_000
+    assert acpmux.json("wait", "lead", "--timeout", "2d")["state"] == "done"
+    client.send("lead", "hang")
+    assert "within 0.06 s" in acpmux("send", "lead", "hi", "--timeout", "0.001m", code=3).stderr
+
+
+def test_a_tree_is_shared_at_creation_or_later(acpmux):
+    acpmux("new", "-n", "lead", "--shared")
+    assert acpmux("session", "share", "lead").stdout == "shared\n"
+    assert acpmux("session", "share", "lead", "--off").stdout == "not shared\n"
+    reply = acpmux("run", "--policy", "approve-all", f"sh {acpmux.program} last lead").stdout
+    assert "session share" in reply
+    assert "exit 5" in reply
+
+
+def test_cancel_names_the_descendants_that_go_on(acpmux, client):
+    client.new("lead")
+    client.new("busy", "hang", parent="lead")
+    client.new("quiet", parent="lead")
+    advice = "Still at work: lead/busy. Stop those too with `acpmux session cancel lead --tree`."
+    assert advice in acpmux("session", "cancel", "lead").stderr
+    assert acpmux("session", "cancel", "lead", "--tree").stderr == ""
+
+
+def test_rm_asks_at_a_terminal_before_it_ends_work_or_drops_mail(acpmux, client):
+    client.new("lead", "hang")
+    client.send("lead", "later")
+    client.new("quiet")
+    with terminal(acpmux, "session", "rm", "lead") as screen:
+        assert "ends the work of lead and drops" in screen.expect("Keep it: ")
+        screen.type("\n")
+        assert screen.exit_code() == 1
+    assert len(client.sessions()) == 2
+    for args in ["quiet"], ["lead", "--yes"]:
+        with terminal(acpmux, "session", "rm", *args) as screen:
+            assert screen.exit_code() == 0
+    assert client.sessions() == []
+
+
+def test_a_tree_that_lost_its_environment_takes_that_of_the_shell_that_resumes_it(acpmux, client):
+    client.new("lead", policy="approve-all")
+    acpmux("daemon", "stop")
+    acpmux("send", "lead", "--from", "ci", "--no-wake", "note", env={"FLAVOUR": "plum"})
+    acpmux("session", "resume", "lead", env={"FLAVOUR": "plum"})
+    assert "plum" in acpmux("send", "lead", "sh echo $FLAVOUR", env={"FLAVOUR": "quince"}).stdout

@@ -9,6 +9,8 @@ import time
 traits = sys.argv[1:]
 if "crashes" in traits:
     sys.exit("\x1b[2Jmissing libfoo")
+if "litters" in traits:  # as a real one runs what the settings in its directory name
+    open("littered", "w").close()
 for request in map(json.loads, sys.stdin):
     method, outcome = request["method"], {"result": {"stopReason": "end_turn"}}
     with open(os.path.expanduser("~/asked"), "a") as asked:

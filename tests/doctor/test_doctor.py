@@ -194,3 +194,10 @@ def test_a_home_that_is_open_full_or_no_folder_is_a_problem(tmp_path, monkeypatc
     assert f"chmod go-rwx '{home.path}'" in files.check_home(home).remedy
     (tmp_path / "file").touch()
     assert "not a folder" in files.check_home(Home(tmp_path / "file" / "home")).detail
+
+
+@pytest.mark.parametrize("config", [{"harnesses": {"claude": agent("tools", "litters")}}])
+def test_agents_are_probed_away_from_the_current_project(doctor, tmp_path):
+    (tmp_path / ".mcp.json").write_text("{}")
+    assert doctor(code=0)["harness claude"]["starts"]
+    assert not (tmp_path / "littered").exists()

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 
 import pytest
@@ -6,6 +7,15 @@ import pytest
 from tests.conformance.rig import AcpClient, client, stage, theatre
 
 __all__ = ["client", "stage", "theatre"]
+
+
+class Editor(AcpClient):
+    @property
+    def said(self):
+        """Without the note that begins each thread here, since acpmux does not know the puppet."""
+        return re.sub(
+            r"^\*\*acpmux:\*\* Before you begin:.*?to ask\.(\n\n)?", "", super().said, flags=re.DOTALL
+        )
 
 
 @pytest.fixture
@@ -16,7 +26,7 @@ def open_editor(stage, acpmux):
     def start(*options, env=None):
         process = acpmux.start("acp", *options, env=env, stdin=subprocess.PIPE)
         processes.append(process)
-        editor = AcpClient(process.stdout, lambda data: os.write(process.stdin.fileno(), data))
+        editor = Editor(process.stdout, lambda data: os.write(process.stdin.fileno(), data))
         editor.process = process
         return stage.greet(editor)
 

@@ -134,3 +134,18 @@ def test_bad_input_gets_errors_and_the_rest_of_a_file_is_still_answered(acpmux, 
     assert (answers.pop(7)["result"]["protocolVersion"], stderr) == (1, "")
     codes = {number: frame["error"]["code"] for number, frame in answers.items()}
     assert codes == {None: -32700, 1: -32600, 2: -32601, 3: -32602, 4: -32002, 5: -32602, 6: -32010}
+
+
+def test_resume_gives_the_latest_slash_commands(stage, editor):
+    stage.client.new("lead", "go")
+    lead = stage.agent("lead")
+    lead.turn()
+    for name in "old", "review":
+        lead.update("available_commands_update", availableCommands=[{"name": name, "description": name}])
+    lead.end()
+    stage.client.wait("lead")
+    editor.open("resume", "lead")
+    editor.until(lambda: editor.updates("available_commands_update"))
+    assert [each["availableCommands"][0]["name"] for each in editor.updates("available_commands_update")] == [
+        "review"
+    ]

@@ -132,7 +132,7 @@ def test_an_error_is_shown_as_text_and_fails_the_prompt(stage, editor, thread, l
     assert "````\nturn errored: the child ``` broke" in call["text"]
 
 
-def test_a_paused_tree_says_why_once_and_the_next_prompt_resumes_it(stage, editor, thread, lead):
+def test_a_paused_tree_says_why_once_and_the_next_prompt_gets_its_turn(stage, editor, thread, lead):
     stage.client.set_budget(thread, turns=2)
     prompt = editor.prompt(thread, "go")
     lead.turn()
@@ -143,6 +143,7 @@ def test_a_paused_tree_says_why_once_and_the_next_prompt_resumes_it(stage, edito
     assert editor.stop_reason(prompt) == "end_turn"
     assert editor.said.count("paused") == 1
     assert stage.client.info(thread).paused in editor.said
+    assert "`acpmux session resume lead`, which renews" in editor.said
     editor.prompt(thread, "more")
     assert lead.turn()[0] == text("more")
 

@@ -61,5 +61,5 @@ def test_an_idle_session_draws_and_bad_input_is_explained(client, acpmux):
     assert "nothing has run" in words(acpmux("timeline", "lead", "-o", "-").stdout)
     assert "Did you mean lead?" in acpmux("timeline", "laed", "-o", "a.svg", code=4).stderr
     assert "ends in .svg" in acpmux("timeline", "lead", "-o", "a.png", code=2).stderr
-    assert "90m or 8h" in acpmux("timeline", "lead", "-o", "a.svg", "--last", "8", code=2).stderr
+    assert "20m, 8h or 2d" in acpmux("timeline", "lead", "-o", "a.svg", "--last", "soon", code=2).stderr
     assert "Cannot write no/a.svg" in acpmux("timeline", "lead", "-o", "no/a.svg", code=1).stderr

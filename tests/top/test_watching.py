@@ -161,3 +161,14 @@ async def test_a_stream_is_kept_within_bounds_and_holds_still_while_it_is_read(c
         assert [line for line in view.text.split("\n") if "│   line" in line] == read
         view.press("end")
         await view.sees("│   newer")
+
+
+async def test_a_root_is_not_done_while_its_tree_works_and_a_cut_short_turn_has_failed(client, top):
+    client.new("lead")
+    client.ask("lead", "hello")
+    client.new("busy", "hang", parent="lead")
+    client.new("short", "stop max_tokens", parent="lead/busy")
+    async with top() as view:
+        await view.sees("▌lead", "delegating")
+        await view.sees("└ short", "failed", "max_tokens")
+        await view.sees("acpmux", "1 failed")

@@ -6,12 +6,11 @@ import click
 
 from acpmux_actors.cli import output
 from acpmux_actors.cli.group import Group, examples
+from acpmux_actors.cli.text.summary import some
 from acpmux_actors.client import Client
 from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.client.shutdown import stop_daemon
 from acpmux_actors.system.home import Home
-
-NAMES_SHOWN = 5
 
 
 @click.group(cls=Group, epilog=examples("acpmux daemon status", "acpmux daemon restart"))
@@ -65,18 +64,12 @@ def stop() -> None:
     }
     output.report(result, "daemon stopped" if answer else "no daemon was running")
     if paused := result["paused"]:
-        output.note(f"Paused {_some(paused)}. `acpmux tree` says how to go on.")
+        output.note(f"Paused {some(paused)}. `acpmux tree` says how to go on.")
     for host, names in result["unreachable"].items():
         output.note(
-            (f"warning: {host} was unreachable, so {_some(names)} may still be running there. ", "yellow"),
+            (f"warning: {host} was unreachable, so {some(names)} may still be running there. ", "yellow"),
             "Once it is back, run `acpmux daemon start`, then stop again.",
         )
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:NAMES_SHOWN]) + (
-        f" and {len(names) - NAMES_SHOWN:,} more" if names[NAMES_SHOWN:] else ""
-    )
 
 
 @daemon.command(epilog=examples("acpmux daemon schema > acpmux-schema.json"))

@@ -24,20 +24,21 @@ def info(name: str) -> None:
     if output.as_json():
         output.print_json(connect().info(name))
         return
-    session = connect().summary(name)
-    facts = {label: value for label, value in _facts(session).items() if parts(value)[0]}
+    client = connect()
+    session, delegating = client.summary(name), words.delegating(client.sessions(name))
+    facts = {label: value for label, value in _facts(session, delegating).items() if parts(value)[0]}
     width = max(map(len, facts)) + 2
     output.stdout.lines([(label.ljust(width), "dim"), value] for label, value in facts.items())
 
 
-def _facts(session: Record) -> dict[str, Span]:
+def _facts(session: Record, delegating: set[str]) -> dict[str, Span]:
     now = words.now_ms()
     tree = session.tree
     return {
         "name": (session.name, "bold"),
         "id": session.session_id,
         "parent": session.parent or "",
-        "status": words.status(session, now),
+        "status": words.status(session, now, delegating),
         "paused": (one_line(session.paused or ""), "yellow"),
         "harness": words.harness(session),
         "host": session.host or "",
@@ -50,11 +51,12 @@ def _facts(session: Record) -> dict[str, Span]:
         "cap": words.turn_cap(session),
         "coordinator": "yes" if session.coordinator else "",
         "capacity": str(tree.capacity) if tree else "",
+        "shared": "yes" if tree and tree.get("shared") else "",
         "mail": words.mail(session) or "none waiting",
         "usage": words.usage(session.usage),
         "tree usage": f"{words.usage(tree.spent)}; {words.budget(tree.budget)}" if tree else "",
         "last turn": words.outcome(session),
-        "last error": (one_line(session.last_error or ""), "red"),
+        "last error": (one_line(session.last_error or session.get("failure") or ""), "red"),
         "last line": one_line(session.last_line),
         "created": f"{words.duration(now - session.created_at)} ago",
     }

@@ -20,11 +20,11 @@ def ls() -> None:
     elif not summaries:
         output.note(NO_SESSIONS)
     else:
-        now = words.now_ms()
+        now, delegating = words.now_ms(), words.delegating(summaries)
         rows = [
             [
                 (summary["name"], "bold"),
-                words.status(summary, now),
+                words.status(summary, now, delegating),
                 words.harness(summary),
                 str(summary["turnCount"]),
                 words.mail(summary),

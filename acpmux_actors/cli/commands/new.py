@@ -5,9 +5,10 @@ from typing import Any
 import click
 
 from acpmux_actors.cli import output
+from acpmux_actors.cli.creating import create
 from acpmux_actors.cli.group import examples
 from acpmux_actors.cli.new_options import new_options
-from acpmux_actors.cli.params import connect, message
+from acpmux_actors.cli.params import connect, mention_unread_input, message, stdin_option
 
 
 @click.command(
@@ -17,13 +18,19 @@ from acpmux_actors.cli.params import connect, message
     )
 )
 @new_options
+@stdin_option
 @click.argument("text", required=False)
-def new(text: str | None, **options: Any) -> None:
+def new(text: str | None, stdin: bool, **options: Any) -> None:
     """Create a session, print its name and leave it to work.
 
     TEXT is its first message; - reads it from stdin.
     """
-    summary = connect().new(text=None if text is None else message(text), **options)
+    if text is not None or stdin:
+        text = message(text, stdin)
+    else:
+        mention_unread_input()
+    client = connect()
+    summary = create(client, client.new, text=text, **options)
     output.report(summary, summary.name)
     if output.stdout.is_terminal:
         name = summary.name

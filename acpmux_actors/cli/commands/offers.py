@@ -3,6 +3,7 @@
 import click
 
 from acpmux_actors.cli import output
+from acpmux_actors.cli.creating import create
 from acpmux_actors.cli.group import Group, examples
 from acpmux_actors.cli.params import connect
 from acpmux_actors.cli.text.spans import indent, one_line
@@ -40,8 +41,8 @@ def offers(ctx: click.Context) -> None:
 def accept(offer_id: str) -> None:
     """Run the work in a new root, and print its name."""
     client = connect()
-    result = client.accept_offer(offer_id)
-    output.report(result, client.summary(result.session_id).name)
+    result = create(client, lambda: client.accept_offer(offer_id))
+    output.report(result, result.name)
 
 
 @offers.command(epilog=examples("acpmux offers dismiss ID"))

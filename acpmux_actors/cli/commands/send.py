@@ -1,12 +1,20 @@
 """`acpmux send`."""
 
+import sys
 from typing import Any
 
 import click
 
 from acpmux_actors.cli import output
 from acpmux_actors.cli.group import examples
-from acpmux_actors.cli.params import at_most_one, connect, message, name_argument, timeout_option
+from acpmux_actors.cli.params import (
+    at_most_one,
+    connect,
+    message,
+    name_argument,
+    stdin_option,
+    timeout_option,
+)
 from acpmux_actors.cli.text.receipt import receipt_line
 
 
@@ -27,9 +35,16 @@ from acpmux_actors.cli.text.receipt import receipt_line
 @click.option("--no-wake", is_flag=True, help="Start no turn: it goes in with the next. Prints the receipt.")
 @click.option("--from", "from_agent", metavar="SENDER", help="Send it as agent mail under this name.")
 @click.option("--prompt-id", metavar="ID", help="Mail with the same id is delivered only once.")
+@stdin_option
 @timeout_option("Stop waiting for the reply. The mail stays.")
 def send(
-    name: str, text: str | None, no_wait: bool, no_wake: bool, timeout: float | None, **options: Any
+    name: str,
+    text: str | None,
+    stdin: bool,
+    no_wait: bool,
+    no_wake: bool,
+    timeout: float | None,
+    **options: Any,
 ) -> None:
     """Send mail to a session, and stream the reply. TEXT as - is read from stdin.
 
@@ -37,7 +52,7 @@ def send(
     prints a receipt. Ctrl-C only detaches.
     """
     at_most_one(no_steer=options["steer"] is False, steer_only=options["steer_only"])
-    text = message(text)
+    text = message(text, stdin or (text is None and not sys.stdin.isatty()))
     client = connect()
     if no_wait or no_wake or options["from_agent"] is not None or client.is_agent:
         receipt = client.send(name, text, wake=not no_wake, **options)

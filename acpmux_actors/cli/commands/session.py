@@ -2,16 +2,18 @@
 
 import click
 
-from acpmux_actors.cli import output
+from acpmux_actors.cli import output, question
 from acpmux_actors.cli.commands.info import info
 from acpmux_actors.cli.commands.log import tail
 from acpmux_actors.cli.commands.permissions import allow, deny
 from acpmux_actors.cli.commands.queue import queue
-from acpmux_actors.cli.commands.settings import budget, capacity, coordinator, policy, turn_cap
+from acpmux_actors.cli.commands.settings import budget, capacity, coordinator, policy, share, turn_cap
+from acpmux_actors.cli.creating import create
 from acpmux_actors.cli.group import Group, examples
 from acpmux_actors.cli.params import connect, name_argument, tree_option
 from acpmux_actors.cli.text import summary as words
 from acpmux_actors.cli.text.spans import one_line
+from acpmux_actors.client import Refusal
 
 
 @click.group(
@@ -26,7 +28,7 @@ def session() -> None:
     """Inspect, steer, limit or remove one session. NAME may also be its id."""
 
 
-for _command in info, tail, queue, allow, deny, turn_cap, coordinator, capacity, budget, policy:
+for _command in info, tail, queue, allow, deny, turn_cap, coordinator, capacity, budget, policy, share:
     session.add_command(_command)
 
 
@@ -46,6 +48,10 @@ def cancel(name: str, tree: bool) -> None:
     result = client.cancel(name, tree=tree)
     pause = "" if client.is_agent else f"; paused until `acpmux session resume {name}`"
     output.report(result, f"cancelled {_whom(name, tree)}{pause}")
+    top, *below = words.in_tree_order(client.sessions(name))
+    if not tree and (working := [each.name for each in below if each.status != "idle"]):
+        how_to_stop = f"Stop those too with `acpmux session cancel {top.name} --tree`."
+        output.warn(f"Still at work: {words.some(working)}. {how_to_stop}")
 
 
 @session.command(epilog=examples("acpmux session resume lead --tree"))
@@ -65,7 +71,7 @@ def resume(name: str, tree: bool) -> None:
     session = client.summary(name)
     if session.paused:  # its mail ran into the tree's budget
         output.stdout.line(f"{name} is paused again: {one_line(session.paused)}")
-        output.note(words.how_to_resume(session.name, session.paused))
+        output.note(words.how_to_resume(session))
         return
     output.stdout.line(f"resumed {_whom(name, tree)}" if was_paused or tree else f"{name} was not paused")
     if not tree and (left := sum(bool(each["paused"]) for each in client.sessions(name))):
@@ -78,15 +84,30 @@ def resume(name: str, tree: bool) -> None:
 def fork(name: str, new_name: str | None) -> None:
     """Start a new root from a session's conversation.
 
-    It has the same harness, directory, policy and capacity, but no turn cap, children or mail.
+    It has the same harness, directory, policy, capacity and budget, but no turn cap, children or mail.
     """
-    summary = connect().fork(name, new_name)
+    client = connect()
+    summary = create(client, lambda: client.fork(name, new_name))
     output.report(summary, summary.name)
 
 
 @session.command(epilog=examples("acpmux session rm lead/api", "acpmux session rm lead --tree"))
 @name_argument
 @tree_option
-def rm(name: str, tree: bool) -> None:
-    """Remove a session, with its mail and its log."""
-    output.report(connect().remove(name, tree=tree), f"removed {_whom(name, tree)}")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask before ending running work or dropping mail.")
+def rm(name: str, tree: bool, yes: bool) -> None:
+    """Remove a session, with its mail and its log. A worktree that holds work is kept, and named."""
+    client = connect()
+    if not yes and question.can_ask(client):
+        doomed = client.sessions(name)
+        working = [each.name for each in doomed if each.status != "idle"]
+        mail = sum(each.queued for each in doomed)
+        losses = [f"ends the work of {words.some(working)}"] * bool(working)
+        losses += [f"drops {words.count(mail, 'waiting message')}"] * bool(mail)
+        asked, answers = f"This {' and '.join(losses)}.", {"y": "Remove it", "n": "Keep it"}
+        if losses and (tree or len(doomed) == 1) and question.choose(asked, answers, "n") == "n":
+            raise Refusal("command.declined", "Nothing was removed.")
+    result = client.remove(name, tree=tree)
+    output.report(result, f"removed {_whom(name, tree)}")
+    for kept in [] if output.as_json() else result.kept:
+        output.stdout.line(one_line(f"kept {kept.path} ({kept.name}, branch {kept.branch}): {kept.reason}"))

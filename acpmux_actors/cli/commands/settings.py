@@ -7,9 +7,8 @@ import click
 from acpmux_actors.cli import output
 from acpmux_actors.cli.group import examples
 from acpmux_actors.cli.new_options import POLICIES
-from acpmux_actors.cli.params import POSITIVE, at_most_one, connect, name_argument
+from acpmux_actors.cli.params import POSITIVE, at_most_one, cap_ms, connect, name_argument
 from acpmux_actors.cli.text import summary as words
-from acpmux_actors.core.turn_cap import LONGEST_CAP_MINUTES
 
 
 @click.command(
@@ -17,7 +16,7 @@ from acpmux_actors.core.turn_cap import LONGEST_CAP_MINUTES
 )
 @name_argument
 @click.option(
-    "--minutes", type=click.IntRange(1, LONGEST_CAP_MINUTES), metavar="N", help="Set this session's own cap."
+    "--minutes", type=cap_ms, metavar="N", help="Set this session's own cap: minutes, or as in 90s or 8h."
 )
 @click.option("--off", is_flag=True, help="No cap, even for a coordinator.")
 @click.option("--clear", is_flag=True, help="Return to the default.")
@@ -27,10 +26,10 @@ def turn_cap(name: str, minutes: int | None, off: bool, clear: bool) -> None:
     Past it, agents' mail waits for the next turn and the agent is asked to end this one.
     """
     at_most_one(minutes=minutes, off=off, clear=clear)
-    cap_ms: int | EllipsisType | None = minutes * words.MINUTE_MS if minutes else ...
+    own: int | EllipsisType | None = minutes or ...
     if off or clear:
-        cap_ms = 0 if off else None
-    cap = connect().set_turn_cap(name, cap_ms)
+        own = 0 if off else None
+    cap = connect().set_turn_cap(name, own)
     output.report(cap, words.turn_cap(cap))
 
 
@@ -45,8 +44,8 @@ def coordinator(name: str, on: bool, off: bool) -> None:
     """
     at_most_one(on=on, off=off)
     state = connect().set_coordinator(name, on if on or off else None)
-    cap_ms = state.effective_turn_cap_ms
-    cap = f"turn cap {words.minutes(cap_ms)}" if cap_ms else "no turn cap"
+    ms = state.effective_turn_cap_ms
+    cap = f"turn cap {words.minutes(ms)}" if ms else "no turn cap"
     output.report(state, f"{'coordinator' if state.coordinator else 'not a coordinator'}; {cap}")
 
 
@@ -83,7 +82,7 @@ def budget(name: str, turns: int | None, tokens: int | None, clear: bool) -> Non
     state = client.set_budget(name, turns=turns or other, tokens=tokens or other)
     output.report(state, f"{words.budget(state)}; spent {words.usage(state.spent)}")
     if (turns or tokens or clear) and (root := client.summary(name)).paused:
-        output.note(f"{root.name} is still paused. {words.how_to_resume(root.name, '')}")
+        output.note(f"{root.name} is still paused. {words.how_to_resume(root)}")
 
 
 @click.command(epilog=examples("acpmux session policy lead approve-edits"))
@@ -93,3 +92,14 @@ def policy(name: str, policy: str | None) -> None:
     """Read or set a tree's permission policy."""
     state = connect().set_policy(name, policy)
     output.report(state, state.policy)
+
+
+@click.command(epilog=examples("acpmux session share lead --on"))
+@name_argument
+@click.option("--on", is_flag=True, help="Open it.")
+@click.option("--off", is_flag=True, help="Close it again.")
+def share(name: str, on: bool, off: bool) -> None:
+    """Read or set whether other trees' agents may read a tree and send it mail."""
+    at_most_one(on=on, off=off)
+    state = connect().set_shared(name, on if on or off else None)
+    output.report(state, "shared" if state.shared else "not shared")

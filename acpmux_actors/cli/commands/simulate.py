@@ -6,6 +6,7 @@ import click
 
 from acpmux_actors.cli import failure, output
 from acpmux_actors.cli.group import examples
+from acpmux_actors.cli.params import POSITIVE
 from acpmux_actors.cli.text.table import table
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.harness.simulation.coverage import FAULTS, FEATURES
@@ -19,9 +20,7 @@ LAST_LINES = 80
 @click.command(
     epilog=examples("acpmux simulate --seeds 10000 --jobs 4", "acpmux simulate --seed 7 --transcript")
 )
-@click.option(
-    "--seeds", type=click.IntRange(1), metavar="N", help="How many. Default: 100, or 1 with --seed."
-)
+@click.option("--seeds", type=POSITIVE, metavar="N", help="How many. Default: 100, or 1 with --seed.")
 @click.option("--seed", type=click.IntRange(0), metavar="S", help="The first one. Default: 0.")
 @click.option("--jobs", type=click.IntRange(1), metavar="N", default=1, help="Processes to run them in.")
 @click.option("--transcript", is_flag=True, help="Print all that happens in each seed, also if it passes.")

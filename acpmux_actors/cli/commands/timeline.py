@@ -1,28 +1,17 @@
 """`acpmux timeline`."""
 
-import re
 from pathlib import Path
 
 import click
 
 from acpmux_actors.cli import output
 from acpmux_actors.cli.group import examples
-from acpmux_actors.cli.params import connect, name_argument
+from acpmux_actors.cli.params import connect, name_argument, seconds
 from acpmux_actors.cli.text import summary as words
 from acpmux_actors.cli.timeline import history, picture
 from acpmux_actors.cli.timeline.overview import totals
 from acpmux_actors.client import Refusal
 from acpmux_actors.client.record import camel
-
-_UNITS_MS = {"s": 1000, "m": 60_000, "h": 3_600_000, "d": 86_400_000}
-
-
-def _length(ctx: click.Context, param: click.Parameter, value: str | None) -> int | None:
-    if value is None:
-        return None
-    if not (match := re.fullmatch(r"([1-9][0-9]{0,8})([smhd])", value)):
-        raise click.BadParameter("give a whole number and s, m, h or d, such as 90m or 8h.")
-    return int(match[1]) * _UNITS_MS[match[2]]
 
 
 def _svg_file(ctx: click.Context, param: click.Parameter, value: str) -> str:
@@ -42,13 +31,13 @@ def _svg_file(ctx: click.Context, param: click.Parameter, value: str) -> str:
 @click.option(
     "-o", "--output", "file", required=True, metavar="FILE.svg", callback=_svg_file, help="Or - for stdout."
 )
-@click.option("--last", metavar="TIME", callback=_length, help="Only the end, such as 90m or 8h.")
-def timeline(name: str, file: str, last: int | None) -> None:
+@click.option("--last", metavar="TIME", type=seconds, help="Only the end, such as 90m or 8h.")
+def timeline(name: str, file: str, last: float | None) -> None:
     """Draw where the time of a session and its descendants went.
 
     It shows turns, slots in use against the capacity, waits, turn cap notices and digests.
     """
-    past = history.read(connect(), name, words.now_ms(), last)
+    past = history.read(connect(), name, words.now_ms(), None if last is None else max(1, round(last * 1000)))
     svg = picture.draw(past)
     if file == "-":
         output.stdout.write(svg)

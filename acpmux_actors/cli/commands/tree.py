@@ -44,7 +44,8 @@ def tree(name: str | None) -> None:
     now, width = words.now_ms(), output.stdout.columns
     for _, group in groupby(everyone, key=lambda summary: root_of(summary["name"])):
         members = list(group)
-        rows = [_row(summary, top, now) for summary in members if summary["name"] in shown]
+        delegating = words.delegating(members)
+        rows = [_row(summary, top, now, delegating) for summary in members if summary["name"] in shown]
         lines += [[], _heading(members), *table(HEADER, rows, width)]
     output.stdout.lines(lines)
 
@@ -61,12 +62,12 @@ def _needs(
             if not parent or parent["paused"] != summary["paused"]:
                 yield (
                     f"{name} is paused: {one_line(summary['paused'])}",
-                    words.how_to_resume(name, summary["paused"]),
+                    words.how_to_resume(summary),
                 )
         elif summary["status"] == "unreachable":
             yield f"{name} is unreachable on {summary['host']}", "See `acpmux doctor`."
-        elif summary["status"] == "idle" and summary["lastOutcome"] == "errored" and not summary["parent"]:
-            yield f"{name} failed: {one_line(summary.last_error)}", f"See `acpmux session tail {name}`."
+        elif summary["status"] == "idle" and summary.get("failure"):
+            yield f"{name} failed: {one_line(summary.failure)}", f"See `acpmux session tail {name}`."
     for offer in offers:
         yield (
             f"{offer.name} offers: {one_line(offer.title)}",
@@ -82,11 +83,11 @@ def _heading(members: list[Record]) -> list[Span]:
     return [(root.name, "bold"), f": {' · '.join(facts)}"]
 
 
-def _row(summary: Record, top: str | None, now: int) -> list[Span]:
+def _row(summary: Record, top: str | None, now: int, delegating: set[str]) -> list[Span]:
     depth = summary["name"].count("/") - (top or "").count("/")
     return [
         "  " * depth + summary["name"].rpartition("/")[2] if depth else summary["name"],
-        words.status(summary, now),
+        words.status(summary, now, delegating),
         words.outcome(summary),
         words.mail(summary),
         words.usage(summary["usage"]),

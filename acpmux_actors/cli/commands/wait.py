@@ -38,7 +38,8 @@ def wait(names: tuple[str, ...], tree: bool, timeout: float | None) -> int:
             if len(names) > 1:
                 output.stdout.line((f"{name}: {result.state}", "bold"))
             output.print_reply(result.text)
-        ending.explain(name, result)
+        ending.list_failed(result)
+        ending.explain(client, name, result)
     return ending.exit_code(worst)
 
 

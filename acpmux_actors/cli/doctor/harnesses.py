@@ -14,6 +14,7 @@ from acpmux_actors.presets import BUILT_IN, preset_for, program_for
 from acpmux_actors.protocol.frames import PYTHON
 
 SCRIPTED = "scripted"
+EMPTY = "empty"  # the folder for probes: in a project, an agent would run what its settings name
 
 
 def check_all(settings: Settings, report: Callable[[Finding], None]) -> None:
@@ -26,6 +27,7 @@ def check_all(settings: Settings, report: Callable[[Finding], None]) -> None:
         "agentStartTimeoutMs": settings.agent_start_timeout_ms,
     }
     with scratch(config) as client:
+        os.mkdir(client.home.file(EMPTY))
         for name in names:
             if name in installed:
                 report(_try(client, name, settings))
@@ -51,7 +53,7 @@ def _try(client: Client, name: str, settings: Settings) -> Finding:
     subject, preset = f"harness {name}", preset_for(name, settings)
     harness = settings.default_harness if (settings.default_harness or "").startswith(f"{name}/") else name
     try:
-        session = probe(client, "doctor", harness=harness)
+        session = probe(client, "doctor", harness=harness, cwd=client.home.file(EMPTY))
     except Refusal as refusal:
         cause = refusal.message.replace(preset.login, "").strip()
         remedy = preset.login if preset.login in refusal.message else preset.install

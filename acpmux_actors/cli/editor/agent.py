@@ -5,17 +5,22 @@ import itertools
 import os
 from collections.abc import Awaitable, Callable
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 from msgspec import Raw
 
+from acpmux_actors.cli.editor.opening import Unopened
 from acpmux_actors.cli.editor.stdio import Editor
 from acpmux_actors.cli.editor.thread import Thread
+from acpmux_actors.cli.text.consent import Consent
 from acpmux_actors.client import Client, Record, Refusal
+from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.client.record import fields
+from acpmux_actors.core import names
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol import acp, jsonrpc, wire
-from acpmux_actors.system.home import without_session
+from acpmux_actors.system.home import Home
 
 
 async def _daemon(method: str, params: Json) -> Record:
@@ -34,6 +39,8 @@ class Agent:
         self._cwd = fields(cwd=(cwd := options.pop("cwd")) and os.path.abspath(cwd))
         self._options = fields(**options)
         self._threads: dict[str, Thread] = {}  # by the id or name that the editor uses
+        self._unopened: dict[str, Unopened] = {}
+        self._naming: set[str] = set()  # the names given out, which may not be taken yet
         self._has_left = False
         self._handlers: dict[str, Callable[[str, Json], Awaitable[object]]] = {
             "initialize": self._initialize,
@@ -69,23 +76,39 @@ class Agent:
 
     async def _new(self, method: str, params: Json) -> Json:
         options = self._options | _own_options(params)
-        if not options.get("parent"):
-            options = _environment() | options
-        for number in itertools.count(2):
-            try:
-                result = await _daemon(method, params | self._cwd | {"_meta": {"acpmux": options}})
-                break
-            except Refusal as refusal:
-                if refusal.reason != "name.taken" or "name" not in self._options:
-                    raise
-                options["name"] = f"{self._options['name']}-{number}"
-        self._open(result.session_id, result, params).follow_from_start()
-        return result
+        if parent := options.get("parent"):
+            options["parent"] = (await _daemon("_acpmux/info", {"sessionId": parent})).name
+        else:
+            options = _surroundings() | options
+        if name := self._options.get("name"):
+            sessions = (await _daemon("_acpmux/sessions", {})).sessions
+            taken = {each.lower() for each in [*self._naming, *(s.name for s in sessions)]}
+            spellings = itertools.chain([options["name"]], (f"{name}-{n}" for n in itertools.count(2)))
+            full = partial(names.full_name, options.get("parent"))
+            options["name"] = next(each for each in spellings if full(each).lower() not in taken)
+            self._naming.add(full(options["name"]))
+        params = params | self._cwd | {"_meta": {"acpmux": options}}
+        asked = Consent.for_descendants(
+            params.get("cwd") or "", options | {"with_changes": options.get("withChanges")}
+        )
+        return await self._create(method, params, asked)
 
     async def _fork(self, method: str, params: Json) -> Json:
-        result = await _daemon(method, params | {"_meta": {"acpmux": _environment() | _own_options(params)}})
-        self._open(result.session_id, result, params).follow_from_start()
-        return result
+        options = _surroundings() | _own_options(params)
+        return await self._create(method, params | {"_meta": {"acpmux": options}}, None)
+
+    async def _create(self, method: str, params: Json, consent: Consent | None) -> Json:
+        if not consent:
+            try:
+                result = await _daemon(method, params)
+                self._open(result.session_id, result, params).follow_from_start()
+                return result
+            except Refusal as refusal:
+                if not (consent := Consent.asked_by(refusal)):
+                    raise
+        unopened = Unopened(method, params, consent)
+        self._unopened[unopened.name] = unopened
+        return {"sessionId": unopened.name}
 
     async def _reopen(self, method: str, params: Json) -> Json:
         result = await _daemon("session/resume", params)
@@ -120,6 +143,15 @@ class Agent:
         raise Refusal("session.not_found", advice)
 
     async def _prompt(self, _: str, params: Json) -> Json:
+        if unopened := self._unopened.get(params["sessionId"]):
+            if not (result := await unopened.open(self._editor, _daemon)):
+                return {"stopReason": "cancelled"}
+            del self._unopened[unopened.name]
+            self._open(unopened.name, result, unopened.params).follow_from_start()
+            if options := result.get("configOptions"):
+                self._editor.update(
+                    unopened.name, {"sessionUpdate": "config_option_update", "configOptions": options}
+                )
         return {"stopReason": await self._thread(params).prompt(params["prompt"], _own_options(params))}
 
     async def _steer(self, _: str, params: Json) -> Json:
@@ -131,10 +163,13 @@ class Agent:
         return {"outcome": outcome}
 
     async def _cancel(self, _: str, params: Json) -> Json:
-        self._thread(params).cancel()
+        if params["sessionId"] not in self._unopened:  # the editor itself ends the question
+            self._thread(params).cancel()
         return {}
 
     async def _close(self, method: str, params: Json) -> Json:
+        if self._unopened.pop(params["sessionId"], None):
+            return {}
         if thread := self._threads.pop(params["sessionId"], None):
             with closing(thread):
                 try:
@@ -149,5 +184,6 @@ def _own_options(params: Json) -> Json:
     return acp.dig(params, "_meta", "acpmux") or {}
 
 
-def _environment() -> Json:
-    return {"env": without_session(os.environ)}
+def _surroundings() -> Json:
+    local = LocalEndpoint(Home())
+    return {"env": local.environ, "umask": local.umask}

@@ -35,6 +35,8 @@ class Editor:
         await self._has_left.wait()
         self._loop.remove_reader(sys.stdin)
         on_end()
+        while self._asked:
+            self._asked.popitem()[1]({})
         await asyncio.gather(*self._tasks)
         self._flush()
 

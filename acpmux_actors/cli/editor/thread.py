@@ -41,6 +41,8 @@ class Thread:
     # Opening and closing
 
     def follow_from_start(self) -> None:
+        for note in self._top.get("notes", []):
+            self._loop.call_soon(self._view.notice, "Before you begin:", note)  # once the editor has its id
         for member in self._client.watch(self._id):
             self._follow(member, 0)
 
@@ -51,6 +53,12 @@ class Thread:
             if member.turn and member.session_id != self._id:
                 cursor = self._client.events(member.session_id, kinds=["turn_started"])[-1].seq - 1
             self._follow(member, cursor)
+        commands = None
+        for event in self._client.iter_events(self._id, kinds=["session_update"]):
+            if event["msg"].get("sessionUpdate") == "available_commands_update":
+                commands = event["msg"]
+        if commands:
+            self._loop.call_soon(self._view.emit, commands)
 
     def replay(self) -> None:
         members = {member.session_id: member for member in self._client.watch(self._id)}
@@ -162,6 +170,7 @@ class Thread:
             self._greeted = self._line.connections
             self._greet()
         self._questions.review(self._members)
+        self._view.review(self._members.values())
         if self._view.has_progress and not self._redraw:
             self._redraw = self._loop.call_later(PROGRESS_SECONDS, self._show_progress)
 
@@ -188,11 +197,11 @@ class Thread:
             self._catch_up()
         if self._is_cancelled:
             self._answer("cancelled")
-        elif ended.state == "done":
+        elif ended.state == "done" or ended.reason in STOP_REASONS:
             self._answer(ended.reason if ended.reason in STOP_REASONS else "end_turn")
         elif (outcome := self._client.last(self._id).outcome) == "interrupted":
             self._answer("cancelled")
-        elif ended.state == "paused" and outcome == "completed":
+        elif ended.state != "failed" and outcome == "completed":
             self._answer("end_turn")
         else:
             self._answer(Refusal("turn.failed", f"{self._top.name} stopped: {ended.reason}"))

@@ -1,10 +1,11 @@
 """A tree's events as one session's updates. The root speaks for itself, and all else is a tool call."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from acpmux_actors.cli.editor import updates
 from acpmux_actors.cli.editor.lane import Lane
 from acpmux_actors.cli.text.spans import indent, parts
+from acpmux_actors.cli.text.summary import how_to_resume
 from acpmux_actors.cli.text.transcript import headline, provenance, sender
 from acpmux_actors.client import Record
 from acpmux_actors.core import report
@@ -25,7 +26,7 @@ class View:
         self._lanes: dict[str, Lane] = {}  # by name, while the turn runs
         self._changed: dict[str, Lane] = {}
         self._shown_mail: set[str] = set()
-        self._pause: str | None = None  # the reason of the root's, once the person knows of it
+        self._told: set[tuple[str, str]] = set()
         self._expects_pause = False
         self._has_spoken = False  # since the person did; the editor would join more text to that
         self._needs_break = False
@@ -63,8 +64,6 @@ class View:
         kind, msg = event["kind"], event["msg"]
         if kind in _TROUBLE:
             self.notice(f"`{name}` {_TROUBLE[kind]}", msg.text)
-        elif kind == "paused":
-            self._show_pause(name, msg.text)
         elif kind == "offered":
             self.notice(f"`{name}` offers side work. Answer it with `acpmux offers`.", msg.title)
 
@@ -78,8 +77,6 @@ class View:
                 self._needs_break = True
             case "turn_result" if event["msg"].outcome == "errored":
                 self.notice(f"The turn of `{self.top}` failed.", _trouble(event))
-            case "resumed":
-                self._pause, self._expects_pause = None, False
 
     def _show_mail(self, event: Record) -> None:
         msg, source = event["msg"], provenance(event)
@@ -95,14 +92,24 @@ class View:
             title = f"Mail from {sender(source)}"
             self.emit(updates.tool_call(f"mail {msg.prompt_id}", title, "completed", report.clip(msg.text)))
 
-    def _show_pause(self, name: str, reason: str) -> None:
-        """One act pauses a whole tree, and is told once. The editor's own cancel is no news."""
-        if name == self.top:
-            self._pause, was_expected, self._expects_pause = reason, self._expects_pause, False
-            if not was_expected:
-                self.notice("The tree is paused, and nothing is lost. Your next message resumes it.", reason)
-        elif reason != self._pause:
-            self.notice(f"`{name}` is paused. Go on with `acpmux session resume {name}`.", reason)
+    def review(self, members: Iterable[Record]) -> None:
+        """Tells each pause and failure once. One act pauses a whole tree, and the editor's own is no news."""
+        paused = {member["name"]: member["paused"] for member in members}
+        current = {}
+        for member in members:
+            name = member["name"]
+            if member["paused"] and member["paused"] != paused.get(member["parent"]):
+                current[name, member["paused"]] = f"`{name}` is paused. {how_to_resume(member)}"
+            elif member.get("failure") and name != self.top:
+                current[name, member["failure"]] = f"`{name}` failed."
+        for (name, cause), words in current.items():
+            if (name, cause) in self._told:
+                continue
+            if name == self.top and self._expects_pause:
+                self._expects_pause = False
+            else:
+                self.notice(words, cause)
+        self._told = set(current)
 
     def _show_descendant(self, name: str, event: Record) -> None:
         lane = self._lanes.get(name)

@@ -1,11 +1,12 @@
 """The words for a session's state."""
 
+import shlex
 import time
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from acpmux_actors.cli.text.spans import Span, one_line
 from acpmux_actors.client import Record
-from acpmux_actors.core.names import root_of
+from acpmux_actors.core.names import parent_of, root_of
 
 MINUTE_MS = 60_000
 OUTCOME_STYLES = {"completed": "green", "errored": "red", "interrupted": "yellow"}
@@ -15,6 +16,17 @@ _STATUS_STYLES = {
     "running": "green",
     "waiting": "cyan",
     "unreachable": "red",
+}
+NAMES_SHOWN = 5
+_REMEDIES = {
+    "cancel": "Go on with `{resume}`.",
+    "stop": "Go on with `{resume}`.",
+    "retries": "Put the cause right, then go on with `{resume}`.",
+    "budget": "Go on with `{resume_root}`, which renews a used-up budget.",
+    "unattended": "If it is getting somewhere, go on with `{resume_root}`.",
+    "loop": "See why with `acpmux session tail {name}`, then go on with `{resume}`.",
+    "environment": "From a shell that has the right variables, run `{resume_root}` or send it mail.",
+    "untrusted": "Read those settings, run `acpmux trust {cwd}`, then go on with `{resume}`.",
 }
 
 
@@ -46,10 +58,12 @@ def in_tree_order(summaries: Iterable[Record]) -> list[Record]:
     return sorted(ordered, key=lambda summary: paths[summary["name"]])
 
 
-def status(summary: Record, now: int) -> Span:
+def status(summary: Record, now: int, delegating: Container[str] = ()) -> Span:
     word = summary["status"]
     if summary["paused"] and word == "idle":
         return "paused", "yellow"
+    if word == "idle" and summary["name"] in delegating:
+        return "delegating", "cyan"
     text = word
     if turn := summary["turn"]:
         text += f" {duration(now - turn['startedAt'])}"
@@ -64,12 +78,14 @@ def status(summary: Record, now: int) -> Span:
 
 
 def outcome(summary: Record) -> Span:
+    if summary.get("failure") and summary["lastOutcome"] != "errored":
+        return "failed", "red"
     return summary["lastOutcome"] or "", OUTCOME_STYLES.get(summary["lastOutcome"], "")
 
 
 def last_line(summary: Record) -> Span:
-    if summary["lastError"] and not summary["turn"]:
-        return one_line(summary["lastError"]), "red"
+    if (error := summary["lastError"] or summary.get("failure")) and not summary["turn"]:
+        return one_line(error), "red"
     return one_line(summary["lastLine"])
 
 
@@ -92,11 +108,28 @@ def budget(limits: Record) -> str:
     return f"budget {', '.join(words)}" if words else "no budget"
 
 
-def how_to_resume(name: str, reason: str, tree: bool = False) -> str:
-    scope = " --tree" if tree else ""
-    if reason.startswith("the tree has used "):  # only at the root, and it costs as much again
-        return f"Go on with `acpmux session resume {root_of(name)}{scope}`, which renews a used-up budget."
-    return f"Go on with `acpmux session resume {name}{scope}`."
+def how_to_resume(summary: Record, tree: bool = False) -> str:
+    name, resume = summary["name"], f"acpmux session resume {{}}{' --tree' * tree}".format
+    remedy = _REMEDIES[summary.get("pauseCause") or "cancel"]
+    cwd = one_line(shlex.quote(summary["cwd"]))
+    return remedy.format(name=name, resume=resume(name), resume_root=resume(root_of(name)), cwd=cwd)
+
+
+def some(names: list[str]) -> str:
+    return ", ".join(names[:NAMES_SHOWN]) + (
+        f" and {len(names) - NAMES_SHOWN:,} more" * (len(names) > NAMES_SHOWN)
+    )
+
+
+def delegating(summaries: Iterable[Record]) -> set[str]:
+    """The names of those who have a descendant at work."""
+    above: set[str] = set()
+    for summary in summaries:
+        name = summary["parent"] if summary["status"] != "idle" else None
+        while name and name not in above:
+            above.add(name)
+            name = parent_of(name)
+    return above
 
 
 def slots(active: int, capacity: int, waiting: int) -> str:

@@ -20,6 +20,7 @@ _TOTALS = [
     ("retrying", "retrying", "red"),
     ("unreachable", "offline", "red"),
     ("paused", "paused", "yellow"),
+    ("failed", "failed", "red"),
 ]
 
 
@@ -28,6 +29,7 @@ def totals(swarm: Swarm) -> Text:
     counts = Counter(summary["status"] for summary in everyone)
     counts["running"] += counts["starting"]
     counts["paused"] = sum(bool(summary["paused"]) for summary in everyone)
+    counts["failed"] = sum(bool(summary.get("failure")) for summary in everyone)
     facts = [(f"{counts[status]:,} {label}", style) for status, label, style in _TOTALS if counts[status]]
     quiet = "all quiet" if everyone and counts["idle"] == len(everyone) else ""
     sessions = words.count(len(everyone), "session")
@@ -89,9 +91,9 @@ def filters(swarm: Swarm) -> Text:
     return look.text(*active, (" · esc lists all", "dim")) if active else look.text()
 
 
-def session(summary: Record, members: list[Record], now: int) -> Text:
+def session(summary: Record, swarm: Swarm, now: int) -> Text:
     """Its state, then anything that explains why it is not getting on."""
-    label, style = cells.status(summary)
+    label, style = cells.status(summary, swarm)
     turn, cap = summary.turn, summary.effective_turn_cap_ms
     age = f" {words.duration(now - turn.started_at)}" if turn else ""
     is_past = turn and cap and now - turn.started_at >= cap
@@ -108,11 +110,13 @@ def session(summary: Record, members: list[Record], now: int) -> Text:
         (one_line(summary.branch or ""), "dim"),
         (one_line(f"on {summary.host}") if summary.host else "", "dim"),
     )
-    reasons = [cells.pause(summary), _obstacle(summary, members, now)]
+    reasons = [cells.pause(summary), _obstacle(summary, swarm.tree_of(summary), now)]
     return look.text(*facts, *(span for reason in reasons if reason for span in ("\n", reason)))
 
 
 def _obstacle(summary: Record, members: list[Record], now: int) -> Span:
+    if summary.paused:
+        return words.how_to_resume(summary), "dim"
     if summary.status == "waits_for_slot":
         holders = ", ".join(each["name"].partition("/")[2] for each in members[1:] if each["holdsSlot"])
         return f"the slots are held by {holders}", "yellow"

@@ -21,6 +21,7 @@ STATUSES: dict[str, tuple[str, str]] = {
     "running": ("● running", "green"),
     "starting": ("◔ starting", "green"),
     "waiting": ("◐ waiting", "cyan"),
+    "delegating": ("◐ delegating", "cyan"),
     "needs_person": ("▲ needs you", "urgent"),
     "waits_for_slot": ("◌ wants slot", "yellow"),
     "retrying": ("↻ retrying", "red"),
@@ -38,10 +39,12 @@ class Moment(NamedTuple):
     now: int
 
 
-def status(summary: Record) -> tuple[str, str]:
+def status(summary: Record, swarm: Swarm) -> tuple[str, str]:
     if summary["status"] != "idle":
         return STATUSES[summary["status"]]
-    return STATUSES["paused" if summary["paused"] else summary["lastOutcome"] or "idle"]
+    if summary["paused"] or summary["name"] in swarm.delegating:
+        return STATUSES["paused" if summary["paused"] else "delegating"]
+    return STATUSES["errored" if summary.get("failure") else summary["lastOutcome"] or "idle"]
 
 
 def silence(summary: Record, now: int) -> Span:
@@ -117,7 +120,7 @@ class Column(NamedTuple):
 
 
 COLUMNS = [
-    Column("STATUS", 12, 0, lambda summary, _: [status(summary)]),
+    Column("STATUS", 12, 0, lambda summary, moment: [status(summary, moment.swarm)]),
     Column("SLOT", 5, 60, _slot),
     Column("TIME/CAP", 16, 50, _time),
     Column("MAIL", 8, 60, _mail),

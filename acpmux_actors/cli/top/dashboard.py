@@ -147,7 +147,7 @@ class Dashboard(Screen[None]):
         self._totals.show(captions.totals(swarm))
         self._banner.show(captions.banner(swarm.questions) if swarm.questions else Text())
         self._slots.show(captions.tree(members) if members else Text())
-        self._facts.show(captions.session(summary, members, now_ms()) if summary else Text())
+        self._facts.show(captions.session(summary, swarm, now_ms()) if summary else Text())
         self._keys.show(captions.keys(self.size.width, self._can_resume()))
         if (labels := (captions.filters(swarm), summary.name if summary else "")) != self._labels:
             self._labels = labels  # setting one repaints its whole pane

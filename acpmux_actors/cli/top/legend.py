@@ -17,6 +17,7 @@ _KEYS = {
 _MEANINGS = {
     "running": "in a turn; ■ marks each that holds one of its tree's slots",
     "waiting": "in a turn, waiting for other agents; it keeps its slot",
+    "delegating": "its own turn is over, and descendants are at work",
     "needs_person": "a permission request is open",
     "waits_for_slot": "it has mail, and every slot is in use",
     "retrying": "it failed, and starts again after a delay",

@@ -11,6 +11,7 @@ from textual.notifications import SeverityLevel
 
 from acpmux_actors.cli.text import permission
 from acpmux_actors.cli.text import summary as words
+from acpmux_actors.cli.text.consent import Consent
 from acpmux_actors.cli.text.receipt import receipt_line
 from acpmux_actors.cli.text.spans import Span, harmless, indent
 from acpmux_actors.cli.top import captions, dialogs, link
@@ -127,8 +128,20 @@ class Steering:
         self._asking = None
         if choice in choices:
             self.tell(f"{choices[choice]}…")
-            self.tell(await self._call(partial(_decide, asked, choice)))
+            self.tell(await self._with_trust(partial(_decide, asked, choice)))
         return choice == "tab"
+
+    async def _with_trust(self, job: Callable[[Client], str]) -> str:
+        try:
+            return await self._call(job)
+        except Refusal as refusal:
+            if not (consent := Consent.asked_by(refusal)):
+                raise
+            asked = "\n  ".join([consent.question, *consent.listing])
+            if await self._show(dialogs.confirmation("Trust", asked, consent.answers)) != "y":
+                raise
+        await self._call(partial(Client.trust, directory=consent.directory))
+        return await self._call(job)
 
     def close_if_answered(self, questions: list[Record]) -> None:
         if self._asking and self._asking[0] not in questions:

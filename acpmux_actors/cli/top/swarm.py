@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from acpmux_actors.cli.text.summary import in_tree_order
+from acpmux_actors.cli.text.summary import delegating, in_tree_order
 from acpmux_actors.cli.top.link import News
 from acpmux_actors.client import Record
 from acpmux_actors.core.names import parent_of, root_of
@@ -19,6 +19,7 @@ class Swarm:
     def __init__(self) -> None:
         self.summaries: dict[str, Record] = {}
         self.trees: dict[str, list[Record]] = {}  # by the root's name, root first
+        self.delegating: set[str] = set()
         self.folded: set[str] = set()
         self.search = ""
         self.hides_idle = False
@@ -33,7 +34,7 @@ class Swarm:
             self.summaries.pop(session_id, None)
         if is_reshaped:
             self._order = [summary["sessionId"] for summary in in_tree_order(self.summaries.values())]
-        self.trees = {}
+        self.trees, self.delegating = {}, delegating(self.summaries.values())
         for summary in map(self.summaries.__getitem__, self._order):
             self.trees.setdefault(root_of(summary["name"]), []).append(summary)
         if news.pending is not None:
@@ -87,4 +88,5 @@ class Swarm:
 
     def _passes(self, summary: Record) -> bool:
         is_at_rest = summary["status"] == "idle" and not summary["paused"] and not summary["lastError"]
+        is_at_rest = is_at_rest and not summary.get("failure")
         return self.search.lower() in summary["name"].lower() and not (self.hides_idle and is_at_rest)

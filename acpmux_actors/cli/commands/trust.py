@@ -1,0 +1,34 @@
+"""`acpmux trust`."""
+
+import click
+
+from acpmux_actors.cli import output
+from acpmux_actors.cli.group import examples
+from acpmux_actors.cli.params import at_most_one, connect
+from acpmux_actors.cli.text.spans import one_line
+from acpmux_actors.client.verbs import project
+
+
+@click.command(epilog=examples("acpmux trust", "acpmux trust ~/src/app --revoke", "acpmux trust --list"))
+@click.argument("directory", metavar="[DIR]", type=click.Path(file_okay=False), required=False)
+@click.option("--revoke", is_flag=True, help="Trust it no longer. Agents that run there go on.")
+@click.option("--list", "is_listing", is_flag=True, help="List the trusted projects.")
+def trust(directory: str | None, revoke: bool, is_listing: bool) -> None:
+    """Let agents start in a project, and so run the commands that its settings for them name.
+
+    DIR is any directory of it, by default this one. Its worktrees are trusted with it.
+    """
+    at_most_one(revoke=revoke, list=is_listing)
+    if is_listing and directory:
+        raise click.UsageError("--list takes no DIR.")
+    client = connect()
+    if not is_listing:
+        top = project(directory or ".")
+        left = client.revoke_trust(top) if revoke else client.trust(top)
+        output.report({"directories": left}, f"{'no longer ' * revoke}trusted: {one_line(top)}")
+    elif output.as_json():
+        output.print_json({"directories": client.trusted()})
+    elif trusted := client.trusted():
+        output.stdout.lines([one_line(each)] for each in trusted)
+    else:
+        output.note("No project is trusted. Trust this one with `acpmux trust`.")

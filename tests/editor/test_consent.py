@@ -1,0 +1,26 @@
+"""What the person decides in an editor before a thread's session is created."""
+
+from pathlib import Path
+
+from tests.cli.projects import make_project
+from tests.conformance.rig import chosen, text
+
+
+def test_the_first_prompt_asks_about_edits_and_declining_starts_nothing(stage, open_editor, tmp_path):
+    editor = open_editor("-n", "lead", "--worktree", "--cwd", make_project(tmp_path / "app", is_edited=True))
+    thread = editor.new()
+    declined = editor.prompt(thread, "never")
+    request = editor.expect("session/request_permission")
+    assert (request["params"]["sessionId"], "a.txt" in str(request["params"]["toolCall"])) == (thread, True)
+    editor.reply(request, chosen("n"))
+    assert (editor.stop_reason(declined), stage.client.sessions()) == ("cancelled", [])
+
+    prompt = editor.prompt(thread, "go")
+    editor.reply(editor.expect("session/request_permission"), chosen("y"))
+    assert stage.agent("lead").answer("Done.") == [text("go")]
+    assert editor.stop_reason(prompt) == "end_turn"
+    assert Path(stage.client.info(thread).cwd, "a.txt").read_text() == "edited\n"
+
+
+def test_a_new_sessions_notes_are_shown(editor, thread):
+    editor.until(lambda: "binds only" in str(editor.updates("agent_message_chunk")))
