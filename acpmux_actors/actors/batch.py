@@ -1,14 +1,16 @@
-"""What one step has decided: writes to commit, and outputs that leave only afterwards."""
+"""What one step has decided, beside its writes: the outputs that leave once those are committed."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
+from acpmux_actors.actors.caller import Caller
 from acpmux_actors.core.mail import PromptResult
 from acpmux_actors.core.state import SessionState
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol.events import Entry
 from acpmux_actors.protocol.frames import ToHost
-from acpmux_actors.store.changes import Changes
+from acpmux_actors.store.store import LinkChange
 
 
 class Logged(NamedTuple):
@@ -16,7 +18,8 @@ class Logged(NamedTuple):
     entry: Entry
 
 
-class Answer(NamedTuple):
+@dataclass(slots=True)
+class Answer:
     ticket: str
     result: object
 
@@ -41,14 +44,24 @@ class Send(NamedTuple):
     secret: bool = False  # kept in memory only
 
 
-Output = Logged | Answer | PromptEnded | Alarm | Notify
+class News(NamedTuple):
+    """A notification for the clients that watch, in the form that each may see."""
+
+    method: str
+    read: Callable[[Caller], object]
 
 
-class Batch(Changes):
+Output = Logged | Answer | PromptEnded | Alarm | Notify | News
+
+
+class Batch:
     def __init__(self) -> None:
-        super().__init__()
+        self.durable = False  # whether to fsync
         self.outputs: list[Output] = []
         self.sends: list[Send] = []
+        self.links: dict[str, LinkChange] = {}
+        self.sessions: dict[str, SessionState] = {}  # those that changed
+        self.trees: set[str] = set()  # likewise, by root
+        self.removed: list[SessionState] = []
         self.afterwards: list[Callable[[], object]] = []  # the engine's, once the outputs have left
         self.undo: list[Callable[[], object]] = []  # of changes to what only memory holds, if it is dropped
-        self.is_last = False  # later inputs must see this batch in the archive, so it takes no more

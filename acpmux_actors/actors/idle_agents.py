@@ -2,14 +2,14 @@
 
 from typing import ClassVar
 
-from acpmux_actors.actors.messages import Idle, Park
+from acpmux_actors.actors.messages import IDLE_AGENTS, Idle, Park
 from acpmux_actors.actors.runtime import Actor, Runtime
 
 
-class IdleAgents(Actor):
+class IdleAgents(Actor, kind=IDLE_AGENTS):
     def __init__(self, runtime: Runtime, address: str) -> None:
         super().__init__(runtime, address)
-        idle = [state for state in runtime.archive.live() if state.process and state.process.idle]
+        idle = [state for state in runtime.store.live() if state.process and state.process.idle]
         idle.sort(key=lambda state: state.deadlines.get("idle", 0))
         self._idle = dict.fromkeys(state.id for state in idle)
 

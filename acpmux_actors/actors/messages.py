@@ -1,17 +1,17 @@
-"""Every message that an actor takes. One that has an `asker` is answered, if only by a refusal."""
+"""The messages of the core actors. One that has an `asker` is answered, if only by a refusal."""
 
 from typing import Literal
 
-from msgspec import Struct, UnsetType
+from msgspec import Struct
 
+from acpmux_actors.actors.caller import Caller
 from acpmux_actors.core.mail import Asker, Mail
-from acpmux_actors.core.state import Announcement, KeptWorktree, Offer, Pause, SessionState, Standing
+from acpmux_actors.core.state import KeptWorktree, Pause, SessionState, Standing
 from acpmux_actors.core.vocabulary import Json, PauseCause, Policy, WaitReason
 from acpmux_actors.protocol.frames import FromHost
 
 TIMER = "timer"
 IDLE_AGENTS = "idle"
-FORUM = "forum"
 TREE = "tree:"  # followed by the root's id; a session's address is its own id
 
 
@@ -23,13 +23,19 @@ class Wakeup(Message, frozen=True):
     """From the TimerActor, to whoever armed it."""
 
 
+class Configure(Message, frozen=True):
+    """To a Session or a TreeCapacity: new values for fields of its record."""
+
+    values: dict[str, object]
+
+
 # To a Session
 
 
 class Deliver(Message, frozen=True):
     mail: Mail
     asker: Asker | None = None  # gets the receipt
-    sender_root: str | None = None  # the tree whose loop guard counts it
+    sender: Caller | None = None  # the session whose tree's loop guard counts it
 
 
 class AnswerOpenPrompts(Message, frozen=True):
@@ -38,27 +44,21 @@ class AnswerOpenPrompts(Message, frozen=True):
 
 class Acknowledge(Message, frozen=True):
     prompt_id: str
-    asker: Asker
+    asker: Asker | None = None
     duplicate: bool = False
 
 
 class SendNow(Message, frozen=True):
     prompt_id: str
-    asker: Asker
 
 
 class Unqueue(Message, frozen=True):
     prompt_id: str
     by_agent: str | None
-    asker: Asker
 
 
 class ParentMailed(Message, frozen=True):
     """The parent has accepted a message from this session that wakes it."""
-
-
-class Announced(Message, frozen=True):
-    announcement: Announcement
 
 
 class Admitted(Message, frozen=True):
@@ -95,6 +95,11 @@ class Answered(Message, frozen=True):
     result: object
 
 
+class BeginWait(Message, frozen=True):
+    timeout_ms: int
+    asker: Asker
+
+
 class EndWaits(Message, frozen=True):
     reason: WaitReason
 
@@ -119,7 +124,6 @@ class Create(Message, frozen=True):
     coordinator: bool = False
     first_mail: Mail | None = None
     fork_of: str | None = None
-    offer: Offer | None = None
 
 
 class Abandon(Message, frozen=True):
@@ -137,10 +141,17 @@ class ChildRemoved(Message, frozen=True):
     kept: list[KeptWorktree]
 
 
-class Halt(Message, frozen=True):
+class Cancel(Message, frozen=True):
+    """Ends the running turn, and pauses."""
+
     pause: Pause
-    cancel: bool
     tree: bool = False
+
+
+class PauseTree(Message, frozen=True):
+    """To a root, which passes it on. Running turns finish."""
+
+    pause: Pause
 
 
 class Resume(Message, frozen=True):
@@ -162,14 +173,6 @@ class Decide(Message, frozen=True):
     permission_id: str
     option_id: str | None
     asker: Asker | None = None
-
-
-class SetTurnCap(Message, frozen=True):
-    turn_cap_ms: int | None
-
-
-class SetCoordinator(Message, frozen=True):
-    coordinator: bool
 
 
 class SetPolicy(Message, frozen=True):
@@ -206,19 +209,16 @@ class Review(Message, frozen=True):
     pass
 
 
-class SetCapacity(Message, frozen=True):
-    capacity: int
+class TokensUsed(Message, frozen=True):
+    tokens: int
 
 
-class SetBudget(Message, frozen=True):
-    turns: int | UnsetType | None
-    tokens: int | UnsetType | None
+class SlotUnused(Message, frozen=True):
+    """The turn that it was given for does not count."""
 
 
-class Spent(Message, frozen=True):
-    turns: int = 0
-    tokens: int = 0
-    messages: int = 0
+class MessageSent(Message, frozen=True):
+    pass
 
 
 class Progress(Message, frozen=True):
@@ -227,10 +227,6 @@ class Progress(Message, frozen=True):
 
 class PersonActed(Message, frozen=True):
     pass
-
-
-class SetShared(Message, frozen=True):
-    shared: bool
 
 
 class WaitedInVain(Message, frozen=True):
@@ -282,28 +278,6 @@ class Park(Message, frozen=True):
     """Stop the process if it is idle, and keep the session. With `or_later`, as soon as it is idle."""
 
     or_later: bool = False
-
-
-# To the Forum
-
-
-class Announce(Message, frozen=True):
-    announcement: Announcement
-    retire: bool
-    asker: Asker
-
-
-class MakeOffer(Message, frozen=True):
-    offer: Offer
-    asker: Asker
-
-
-class CloseOffer(Message, frozen=True):
-    id: str
-
-
-class Forget(Message, frozen=True):
-    session_id: str
 
 
 # Answers

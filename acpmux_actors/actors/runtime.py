@@ -1,5 +1,6 @@
 """Runs pykka actors on the caller's thread, and gives them all that they may know of the world."""
 
+import sys
 from collections import deque
 from collections.abc import Callable
 from random import Random
@@ -9,23 +10,23 @@ import pykka
 
 from acpmux_actors.actors.batch import Answer, Batch, Notify
 from acpmux_actors.actors.messages import Answered, Message
+from acpmux_actors.actors.secrets import Secrets
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mail import Asker
-from acpmux_actors.core.masking import Masker
 from acpmux_actors.core.settings import Settings
-from acpmux_actors.core.state import SessionState
-from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.store.store import Store
 
 KEPT_DORMANT = 256
 
+_KINDS: "dict[str, type[Actor]]" = {}
+
 
 class _Inbox(deque[Any]):
-    on_put: Callable[[], None]
+    on_put: Callable[[bool], None]  # with whether a reply is awaited
 
     def put(self, envelope: Any, /) -> None:
         self.append(envelope)
-        self.on_put()
+        self.on_put(envelope.reply_to is not None)
 
     def get(self) -> Any:
         return self.popleft()
@@ -34,75 +35,80 @@ class _Inbox(deque[Any]):
         return not self
 
 
-class Actor(pykka.Actor):
-    """An actor with no thread of its own: `Runtime.drain` gives it its messages."""
+class _Reply(pykka.Future[Any]):
+    """It is set before `ask` returns, so nobody ever waits for it."""
 
-    handlers: ClassVar[dict[type, Callable[[Any, Any], None]]]
+    def set(self, value: object = None) -> None:
+        self.set_get_hook(lambda _: value)
+
+    def set_exception(self, exc_info: Any = None) -> None:
+        def fail(_: object) -> None:
+            raise error
+
+        error = (exc_info or sys.exc_info())[1] or pykka.ActorDeadError()
+        self.set_get_hook(fail)
+
+
+class Actor(pykka.Actor):
+    """A pykka actor with no thread of its own. The contract:
+
+    - Its address is its `kind`, or `kind:ID`. The first message to that address starts it, by `load`.
+    - It can be stopped between any two inputs: when it is dormant, and whenever a batch fails. So all that
+      it must remember is in the store, and it writes each change there before its handler returns.
+    - It changes only in answer to a message, by the function that `handlers` has for that message's class.
+      A handler never blocks and does no I/O. It reads the store, which includes the batch so far, and writes
+      only its own records. It tells other actors, and adds outputs to the batch.
+    - A handler's result answers `Runtime.ask`. To say no, it raises a Refusal before it changes anything.
+    - Any other exception is a bug. `on_failure` is called, the batch is dropped with all actors, and its
+      inputs are tried again one at a time.
+    """
+
+    handlers: ClassVar[dict[type, Callable[[Any, Any], object]]]
     actor_inbox: _Inbox
+
+    def __init_subclass__(cls, kind: str) -> None:
+        _KINDS[kind] = cls
 
     def __init__(self, runtime: "Runtime", address: str) -> None:
         super().__init__()
         self.runtime = runtime
         self.address = address
 
+    @classmethod
+    def load(cls, runtime: "Runtime", address: str) -> None:
+        """Starts the actor at this address, unless its record is gone."""
+        cls.start(runtime, address)
+
     @property
     def is_dormant(self) -> bool:
         """Whether it can be stopped until its next message."""
         return False
 
-    def on_receive(self, message: Message) -> None:
-        self.handlers[type(message)](self, message)
+    def on_receive(self, message: Message) -> object:
+        return self.handlers[type(message)](self, message)
+
+    # pykka's three hooks for a new kind of actor
 
     @staticmethod
     def _create_actor_inbox() -> _Inbox:
         return _Inbox()
 
     @staticmethod
-    def _create_future() -> "pykka.Future[Any]":
-        raise TypeError("Waiting for an actor would block the loop that runs it; use tell")
+    def _create_future() -> _Reply:
+        return _Reply()
 
     def _start_actor_loop(self) -> None:
         self.runtime.enlist(self)
-
-
-class Secrets:
-    """What must never reach the store, and so does not outlive the daemon."""
-
-    def __init__(self, daemon_env: dict[str, str], new_token: Callable[[], str]) -> None:
-        self.daemon_env = daemon_env
-        self.new_token = new_token
-        self.tree_env: dict[str, dict[str, str]] = {}
-        self.mcp_servers: dict[str, list[Json]] = {}
-        self._masked: dict[str, str] | None = None
-
-    def keep_env(self, root_id: str, env: dict[str, str]) -> None:
-        """Roots made one after another mostly have the same, and share it."""
-        latest = next(reversed(self.tree_env.values()), None)
-        self.tree_env[root_id] = latest if latest is not None and latest == env else env
-
-    def masker(self, root_id: str) -> Masker:
-        env = self.tree_env.get(root_id, self.daemon_env)
-        if self._masked is not env:
-            self._masked, self._masker = env, Masker(env)
-        return self._masker
-
-    def forget(self, session_id: str) -> None:
-        self.tree_env.pop(session_id, None)
-        self.mcp_servers.pop(session_id, None)
+        self.on_start()
 
 
 class Runtime:
     """With a `chooser`, ready mailboxes are served in its random order rather than oldest first."""
 
     def __init__(
-        self,
-        store: Store,
-        settings: Settings,
-        secrets: Secrets,
-        load: "Callable[[Runtime, str], None]",
-        chooser: Random | None = None,
+        self, store: Store, settings: Settings, secrets: Secrets, chooser: Random | None = None
     ) -> None:
-        self.archive = store
+        self.store = store
         self.settings = settings
         self.settings_problem: str | None = None  # the settings are only stand-ins, so no agent may start
         self.trusted: list[str] = []
@@ -110,11 +116,13 @@ class Runtime:
         self.batch = Batch()
         self.now = 0
         self.first_session: str | None = None  # the one that the current input is about
-        self._load = load
-        self._chooser = chooser
+        self.on_answer: Callable[[Answer], object] = lambda answer: None  # to a client
+        self.chooser = chooser
         self._actors: dict[str, Actor] = {}
         self._ready: deque[Actor] = deque()
         self._last: list[tuple[str, Message]] = []
+        self._outside: deque[Callable[[], object]] = deque()
+        self._is_delivering = False
         self._sweep_at = KEPT_DORMANT
         self._epoch = secrets.new_token()[:10]
         self._ids = self._stamp = 0
@@ -122,9 +130,7 @@ class Runtime:
     # For actors
 
     def tell(self, address: str, message: Message) -> None:
-        if address not in self._actors:
-            self._load(self, address)
-        if actor := self._actors.get(address):
+        if actor := self._actors.get(address) or self._load(address):
             actor.actor_ref.tell(message)
         else:
             self.bounce(message)
@@ -136,15 +142,19 @@ class Runtime:
     def tell_very_last(self, address: str, message: Message) -> None:
         self._last.insert(0, (address, message))
 
+    def run_outside(self, action: Callable[[], object]) -> None:
+        """Runs it in this input, when nothing is half done and no actor is at work. So it may `ask`."""
+        self._outside.append(action)
+
     def bounce(self, message: Message) -> None:
-        gone = Refusal("session.not_found", "That session has been removed. `acpmux ls` lists the sessions.")
-        self.answer(getattr(message, "asker", None), gone)
+        self.answer(getattr(message, "asker", None), _gone())
 
     def answer(self, asker: Asker | None, result: object) -> None:
         if asker and asker.session:
             self.tell(asker.session, Answered(asker.ticket, result))
         elif asker:
-            self.batch.outputs.append(Answer(asker.ticket, result))
+            self.batch.outputs.append(answer := Answer(asker.ticket, result))
+            self.run_outside(lambda: self.on_answer(answer))
 
     def notify(self, event: str, session_id: str, name: str, **details: object) -> None:
         if self.settings.notify_command:
@@ -160,52 +170,102 @@ class Runtime:
         self._stamp = max(self._stamp + 1, self.now << 10)
         return self._stamp
 
-    # For the step
+    # For operations and the step
 
-    def live_sessions(self) -> list[SessionState]:
-        """Between two inputs: those that are live, with the changes of the batch so far."""
-        states = {state.id: state for state in self.archive.live()} | self.batch.sessions
-        return [state for state in states.values() if state.is_live]
-
-    def enlist(self, actor: Actor) -> None:
-        self._actors[actor.address] = actor
-        actor.actor_inbox.on_put = lambda: self._ready.append(actor)
+    def ask(self, address: str, message: Message) -> Any:
+        """Returns the handler's result, or raises its Refusal, once all that follows from it has happened."""
+        if actor := self._actors.get(address) or self._load(address):
+            return actor.actor_ref.ask(message)
+        raise _gone()
 
     def drain(self) -> None:
-        """A Refusal answers the message's asker, and must come before any change of state."""
-        ready = self._ready
-        while ready or self._last:
-            if not ready:
-                self.tell(*self._last.pop())
-                continue
-            if self._chooser:
-                ready.rotate(self._chooser.randrange(len(ready)))
-            actor = ready.popleft()
-            message = actor.actor_inbox.get().message
-            try:
-                actor.on_receive(message)
-            except Refusal as refusal:
-                if not (asker := getattr(message, "asker", None)):
-                    raise
-                self.answer(asker, refusal)
+        self._deliver()
+        while self._outside:
+            self._outside.popleft()()
+            self._deliver()
 
-    def stop(self, address: str) -> None:
-        if actor := self._actors.pop(address, None):
-            actor._stop()
-            del actor.actor_inbox.on_put
+    def commit(self) -> Batch:
+        self.store.commit(self.batch.durable)
+        batch, self.batch = self.batch, Batch()
+        return batch
 
-    def sweep(self) -> None:
+    def abort(self) -> None:
+        """Forgets all that is not committed. Each actor is loaded again when it is next told something."""
+        self.store.roll_back()
+        for undo in reversed(self.batch.undo):
+            undo()
+        self.batch = Batch()
+        for pending in self._ready, self._last, self._outside:
+            pending.clear()
+        for address in list(self._actors):
+            self.stop(address)
+
+    def sweep(self, removed: list[str]) -> None:
+        """Stops the actors of removed sessions, and the dormant ones when there are many."""
+        for session_id in removed:
+            for address in session_id, *(f"{kind}:{session_id}" for kind in _KINDS):
+                self.stop(address)
+            self.secrets.forget(session_id)
         if len(self._actors) > self._sweep_at:
             for address in [address for address, actor in self._actors.items() if actor.is_dormant]:
                 self.stop(address)
             self._sweep_at = 2 * len(self._actors) + KEPT_DORMANT
 
-    def abort(self) -> None:
-        """Forgets all that is not committed. Each actor is loaded again when it is next told something."""
-        for undo in reversed(self.batch.undo):
-            undo()
-        self.batch = Batch()
-        self._ready.clear()
-        self._last.clear()
-        for address in list(self._actors):
-            self.stop(address)
+    def enlist(self, actor: Actor) -> None:
+        def on_put(is_asked: bool) -> None:
+            if is_asked and self._is_delivering:
+                raise TypeError("An actor cannot wait for another, since they share a thread; use tell")
+            self._ready.append(actor)
+            if is_asked:
+                self._deliver()
+
+        self._actors[actor.address], actor.actor_inbox.on_put = actor, on_put
+
+    def stop(self, address: str) -> None:
+        if actor := self._actors.pop(address, None):
+            pykka.ActorRegistry.unregister(actor.actor_ref)
+            actor.actor_stopped.set()
+            del actor.actor_inbox.on_put
+            actor.on_stop()
+
+    def _load(self, address: str) -> Actor | None:
+        _KINDS.get(address.partition(":")[0], _KINDS["session"]).load(self, address)
+        return self._actors.get(address)
+
+    def _deliver(self) -> None:
+        ready, self._is_delivering = self._ready, True
+        try:
+            while ready or self._last:
+                if not ready:
+                    self.tell(*self._last.pop())
+                    continue
+                if self.chooser:
+                    ready.rotate(self.chooser.randrange(len(ready)))
+                self._hand_over(ready.popleft())
+        finally:
+            self._is_delivering = False
+
+    def _hand_over(self, actor: Actor) -> None:
+        envelope = actor.actor_inbox.get()
+        message, reply = envelope.message, envelope.reply_to
+        result = None
+        try:
+            if isinstance(message, Message):
+                result = actor.on_receive(message)
+            else:  # pykka's only message of its own
+                self.stop(actor.address)
+        except Exception as error:
+            if isinstance(error, Refusal) and reply:
+                reply.set_exception()
+            elif isinstance(error, Refusal) and (asker := getattr(message, "asker", None)):
+                self.answer(asker, error)
+            else:
+                actor.on_failure(*sys.exc_info())
+                raise
+        else:
+            if reply:
+                reply.set(result)
+
+
+def _gone() -> Refusal:
+    return Refusal("session.not_found", "That session has been removed. `acpmux ls` lists the sessions.")

@@ -4,14 +4,14 @@ import heapq
 from typing import ClassVar
 
 from acpmux_actors.actors.batch import Alarm
-from acpmux_actors.actors.messages import Arm, Tick, Wakeup
+from acpmux_actors.actors.messages import TIMER, Arm, Tick, Wakeup
 from acpmux_actors.actors.runtime import Actor, Runtime
 
 
-class TimerActor(Actor):
+class TimerActor(Actor, kind=TIMER):
     def __init__(self, runtime: Runtime, address: str) -> None:
         super().__init__(runtime, address)
-        live = runtime.archive.live()
+        live = runtime.store.live()
         self.pending = {state.id: min(state.deadlines.values()) for state in live if state.deadlines}
         self._alarm: int | None = None
         self._rebuild()

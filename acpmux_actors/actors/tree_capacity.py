@@ -2,9 +2,9 @@
 
 from typing import ClassVar
 
-from msgspec import UNSET
 from msgspec.structs import replace
 
+from acpmux_actors.actors import hooks
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.runtime import Actor, Runtime
 from acpmux_actors.actors.session.actor import Session
@@ -12,22 +12,27 @@ from acpmux_actors.actors.watches import Watches
 from acpmux_actors.core import guards, names
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.roster import PAST_BUDGET, Roster
-from acpmux_actors.core.state import Pause, SessionState, TreeState
+from acpmux_actors.core.state import Pause, TreeState
 from acpmux_actors.core.vocabulary import PauseCause
-from acpmux_actors.presets import preset_for
 from acpmux_actors.protocol.events import CapacitySet
+from acpmux_actors.store.store import TREES
 
 
-class TreeCapacity(Actor):
+class TreeCapacity(Actor, kind="tree"):
     def __init__(self, runtime: Runtime, tree: TreeState, root_name: str) -> None:
         super().__init__(runtime, m.TREE + tree.root_id)
         self.tree = tree
         self.root_name = root_name
-        members = (state for state in runtime.archive.live(root_name) if state.root_id == tree.root_id)
+        members = (state for state in runtime.store.live(root_name) if state.root_id == tree.root_id)
         self.roster = Roster(tree.root_id, (state.standing for state in members))
         self._watches = Watches(runtime, self.address, self.roster)
         self._has_worked = bool(self.roster.at_work)
         self._will_review = False
+
+    @classmethod
+    def load(cls, runtime: Runtime, address: str) -> None:
+        if root := runtime.store.session(address.removeprefix(m.TREE)):
+            cls.start(runtime, runtime.store.tree(root.id), root.name)
 
     @property
     def is_dormant(self) -> bool:
@@ -38,13 +43,11 @@ class TreeCapacity(Actor):
     def admit(self, message: m.Admit) -> None:
         """Reserves a name for a new session, and a slot if it comes with a first message."""
         state, runtime = message.state, self.runtime
-        reserved = (other.name.lower() for other in runtime.batch.sessions.values())
-        if runtime.archive.is_taken(state.name) or state.name.lower() in reserved:
+        if runtime.store.is_taken(state.name):
             raise Refusal(
                 "name.taken", f"{state.name} already exists. Send it a message, or pick another name."
             )
-        if self.tree.max_tokens:
-            check_reports_tokens(runtime, state)
+        hooks.admitting.run(runtime, self.tree, state)
         if state.admitted:
             self._check_slot_and_budget(state.parent_id is not None)
             self._count_turns(1)
@@ -53,7 +56,7 @@ class TreeCapacity(Actor):
         self.tree.chatter = self.tree.vain_waits = 0
         self._save()
         self.roster.note(state.standing)
-        runtime.batch.sessions[state.id] = state
+        runtime.store.put_session(state)
         Session.start(runtime, state)
         runtime.tell(state.id, m.Prepare())
         if not state.parent_id:
@@ -80,10 +83,12 @@ class TreeCapacity(Actor):
         self._has_worked |= message.standing.admitted
         self._review_soon()
 
-    def set_capacity(self, message: m.SetCapacity) -> None:
-        self.tree.capacity = message.capacity
+    def configure(self, message: m.Configure) -> None:
+        for name, value in message.values.items():
+            setattr(self.tree, name, value)
         self._save()
-        self._log_capacity()
+        if "capacity" in message.values:
+            self._log_capacity()
         self._review_soon()
 
     def _log_capacity(self) -> None:
@@ -108,7 +113,6 @@ class TreeCapacity(Actor):
             self._pause(*tripped)
         else:
             self._count_turns(1)
-            self._save()
             self.roster.note(replace(member, admitted=True, claim=None))
             self.runtime.tell(member.id, m.Admitted())  # its answer brings the next review
 
@@ -139,26 +143,35 @@ class TreeCapacity(Actor):
 
     # Budgets and the loop guard
 
-    def spent(self, message: m.Spent) -> None:
-        tree = self.tree
-        self._count_turns(message.turns)
-        tree.tokens += message.tokens
-        tree.chatter += message.messages
+    def tokens_used(self, message: m.TokensUsed) -> None:
+        self.tree.tokens += message.tokens
         self._save()
-        if tripped := guards.looping(tree, self.runtime.settings.loop_guard):
-            tree.chatter = tree.vain_waits = 0  # the person may resume only a part, which must be guarded too
+        if tripped := guards.out_of_tokens(self.tree):
             self._pause(*tripped)
-        elif message.tokens and (tripped := guards.out_of_tokens(tree)):
+
+    def slot_unused(self, _: m.SlotUnused) -> None:
+        self._count_turns(-1)
+
+    def message_sent(self, _: m.MessageSent) -> None:
+        self.tree.chatter += 1
+        self._check_for_loop()
+
+    def _check_for_loop(self) -> None:
+        if tripped := guards.looping(self.tree, self.runtime.settings.loop_guard):
+            # The person may resume only a part, which must be guarded too.
+            self.tree.chatter = self.tree.vain_waits = 0
             self._pause(*tripped)
+        self._save()
 
     def _count_turns(self, turns: int) -> None:
         self.tree.turns = max(0, self.tree.turns + turns)
         self.tree.unattended_turns = max(0, self.tree.unattended_turns + turns)
+        self._save()
 
     def waited_in_vain(self, message: m.WaitedInVain) -> None:
         if all(other.in_wait or other.id == message.id for other in self.roster.at_work.values()):
             self.tree.vain_waits += 1
-            self.spent(m.Spent())
+            self._check_for_loop()
 
     def progress(self, _: m.Progress) -> None:
         if self.tree.chatter or self.tree.vain_waits:
@@ -169,11 +182,6 @@ class TreeCapacity(Actor):
         self.tree.chatter = self.tree.vain_waits = self.tree.unattended_turns = 0
         self._save()
 
-    def set_shared(self, message: m.SetShared) -> None:
-        self.tree.shared = message.shared
-        self.runtime.batch.is_last = True
-        self._save()
-
     def renew_budget(self, _: m.RenewBudget) -> None:
         """Only a budget that is used up starts again, so that an unrelated pause buys no more."""
         if guards.out_of_turns(self.tree):
@@ -182,51 +190,32 @@ class TreeCapacity(Actor):
             self.tree.tokens = 0
         self._save()
 
-    def set_budget(self, message: m.SetBudget) -> None:
-        if message.turns is not UNSET:
-            self.tree.max_turns = message.turns
-        if message.tokens is not UNSET:
-            self.tree.max_tokens = message.tokens
-        self._save()
-
     def _overspent(self) -> guards.Tripped:
         most_turns = self.runtime.settings.unattended_turns
         return guards.over_budget(self.tree) or guards.unattended(self.tree, most_turns)
 
     def _pause(self, cause: PauseCause, reason: str) -> None:
         pause = Pause(reason, self.runtime.new_id("pause"), cause)
-        self.runtime.tell(self.tree.root_id, m.Halt(pause, cancel=False, tree=True))
+        self.runtime.tell(self.tree.root_id, m.PauseTree(pause))
 
     def _save(self) -> None:
-        self.runtime.batch.trees[self.tree.root_id] = self.tree
+        self.runtime.store[TREES].put(self.tree.root_id, self.tree)
+        self.runtime.batch.trees.add(self.tree.root_id)
 
     handlers: ClassVar = {
         m.Admit: admit,
         m.Abandon: abandon,
         m.Stands: stands,
-        m.SetCapacity: set_capacity,
+        m.Configure: configure,
         m.Review: review,
         m.Watch: watch,
         m.Unwatch: unwatch,
         m.Wakeup: wake,
-        m.Spent: spent,
+        m.TokensUsed: tokens_used,
+        m.SlotUnused: slot_unused,
+        m.MessageSent: message_sent,
         m.WaitedInVain: waited_in_vain,
         m.Progress: progress,
         m.PersonActed: person_acted,
-        m.SetShared: set_shared,
         m.RenewBudget: renew_budget,
-        m.SetBudget: set_budget,
     }
-
-
-def check_reports_tokens(runtime: Runtime, state: SessionState) -> None:
-    """An agent with no preset can be counted once it has reported, or its parent of the same harness has."""
-    parent = runtime.archive.session(state.parent_id) if state.parent_id else None
-    if not preset_for(state.harness, runtime.settings, state.recognised).reports_tokens and not any(
-        each and each.harness == state.harness and each.tokens is not None for each in (state, parent)
-    ):
-        raise Refusal(
-            "budget.unsupported",
-            f"A token budget could not count {state.name}: the {state.harness} harness reports no token use. "
-            "Choose another harness, or give the tree a budget of turns instead.",
-        )

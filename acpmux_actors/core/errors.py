@@ -19,6 +19,10 @@ _CODES = {
 }
 
 
+class IllegalMove(Exception):
+    """A state machine was asked for a transition that it does not have, which is a bug."""
+
+
 class Refusal(Exception):
     """A request that is not carried out. The message gives the cause and the remedy."""
 

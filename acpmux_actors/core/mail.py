@@ -40,16 +40,17 @@ class Mail(Struct, omit_defaults=True, kw_only=True):
     steer: bool = False
     interrupt: bool = False
     steer_only: Asker | None = None  # who gets the receipt once the agent takes it, or else a refusal
+    goes_first: bool = False  # daemon mail that a full digest must not crowd out
     rule: int | None = None  # the announcement that it carries
 
     # Set by the session that accepts it.
     id: int = 0
     at: int = 0
     order: int = 0  # rises across all sessions
-    send_now: bool = False
+    send_now: bool = False  # the person has asked for that
     due_in: int = 0  # the number of the turn that it may steer into
     declined_in: int = 0  # the number of a turn that turned it down
-    wave: int | None = None  # while in the running turn: 0 if it began it, n if it was in the nth steer
+    instalment: int | None = field(default=None, name="wave")  # of the running turn, while it is in that
     possible_repeat: bool = False
 
     @classmethod
@@ -82,7 +83,7 @@ class Mail(Struct, omit_defaults=True, kw_only=True):
 
     @property
     def jumps_the_queue(self) -> bool:
-        return self.interrupt or self.send_now
+        return self.interrupt or self.send_now or self.goes_first
 
     @property
     def text(self) -> str:

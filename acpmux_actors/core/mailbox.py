@@ -25,16 +25,23 @@ def check_size(mail: Mail) -> None:
         )
 
 
+def check_text_size(text: str) -> None:
+    if len(text.encode()) > AGENT_MESSAGE_BYTES:
+        raise Refusal(
+            "message.too_large", "The text is over the limit of 1 MiB. Put it in a file and name that."
+        )
+
+
 class Mailbox:
     def __init__(self, stored: Iterable[Mail] = (), turn: int | None = None) -> None:
         self.changed: dict[int, Mail | None] = {}  # rows to write; None deletes
         self.by_prompt_id = {mail.prompt_id: mail for mail in stored}
         self._turn = turn
-        self._waves: dict[int, list[Mail]] = {}
+        self._instalments: dict[int, list[Mail]] = {}
         for mail in self.by_prompt_id.values():
-            if mail.wave is not None:
-                self._waves.setdefault(mail.wave, []).append(mail)
-        self._reindex(mail for mail in self.by_prompt_id.values() if mail.wave is None)
+            if mail.instalment is not None:
+                self._instalments.setdefault(mail.instalment, []).append(mail)
+        self._reindex(mail for mail in self.by_prompt_id.values() if mail.instalment is None)
 
     # What waits
 
@@ -148,47 +155,47 @@ class Mailbox:
 
     # What the running turn has taken
 
-    def take(self, wave: int, mails: list[Mail]) -> list[Mail]:
+    def take(self, instalment: int, mails: list[Mail]) -> list[Mail]:
         for mail in mails:
             self._unindex(mail)
-            mail.wave = wave
+            mail.instalment = instalment
             self.changed[mail.id] = mail
-        self._waves[wave] = mails
+        self._instalments[instalment] = mails
         return mails
 
-    def wave(self, number: int) -> list[Mail]:
-        return self._waves.get(number, [])
+    def instalment(self, number: int) -> list[Mail]:
+        return self._instalments.get(number, [])
 
     def drop_bodies(self, read: range) -> None:
         """Mail that has been read never returns, and a turn can last for hours."""
-        for wave in read:
-            for mail in self.wave(wave):
+        for instalment in read:
+            for mail in self.instalment(instalment):
                 mail.blocks = []
 
-    def decline(self, wave: int) -> None:
+    def decline(self, instalment: int) -> None:
         """The agent turned a steer down: it waits in its place, and its senders' later mail behind it."""
         assert self._turn
-        declined = self._waves.pop(wave, [])
+        declined = self._instalments.pop(instalment, [])
         senders = {mail.sender for mail in declined}
         behind = [mail for mail in self._due_agent.values() if mail.sender in senders and not mail.interrupt]
         for mail in declined:
-            mail.wave, mail.declined_in = None, self._turn
+            mail.instalment, mail.declined_in = None, self._turn
         for mail in declined + behind:
             mail.due_in = 0
         self._changed(declined + behind)
 
     def end_turn(self, read: int, reached: range) -> tuple[list[Mail], list[Mail]]:
-        """Waves up to `read` are done. The rest return, labelled if they may have `reached` the agent."""
+        """Instalments up to `read` are done. The rest return, labelled if they `reached` the agent."""
         done: list[Mail] = []
         returned: list[Mail] = []
-        for wave, mails in sorted(self._waves.items()):
-            (done if wave <= read else returned).extend(mails)
+        for instalment, mails in sorted(self._instalments.items()):
+            (done if instalment <= read else returned).extend(mails)
         for mail in done:
             self._forget(mail)
         for mail in returned:
-            mail.possible_repeat |= mail.wave in reached
-            mail.wave = None
-        self._turn, self._waves = None, {}
+            mail.possible_repeat |= mail.instalment in reached
+            mail.instalment = None
+        self._turn, self._instalments = None, {}
         self._due.clear()
         self._due_agent.clear()
         self._changed(returned)

@@ -1,7 +1,7 @@
 """What a parent is told about a child."""
 
 from acpmux_actors.core.limits import REPORT_CHARS
-from acpmux_actors.core.state import Ending
+from acpmux_actors.core.turn import Ending
 
 
 def clip(text: str, note: str = "") -> str:

@@ -34,10 +34,10 @@ class Backoff(Struct, omit_defaults=True):
     resume_order: int = 0  # that work's place in the line for a slot
     start_error: str | None = None  # until a start succeeds
 
-    def note(self, failure: Failure, now: int, delays: Sequence[int]) -> None:
+    def fail(self, failure: Failure, now: int, delays: Sequence[int], order: int) -> None:
         """Sets `retry_at`; to None when the retries are used up."""
         self.failures += 1
-        self.retry_at = None
+        self.retry_at, self.resume_order = None, order
         if failure.kind == "limit" and delays:
             self.limited_since = self.limited_since or now
             at = failure.reset_at if failure.reset_at and failure.reset_at > now else now + delays[-1]
@@ -51,3 +51,25 @@ class Backoff(Struct, omit_defaults=True):
             self.delays_used += 1
         if failure.kind in ("passing", "limit"):
             self.resume = failure.message
+
+    def fail_start(self, error: str) -> bool:
+        """Returns whether it is the first in a row."""
+        is_first, self.start_error = not self.start_error, error
+        return is_first
+
+    def started(self) -> None:
+        self.start_error = None
+
+    def end_delay(self) -> None:
+        self.retry_at = None
+
+    def take_resume(self) -> str | None:
+        cause, self.resume = self.resume, None
+        return cause
+
+    def renew(self, *, keep_resume: bool = False) -> None:
+        """All the retries are there again."""
+        self.failures = self.delays_used = self.limits = 0
+        self.limited_since = self.retry_at = self.start_error = None
+        if not keep_resume:
+            self.resume, self.resume_order = None, 0

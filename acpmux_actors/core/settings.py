@@ -5,10 +5,11 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.core.vocabulary import Count, Policy, Positive
+from acpmux_actors.core.vocabulary import Count, Json, Policy, Positive
 
 Name = Annotated[str, Meta(pattern="^[^/]+$")]
 Argv = Annotated[list[str], Meta(min_length=1)]
+Trusted = dict[str, Json]  # the projects that the person has trusted, by directory
 
 
 class Section(Struct, rename="camel", forbid_unknown_fields=True, frozen=True, kw_only=True):

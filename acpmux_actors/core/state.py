@@ -1,14 +1,15 @@
-"""The records that the store keeps. A field's name is part of the stored format."""
+"""The records of a session and of a tree."""
 
 from typing import Literal
 
 from msgspec import Struct, field
 
 from acpmux_actors.core.mail import Asker, Mail
-from acpmux_actors.core.retry import Backoff, Failure
+from acpmux_actors.core.process import Permission, ProcessState
+from acpmux_actors.core.retry import Backoff
+from acpmux_actors.core.turn import TurnState
 from acpmux_actors.core.turn_cap import effective_cap_ms
-from acpmux_actors.core.vocabulary import Access, Outcome, PauseCause, Place, Policy, Status
-from acpmux_actors.core.waves import Waves
+from acpmux_actors.core.vocabulary import Outcome, PauseCause, Policy, Record, Status
 
 CUT_SHORT = ("refusal", "max_tokens", "max_turn_requests")  # stop reasons that leave the work undone
 LOCAL = ""  # the name of the link to this machine's host
@@ -16,39 +17,6 @@ LOCAL = ""  # the name of the link to this machine's host
 Deadline = Literal[
     "cap", "stall", "cancel", "settle", "start", "idle", "retry", "late", "progress", "wait", "worktree"
 ]
-
-
-class Record(Struct, omit_defaults=True):
-    pass
-
-
-class Ending(Record, kw_only=True):
-    """How a turn ended at the agent. It settles once no steer is in doubt."""
-
-    outcome: Outcome
-    stop_reason: str | None = None
-    failure: Failure | None = None
-    tokens: int | None = None
-    is_cut: bool = False  # the agent never answered the prompt
-    steer_unsent: bool = False  # the steer in flight is known not to have reached the agent
-
-
-class Turn(Record, kw_only=True):
-    id: str
-    started_at: int
-    active_at: int
-    request: int = 0
-    ending: Ending | None = None
-    has_output: bool = False
-    has_hidden_error: bool = False
-    cancelled: bool = False
-    mutes_messages: bool = False
-    extended: bool = False  # a steer began more work, for which no prompt is open
-    had_edit_refused: bool = False
-    mailed_parent_at: int = 0  # the seq at which it last woke its parent with a message
-    context_tokens: int = 0  # of its latest model call
-    tokens_read: int = 0  # of them all
-    waves: Waves = field(default_factory=Waves)
 
 
 class LastTurn(Record, kw_only=True):
@@ -60,58 +28,11 @@ class LastTurn(Record, kw_only=True):
     text_to: int = 0
 
 
-class AgentRequest(Record, kw_only=True):
-    """An open request to the agent, other than a prompt or a steer."""
-
-    method: str
-    choice: tuple[str, str | bool] | None = None
-    asker: Asker | None = None
-
-
-class Permission(Record, kw_only=True):
-    request_id: bytes  # JSON, as are the next two
-    tool_call: bytes
-    options: bytes
-    at: int
-    access: Access | None = None
-    places: list[Place] = []
-
-
-class Process(Record, kw_only=True):
-    stream: str
-    token_hash: str
-    strict: bool  # started under deny-all
-    needs_no_trust: bool = False  # started under approve-all
-    phase: Literal["starting", "opening", "tuning", "ready", "parking", "stopping"] = "starting"
-    reachable: bool = True
-    link_error: str | None = None
-    pid: int | None = None
-    relay: list[str] = []  # this and the next two matter only until the conversation is open
-    cwd: str = ""
-    restore_error: str | None = None
-    timed_out: bool = False
-    writes: int = 0  # also the id of the last request
-    requests: dict[str, AgentRequest] = {}
-    locating: dict[str, Permission] = {}  # permission requests whose paths the host has yet to place
-    to_choose: list[str] = []
-    steers: bool = False
-    shows_tool_calls: bool = False
-    restore_method: str | None = None
-    idle: bool = False  # counted by IdleAgents
-    park_soon: bool = False
-    busy: bool = False  # still ran background commands when it was to be parked
-
-    @property
-    def is_starting(self) -> bool:
-        return self.phase in ("starting", "opening", "tuning")
-
-
 class ToolCall(Record, kw_only=True):
     stream: str
     request_id: bytes  # JSON, as is the next
     progress_token: bytes | None = None
     started_at: int
-    target: str | None = None  # SendMessage: the recipient's name
     child: str | None = None  # Agent: the session in preparation
     wait_until: int | None = None  # WaitAgent
 
@@ -145,30 +66,6 @@ class Pause(Struct, frozen=True):
     reason: str
     act: str  # shared by all the sessions that one act paused
     cause: PauseCause = "cancel"
-
-
-class Offer(Struct, frozen=True):
-    id: str
-    session_id: str
-    name: str
-    title: str
-    prompt: str
-    at: int
-
-    @classmethod
-    def by(cls, offerer: "SessionState", offer_id: str, title: str, prompt: str, at: int) -> "Offer":
-        return cls(id=offer_id, session_id=offerer.id, name=offerer.name, title=title, prompt=prompt, at=at)
-
-
-class Announcement(Struct, frozen=True, omit_defaults=True):
-    id: int  # rises
-    key: str
-    text: str
-    at: int
-    urgent: bool = False
-    author: str | None = None  # None for the person
-    root_id: str | None = None
-    root_name: str | None = None
 
 
 class Standing(Struct, frozen=True):
@@ -218,12 +115,12 @@ class SessionState(Record, kw_only=True):
     claim: tuple[int, int] | None = None  # its place in the line for a turn
     claimed_at: int = 0
     admitted: bool = False  # may run a turn; below the root, that is to hold a slot
-    turn: Turn | None = None
+    turn: TurnState | None = None
     last: LastTurn | None = None
     turn_count: int = 0
     tokens: int | None = None
 
-    process: Process | None = None
+    process: ProcessState | None = None
     conversation: str | None = None  # the agent's own id for it
     has_history: bool = False
     completed_at: int = 0  # the seq at which its last completed turn ended

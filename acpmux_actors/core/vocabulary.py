@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 Policy = Literal["ask", "approve-reads", "approve-edits", "approve-all", "deny-all"]
 Outcome = Literal["completed", "errored", "interrupted"]
@@ -39,3 +39,7 @@ Json = dict[str, Any]
 LARGEST = 2**53 - 1
 Positive = Annotated[int, Meta(ge=1, le=LARGEST)]
 Count = Annotated[int, Meta(ge=0, le=LARGEST)]
+
+
+class Record(Struct, omit_defaults=True):
+    """What the store keeps. The names and defaults of its fields are part of the stored format."""

@@ -6,8 +6,12 @@ from dataclasses import dataclass
 
 from acpmux_actors.actors.caller import Caller
 from acpmux_actors.core.limits import LINE_BYTES, MIB
+from acpmux_actors.core.process import fingerprint
+from acpmux_actors.core.state import LOCAL
 from acpmux_actors.daemon.ports import Peer
 from acpmux_actors.protocol.lines import LineBuffer
+from acpmux_actors.protocol.wire import CallerSession
+from acpmux_actors.store.store import Store
 
 BACKLOG_BYTES = LINE_BYTES  # a client that falls this far behind is cut off
 WRITE_BYTES = MIB // 4
@@ -24,8 +28,8 @@ class Replay:
     read: Callable[[int, int], Iterator[bytes]]
 
 
-class Connection:
-    def __init__(self, peer: Peer, on_output: "Callable[[Connection], None]", pid: int) -> None:
+class ClientConnection:
+    def __init__(self, peer: Peer, on_output: "Callable[[ClientConnection], None]", pid: int) -> None:
         self.caller = Caller()
         self.pid = pid
         self.env: dict[str, str] | None = None
@@ -34,6 +38,8 @@ class Connection:
         self.tickets: set[str] = set()
         self.asked: set[str] = set()  # the permission requests that it has been sent
         self.steers: set[str] = set()  # the promptIds of its steers, until they go in
+        # The session and promptId of each prompt that it waits for, and whether that is a plain ACP one.
+        self.prompts: dict[tuple[str, str], bool] = {}
         self.is_open = True
         self._peer = peer
         self._on_output = on_output
@@ -44,6 +50,27 @@ class Connection:
     @property
     def is_agent(self) -> bool:
         return self.caller.is_agent
+
+    def identify_by_lineage(self, store: Store, lineage: list[int], host_pid: int | None) -> None:
+        """Every agent descends from the host, which also inherits their orphans. An empty lineage is a
+        process that has gone, and so could have been anyone's."""
+        if not lineage or host_pid in lineage:
+            local = (each for each in store.live() if each.link == LOCAL)
+            found = (each for each in local if each.process and each.process.pid in lineage)
+            self.caller = Caller.agent(next(found, None))
+
+    def identify_by_token(self, store: Store, claimed: CallerSession) -> None:
+        """Nothing that a caller says can make it the person."""
+        if not self.caller.id:
+            state = store.session(claimed.session_id)
+            is_proven = state and state.process and state.process.token_hash == fingerprint(claimed.token)
+            self.caller = Caller.agent(state if is_proven else None)
+
+    def has_sent(self, session_id: str, prompt_id: str) -> bool:
+        if prompt_id in self.steers:
+            self.steers.remove(prompt_id)
+            return True
+        return (session_id, prompt_id) in self.prompts
 
     @property
     def is_behind(self) -> bool:

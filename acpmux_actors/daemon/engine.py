@@ -6,27 +6,37 @@ from contextlib import suppress
 from random import Random
 from typing import Any, TypeVar
 
+from acpmux_actors import features
+from acpmux_actors.actors import idle_agents, timer
 from acpmux_actors.actors import messages as m
-from acpmux_actors.actors.batch import Alarm, Answer, Batch, Logged, Notify, Output, PromptEnded
-from acpmux_actors.actors.loading import load
-from acpmux_actors.actors.runtime import Runtime, Secrets
+from acpmux_actors.actors.batch import Alarm, Answer, Batch, Logged, News, Notify, Output, PromptEnded
+from acpmux_actors.actors.runtime import Runtime
+from acpmux_actors.actors.secrets import Secrets
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.settings import Settings
 from acpmux_actors.core.state import LOCAL
-from acpmux_actors.daemon import identity
-from acpmux_actors.daemon.connection import Connection
-from acpmux_actors.daemon.desk import Desk
-from acpmux_actors.daemon.feed import Feed
+from acpmux_actors.daemon import methods
+from acpmux_actors.daemon.calls import Services
+from acpmux_actors.daemon.connection import ClientConnection
 from acpmux_actors.daemon.inputs import Do, Input, Tell
 from acpmux_actors.daemon.links import Links
 from acpmux_actors.daemon.ports import Peer, Ports
+from acpmux_actors.daemon.requests import Requests
 from acpmux_actors.daemon.step import Stepper
 from acpmux_actors.daemon.stopping import Stopping
+from acpmux_actors.daemon.subscriptions import Subscriptions
 from acpmux_actors.daemon.tunnels import Tunnels
 from acpmux_actors.protocol import jsonrpc
 from acpmux_actors.store.store import Store
 
 T = TypeVar("T")
+
+DECLARATIONS = (
+    features,
+    methods,
+    idle_agents,
+    timer,
+)  # importing these makes their actors and operations known
 
 log = logging.getLogger("acpmux")
 
@@ -34,7 +44,7 @@ log = logging.getLogger("acpmux")
 class Engine:
     def __init__(self, store: Store, ports: Ports, secrets: Secrets, chooser: Random | None = None) -> None:
         self.ports = ports
-        self.runtime = Runtime(store, Settings(), secrets, load, chooser)
+        self.runtime = Runtime(store, Settings(), secrets, chooser)
         try:
             self.reload_settings()
         except Refusal as refusal:
@@ -43,27 +53,28 @@ class Engine:
             self.runtime.settings_problem = refusal.message  # running agents need a daemon all the same
         self.runtime.trusted = list(ports.read_trusted())
         self._stepper = Stepper(self.runtime, ports, self)
-        self.submit = self._stepper.submit
+        self.submit: Callable[[Input], None] = self._stepper.submit
         self.ring = self._stepper.ring
-        self.desk = Desk(self)
-        self.receive = self.desk.receive
-        self.feed = Feed(store, self.desk.has_sent, self._stepper.set_alarm)
+        set_alarm = self._stepper.set_alarm
+        self.subscriptions = Subscriptions(store, set_alarm)
         self.links = Links(self.runtime, ports, self.submit, Tunnels(self).heard)
-        self.stopping = Stopping(
-            self.runtime, ports, self.submit, self.desk.answered, self._stepper.set_alarm
-        )
-        self._unflushed: dict[Connection, None] = {}
+        self.stopping = Stopping(self.runtime, ports, self.submit, self._emit, set_alarm)
+        services = Services(self.runtime, ports, self.subscriptions, self.links, self.stopping)
+        self._requests = Requests(services, self.submit)
+        self.runtime.on_answer = self._requests.conclude
+        self.receive: Callable[[ClientConnection, bytes], None] = self._requests.receive
+        self.seal: Callable[[Batch], None] = self.links.seal
+        self.inputs_after_reload: Callable[[], list[Input]] = self._requests.inputs_after_reload
+        self._unflushed: dict[ClientConnection, None] = {}
 
     def start(self) -> None:
         """Adopts whatever the last daemon left running."""
         runtime = self.runtime
-        live = list(runtime.archive.live())
+        live = list(runtime.store.live())
         for state in live:
             self.submit(Tell(runtime, state.id, m.Adopt()))
         self.ring()
-        in_use = [
-            state.link for state in live if state.needs_host
-        ] + runtime.archive.links_with_unsent_frames()
+        in_use = [state.link for state in live if state.needs_host] + runtime.store.links_with_unsent_frames()
         for link in dict.fromkeys([LOCAL, *in_use]):
             self.ports.dial(link)
 
@@ -75,22 +86,22 @@ class Engine:
 
     # Clients
 
-    def connect(self, peer: Peer, lineage: list[int]) -> Connection:
+    def connect(self, peer: Peer, lineage: list[int]) -> ClientConnection:
         """`lineage` is the id of the client's process, then those of its ancestors."""
-        connection = Connection(peer, self._unflushed.setdefault, lineage[0] if lineage else 0)
-        identity.by_lineage(connection, self.runtime.archive, lineage, self.links[LOCAL].host_pid)
+        connection = ClientConnection(peer, self._unflushed.setdefault, lineage[0] if lineage else 0)
+        connection.identify_by_lineage(self.runtime.store, lineage, self.links[LOCAL].host_pid)
         return connection
 
-    def can_write(self, connection: Connection) -> None:
-        """Ends a `Connection.pause`."""
+    def can_write(self, connection: ClientConnection) -> None:
+        """Ends a `ClientConnection.pause`."""
         connection.resume()
         self._unflushed[connection] = None
         self.ports.wake()
 
-    def disconnect(self, connection: Connection) -> None:
+    def disconnect(self, connection: ClientConnection) -> None:
         def hang_up() -> None:
-            self.desk.hang_up(connection)
-            self.runtime.batch.afterwards.append(lambda: self.feed.forget(connection))
+            self._requests.hang_up(connection)
+            self.runtime.batch.afterwards.append(lambda: self.subscriptions.forget(connection))
 
         connection.close()
         self.submit(Do(hang_up))
@@ -116,40 +127,32 @@ class Engine:
             else:
                 self._unflushed.pop(connection, None)
 
-    def seal(self, batch: Batch) -> None:
-        self.links.seal(batch)
-
     def publish(self, batch: Batch) -> None:
         runtime = self.runtime
         self.links.publish(batch)
         for output in batch.outputs:
             _contained(self._emit, output)
-        _contained(self.feed.changed, batch, runtime.now)
-        for state in batch.removed:
-            runtime.stop(state.id)
-            runtime.stop(m.TREE + state.id)
-            runtime.secrets.forget(state.id)
+        _contained(self.subscriptions.changed, batch, runtime.now)
         for action in batch.afterwards:
             _contained(action)
         if self.stopping.has_begun:
             self.stopping.review(self._stepper.is_disk_full)
-        runtime.sweep()
+        runtime.sweep([state.id for state in batch.removed])
 
     def _emit(self, output: Output) -> None:
         match output:
             case Logged():
-                self.feed.logged(*output)
+                self.subscriptions.logged(*output)
             case Answer():
-                self.desk.answered(*output)
+                self._requests.respond(output)
+            case News():
+                self.subscriptions.pass_on(output)
             case PromptEnded():
-                self.desk.prompt_ended(output)
+                self._requests.prompt_ended(output)
             case Alarm():
                 self._stepper.set_alarm(output.at)
             case Notify() if argv := self.runtime.settings.notify_command:
                 self.ports.notify(argv, jsonrpc.encode(output.event) + b"\n")
-
-    def standing_inputs(self) -> list[Input]:
-        return self.desk.standing_inputs()
 
 
 def _contained(action: Callable[..., T], *args: Any) -> T | None:

@@ -106,7 +106,7 @@ class LinkInput(Input):
 
     def apply(self) -> None:
         runtime, news = self._runtime, self._change()
-        sessions = [each.id for each in runtime.live_sessions() if each.link == news.link and each.needs_host]
+        sessions = [each.id for each in runtime.store.live() if each.link == news.link and each.needs_host]
         if not self._fault:
             for session_id in sessions:
                 runtime.tell(session_id, news)

@@ -11,7 +11,7 @@ from acpmux_actors.daemon.inputs import HostInput, Input, LinkInput
 from acpmux_actors.daemon.ports import Ports
 from acpmux_actors.protocol import frames
 from acpmux_actors.protocol.link import ACK_BYTES, MAGIC, LinkError, Reader, Window, pack
-from acpmux_actors.store.changes import LinkChange
+from acpmux_actors.store.store import LinkChange
 
 COMMAND_STREAM = "command/"
 
@@ -47,7 +47,7 @@ class Links:
 
     def __getitem__(self, name: str) -> Link:
         if name not in self._links:
-            self._links[name] = Link(name, *self.runtime.archive.link(name))
+            self._links[name] = Link(name, *self.runtime.store.link(name))
         return self._links[name]
 
     # For whoever holds the connection
@@ -93,7 +93,7 @@ class Links:
         return [link.host_pid for link in self._links.values() if link.host_pid and link.name != LOCAL]
 
     def is_needed(self, name: str) -> bool:
-        live = self.runtime.archive.live()
+        live = self.runtime.store.live()
         has_agents = any(state.needs_host and state.link == name for state in live)
         return name == LOCAL or has_agents or bool(self[name].window.unacknowledged)
 
@@ -120,7 +120,7 @@ class Links:
         def apply() -> m.LinkChanged:
             batch = self.runtime.batch
             batch.afterwards.append(resume)
-            if welcome.run == link.run:
+            if welcome.run == batch.links.get(link.name, link).run:
                 return m.LinkChanged(link.name, "up")
             unsent = [frame for _, frame in link.window.unacknowledged]
             unsent += [send.frame for send in batch.sends if send.link == link.name]
@@ -137,7 +137,7 @@ class Links:
         batch = self.runtime.batch
         batch.links[link.name] = LinkChange(run, sent=0, received=0, is_new_run=True)
         batch.sends = [send for send in batch.sends if send.link != link.name]
-        batch.durable = batch.is_last = True
+        batch.durable = True
         return m.LinkChanged(link.name, "lost", why)
 
     def count(self, link: Link, number: int, frame: frames.FromHost) -> bool:
@@ -165,6 +165,7 @@ class Links:
             change.sent += 1
             change.outbox.append((change.sent, pack(frames.Skip() if secret else frame)))
             batch.durable = True
+        self.runtime.store.links.update(batch.links)
 
     def publish(self, batch: Batch) -> None:
         for name, change in batch.links.items():

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Protocol
 
-from acpmux_actors.core.settings import Settings
-from acpmux_actors.daemon.trust import Trusted
+from acpmux_actors.core.settings import Settings, Trusted
 
 
 class Peer(Protocol):

@@ -8,13 +8,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import cast
 
-from acpmux_actors.actors.runtime import Secrets
-from acpmux_actors.core.settings import Settings
+from acpmux_actors.actors.secrets import Secrets
+from acpmux_actors.core.settings import Settings, Trusted
 from acpmux_actors.daemon.config import ConfigFile
 from acpmux_actors.daemon.dialer import Dialer
 from acpmux_actors.daemon.engine import Engine
 from acpmux_actors.daemon.notifier import Notifier
-from acpmux_actors.daemon.trust import Trusted, TrustFile
+from acpmux_actors.daemon.trust import TrustFile
 from acpmux_actors.store.store import Store
 from acpmux_actors.system.home import Home, listen
 from acpmux_actors.system.peers import is_host, peer_lineage

@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Protocol
 
 from acpmux_actors.actors.batch import Batch
@@ -10,7 +10,7 @@ from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.daemon.inputs import Input, Tick
 from acpmux_actors.daemon.ports import Ports
-from acpmux_actors.store.store import CommitFailed
+from acpmux_actors.store.database import is_disk_fault
 
 BATCH_INPUTS = 512
 RETRY_MS = 1_000
@@ -20,13 +20,10 @@ log = logging.getLogger("acpmux")
 
 
 class Stages(Protocol):
-    def seal(self, batch: Batch) -> None:
-        """Adds the last writes before the commit."""
+    seal: Callable[[Batch], None]  # adds the last writes before the commit
+    inputs_after_reload: Callable[[], list[Input]]  # what actors must hear again, since it was never stored
 
     def publish(self, batch: Batch) -> None: ...
-
-    def standing_inputs(self) -> list[Input]:
-        """What reloaded actors must hear again, because it was never stored."""
 
 
 class Stepper:
@@ -35,6 +32,7 @@ class Stepper:
         self._ready: deque[Input] = deque()
         self._held: list[Input] = []  # in order, until the disk has room
         self._later: dict[Hashable, Input] = {}  # met a bug; they hold up nothing
+        self._disk_error = ""  # the last that was logged
         self._later_at = 0
         self._later_delay = RETRY_MS
         self._alarm: int | None = None
@@ -85,14 +83,14 @@ class Stepper:
                 self._stages.publish(batch)
             alone = max(0, alone - 1)
         if must_reload:
-            self._ready.extend(self._stages.standing_inputs())
+            self._ready.extend(self._stages.inputs_after_reload())
             self.set_alarm(self._ports.now() + RETRY_MS)  # its Tick also loads the timer again
             self._ports.wake()
 
     def _commit(self, ready: deque[Input], taken: list[Input], limit: int) -> Batch:
         runtime, batch = self._runtime, self._runtime.batch
         runtime.now = self._ports.now()
-        while ready and len(taken) < limit and not batch.is_last:
+        while ready and len(taken) < limit:
             item = ready.popleft()
             if self._held and item.can_wait:
                 self._hold(item)
@@ -102,17 +100,18 @@ class Stepper:
             item.apply()
             runtime.drain()
         self._stages.seal(batch)
-        if batch:
-            runtime.archive.commit(batch)
-        runtime.batch = Batch()
-        return batch
+        return runtime.commit()
 
     def _hold(self, item: Input) -> None:
         if not item.is_repeated:
             self._held.append(item)
 
     def _failed(self, item: Input, error: Exception) -> list[Input]:
-        if not isinstance(error, CommitFailed):
+        is_disk = is_disk_fault(error)
+        if is_disk and str(error) != self._disk_error:
+            self._disk_error = str(error)
+            log.warning("The store cannot be written: %s", error)
+        if not is_disk:
             log.error("An input could not be handled", exc_info=error)
             refusal = Refusal.of_bug(error)
         elif item.can_wait:
@@ -121,8 +120,8 @@ class Stepper:
         else:
             refusal = Refusal(
                 "store.full",
-                f"acpmux cannot write to its store ({error}): the disk is probably full. "
-                "Nothing that it had accepted is lost. Make room, then try again.",
+                f"acpmux cannot write to its store ({error}). Nothing that it had accepted is lost. "
+                "Make room on the disk, or check that it can be written, then try again.",
             )
         if (replacements := item.instead(refusal, self._runtime.first_session)) is None:
             self._later_at = self._later_at if self._later else self._ports.now() + self._later_delay

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.batch import Answer
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.core.mail import Asker
 from acpmux_actors.core.names import root_of
@@ -20,7 +21,7 @@ class Stopping:
         runtime: Runtime,
         ports: Ports,
         submit: Callable[[Input], None],
-        answer: Callable[[str, object], None],
+        answer: Callable[[Answer], None],
         set_alarm: Callable[[int], None],
     ) -> None:
         self.has_begun = False
@@ -43,7 +44,7 @@ class Stopping:
 
     def _halt_all(self) -> None:
         runtime = self._runtime
-        states = [] if self._keep_agents else runtime.live_sessions()
+        states = [] if self._keep_agents else list(runtime.store.live())
         pause = Pause("the daemon was stopped", runtime.new_id("pause"), "stop")
         for state in states:
             if state.creation:
@@ -53,7 +54,7 @@ class Stopping:
         roots = {each.root_id: root_of(each.name) for each in states if each.at_work and not each.creation}
         runtime.batch.afterwards.append(lambda: self._halted(roots))
         for root_id in roots:
-            runtime.tell(root_id, m.Halt(pause, cancel=True, tree=True))
+            runtime.tell(root_id, m.Cancel(pause, tree=True))
 
     def _outcome(self) -> wire.Stopped:
         by_host: dict[str, list[str]] = {}
@@ -71,11 +72,11 @@ class Stopping:
         self._set_alarm(self._give_up_at)
         if not self._has_halted and not must_end:
             return
-        awaited = () if self._keep_agents or must_end else self._runtime.archive.live()
+        awaited = () if self._keep_agents or must_end else self._runtime.store.live()
         turns = [each.turn for each in awaited if each.turn]
         if not all(turn.cancelled for turn in turns):  # a turn's last mail has woken another tree
             self.begin(self._keep_agents)
         elif not turns:
             while self._askers:
-                self._answer(self._askers.pop().ticket, self._outcome())
+                self._answer(Answer(self._askers.pop().ticket, self._outcome()))
             self._ports.finish(self._keep_agents)

@@ -6,9 +6,7 @@ from pathlib import Path
 import msgspec
 
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.core.vocabulary import Json
-
-Trusted = dict[str, Json]  # by directory
+from acpmux_actors.core.settings import Trusted
 
 
 class TrustFile:

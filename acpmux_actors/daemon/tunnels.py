@@ -1,19 +1,31 @@
 """The connections of `acpmux` commands that agents run on other machines, carried over the link."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
 
 from acpmux_actors.actors.batch import Send
 from acpmux_actors.actors.caller import Caller
-from acpmux_actors.daemon.connection import Connection
-from acpmux_actors.daemon.inputs import Do
+from acpmux_actors.actors.runtime import Runtime
+from acpmux_actors.daemon.connection import ClientConnection
+from acpmux_actors.daemon.inputs import Do, Input
+from acpmux_actors.daemon.ports import Peer
 from acpmux_actors.protocol import frames
 
-if TYPE_CHECKING:
-    from acpmux_actors.daemon.engine import Engine
+
+class Clients(Protocol):
+    """The engine, as a listening socket uses it."""
+
+    runtime: Runtime
+    submit: Callable[[Input], None]
+    receive: Callable[[ClientConnection, bytes], None]
+
+    def connect(self, peer: Peer, lineage: list[int]) -> ClientConnection: ...
+
+    def disconnect(self, connection: ClientConnection) -> None: ...
 
 
 class Tunnel(NamedTuple):
-    engine: "Engine"
+    engine: Clients
     link: str
     stream: str
 
@@ -29,9 +41,9 @@ class Tunnel(NamedTuple):
 
 
 class Tunnels:
-    def __init__(self, engine: "Engine") -> None:
+    def __init__(self, engine: Clients) -> None:
         self._engine = engine
-        self._open: dict[Tunnel, Connection] = {}
+        self._open: dict[Tunnel, ClientConnection] = {}
 
     def heard(self, link: str, frame: frames.FromHost | None) -> None:
         engine = self._engine
@@ -42,7 +54,7 @@ class Tunnels:
         tunnel = Tunnel(engine, link, frame.stream)
         if isinstance(frame, frames.Opened):
             self._open[tunnel] = connection = engine.connect(tunnel, lineage=[])
-            state = engine.runtime.archive.session(frame.agent.partition(".")[0]) if frame.agent else None
+            state = engine.runtime.store.session(frame.agent.partition(".")[0]) if frame.agent else None
             connection.caller = Caller.agent(state)
         elif isinstance(frame, frames.Lines):
             if tunnel in self._open:

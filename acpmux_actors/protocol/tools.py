@@ -1,8 +1,7 @@
-"""The MCP tools that each agent gets: their arguments, and what the model is told about them."""
+"""MCP, as the server that each agent gets speaks it."""
 
 from bisect import bisect
 from collections.abc import Sequence
-from functools import cache
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -12,9 +11,8 @@ from acpmux_actors import __version__
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mail import text_block
 from acpmux_actors.core.names import parent_of
-from acpmux_actors.core.vocabulary import Count, Json, WaitReason
+from acpmux_actors.core.vocabulary import Json, WaitReason
 from acpmux_actors.protocol import jsonrpc
-from acpmux_actors.protocol.wire import Label
 
 T = TypeVar("T")
 
@@ -24,72 +22,11 @@ MCP_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 Target = Annotated[str, Meta(description="A full name, or the short name of your own child.")]
 
 
-class Tool(Struct, forbid_unknown_fields=True):
-    pass
+class Arguments(Struct, forbid_unknown_fields=True):
+    """Of a tool that is no method too. Their names are spelled as in Python."""
 
 
-class Agent(Tool):
-    """Start a child agent on a task. It runs beside you and sees only `message`, not your conversation.
-    Each time it ends a turn you get its final message as a report. Fails at once if the tree has no
-    free slot."""
-
-    name: Annotated[str, Meta(description="Short: letters, digits, _ - and . Its full name is yours/name.")]
-    message: Annotated[str, Meta(description="The whole task.")]
-    harness: Annotated[str, Meta(description="claude, codex, opencode, gemini... Default: yours.")] | None = (
-        None
-    )
-    model: Annotated[str, Meta(description="Default: yours.")] | None = None
-    cwd: Annotated[str, Meta(description="Inside the root's directory. Default: yours.")] | None = None
-    worktree: Annotated[bool, Meta(description="Whether it gets its own git worktree.")] | None = None
-    with_changes: Annotated[bool, Meta(description="Whether that has your uncommitted edits.")] | None = None
-    host: Annotated[str, Meta(description="A configured machine. Default: yours.")] | None = None
-
-
-class SendMessage(Tool):
-    """Send a message to another agent; with no target, to your parent. It enters the target's running
-    turn or starts its next one, and is never lost. Your final message reaches your parent without this."""
-
-    message: str
-    target: Target | None = None
-    wake: Annotated[bool, Meta(description="false: start no turn; it goes in with the next.")] = True
-
-
-class WaitAgent(Tool):
-    """Wait for mail within this turn, keeping your slot. Ending your turn is cheaper: mail wakes you.
-    Returns the reason it woke; the mail itself arrives as a message, or after this result."""
-
-    timeout_ms: Count = 30_000
-
-
-class InterruptAgent(Tool):
-    """End the running turn of one of your descendants. It keeps its conversation, and its own children go
-    on."""
-
-    target: Target
-
-
-class ListAgents(Tool):
-    """List the agents of your tree with their status, and its capacity and slots in use."""
-
-    offset: Count = 0
-
-
-class ReadAgent(Tool):
-    """Read an agent's last result in full, a page at a time."""
-
-    target: Target
-    offset: Count = 0
-
-
-class OfferSession(Tool):
-    """Propose side work to the person. If they accept, it runs in a new tree and you get its first reply."""
-
-    title: Label
-    prompt: Annotated[str, Meta(description="The whole task, for an agent that has none of your context.")]
-
-
-TOOLS: dict[str, type[Tool]] = {tool.__name__: tool for tool in Tool.__subclasses__()}
-
+TOOLS = ("Agent", "SendMessage", "WaitAgent", "InterruptAgent", "ListAgents", "ReadAgent", "OfferSession")
 MORE_MAIL = "More mail waits than fits here. Call WaitAgent for it, and end your turn if that brings none."
 WAIT_ADVICE = {
     "person": "The person has written. If you do not see the message, end your turn to get it.",
@@ -158,25 +95,28 @@ def progress(token: bytes, elapsed_ms: int) -> Json:
     return {"progressToken": Raw(token), "progress": elapsed_ms, "message": "Starting the agent"}
 
 
-@cache
-def listing() -> list[Json]:
-    _, schemas = msgspec.json.schema_components(TOOLS.values())
-    return [
-        {
-            "name": name,
-            "description": " ".join(schemas[name]["description"].split()),
-            "inputSchema": {
-                "type": "object",
-                "properties": {key: _plain(value) for key, value in schemas[name]["properties"].items()},
-                "required": schemas[name]["required"],
-            },
-            "annotations": {"readOnlyHint": tool in (WaitAgent, ListAgents, ReadAgent)},
-        }
-        for name, tool in TOOLS.items()
-    ]
+def describe(name: str, arguments: type, reads_only: bool) -> Json:
+    (top,), definitions = msgspec.json.schema_components([arguments])
+    schema = _plain(top, definitions)
+    return {
+        "name": name,
+        "description": schema.pop("description"),
+        "inputSchema": schema,
+        "annotations": {"readOnlyHint": reads_only},
+    }
 
 
-def _plain(schema: Json) -> Json:
-    """Model APIs differ in the unions and keywords they accept, so offer only those that all do."""
-    first: Json = schema.get("anyOf", [schema])[0]
-    return {key: first[key] for key in ("type", "description") if key in first}
+def _plain(schema: Json, definitions: Json) -> Json:
+    """Model APIs differ in the unions, references and keywords they accept, so offer only what all do."""
+    schema = schema | next((each for each in schema.get("anyOf", ()) if each.get("type") != "null"), {})
+    schema = definitions.get(schema.get("$ref", "").rpartition("/")[2], {}) | schema
+    plain = {key: schema[key] for key in ("type", "enum", "required") if key in schema}
+    if "enum" in schema:
+        plain["type"] = "string"
+    if "description" in schema:
+        plain["description"] = " ".join(schema["description"].split())
+    if "items" in schema:
+        plain["items"] = _plain(schema["items"], definitions)
+    if "properties" in schema:
+        plain["properties"] = {key: _plain(each, definitions) for key, each in schema["properties"].items()}
+    return plain

@@ -1,8 +1,8 @@
-"""The parameters and results of the daemon's methods. The schema is generated from these types."""
+"""The parameters and results of the methods for sessions and their mail. A feature has its own."""
 
 from typing import Annotated, Any, Literal
 
-from msgspec import UNSET, Meta, Struct, UnsetType, field
+from msgspec import Meta, Struct, field
 
 from acpmux_actors.core.state import KeptWorktree
 from acpmux_actors.core.vocabulary import Count, Delivery, Json, Outcome, PauseCause, Policy, Positive, Status
@@ -67,6 +67,9 @@ class SessionOptions(Strict):
     max_tokens: Positive | None = None
     env: dict[str, str] | None = None
     umask: Umask | None = None
+
+
+TREE_OPTIONS = ("capacity", "policy", "max_turns", "max_tokens", "worktrees", "shared")  # a root's alone
 
 
 class SessionMeta(Open):
@@ -173,40 +176,6 @@ class Wait(Subtree):
     until_person: bool = False
 
 
-class SetTurnCap(Target):
-    turn_cap_ms: Count | UnsetType | None = UNSET
-
-
-class SetCoordinator(Target):
-    coordinator: bool | None = None
-
-
-class SetCapacity(Target):
-    capacity: Positive | None = None
-
-
-class SetBudget(Target):
-    """A number sets, null clears, absent keeps."""
-
-    turns: Positive | UnsetType | None = UNSET
-    tokens: Positive | UnsetType | None = UNSET
-
-
-class SetPolicy(Target):
-    policy: Policy | None = None
-
-
-class SetShared(Target):
-    shared: bool | None = None
-
-
-class Trust(Strict):
-    """`directory` is the top of a project, by its real path. Without it, this only reads."""
-
-    directory: Annotated[str, Meta(pattern="^/")] | None = None
-    revoke: bool = False
-
-
 class QueueItem(Target):
     prompt_id: str
 
@@ -218,23 +187,6 @@ class QueueEdit(QueueItem):
 class PermissionRespond(Target):
     permission_id: str
     option_id: str
-
-
-class Announce(Strict):
-    key: Label
-    text: str = ""
-    urgent: bool = False
-    retire: bool = False
-
-
-class MakeOffer(Strict):
-    title: Label
-    prompt: str
-
-
-class OfferRespond(Strict):
-    offer_id: str
-    outcome: Literal["accepted", "dismissed"]
 
 
 class Shutdown(Strict):
@@ -382,44 +334,6 @@ class Receipt(Open, omit_defaults=True):
     duplicate: bool = False
 
 
-class TurnCap(Open):
-    session_id: str
-    turn_cap_ms: int | None
-    effective_turn_cap_ms: int | None
-
-
-class Coordinator(Open):
-    session_id: str
-    coordinator: bool
-    effective_turn_cap_ms: int | None
-
-
-class Capacity(Open):
-    session_id: str
-    capacity: int
-    active: int
-    waiting: int
-
-
-class BudgetState(Budget):
-    session_id: str
-    spent: Usage
-
-
-class PolicyState(Open):
-    session_id: str
-    policy: Policy
-
-
-class SharedState(Open):
-    session_id: str
-    shared: bool
-
-
-class Trusted(Open):
-    directories: list[str]
-
-
 class PendingPermission(Open):
     session_id: str
     name: str
@@ -431,32 +345,6 @@ class PendingPermission(Open):
 
 class Pending(Open):
     pending: list[PendingPermission]
-
-
-class Rule(Open):
-    key: str
-    text: str
-    urgent: bool
-    from_agent: str | None
-    tree: str | None  # the root's name; null for the person's, which all sessions get
-    at: int
-
-
-class Rules(Open):
-    rules: list[Rule]
-
-
-class OpenOffer(Open):
-    offer_id: str
-    session_id: str
-    name: str
-    title: str
-    prompt: str
-    at: int
-
-
-class Offers(Open):
-    offers: list[OpenOffer]
 
 
 class Removed(Open):
@@ -480,57 +368,22 @@ class Gone(Open):
     session_id: str
 
 
-# Each method's parameters and result. ACP defines the results given as Json; those that open a session
-# carry its Summary in `_meta.acpmux`.
+# ACP's methods, which the editor bridge serves too.
 METHODS: dict[str, tuple[type[Struct], Any]] = {
     "initialize": (Initialize, Json),
     "session/new": (NewSession, Json),
-    "session/load": (OpenSession, Json),
-    "session/resume": (OpenSession, Json),
-    "session/fork": (OpenSession, Json),
+    **dict.fromkeys(("session/load", "session/resume", "session/fork"), (OpenSession, Json)),
     "session/list": (ListSessions, Json),
-    "session/prompt": (Prompt, Json),
-    "session/cancel": (AcpSession, Json),
-    "session/close": (AcpSession, Json),
-    "session/delete": (AcpSession, Json),
+    **dict.fromkeys(("session/prompt", "_session/steering"), (Prompt, Json)),
+    **dict.fromkeys(("session/cancel", "session/close", "session/delete"), (AcpSession, Json)),
     "session/set_mode": (SetMode, Json),
     "session/set_config_option": (SetConfigOption, Json),
-    "_session/steering": (Prompt, Json),
-    "_acpmux/status": (Nothing, DaemonStatus),
-    "_acpmux/sessions": (Sessions, SessionList),
-    "_acpmux/info": (InfoOf, Info),
-    "_acpmux/last": (Target, LastReply),
-    "_acpmux/events": (Events, EventPage),
-    "_acpmux/attach": (Attach, Attached),
-    "_acpmux/detach": (Target, Ok),
-    "_acpmux/watch": (Sessions, SessionList),
-    "_acpmux/wait": (Wait, Waited),
-    "_acpmux/set_turn_cap": (SetTurnCap, TurnCap),
-    "_acpmux/set_coordinator": (SetCoordinator, Coordinator),
-    "_acpmux/set_capacity": (SetCapacity, Capacity),
-    "_acpmux/set_budget": (SetBudget, BudgetState),
-    "_acpmux/set_policy": (SetPolicy, PolicyState),
-    "_acpmux/set_shared": (SetShared, SharedState),
-    "_acpmux/trust": (Trust, Trusted),
-    "_acpmux/cancel": (Subtree, Ok),
-    "_acpmux/resume": (Subtree, Ok),
-    "_acpmux/remove": (Subtree, SessionsRemoved),
-    "_acpmux/queue_edit": (QueueEdit, Ok),
-    "_acpmux/queue_remove": (QueueItem, Removed),
-    "_acpmux/pending": (Nothing, Pending),
-    "_acpmux/permission_respond": (PermissionRespond, Ok),
-    "_acpmux/forum/announce": (Announce, Ok),
-    "_acpmux/forum/rules": (Nothing, Rules),
-    "_acpmux/offer": (MakeOffer, Json),
-    "_acpmux/offers": (Nothing, Offers),
-    "_acpmux/offer_respond": (OfferRespond, Json),
-    "_acpmux/shutdown": (Shutdown, Stopped),
 }
 
+# A feature may add its own.
 NOTIFICATIONS: dict[str, type[Struct]] = {
     "_acpmux/prompt_accepted": Receipt,
     "_acpmux/event": Event,  # after attach
-    "_acpmux/session_changed": Summary,  # this and the next two after watch
+    "_acpmux/session_changed": Summary,  # this and the next after watch
     "_acpmux/session_removed": Gone,
-    "_acpmux/offers_changed": Offers,
 }

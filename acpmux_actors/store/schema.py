@@ -48,6 +48,15 @@ MIGRATIONS = [
 FORMAT = len(MIGRATIONS)
 
 
+def key(session: int, seq: int) -> int:
+    return session << SEQ_BITS | seq
+
+
+def key_range(session: int, after: int = 0) -> tuple[int, int]:
+    """For `BETWEEN`: the keys of a session that are past seq `after`."""
+    return key(session, 0) + after + 1, key(session + 1, 0) - 1
+
+
 class NewerFormat(Exception):
     def __init__(self, found: int) -> None:
         super().__init__(

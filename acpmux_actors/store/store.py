@@ -1,118 +1,208 @@
-"""The database, and the one transaction that writes to it."""
+"""The sessions, their mail and logs, and the links' numbers. A feature declares its own `Table`."""
 
 import sqlite3
-from collections.abc import Mapping
-from functools import cache
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
 
-import msgspec
+import msgpack
+from msgspec.structs import replace
 
-from acpmux_actors.core.state import SessionState
-from acpmux_actors.store import schema
-from acpmux_actors.store.archive import Archive
-from acpmux_actors.store.changes import Changes, LinkChange
-from acpmux_actors.store.records import key, key_range, pack, packer
+from acpmux_actors.core import names
+from acpmux_actors.core.mail import Mail, PromptResult
+from acpmux_actors.core.state import SessionState, TreeState
+from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.protocol import acp, link
+from acpmux_actors.protocol.events import Entry
+from acpmux_actors.store.database import Database, Table, Unwritten, pack, packer, unpack
+from acpmux_actors.store.schema import key, key_range
+
+TREES = Table("trees", TreeState, "id")
+MAILBOX = Table("mailbox", Mail, "key")  # without the bodies, which outlast it
+BODIES = Table("bodies", list[Json], "key", as_json=True)
+RESULTS = Table("results", PromptResult, "session", "prompt_id")
+OPTIONS = Table("options", Json, "session", as_json=True)  # an agent's modes, models and config options
+
+RESOLVED_NAMES = 256
+# "0" follows "/" in ASCII, so this range of the name index is exactly one subtree.
+_BELOW = "name > ?1 || '/' AND name < ?1 || '0'"
 
 
-class CommitFailed(Exception):
-    """The disk, not the batch, is at fault: the same batch may succeed later."""
+@dataclass(slots=True)
+class LinkChange:
+    run: str
+    sent: int
+    received: int
+    acknowledged: int = 0
+    is_new_run: bool = False
+    outbox: list[tuple[int, bytes]] = field(default_factory=list)
 
 
-@cache
-def _upsert(table: str, columns: int) -> str:
-    return f"INSERT OR REPLACE INTO {table} VALUES ({', '.join('?' * columns)})"
-
-
-class Store(Archive):
+class Store(Database):
     def __init__(self, path: str | sqlite3.Connection) -> None:
-        super().__init__(sqlite3.connect(path, isolation_level=None) if isinstance(path, str) else path)
-        self.db.execute("PRAGMA locking_mode = EXCLUSIVE")  # one daemon owns a home, so skip per-commit locks
-        self.db.execute("PRAGMA fullfsync = ON")
-        schema.migrate(self.db)
-        self.db.execute(f"PRAGMA wal_autocheckpoint = {schema.LOG_PAGES}")
-        self.db.execute(f"PRAGMA journal_size_limit = {schema.LOG_BYTES}")
-        self._durable: bool | None = None
+        super().__init__(path)
+        self._sessions: Unwritten[str, SessionState] = Unwritten(self, self._write_session)
+        self._events: Unwritten[int, list[Entry]] = Unwritten(self, self._write_events)
+        self.links: Unwritten[str, LinkChange] = Unwritten(self, self._write_link)
+        self._relisted: set[str] = set()
+        self.resolve = lru_cache(RESOLVED_NAMES)(self._resolve)  # asked for every message
         (self._last_number,) = self.db.execute("SELECT coalesce(max(number), 0) FROM sessions").fetchone()
+
+    def roll_back(self) -> None:
+        super().roll_back()
+        self.resolve.cache_clear()
+
+    # Sessions
 
     def next_number(self) -> int:
         self._last_number += 1
         return int(self._last_number)
 
-    def close(self) -> None:
-        self.db.close()
-
-    def commit(self, changes: Changes) -> None:
-        if changes.durable != self._durable:
-            self.db.execute(f"PRAGMA synchronous = {'FULL' if changes.durable else 'NORMAL'}")
-            self._durable = changes.durable
-        try:
-            with self.db:
-                self.db.execute("BEGIN")
-                self._write(changes)
-        except sqlite3.OperationalError as error:
-            raise CommitFailed(str(error)) from error
-        if changes.relisted or changes.removed:
+    def put_session(self, state: SessionState, relisted: bool = True) -> None:
+        """`relisted`: it is new, newly published, or has changed `is_live`."""
+        self._sessions[state.id] = state
+        if relisted:
+            self._relisted.add(state.id)
             self.resolve.cache_clear()
-        if changes.announcements:
-            self.announcements.cache_clear()
 
-    def _write(self, changes: Changes) -> None:
-        for state in changes.sessions.values():
-            self._write_session(state, state.id in changes.relisted)
-        for number, entries in changes.events.items():
-            packed = packer.pack([entry[2:] for entry in entries])
-            self._put("events", (key(number, entries[-1].seq), entries[-1].at, packed))
-        for at, blocks in changes.bodies.items():
-            self._put("bodies", (at, msgspec.json.encode(blocks)))
-        headers = {at: mail and msgspec.structs.replace(mail, blocks=[]) for at, mail in changes.mail.items()}
-        self._put_or_delete("mailbox", "key", headers)
-        for prompt, result in changes.results.items():
-            self._put("results", (*prompt, pack(result)))
-        for number, options in changes.options.items():
-            self._put("options", (number, msgspec.json.encode(options)))
-        self._put_or_delete("trees", "id", changes.trees)
-        self._put_or_delete("announcements", "id", changes.announcements)
-        self._put_or_delete("offers", "id", changes.offers)
-        for name, link in changes.links.items():
-            self._write_link(name, link)
-        for state in changes.removed:
-            self._remove(state)
-
-    def _put(self, table: str, row: tuple[Any, ...]) -> None:
-        self.db.execute(_upsert(table, len(row)), row)
-
-    def _put_or_delete(self, table: str, column: str, records: Mapping[Any, Any]) -> None:
-        for at, record in records.items():
-            if record is None:
-                self._delete(table, f"{column} = ?", (at,))
-            else:
-                self._put(table, (at, pack(record)))
-
-    def _delete(self, table: str, where: str, values: tuple[Any, ...]) -> None:
-        self.db.execute(f"DELETE FROM {table} WHERE {where}", values)
-
-    def _write_session(self, state: SessionState, relisted: bool) -> None:
-        if not relisted:  # naming an indexed column would rewrite its index, changed or not
+    def _write_session(self, session_id: str, state: SessionState) -> None:
+        if session_id not in self._relisted:  # naming an indexed column would rewrite its index
             self.db.execute("UPDATE sessions SET record = ? WHERE number = ?", (pack(state), state.number))
             return
+        self._relisted.remove(session_id)
         self.db.execute(
             "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5, ?6) "
             "ON CONFLICT (number) DO UPDATE SET published = ?4, live = ?5, record = ?6",
             (state.number, state.id, state.name, not state.creation, state.is_live, pack(state)),
         )
 
-    def _write_link(self, name: str, link: LinkChange) -> None:
-        if link.is_new_run:
-            self._delete("outbox", "link = ?", (name,))
-        elif link.acknowledged:
-            self._delete("outbox", "link = ? AND number <= ?", (name, link.acknowledged))
-        for number, frame in link.outbox:
-            self._put("outbox", (name, number, frame))
-        self._put("links", (name, link.run, link.sent, link.received))
+    def remove_session(self, state: SessionState) -> None:
+        keys = key_range(state.number)
+        self._sessions.pop(state.id, None)
+        self._events.pop(state.number, None)
+        self[MAILBOX].clear(*keys)
+        self[BODIES].clear(*keys)
+        self[RESULTS].clear(state.number)
+        self[OPTIONS].delete(state.number)
+        self[TREES].delete(state.id)
+        self.db.execute("DELETE FROM events WHERE last_key BETWEEN ? AND ?", keys)
+        self.db.execute("DELETE FROM sessions WHERE number = ?", (state.number,))
+        self.resolve.cache_clear()
 
-    def _remove(self, state: SessionState) -> None:
-        for table, column in (("mailbox", "key"), ("bodies", "key"), ("events", "last_key")):
-            self._delete(table, f"{column} BETWEEN ? AND ?", key_range(state.number))
-        for table, column in (("results", "session"), ("options", "session"), ("sessions", "number")):
-            self._delete(table, f"{column} = ?", (state.number,))
-        self._delete("trees", "id = ?", (state.id,))
+    def _select(self, where: str, *values: object) -> Iterator[SessionState]:
+        rows = self.query(self._sessions, f"SELECT record FROM sessions WHERE {where}", *values)
+        return (unpack(record, SessionState) for (record,) in rows)
+
+    def _names(self, where: str, *values: object) -> list[tuple[str, str]]:
+        return self.query(self._sessions, f"SELECT id, name FROM sessions WHERE {where}", *values)
+
+    def session(self, session_id: str) -> SessionState | None:
+        return next(self._select("id = ?", session_id), None)
+
+    def _resolve(self, target: str, parent: str | None = None) -> tuple[str, str]:
+        """The id and name of a published session, by id, name, or name under `parent`."""
+        attempts = [("name", f"{parent}/{target}")] if parent else []
+        for column, value in [*attempts, ("id", target), ("name", target)]:
+            if rows := self._names(f"{column} = ? AND published", value):
+                return rows[0]
+        raise names.not_found(target, (name for _, name in self._names("published")))
+
+    def find(self, target: str) -> SessionState:
+        return next(self._select("id = ?", self.resolve(target)[0]))
+
+    def is_taken(self, name: str) -> bool:
+        return bool(self._names("name = ?", name))
+
+    def published(self, top: str | None = None) -> Iterator[SessionState]:
+        """Oldest first, so parents come before their children."""
+        if top is None:
+            return self._select("published ORDER BY number")
+        return self._select(f"(name = ?1 OR {_BELOW}) AND published ORDER BY number", top)
+
+    def live(self, top: str | None = None) -> Iterator[SessionState]:
+        if top is None:
+            return self._select("live")
+        within = self._select("live AND name >= ?1 AND name < ?1 || '0'", top)
+        return (state for state in within if names.is_within(state.name, top))
+
+    def mentioning(self, text: str) -> Iterator[SessionState]:
+        """Those whose record holds this text anywhere, which spares decoding all the others."""
+        return self._select("instr(record, ?)", text.encode())
+
+    def at_work_below(self, name: str) -> list[str]:
+        return [each.name for each in self._select(f"live AND published AND {_BELOW}", name) if each.at_work]
+
+    def below(self, name: str) -> list[tuple[str, str]]:
+        """The ids and names of all descendants, published or not."""
+        return self._names(_BELOW, name)
+
+    def tree(self, root_id: str) -> TreeState:
+        if not (tree := self[TREES].get(root_id)):
+            raise names.not_found(root_id, ())
+        return tree
+
+    # Mail
+
+    def put_mail(self, session: int, mail_id: int, mail: Mail | None) -> None:
+        self[MAILBOX].put(key(session, mail_id), mail and replace(mail, blocks=[]))
+
+    def mailbox(self, session: int) -> Iterator[Mail]:
+        for mail in self[MAILBOX].scan(*key_range(session)):
+            mail.blocks = self.body(session, mail.id)
+            yield mail
+
+    def body(self, session: int, mail_id: int) -> list[Json]:
+        return self[BODIES].get(key(session, mail_id)) or []
+
+    # Logs
+
+    def append(self, session: int, entry: Entry) -> None:
+        self._events.setdefault(session, []).append(entry)
+
+    def _write_events(self, session: int, entries: list[Entry]) -> None:
+        row = key(session, entries[-1].seq), entries[-1].at, packer.pack([entry[2:] for entry in entries])
+        self.db.execute("INSERT OR REPLACE INTO events VALUES (?, ?, ?)", row)
+
+    def events(self, session: int, after: int, until: int) -> Iterator[Entry]:
+        """Reads a few rows at a time, so that a slow reader holds no transaction open."""
+        sql = "SELECT last_key, at, entries FROM events WHERE last_key BETWEEN ? AND ? LIMIT 16"
+        while after < until and (rows := self.query(self._events, sql, *key_range(session, after))):
+            for last_key, at, packed in rows:
+                entries, last = msgpack.unpackb(packed), last_key - key(session, 0)
+                for seq, fields in enumerate(entries, last - len(entries) + 1):
+                    if after < seq <= until:
+                        yield Entry(seq, at, *fields)
+                after = last
+
+    def updates(self, session: int, first: int, last: int) -> Iterator[acp.Update]:
+        entries = self.events(session, first - 1, last)
+        return (acp.read_update(entry.msg) for entry in entries if entry.kind == "session_update")
+
+    def reply(self, state: SessionState) -> str:
+        """The final message of the last turn."""
+        last = state.last
+        updates = self.updates(state.number, last.text_from, last.text_to) if last and last.text_from else ()
+        return "".join(each.text for each in updates)
+
+    # Links. Their numbers are read once, when the daemon first uses one.
+
+    def _write_link(self, name: str, change: LinkChange) -> None:
+        if change.is_new_run:
+            self.db.execute("DELETE FROM outbox WHERE link = ?", (name,))
+        elif change.acknowledged:
+            self.db.execute("DELETE FROM outbox WHERE link = ? AND number <= ?", (name, change.acknowledged))
+        for number, frame in change.outbox:
+            self.db.execute("INSERT OR REPLACE INTO outbox VALUES (?, ?, ?)", (name, number, frame))
+        row = name, change.run, change.sent, change.received
+        self.db.execute("INSERT OR REPLACE INTO links VALUES (?, ?, ?, ?)", row)
+
+    def links_with_unsent_frames(self) -> list[str]:
+        return [name for (name,) in self.db.execute("SELECT DISTINCT link FROM outbox")]
+
+    def link(self, name: str) -> tuple[str, link.Window]:
+        row = self.db.execute("SELECT run, sent, received FROM links WHERE name = ?", (name,)).fetchone()
+        run, sent, received = row or ("", 0, 0)
+        window = link.Window(sent, received)
+        for number, frame in self.db.execute("SELECT number, frame FROM outbox WHERE link = ?", (name,)):
+            window.unacknowledged.append((number, link.unpack(frame).frame))
+        return run, window

@@ -11,9 +11,8 @@ from msgspec.structs import replace
 
 from acpmux_actors.core.mail import PromptResult
 from acpmux_actors.core.state import SessionState
-from acpmux_actors.store.changes import Changes
-from acpmux_actors.store.records import key
-from acpmux_actors.store.store import Store
+from acpmux_actors.store.schema import key
+from acpmux_actors.store.store import BODIES, RESULTS, TREES, Store
 from bench.rig.subjects import Acpmux
 
 TURN = "steps 15\necho The tests pass, and the change is ready for review."
@@ -42,29 +41,25 @@ def fill(acpmux: Acpmux, shape: Shape) -> None:
     acpmux.stop()
     with closing(Store(acpmux.home.store)) as store:
         model = _Model(store, store.find("log"))
-        copies = Changes()
-        sessions = list(_sessions(store, model.state, shape, copies))
+        sessions = list(_sessions(store, model.state, shape))
         for turn in range(model.turns_for(shape.events // 2 // max(len(sessions), 1))):
             for state in sessions:
-                model.add_turn(state, turn, copies)
-            store.commit(copies)
-            copies = Changes()
+                model.add_turn(state, turn, store)
+            store.commit(durable=False)
         log = store.find("log")
         for turn in range(model.turns_for(max(shape.events // 2, TAIL))):
-            model.add_turn(log, turn, changes := Changes())
-            store.commit(changes)
+            model.add_turn(log, turn, store)
+            store.commit(durable=False)
 
 
-def _sessions(store: Store, model: SessionState, shape: Shape, changes: Changes) -> Iterator[SessionState]:
+def _sessions(store: Store, model: SessionState, shape: Shape) -> Iterator[SessionState]:
     tree = store.tree(model.id)
-    assert tree
 
     def copy(name: str, parent: SessionState | None) -> SessionState:
         number = store.next_number()
         session_id = f"s-{number * 0x9E3779B97F4A7C15 % 2**64:016x}"  # scattered, as real ids are
-        changes.relisted.add(session_id)
         if not parent:
-            changes.trees[session_id] = replace(tree, root_id=session_id)
+            store[TREES].put(session_id, replace(tree, root_id=session_id))
         root_id, parent_id = (parent.id, parent.id) if parent else (session_id, None)
         identity = {"id": session_id, "number": number, "root_id": root_id, "parent_id": parent_id}
         return replace(model, name=name, last_seq=0, turn_count=0, **identity)
@@ -92,17 +87,15 @@ class _Model:
     def turns_for(self, events: int) -> int:
         return max(1, -(-events // len(self._entries)))
 
-    def add_turn(self, state: SessionState, turn: int, changes: Changes) -> None:
+    def add_turn(self, state: SessionState, turn: int, store: Store) -> None:
         last, shift = self.state.last, state.last_seq + 1 - self._entries[0].seq
         assert last
-        changes.events[state.number] = [
-            entry._replace(seq=entry.seq + shift, mail_id=entry.mail_id and entry.mail_id + shift)
-            for entry in self._entries
-        ]
-        changes.bodies[key(state.number, self._mail_id + shift)] = self._body
-        changes.mail[key(state.number, self._mail_id + shift)] = None
-        changes.results[state.number, f"m-{turn:016x}"] = PromptResult(last.id, "end_turn")
+        for entry in self._entries:
+            mail_id = entry.mail_id and entry.mail_id + shift
+            store.append(state.number, entry._replace(seq=entry.seq + shift, mail_id=mail_id))
+        store[BODIES].put(key(state.number, self._mail_id + shift), self._body)
+        store[RESULTS].put((state.number, f"m-{turn:016x}"), PromptResult(last.id, "end_turn"))
         state.last = replace(last, text_from=last.text_from + shift, text_to=last.text_to + shift)
         state.last_seq += len(self._entries)
         state.turn_count += 1
-        changes.sessions[state.id] = state
+        store.put_session(state)

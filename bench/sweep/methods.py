@@ -4,7 +4,7 @@ from collections.abc import Callable
 from time import monotonic
 from typing import Any
 
-from acpmux_actors.protocol.wire import METHODS
+from acpmux_actors.daemon.schema import METHODS
 from bench.rig.checks import check
 from bench.rig.peer import prompt_params
 from bench.sweep.case import HOME, LEAD, LOG, MAILBOX, MESSAGE, POSTS, REPLY, TREE, TYPO, Action, Case

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from acpmux_actors.protocol.tools import TOOLS
+from acpmux_actors.daemon.schema import TOOLS
 from bench.sweep.case import MAILBOX, MESSAGE, POSTS, REPLY, TREE, Case
 from bench.sweep.stage import Stage
 

@@ -34,7 +34,7 @@ from tests.host.rig import is_running
 HASTY_DAEMON = """
 import sys
 from acpmux_actors.daemon import main
-from acpmux_actors.daemon.dialer import helper, keeper, line, route
+from acpmux_actors.daemon.dialer import link_connection, link_process, route, supervisor
 from acpmux_actors.system.home import Home
 from acpmux_actors.daemon.server import Server
 serve = Server.serve
@@ -250,7 +250,7 @@ def test_two_homes_share_a_machine_and_each_stop_leaves_nothing_of_its_own(clien
 
 
 def test_a_stop_reaches_a_host_whose_link_is_down_between_two_dials(client, box, hasty_daemon):
-    hasty_daemon("keeper.FIRST_DELAY_S = keeper.LONGEST_DELAY_S = 600")
+    hasty_daemon("supervisor.FIRST_DELAY_S = supervisor.LONGEST_DELAY_S = 600")
     client.new("a", host="box")
     box.cut()
     until(lambda: len(box.dials) == 2 and not is_running(box.dials[-1]))
@@ -280,7 +280,7 @@ def test_a_dial_that_fails_gives_the_cause_and_the_remedy_and_frees_the_slot(cli
 
 
 def test_a_new_session_does_not_wait_for_the_next_redial(client, box, hasty_daemon):
-    hasty_daemon("keeper.FIRST_DELAY_S = keeper.LONGEST_DELAY_S = 600")
+    hasty_daemon("supervisor.FIRST_DELAY_S = supervisor.LONGEST_DELAY_S = 600")
     client.new("a", host="box")
     box.cut()
     until(lambda: len(box.dials) == 2 and not is_running(box.dials[-1]))
@@ -290,14 +290,14 @@ def test_a_new_session_does_not_wait_for_the_next_redial(client, box, hasty_daem
 
 
 def test_a_link_that_keeps_dropping_fails_the_start(client, box, tmp_path, hasty_daemon):
-    hasty_daemon("keeper.FIRST_DELAY_S = 0.01")
+    hasty_daemon("supervisor.FIRST_DELAY_S = 0.01")
     (tmp_path / "welcome").write_bytes(MAGIC + pack(frames.Welcome(frames.VERSION, "run", 0, 1)))
     box.login.write_text(f"cat {tmp_path}/welcome; exit")
     assert "keeps dropping" in failure_to_start(client, "a", host="box")
 
 
 def test_a_dial_that_hangs_times_out_and_is_ended(client, box, hasty_daemon):
-    hasty_daemon("route.DIAL_S, helper.EXIT_S = 0.3, 0")
+    hasty_daemon("route.DIAL_S, link_process.EXIT_S = 0.3, 0")
     box.login.write_text("echo 'Connecting...' >&2; sleep 600")
     assert "did not answer within" in failure_to_start(client, "a", host="box")
     until(lambda: not living_in(box.home))
@@ -317,7 +317,7 @@ def test_a_hanging_dial_holds_up_no_start_and_dies_with_its_daemon(client, box, 
 
 
 def test_a_link_that_dies_in_silence_is_replaced(client, box, gates, hasty_daemon):
-    hasty_daemon("line.QUIET_S = 0.5")
+    hasty_daemon("link_connection.QUIET_S = 0.5")
     client.new("a", f"{gates.stop_at('a')}\necho done", host="box")
     gates.reached("a")
     os.kill(frozen := box.dials[-1], signal.SIGSTOP)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from acpmux_actors.protocol.wire import METHODS
+from acpmux_actors.daemon.schema import METHODS
 from tests.rules.support import names, prompt, refused, tree, waiting
 
 # Who is calling

@@ -36,14 +36,13 @@ def the_cap_holds_nothing(real, mailbox, capped, asking):
     return real(mailbox, capped=False, asking=asking)
 
 
-def only_completed_turns_are_reported(real, ctx, ending, *rest):
-    if ending.outcome == "completed":
-        real(ctx, ending, *rest)
+def only_completed_turns_are_reported(real, ctx, turn, result):
+    if result.outcome == "completed":
+        real(ctx, turn, result)
 
 
-def waiting_mail_is_not_synced(real, store, changes):
-    changes.durable &= bool(changes.links)
-    real(store, changes)
+def waiting_mail_is_not_synced(real, store, durable):
+    return real(store, durable and bool(store.links))
 
 
 def a_stall_check_outlives_its_turn(real, ctx, *deadlines):

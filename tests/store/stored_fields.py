@@ -10,20 +10,13 @@ from typing import get_args
 import msgspec
 from msgspec import inspect
 
-from acpmux_actors.core.mail import Mail, PromptResult
-from acpmux_actors.core.state import Announcement, Offer, SessionState, TreeState
+from acpmux_actors.core.state import SessionState
 from acpmux_actors.protocol.events import KINDS
 from acpmux_actors.protocol.frames import ToHost
+from acpmux_actors.store.database import TABLES
 
 LIST = Path(__file__).with_name("stored-fields.json")
-RECORDS = {
-    "sessions": SessionState,
-    "trees": TreeState,
-    "mailbox": Mail,
-    "results": PromptResult,
-    "announcements": Announcement,
-    "offers": Offer,
-}
+RECORDS = {"sessions": SessionState} | {each.name: each.record for each in TABLES if each.column == "record"}
 
 
 def current():

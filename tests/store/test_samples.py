@@ -11,11 +11,13 @@ import pytest
 
 from acpmux_actors.core.mail import PromptResult
 from acpmux_actors.core.state import LOCAL
+from acpmux_actors.features.announcements import ANNOUNCEMENTS
+from acpmux_actors.features.offers import OFFERS
 from acpmux_actors.protocol.events import KINDS
 from acpmux_actors.protocol.frames import Write
-from acpmux_actors.store.records import pack, unpack
+from acpmux_actors.store.database import pack, unpack
 from acpmux_actors.store.schema import FORMAT
-from acpmux_actors.store.store import Store
+from acpmux_actors.store.store import OPTIONS, RESULTS, Store
 from tests.store import stored_fields
 from tests.store.make_sample import IMAGE, SAMPLES
 
@@ -35,7 +37,7 @@ def store(sample, tmp_path):
 
 
 def waiting(store, name):
-    return [mail for mail in store.mailbox(store.find(name).number) if mail.wave is None]
+    return [mail for mail in store.mailbox(store.find(name).number) if mail.instalment is None]
 
 
 def holds(now, before):
@@ -104,7 +106,7 @@ def test_a_sample_has_its_waiting_mail_of_every_class(store):
 
     person, urgent = waiting(store, "busy")
     assert (person.provenance, person.blocks) == (None, [{"type": "text", "text": "from the person"}, IMAGE])
-    assert (urgent.provenance.kind, urgent.rule) == ("announcement", store.announcements()[-1].id)
+    assert (urgent.provenance.kind, urgent.rule) == ("announcement", store[ANNOUNCEMENTS].scan()[-1].id)
 
 
 def test_a_sample_has_its_pause_budget_and_finished_prompt(store):
@@ -123,9 +125,9 @@ def test_a_sample_has_its_pause_budget_and_finished_prompt(store):
         90_000,
         120,
     )
-    assert store.result(lead.number, "finished") == PromptResult(lead.last.id, "end_turn")
+    assert store[RESULTS].get((lead.number, "finished")) == PromptResult(lead.last.id, "end_turn")
     assert "héllo 🙂" in store.reply(lead)
-    assert store.options(lead.number)["modes"]["currentModeId"] == "plan"
+    assert store[OPTIONS].get(lead.number)["modes"]["currentModeId"] == "plan"
 
 
 @pytest.mark.parametrize(
@@ -149,12 +151,14 @@ def test_a_pause_of_format_1_gets_its_cause(tmp_path, reason, cause):
 
 
 def test_a_sample_has_its_announcements_and_offer(store):
-    assert [(each.key, each.text, each.urgent, each.author, each.at) for each in store.announcements()] == [
+    assert [
+        (each.key, each.text, each.urgent, each.author, each.at) for each in store[ANNOUNCEMENTS].scan()
+    ] == [
         ("style", "Use tabs.", False, None, START),
         ("branch", "Work on main.", False, "lead", START),
         ("freeze", "Do not merge.", True, None, A_MINUTE_IN),
     ]
-    assert [(each.name, each.title, each.prompt) for each in store.offers()] == [
+    assert [(each.name, each.title, each.prompt) for each in store[OFFERS].scan()] == [
         ("lead", "open", "echo later")
     ]
 

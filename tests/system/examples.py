@@ -45,6 +45,8 @@ EXAMPLES = {
     "_acpmux/set_capacity": TARGET | {"capacity": 3},
     "_acpmux/set_budget": TARGET | {"turns": 1000, "tokens": 1_000_000},
     "_acpmux/set_policy": TARGET | {"policy": "approve-all"},
+    "_acpmux/set_shared": TARGET | {"shared": True},
+    "_acpmux/trust": {"directory": "/nowhere", "revoke": False},
     "_acpmux/cancel": TARGET | {"tree": True},
     "_acpmux/resume": TARGET | {"tree": True},
     "_acpmux/remove": {"sessionId": "nobody", "tree": True},

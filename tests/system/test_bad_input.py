@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from acpmux_actors.protocol.wire import METHODS
+from acpmux_actors.daemon.schema import METHODS
 from tests.system.examples import EXAMPLES
 from tests.system.rig import kill, mail, size, until
 

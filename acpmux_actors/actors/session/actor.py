@@ -9,10 +9,9 @@ from acpmux_actors.actors.session import creation, notices, pausing, removal
 from acpmux_actors.actors.session.agent import agent_input, choices, parking, permissions, recovery
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mail import inbox, steering
-from acpmux_actors.actors.session.mcp import tool_results, waits
-from acpmux_actors.actors.session.turn import cap, dispatch, retries, settlement, slot, turn_end
+from acpmux_actors.actors.session.mcp import tool_calls, tool_results, waits
+from acpmux_actors.actors.session.turn import dispatch, retries, settlement, slot, turn_end
 from acpmux_actors.core.state import Deadline, SessionState, Standing
-from acpmux_actors.store.records import key
 
 DEADLINES: dict[Deadline, Callable[[Context], None]] = {
     "cap": steering.put_in_due,
@@ -24,7 +23,7 @@ DEADLINES: dict[Deadline, Callable[[Context], None]] = {
     "start": recovery.start_timed_out,
     "idle": parking.park,
     "wait": waits.review,
-    "progress": tool_results.send_progress,
+    "progress": tool_calls.send_progress,
     "worktree": removal.give_up_on_host,
 }
 
@@ -40,7 +39,14 @@ def log(ctx: Context, message: m.Log) -> None:
     ctx.log(message.kind, message.msg)
 
 
-HANDLERS: dict[type, Callable[[Context, Any], None]] = {
+def configure(ctx: Context, message: m.Configure) -> None:
+    for name, value in message.values.items():
+        setattr(ctx.state, name, value)
+    dispatch.arm_cap(ctx)
+
+
+# A feature may add its own.
+HANDLERS: dict[type, Callable[[Context, Any], object]] = {
     m.Wakeup: wake,
     m.Log: log,
     m.Deliver: inbox.deliver,
@@ -49,22 +55,22 @@ HANDLERS: dict[type, Callable[[Context, Any], None]] = {
     m.SendNow: inbox.send_now,
     m.Unqueue: inbox.unqueue,
     m.ParentMailed: notices.parent_mailed,
-    m.Announced: inbox.take_urgent,
     m.Admitted: slot.admitted,
-    m.SetTurnCap: cap.set_cap,
-    m.SetCoordinator: cap.set_coordinator,
+    m.Configure: configure,
     m.HostSaid: agent_input.host_said,
     m.LinkChanged: recovery.link_changed,
     m.Adopt: recovery.adopt,
     m.Fault: recovery.fault,
     m.Answered: tool_results.answered,
+    m.BeginWait: waits.begin,
     m.EndWaits: waits.end,
     m.Create: creation.create_child,
     m.Prepare: creation.prepare,
     m.Abandon: creation.abandon,
     m.Remove: removal.remove,
     m.ChildRemoved: removal.child_removed,
-    m.Halt: pausing.halt,
+    m.Cancel: pausing.cancel,
+    m.PauseTree: pausing.pause_tree,
     m.Resume: pausing.resume,
     m.Lift: pausing.lift,
     m.Interrupt: pausing.interrupt,
@@ -94,48 +100,57 @@ def advance(ctx: Context) -> None:
         parking.review(ctx)
 
 
-class Session(Actor):
+class Session(Actor, kind="session"):
+    """Its address is its id alone."""
+
     def __init__(self, runtime: Runtime, state: SessionState) -> None:
         super().__init__(runtime, state.id)
         self.context = Context(runtime, state)
         # What the tree, the timer and the store last heard.
         self._standing: Standing | None = state.standing
         self._wakeup = min(state.deadlines.values(), default=None)
-        self._listing = (state.is_live, bool(state.creation)) if state.last_seq else None
+        self._listing = state.is_live, bool(state.creation)
+
+    @classmethod
+    def load(cls, runtime: Runtime, address: str) -> None:
+        if state := runtime.store.session(address):
+            cls.start(runtime, state)
 
     @property
     def is_dormant(self) -> bool:
         return not self.context.state.is_live
 
-    def on_receive(self, message: m.Message) -> None:
+    def on_receive(self, message: m.Message) -> object:
         ctx = self.context
         if ctx.is_gone:
-            return self.runtime.bounce(message)
-        self.runtime.first_session = self.runtime.first_session or self.address
-        HANDLERS[type(message)](ctx, message)
-        if isinstance(message, m.Acknowledge):  # it changes nothing
+            self.runtime.bounce(message)
             return None
+        self.runtime.first_session = self.runtime.first_session or self.address
+        result = HANDLERS[type(message)](ctx, message)
+        if isinstance(message, m.Acknowledge):  # it changes nothing
+            return result
         if not ctx.is_gone:
             advance(ctx)
         if isinstance(message, m.Admitted):
             self._standing = None
         elif isinstance(message, m.Wakeup):
             self._wakeup = None
-        self._save()
-        return self._announce()
+        if not ctx.is_gone:
+            self._save()
+        self._announce()
+        return result
 
     def _save(self) -> None:
-        state, mailbox, batch = self.context.state, self.context.mailbox, self.runtime.batch
-        batch.sessions[state.id] = state
+        state, mailbox, store = self.context.state, self.context.mailbox, self.runtime.store
         if mailbox.changed:
             for mail_id, mail in mailbox.changed.items():
-                batch.mail[key(state.number, mail_id)] = mail
+                store.put_mail(state.number, mail_id, mail)
             mailbox.changed.clear()
             state.queued, state.queued_agent_mail = len(mailbox.waiting), len(mailbox.agent_mail)
             state.has_waking_mail = mailbox.claim() is not None
-        if (listing := (state.is_live, bool(state.creation))) != self._listing:
-            self._listing = listing
-            batch.relisted.add(state.id)
+        listing = state.is_live, bool(state.creation)
+        store.put_session(state, relisted=listing != self._listing)
+        self.runtime.batch.sessions[state.id], self._listing = state, listing
 
     def _announce(self) -> None:
         state = self.context.state

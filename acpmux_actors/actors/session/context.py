@@ -1,30 +1,36 @@
 """One session's state, and the few effects that all of its parts share."""
 
+from typing import Any
+
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.batch import Logged, PromptEnded, Send
+from acpmux_actors.actors.caller import Caller
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.core.mail import Mail, PromptResult, Provenance
 from acpmux_actors.core.mailbox import Mailbox
-from acpmux_actors.core.state import Deadline, Process, SessionState, Turn
-from acpmux_actors.core.vocabulary import Json, Outcome
+from acpmux_actors.core.process import ProcessState
+from acpmux_actors.core.state import Deadline, SessionState
+from acpmux_actors.core.turn import TurnState
+from acpmux_actors.core.vocabulary import Json, Outcome, ProvenanceKind
 from acpmux_actors.presets import preset_for
 from acpmux_actors.presets.base import Preset
 from acpmux_actors.protocol import events, jsonrpc
 from acpmux_actors.protocol.frames import ToHost, Write
 from acpmux_actors.protocol.transcript import Transcript
-from acpmux_actors.store.records import key
+from acpmux_actors.store.schema import key
+from acpmux_actors.store.store import BODIES, OPTIONS, RESULTS
 
 
 class Context:
     def __init__(self, runtime: Runtime, state: SessionState) -> None:
         self.runtime = runtime
         self.state = state
-        archive = runtime.archive
-        self.mailbox = Mailbox(archive.mailbox(state.number), state.turn_count if state.turn else None)
-        self.transcript = Transcript()
+        store = runtime.store
+        self.mailbox = Mailbox(store.mailbox(state.number), state.turn_count if state.turn else None)
+        self.output = Transcript()
         if starts := [seq for seq in (state.text_from, state.calls_from) if seq]:
-            for update in archive.updates(state.number, min(starts), state.last_seq):
-                self.transcript.add(update)
+            for update in store.updates(state.number, min(starts), state.last_seq):
+                self.output.add(update)
         self.is_gone = False
         self._options: Json | None = None
 
@@ -33,12 +39,12 @@ class Context:
         return preset_for(self.state.harness, self.runtime.settings, self.state.recognised)
 
     @property
-    def turn(self) -> Turn:
+    def turn(self) -> TurnState:
         assert self.state.turn
         return self.state.turn
 
     @property
-    def process(self) -> Process:
+    def process(self) -> ProcessState:
         assert self.state.process
         return self.state.process
 
@@ -50,18 +56,19 @@ class Context:
     def options(self) -> Json:
         """The agent's modes and config options. Large and rarely changed, they have their own row."""
         if self._options is None:
-            self._options = self.runtime.archive.options(self.state.number)
+            self._options = self.runtime.store[OPTIONS].get(self.state.number) or {}
         return self._options
 
     def update_options(self, changed: Json) -> None:
-        self._options = self.runtime.batch.options[self.state.number] = self.options | changed
+        self._options = self.options | changed
+        self.runtime.store[OPTIONS].put(self.state.number, self._options)
 
     def log(self, kind: str, msg: object, mail_id: int = 0) -> int:
         state, batch = self.state, self.runtime.batch
         state.last_seq += 1
         encoded = msg if isinstance(msg, bytes) else jsonrpc.encode(msg)
         entry = events.Entry(state.last_seq, self.runtime.now, kind, encoded, mail_id)
-        batch.events.setdefault(state.number, []).append(entry)
+        self.runtime.store.append(state.number, entry)
         batch.outputs.append(Logged(state, entry))
         batch.durable |= kind != "session_update"
         return state.last_seq
@@ -70,7 +77,7 @@ class Context:
         self.log(kind, events.Note(text=text))
 
     def forget_text(self) -> None:
-        self.transcript = Transcript()
+        self.output = Transcript()
         self.state.text_from = self.state.calls_from = 0
 
     def arm(self, deadline: Deadline, delay_ms: int) -> None:
@@ -85,15 +92,20 @@ class Context:
     def enqueue(self, mail: Mail) -> None:
         mail.id = self.log("queued", events.Queued(prompt_id=mail.prompt_id, meta=_meta(mail)))
         mail.at, mail.order = mail.at or self.runtime.now, self.runtime.stamp()
-        self.runtime.batch.bodies[key(self.state.number, mail.id)] = mail.blocks
+        self.runtime.store[BODIES].put(key(self.state.number, mail.id), mail.blocks)
         self.mailbox.add(mail)
+
+    def enqueue_text(self, kind: ProvenanceKind, text: str, **options: Any) -> Mail:
+        """Daemon mail."""
+        self.enqueue(mail := Mail.of_text(self.runtime.new_id(kind), text, Provenance(kind), **options))
+        return mail
 
     def log_delivered(self, mails: list[Mail]) -> None:
         for mail in mails:
             msg = events.UserMessage(
                 prompt_id=mail.prompt_id,
                 turn_id=self.turn.id,
-                steer=bool(mail.wave),
+                steer=bool(mail.instalment),
                 possible_repeat=mail.possible_repeat,
                 meta=_meta(mail),
             )
@@ -107,11 +119,10 @@ class Context:
         self.log("queue_removed", events.QueueRemoved(prompt_id=mail.prompt_id))
 
     def result_of(self, prompt_id: str) -> PromptResult | None:
-        at = self.state.number, prompt_id
-        return self.runtime.batch.results.get(at) or self.runtime.archive.result(*at)
+        return self.runtime.store[RESULTS].get((self.state.number, prompt_id))
 
     def finish_prompt(self, prompt_id: str, result: PromptResult) -> None:
-        self.runtime.batch.results[self.state.number, prompt_id] = result
+        self.runtime.store[RESULTS].put((self.state.number, prompt_id), result)
         self.answer_prompt(prompt_id, result)
 
     def answer_prompt(self, prompt_id: str, result: PromptResult) -> None:
@@ -123,7 +134,7 @@ class Context:
         self.runtime.tell(m.TREE + self.state.root_id, message)
 
     def tell_below(self, message: m.Message) -> None:
-        for session_id, _ in self.runtime.archive.below(self.state.name):
+        for session_id, _ in self.runtime.store.below(self.state.name):
             self.runtime.tell(session_id, message)
 
     def report(
@@ -135,7 +146,9 @@ class Context:
             turn_id = state.last.id if outcome and state.last else None
             provenance = Provenance("lane_report", state.name, turn_id, outcome=outcome)
             mail = Mail.of_text(self.runtime.new_id("report"), text, provenance, wake=wake, steer=True)
-            self.runtime.tell(state.parent_id, m.Deliver(mail, sender_root=state.root_id if counts else None))
+            self.runtime.tell(
+                state.parent_id, m.Deliver(mail, sender=Caller.agent(state) if counts else None)
+            )
 
     def notify(self, event: str, **details: object) -> None:
         self.runtime.notify(event, self.state.id, self.state.name, **details)

@@ -2,11 +2,13 @@
 
 import posixpath
 
+from acpmux_actors.actors import hooks
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.actors.session import pausing, removal
 from acpmux_actors.actors.session.agent import process
 from acpmux_actors.actors.session.context import Context
+from acpmux_actors.actors.session.mcp import tool_calls
 from acpmux_actors.actors.session.turn import slot
 from acpmux_actors.core import names
 from acpmux_actors.core.errors import Refusal
@@ -40,7 +42,7 @@ def draft(
         check_size(order.first_mail)
     inherited = parent.choices.get(MODEL) if parent and parent.harness == harness else None
     chosen = order.model or model or inherited
-    number = runtime.archive.next_number()
+    number = runtime.store.next_number()
     return SessionState(
         id=order.id,
         number=number,
@@ -64,9 +66,7 @@ def draft(
             first_mail=order.first_mail,
             confined=order.by_agent and bool(order.cwd),
             fork_of=order.fork_of,
-            offer=order.offer.id if order.offer else None,
         ),
-        answers_offer=(order.offer.session_id, order.offer.title) if order.offer else None,
         admitted=order.first_mail is not None,
         claimed_at=runtime.now,
     )
@@ -75,7 +75,7 @@ def draft(
 def _segment(runtime: Runtime, wanted: str | None, parent: SessionState | None, number: int) -> str:
     if wanted is not None:
         return wanted
-    while runtime.archive.is_taken(names.full_name(parent.name if parent else None, f"session-{number}")):
+    while runtime.store.is_taken(names.full_name(parent.name if parent else None, f"session-{number}")):
         number += 1
     return f"session-{number}"
 
@@ -86,24 +86,30 @@ def create_child(ctx: Context, order: m.Create) -> None:
         return ctx.runtime.bounce(order)
     if parent.creation:
         raise Refusal("turn.ended", f"{parent.name} is still starting. Create its children in a turn.")
-    if order.by_agent and order.host == "local" and ctx.runtime.archive.find(parent.root_id).host:
+    if order.by_agent and order.host == "local" and ctx.runtime.store.find(parent.root_id).host:
         advice = (
             "Only the person may put a session of a remote tree on the daemon's machine. Leave `host` out."
         )
         raise Refusal("permission.person_required", advice)
     if parent.paused and order.by_agent:
         raise pausing.refusal(ctx)
+    if order.asker.session and parent.turn and parent.turn.cancelled:
+        raise Refusal("turn.ended", "This turn has been cancelled. End it.")
     cwd = posixpath.normpath(posixpath.join(parent.cwd, order.cwd or ""))
     harness = order.harness or parent.harness
     cwd_host = None if posixpath.isabs(order.cwd or "") and not order.by_agent else parent.host
     child = draft(
         ctx.runtime, order, harness=harness, cwd=cwd, cwd_host=cwd_host, policy=parent.policy, parent=parent
     )
+    if order.asker.session:
+        if not (call := parent.calls.get(order.asker.ticket)):
+            return None  # the agent has dropped it already
+        call.child = child.id
+        tool_calls.send_progress(ctx)
     return ctx.tell_tree(m.Admit(child, order.worktree, order.asker))
 
 
 def prepare(ctx: Context, _: m.Prepare) -> None:
-    ctx.runtime.batch.is_last = True
     ctx.log("created", events.Created(name=ctx.state.name))
     if ctx.state.admitted:
         slot.admitted(ctx, m.Admitted())
@@ -117,18 +123,17 @@ def start(ctx: Context) -> None:
 
 def fork_source(ctx: Context) -> SessionState | None:
     creation = ctx.state.creation
-    return ctx.runtime.archive.session(creation.fork_of) if creation and creation.fork_of else None
+    return ctx.runtime.store.session(creation.fork_of) if creation and creation.fork_of else None
 
 
 def publish(ctx: Context) -> None:
     state, runtime = ctx.state, ctx.runtime
     creation, state.creation = state.creation, None
     assert creation
-    runtime.batch.durable = runtime.batch.is_last = True
+    runtime.batch.durable = True
     if creation.first_mail:
         ctx.enqueue(creation.first_mail)
-    if creation.offer:
-        runtime.tell(m.FORUM, m.CloseOffer(creation.offer))
+    hooks.published.run(ctx, creation)
     branch = {"branch": state.branch} if state.branch else {}
     said = {"notes": each} if (each := notes(state, runtime.settings)) else {}
     runtime.answer(creation.asker, m.Born(state.id, {"name": state.name, "cwd": state.cwd, **branch, **said}))

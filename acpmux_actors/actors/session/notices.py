@@ -3,22 +3,32 @@
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.core import names, report
-from acpmux_actors.core.mail import Mail, Provenance
 from acpmux_actors.core.retry import Failure
-from acpmux_actors.core.state import Ending, Turn
+from acpmux_actors.core.turn import TurnState
 from acpmux_actors.protocol.events import TurnResult
 
 LATE_TEXT_PAUSE_MS = 2_000
 
 
-def report_turn(ctx: Context, turn: Turn, ending: Ending, result: TurnResult) -> None:
-    state, runtime = ctx.state, ctx.runtime
-    if not state.parent_id and not state.answers_offer:
+def report_turn(ctx: Context, turn: TurnState, result: TurnResult) -> None:
+    state, failed = ctx.state, result.outcome == "errored"
+    if not state.parent_id:
         return
+    if failed:  # retries that are used up have a report of their own
+        is_news = state.backoff.failures == 1 or (not result.retry_at and state.backoff.retry_at is not None)
+    else:
+        has_said_all = result.stop_reason == "end_turn" and state.text_from <= turn.mailed_parent_at > 0
+        is_news = not (has_said_all or goes_on(ctx, turn, result))
+    ctx.report(describe_turn(ctx, turn, result), result.outcome, wake=is_news, counts=not failed)
+
+
+def describe_turn(ctx: Context, turn: TurnState, result: TurnResult) -> str:
+    state, runtime = ctx.state, ctx.runtime
+    assert turn.ending
     notes = []
-    if failed := ending.outcome == "errored":
+    if result.outcome == "errored":
         notes.append(report.retry_line(result.retry_at and result.retry_at - runtime.now))
-    if goes_on := not failed and not state.paused and turn.had_edit_refused and _has_own_work(ctx):
+    elif goes_on(ctx, turn, result):
         notes.append("It goes on by itself, and will report again.")
     if result.refused:
         notes.append(f"It refused this mail, which is not delivered again: {', '.join(result.refused)}.")
@@ -26,24 +36,15 @@ def report_turn(ctx: Context, turn: Turn, ending: Ending, result: TurnResult) ->
         state.context_lost = False
         notes.append("Its conversation could not be restored, so it had only an extract of the transcript.")
     working = [
-        name for name in runtime.archive.at_work_below(state.name) if names.parent_of(name) == state.name
+        name for name in runtime.store.at_work_below(state.name) if names.parent_of(name) == state.name
     ]
-    text = report.of_turn(state.name, ending, ctx.transcript.text, notes, working)
-    if failed:  # retries that are used up have a report of their own
-        is_news = state.backoff.failures == 1 or (not result.retry_at and state.backoff.retry_at is not None)
-    else:
-        has_said_all = ending.stop_reason == "end_turn" and state.text_from <= turn.mailed_parent_at > 0
-        is_news = not (goes_on or has_said_all)
-    ctx.report(text, ending.outcome, wake=is_news, counts=not failed)
-    if state.answers_offer and not (result.retry_at or goes_on):
-        (offerer, title), state.answers_offer = state.answers_offer, None
-        text = f"The person accepted your offer {title!r}.\n{text}"
-        mail = Mail.of_text(runtime.new_id("offer"), text, Provenance("offer_result", state.name), steer=True)
-        runtime.tell(offerer, m.Deliver(mail))
+    return report.of_turn(state.name, turn.ending, ctx.output.text, notes, working)
 
 
-def _has_own_work(ctx: Context) -> bool:
-    return any(mail.kind == "refused_edit" and mail.wake for mail in ctx.mailbox.waiting.values())
+def goes_on(ctx: Context, turn: TurnState, result: TurnResult) -> bool:
+    """Whether the session takes this turn's work up again by itself."""
+    waiting = ctx.mailbox.waiting.values() if turn.had_edit_refused and not ctx.state.paused else ()
+    return bool(result.retry_at) or any(mail.kind == "refused_edit" and mail.wake for mail in waiting)
 
 
 def parent_mailed(ctx: Context, _: m.ParentMailed) -> None:
@@ -53,8 +54,7 @@ def parent_mailed(ctx: Context, _: m.ParentMailed) -> None:
 
 def report_failed_start(ctx: Context, failure: Failure) -> None:
     backoff = ctx.state.backoff
-    is_news, backoff.start_error = not backoff.start_error, failure.message
-    if is_news:
+    if backoff.fail_start(failure.message):
         retry = report.retry_line(backoff.retry_at and backoff.retry_at - ctx.runtime.now)
         ctx.report(f"{ctx.state.name} could not be started: {failure.message}\nIts mail is kept. {retry}")
 
@@ -87,4 +87,4 @@ def report_late_text(ctx: Context) -> None:
     ctx.disarm("late")
     if state.text_from and not state.spoke_late:
         state.spoke_late = True
-        ctx.report(f"{state.name} spoke between turns:\n{report.clip(ctx.transcript.text)}")
+        ctx.report(f"{state.name} spoke between turns:\n{report.clip(ctx.output.text)}")

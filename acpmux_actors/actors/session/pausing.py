@@ -8,7 +8,7 @@ from acpmux_actors.actors.session.turn import turn_end
 from acpmux_actors.core import guards
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mail import Mail
-from acpmux_actors.core.retry import Backoff
+from acpmux_actors.core.state import Pause
 from acpmux_actors.protocol import events
 
 
@@ -22,22 +22,30 @@ def refusal(ctx: Context) -> Refusal:
     )
 
 
-def halt(ctx: Context, message: m.Halt) -> None:
-    state = ctx.state
+def cancel(ctx: Context, message: m.Cancel) -> None:
+    shared = _pause(ctx, message.pause)
     if message.tree:
-        act = (state.paused or message.pause).act  # so that resuming here lifts all of it
-        ctx.tell_below(m.Halt(replace(message.pause, act=act), message.cancel))
-        live = ctx.runtime.archive.live(state.name)
-        if not message.cancel and (
-            not state.paused or any(each.at_work and not each.paused for each in live)
-        ):
-            ctx.notify("tree_paused", reason=message.pause.reason)
-    if not state.paused:
-        state.paused = message.pause
-        ctx.note("paused", message.pause.reason)
-    if message.cancel:
-        state.prompted_to = 0
-        turn_end.cancel(ctx)
+        ctx.tell_below(m.Cancel(shared))
+    ctx.state.prompted_to = 0
+    turn_end.cancel(ctx)
+
+
+def pause_tree(ctx: Context, message: m.PauseTree) -> None:
+    state = ctx.state
+    was_paused, shared = state.paused, _pause(ctx, message.pause)
+    if not state.parent_id:
+        live = ctx.runtime.store.live(state.name)
+        if not was_paused or any(each.at_work and not each.paused for each in live):
+            ctx.notify("tree_paused", reason=shared.reason)
+        ctx.tell_below(m.PauseTree(shared))
+
+
+def _pause(ctx: Context, pause: Pause) -> Pause:
+    """Returns the pause for its descendants, which resuming this session will lift too."""
+    if not ctx.state.paused:
+        ctx.state.paused = pause
+        ctx.note("paused", pause.reason)
+    return replace(pause, act=ctx.state.paused.act)
 
 
 def resume(ctx: Context, message: m.Resume) -> None:
@@ -51,8 +59,7 @@ def resume(ctx: Context, message: m.Resume) -> None:
 def heed_prompt(ctx: Context, prompt: Mail) -> None:
     """A prompt lifts a pause too. It renews no budget, so past one it gets just its own turn."""
     if paused := ctx.state.paused:
-        tree = ctx.runtime.archive.tree(ctx.state.root_id)
-        if is_spent := bool(tree and guards.over_budget(tree)):
+        if is_spent := guards.over_budget(ctx.runtime.store.tree(ctx.state.root_id)):
             ctx.state.prompted_to = prompt.id
         if not (is_spent and paused.cause == "budget"):
             _lift_with_descendants(ctx)
@@ -72,13 +79,13 @@ def lift(ctx: Context, message: m.Lift) -> None:
         state.paused = None
         ctx.log("resumed", events.Msg())
         if not state.backoff.retry_at:
-            state.backoff = Backoff(resume=state.backoff.resume, resume_order=state.backoff.resume_order)
+            state.backoff.renew(keep_resume=True)
 
 
 def interrupt(ctx: Context, _: m.Interrupt) -> None:
     """An ancestor's: it pauses nothing, but what was already sent does not start the work again."""
     ctx.mailbox.mute_messages(ctx.mailbox.waiting.values())
-    ctx.state.backoff.resume = None
+    ctx.state.backoff.take_resume()
     if ctx.state.turn:
         ctx.turn.mutes_messages = True
         turn_end.cancel(ctx)

@@ -1,5 +1,6 @@
 """Removing a session: its subtree first, then its turn, its process and its rows."""
 
+from acpmux_actors.actors import hooks
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.batch import Send
 from acpmux_actors.actors.session.agent import process
@@ -8,7 +9,6 @@ from acpmux_actors.actors.session.turn import turn_end
 from acpmux_actors.core import names
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mail import PromptResult
-from acpmux_actors.core.retry import Backoff
 from acpmux_actors.core.state import LOCAL, KeptWorktree, Removal, SessionState
 from acpmux_actors.protocol import frames, wire
 
@@ -21,7 +21,7 @@ def remove(ctx: Context, message: m.Remove) -> None:
         runtime.answer(state.creation.asker, Refusal("start.failed", "Its parent was removed."))
         return discard(ctx)
     if not state.removal:
-        below = runtime.archive.below(state.name)
+        below = runtime.store.below(state.name)
         children = [child for child, name in below if names.parent_of(name) == state.name]
         state.removal = Removal(askers=[], children=children)
         for child in children:
@@ -58,7 +58,7 @@ def _remove_worktree(ctx: Context) -> None:
         return _finish(ctx)
     users = [
         other.name
-        for other in ctx.runtime.archive.mentioning(worktree[0])
+        for other in ctx.runtime.store.mentioning(worktree[0])
         if other.id != state.id and names.worktree_of(other.cwd) == worktree and not _has_left(other, state)
     ]
     if users:
@@ -118,13 +118,10 @@ def _erase(ctx: Context, kept: list[KeptWorktree]) -> None:
         runtime.tell(state.parent_id, m.ChildRemoved(state.id, kept))
     else:
         runtime.batch.sends.append(Send(LOCAL, frames.ForgetTree(state.id)))
-    runtime.tell(m.FORUM, m.Forget(state.id))
-    state.admitted, state.claim, state.creation, state.backoff, state.deadlines = (
-        False,
-        None,
-        None,
-        Backoff(),
-        {},
-    )
+    hooks.removed.run(ctx)
+    state.admitted, state.claim, state.creation, state.deadlines = False, None, None, {}
+    state.backoff.renew()
+    runtime.store.remove_session(state)
+    runtime.batch.sessions.pop(state.id, None)
     runtime.batch.removed.append(state)
-    runtime.batch.durable = runtime.batch.is_last = ctx.is_gone = True
+    runtime.batch.durable = ctx.is_gone = True

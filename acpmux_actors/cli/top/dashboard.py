@@ -42,7 +42,7 @@ class Caption(Static):
 
 class Dashboard(Screen[None]):
     AUTO_FOCUS = "SessionList"
-    HORIZONTAL_BREAKPOINTS = [(0, "-stacked"), (SIDE_BY_SIDE_COLUMNS, "-side-by-side")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = [(0, "-stacked"), (SIDE_BY_SIDE_COLUMNS, "-side-by-side")]
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "answer"),
         Binding("m,enter", "send(False)", priority=True),

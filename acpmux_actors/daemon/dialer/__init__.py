@@ -4,8 +4,8 @@ import asyncio
 from functools import partial
 
 from acpmux_actors.core.state import LOCAL
-from acpmux_actors.daemon.dialer.keeper import Keeper
 from acpmux_actors.daemon.dialer.routes import Routes
+from acpmux_actors.daemon.dialer.supervisor import LinkSupervisor
 from acpmux_actors.daemon.engine import Engine
 from acpmux_actors.system.home import Home
 
@@ -16,23 +16,23 @@ class Dialer:
     def __init__(self, home: Home, engine: Engine, revive: bool) -> None:
         self._engine, self._revive = engine, revive
         self._routes = Routes(home, engine)
-        self._keepers: dict[str, Keeper] = {}
+        self._supervisors: dict[str, LinkSupervisor] = {}
 
     def dial(self, link: str) -> None:
-        if keeper := self._keepers.get(link):
-            keeper.stir()
+        if supervisor := self._supervisors.get(link):
+            supervisor.stir()
         else:
-            on_done = partial(self._keepers.pop, link)
-            self._keepers[link] = Keeper(self._engine, link, self._routes, self._revive, on_done)
+            on_done = partial(self._supervisors.pop, link)
+            self._supervisors[link] = LinkSupervisor(self._engine, link, self._routes, self._revive, on_done)
 
     def send(self, link: str, data: bytes) -> None:
-        self._keepers[link].send(data)
+        self._supervisors[link].send(data)
 
     async def local_host(self) -> None:
         """Returns once this machine's host has answered."""
-        if refusal := await self._keepers[LOCAL].first_answer:
+        if refusal := await self._supervisors[LOCAL].first_answer:
             raise refusal
 
     async def take_leave(self, keep_agents: bool) -> None:
-        if tasks := [keeper.take_leave(keep_agents) for keeper in self._keepers.values()]:
+        if tasks := [supervisor.take_leave(keep_agents) for supervisor in self._supervisors.values()]:
             await asyncio.wait(tasks, timeout=LEAVE_S)

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import msgspec
 
-from acpmux_actors.daemon.dialer.helper import Helper
+from acpmux_actors.daemon.dialer.link_process import LinkProcess
 from acpmux_actors.daemon.dialer.route import HostGone, Unreachable
 from acpmux_actors.protocol.pool import Order, Outcome
 from acpmux_actors.system.home import connect, listen
@@ -23,22 +23,22 @@ class Bridge:
 
     def __init__(self, address: str, path: str) -> None:
         self.address, self._path = address, path
-        self._helper: Helper | None = None
+        self._process: LinkProcess | None = None
         self._users = 0
         self._timer: asyncio.TimerHandle | None = None
 
-    def enter(self) -> tuple[Helper, socket.socket]:
-        if not self._helper or self._helper.code is not None:
+    def enter(self) -> tuple[LinkProcess, socket.socket]:
+        if not self._process or self._process.code is not None:
             self.end()
             # It gets a socket that already listens, so links can queue while Ray starts.
-            with listen(self._path) as door:
+            with listen(self._path) as listener:
                 argv = [sys.executable, "-P", "-m", "acpmux_actors.pool", self.address]
-                self._helper = Helper(argv, door.fileno(), subprocess.DEVNULL)
+                self._process = LinkProcess(argv, listener.fileno(), subprocess.DEVNULL)
         sock = connect(self._path)
         self._users += 1
         if self._timer:
             self._timer.cancel()
-        return self._helper, sock
+        return self._process, sock
 
     def leave(self) -> None:
         self._users -= 1
@@ -46,20 +46,20 @@ class Bridge:
             self._timer = asyncio.get_running_loop().call_later(IDLE_S, self.end)
 
     def end(self) -> None:
-        if self._helper:
-            self._helper.end()
+        if self._process:
+            self._process.end()
             with suppress(FileNotFoundError):
                 os.unlink(self._path)
-        self._helper = None
+        self._process = None
 
 
 class PoolRoute:
     def __init__(self, bridge: Bridge, order: Order, on_placed: Callable[[str], None]) -> None:
         self._bridge, self._order, self._on_placed = bridge, order, on_placed
-        self._helper: Helper | None = None
+        self._process: LinkProcess | None = None
 
     async def open(self, greeting: bytes) -> socket.socket:
-        self._helper, sock = self._bridge.enter()
+        self._process, sock = self._bridge.enter()
         try:
             outcome = await self._ask(sock)
             if outcome.error:
@@ -82,10 +82,10 @@ class PoolRoute:
         raise ConnectionError("the connection to Ray failed")
 
     async def explain(self, fault: str, remedy: str | None) -> str:
-        words = await self._helper.last_words() if self._helper else ""
+        words = await self._process.last_words() if self._process else ""
         usual = f"Check that ray is installed here, and that a cluster runs at {self._bridge.address!r}"
         return f"{fault}. {remedy or usual}.{words}"
 
     def close(self) -> None:
-        if self._helper:
+        if self._process:
             self._bridge.leave()

@@ -4,7 +4,7 @@ import asyncio
 import socket
 from typing import Protocol
 
-from acpmux_actors.daemon.dialer.line import Line
+from acpmux_actors.daemon.dialer.link_connection import LinkConnection
 
 DIAL_S = 45.0  # well within the default time that an agent has to start
 
@@ -31,23 +31,23 @@ class Route(Protocol):
     def close(self) -> None: ...
 
 
-async def connect(route: Route, line: Line, greeting: bytes) -> None:
-    """Returns once a host has answered on `line`."""
+async def connect(route: Route, connection: LinkConnection, greeting: bytes) -> None:
+    """Returns once a host has answered on `connection`."""
     remedy = None
     try:
         async with asyncio.timeout(DIAL_S):
             sock = await route.open(greeting)
-            await asyncio.get_running_loop().create_unix_connection(lambda: line, sock=sock)
-            if await line.answered():
+            await asyncio.get_running_loop().create_unix_connection(lambda: connection, sock=sock)
+            if await connection.answered():
                 return
-        fault = line.fault or "it closed the link before it answered"
+        fault = connection.fault or "it closed the link before it answered"
     except TimeoutError:
-        line.abort()
+        connection.abort()
         fault = f"it did not answer within {DIAL_S:g} s"
     except OSError as error:
         fault = str(error)
-    if line.has_banner:
+    if connection.has_banner:
         remedy = "Make the shell's start-up files there print nothing when there is no terminal"
-    elif line.fault:
+    elif connection.fault:
         fault, remedy = fault.removesuffix(f". {SAME_VERSION}"), SAME_VERSION
     raise Unreachable(await route.explain(fault, remedy))

@@ -27,7 +27,7 @@ def far_name(*parts: str) -> str:
 class Routes:
     def __init__(self, home: Home, engine: Engine) -> None:
         self._home, self._engine = home, engine
-        self._placements = Placements(home, engine.runtime.archive)
+        self._placements = Placements(home, engine.runtime.store)
         self._bridges: dict[str, Bridge] = {}
 
     def to(self, link: str) -> Route:

@@ -15,7 +15,6 @@ from acpmux_actors.harness.simulation.checks import Moment, Violation, first_vio
 from acpmux_actors.harness.simulation.facts import Delivery, Letter, Session, Setting, Sighting, Stint, Turn
 from acpmux_actors.harness.virtual.world import World
 from acpmux_actors.protocol.events import Entry
-from acpmux_actors.store.records import key
 
 BUG_TEXT = "acpmux failed on this"
 
@@ -36,9 +35,11 @@ class Ledger:
         self._written: dict[str, Letter] = {}  # by text
         self.turns: dict[str, Turn] = {}
         self._settled: list[Turn] = []  # in this commit
+        self._bodies: dict[tuple[str, int], str] = {}
         self._raised_at = 0  # when an injected bug last failed an input
         self._numbers = itertools.count(1)
         world.hooks.commits.append(self._committed)
+        world.hooks.messages.append(self._note_bodies)
         world.hooks.journal.append(self._journaled)
 
     def check(self, moment: Moment, fact: object = None) -> None:
@@ -57,6 +58,16 @@ class Ledger:
         assert stint
         return stint
 
+    def _note_bodies(self, address: str, _: object) -> None:
+        """At once, since the same batch may remove the session with its log."""
+        assert self.world.daemon
+        runtime = self.world.daemon.engine.runtime
+        for output in runtime.batch.outputs:
+            if isinstance(output, Logged) and output.entry.kind == "queued" and output.session.id == address:
+                state, seq = output.session, output.entry.seq
+                if body := runtime.store.body(state.number, seq):
+                    self._bodies[state.id, seq] = text_of(body)
+
     # The log
 
     def _committed(self, batch: Batch) -> None:
@@ -71,7 +82,7 @@ class Ledger:
                     _follow_output(session.turn, output.entry)
                 if output.entry.kind != "session_update":
                     is_news = True
-                    self._logged(output, batch)
+                    self._logged(output)
         for state in batch.removed:
             session = self.sessions.pop(state.name)
             self._tell(session, "removed")
@@ -81,7 +92,7 @@ class Ledger:
         if is_news:
             self.check("committed")
 
-    def _logged(self, logged: Logged, batch: Batch) -> None:
+    def _logged(self, logged: Logged) -> None:
         (state, entry), now = logged, self.world.clock.now
         if entry.kind == "created":
             parent = self._everyone.get(state.name.rpartition("/")[0])
@@ -105,7 +116,7 @@ class Ledger:
             case "start_failed":
                 session.failed_at = now
             case "queued":
-                self._queued(session, msg, text_of(batch.bodies[key(state.number, entry.seq)]))
+                self._queued(session, msg, self._bodies.pop((state.id, entry.seq)))
             case "queue_removed":
                 letter = session.letters[msg["promptId"]]
                 letter.recalled |= letter.kind == "person" and session.was_cancelled_in(letter)

@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from acpmux_actors.actors.messages import Message
-from acpmux_actors.actors.runtime import Actor, Secrets
+from acpmux_actors.actors.runtime import Actor
+from acpmux_actors.actors.secrets import Secrets
 from acpmux_actors.client import Record
-from acpmux_actors.core.settings import Settings
+from acpmux_actors.core.settings import Settings, Trusted
 from acpmux_actors.core.state import LOCAL
 from acpmux_actors.daemon.engine import Engine
-from acpmux_actors.daemon.trust import Trusted
 from acpmux_actors.harness.virtual.disk import WatchedStore
 from acpmux_actors.harness.virtual.hooks import Death
 from acpmux_actors.harness.virtual.host import HOME
@@ -41,7 +41,9 @@ class Daemon:
         self._links: dict[str, Pipe] = {}
         self._sockets: dict[Pipe, Pipe] = {}  # what it reads, and where it answers
         secrets = Secrets(dict(world.environ), world.new_token)
-        self.engine = Engine(WatchedStore(world.disk), self, secrets, world.random)
+        store = WatchedStore(world.disk)
+        store.on_commit = self._committed
+        self.engine = Engine(store, self, secrets, world.random)
         self._watch_messages()
         self.engine.start()
 
@@ -59,15 +61,21 @@ class Daemon:
             except Death as death:
                 self._world.crash_daemon(where=str(death))
 
+    def _committed(self) -> None:
+        for hook in self._world.hooks.commits:
+            hook(self.engine.runtime.batch)
+        self._world.hooks.reach("after commit")
+
     def _watch_messages(self) -> None:
         runtime, hooks = self.engine.runtime, self._world.hooks.messages
         enlist = runtime.enlist
 
         def enlist_watched(actor: Actor) -> None:
-            def on_receive(message: Message) -> None:
-                type(actor).on_receive(actor, message)
+            def on_receive(message: Message) -> object:
+                result = type(actor).on_receive(actor, message)
                 for hook in tuple(hooks):  # afterwards, so that a failure has changes to undo
                     hook(actor.address, message)
+                return result
 
             actor.on_receive = on_receive  # type: ignore[method-assign]
             enlist(actor)

@@ -1,11 +1,10 @@
 """The store's database, in memory. It outlives each daemon, can fill up, and can lose power."""
 
 import sqlite3
-from typing import Any, Literal
+from collections.abc import Callable
+from typing import Any
 
-from acpmux_actors.actors.batch import Batch
 from acpmux_actors.harness.virtual.hooks import Hooks
-from acpmux_actors.store.changes import Changes
 from acpmux_actors.store.store import Store
 
 WRITEBACK_COMMITS = 64  # a kernel writes unsynced pages out by itself sooner or later
@@ -31,28 +30,25 @@ class Disk(sqlite3.Connection):
     def execute(self, sql: str, parameters: Any = (), /) -> sqlite3.Cursor:
         if sql == "BEGIN":
             sql = f"SAVEPOINT commit{self.unsynced}"
+        elif sql in ("COMMIT", "ROLLBACK"):
+            self._commit() if sql == "COMMIT" else self._undo()
+            sql = ""
         elif sql.startswith("PRAGMA") and "=" in sql:  # none matters in memory, or may run in a transaction
             if "synchronous" in sql:
                 self._syncs = "FULL" in sql
             sql = ""
         return super().execute(sql, parameters)
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> Literal[False]:
-        if kind:
-            self._undo()
-            return False
-        try:
-            self.hooks.reach("before commit")
-            if self.is_full or self.failing_commits:
-                self.failing_commits = max(0, self.failing_commits - 1)
-                raise sqlite3.OperationalError("database or disk is full")
-        except BaseException:
-            self._undo()
-            raise
+    def _commit(self) -> None:
+        self.hooks.reach("before commit")
+        if self.is_full or self.failing_commits:
+            self.failing_commits = max(0, self.failing_commits - 1)
+            error = sqlite3.OperationalError("database or disk is full")
+            error.sqlite_errorcode = sqlite3.SQLITE_FULL
+            raise error
         self.unsynced += 1
         if self._syncs or self.unsynced >= WRITEBACK_COMMITS:
             self._sync()
-        return False
 
     def _undo(self) -> None:
         super().execute(f"ROLLBACK TO commit{self.unsynced}")
@@ -64,13 +60,9 @@ class Disk(sqlite3.Connection):
 
 
 class WatchedStore(Store):
-    def __init__(self, disk: Disk) -> None:
-        super().__init__(disk)
-        self._hooks = disk.hooks
+    on_commit: Callable[[], None]
 
-    def commit(self, changes: Changes) -> None:
-        super().commit(changes)
-        assert isinstance(changes, Batch)
-        for hook in self._hooks.commits:
-            hook(changes)
-        self._hooks.reach("after commit")
+    def commit(self, durable: bool = True) -> bool:
+        if has_written := super().commit(durable):
+            self.on_commit()
+        return has_written

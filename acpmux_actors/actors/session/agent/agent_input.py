@@ -5,7 +5,7 @@ from acpmux_actors.actors.session import notices, removal
 from acpmux_actors.actors.session.agent import choices, handshake, parking, permissions, recovery
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mail import steering
-from acpmux_actors.actors.session.mcp import tool_calls, tools
+from acpmux_actors.actors.session.mcp import server, tool_calls
 from acpmux_actors.actors.session.turn import settlement, turn_end
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.protocol import acp, frames, jsonrpc
@@ -23,7 +23,7 @@ def host_said(ctx: Context, message: m.HostSaid) -> None:
         return  # a process that has been dropped
     match frame:
         case frames.Lines() if relay:
-            tools.read(ctx, frame)
+            server.read(ctx, frame)
         case frames.Lines():
             _read(ctx, frame.data)
         case frames.Closed():
@@ -69,11 +69,11 @@ def _update(ctx: Context, update: acp.Update) -> None:
     state.last_output_at = ctx.runtime.now
     if update.kind in ("tool_call", "tool_call_update"):
         _follow_tool_call(ctx, update)
-    if ctx.transcript.add(update):
+    if ctx.output.add(update):
         state.text_from = seq
-    state.calls_from = (state.calls_from or seq) if ctx.transcript.tool_calls else 0
+    state.calls_from = (state.calls_from or seq) if ctx.output.tool_calls else 0
     if update.text and state.text_from:
-        state.last_line = ctx.transcript.last_line
+        state.last_line = ctx.output.last_line
         if not turn:
             notices.hear_late_text(ctx)
     if update.kind in ("current_mode_update", "config_option_update"):
@@ -88,13 +88,13 @@ def _follow_tool_call(ctx: Context, update: acp.Update) -> None:
     ctx.process.shows_tool_calls = True
     if not finished and (update.kind != "tool_call" or update.fields.get("status") == "pending"):
         return
-    call = ctx.transcript.whole(update.fields)
+    call = ctx.output.whole(update.fields)
     if ctx.preset.is_other_work(call):
         ctx.tell_tree(m.Progress())
     if turn and finished:
         if ctx.preset.is_our_call(call):
-            turn.waves.call_shown(failed=call["status"] == "failed")
-        turn.waves.tool_finished()
+            turn.instalments.call_shown(failed=call["status"] == "failed")
+        turn.instalments.tool_finished()
 
 
 def _follow_turn(ctx: Context, update: acp.Update) -> None:
@@ -104,16 +104,15 @@ def _follow_turn(ctx: Context, update: acp.Update) -> None:
         notices.watch_for_stall(ctx)
     if update.kind in acp.MODEL_OUTPUT and not (turn.ending and turn.ending.outcome != "completed"):
         turn.has_output = True
-        ctx.mailbox.drop_bodies(turn.waves.model_spoke())
+        ctx.mailbox.drop_bodies(turn.instalments.model_spoke())
     if not update.fields:
         return
     preset, used = ctx.preset, update.fields.get("used")
     if update.kind == "usage_update" and isinstance(used, int) and 0 <= used < 1 << 40:
-        turn.tokens_read += used if used != turn.context_tokens else 0
-        turn.context_tokens = used
+        turn.note_context(used)
     turn.has_hidden_error |= preset.signals_error(update.fields)
     if preset.signals_idle(update.fields):
-        turn.extended = False
+        turn.went_idle()
 
 
 def _request(ctx: Context, request: jsonrpc.Message) -> None:
@@ -127,9 +126,9 @@ def _request(ctx: Context, request: jsonrpc.Message) -> None:
 
 def _response(ctx: Context, response: jsonrpc.Message) -> None:
     turn, request_id = ctx.state.turn, bytes(response.id).decode()
-    if turn and request_id == str(turn.request):
+    if turn and request_id == str(turn.request) and not turn.ending:
         turn_end.prompt_answered(ctx, response)
-    elif turn and request_id == str(turn.waves.request):
+    elif turn and request_id == str(turn.instalments.request):
         steering.answered(ctx, response)
     elif request := ctx.process.requests.pop(request_id, None):
         if request.asker:

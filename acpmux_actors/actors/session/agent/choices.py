@@ -4,7 +4,7 @@ from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mail import Asker
-from acpmux_actors.core.state import AgentRequest
+from acpmux_actors.core.process import AgentRequest
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol import acp, jsonrpc, options
 from acpmux_actors.protocol.options import MODE, MODEL

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.core.limits import EXTRACT_CHARS
-from acpmux_actors.core.mail import Mail, Provenance, text_of
+from acpmux_actors.core.mail import text_of
 from acpmux_actors.core.state import SessionState
 from acpmux_actors.protocol import acp
-from acpmux_actors.store.archive import Archive
+from acpmux_actors.store.store import Store
 
 HEAD_EVENTS = 50
 TAIL_EVENTS = 5_000
@@ -15,30 +15,27 @@ OPENING = "This is an extract of your earlier conversation, for context only. It
 
 
 def enqueue(ctx: Context, source: SessionState, after: int = 0) -> None:
-    archive = ctx.runtime.archive
+    store = ctx.runtime.store
     head_to = min(after + HEAD_EVENTS, source.last_seq)
     tail_from = max(head_to, source.last_seq - TAIL_EVENTS)
-    head = "".join(_parts(archive, source, after, head_to))
+    head = "".join(_parts(store, source, after, head_to))
     gap = "\n[...]\n" if tail_from > head_to else ""
-    text = head + gap + "".join(_parts(archive, source, tail_from, source.last_seq))
+    text = head + gap + "".join(_parts(store, source, tail_from, source.last_seq))
     if len(text) > EXTRACT_CHARS:
         text = f"{text[: EXTRACT_CHARS // 4]}\n[...]\n{text[-EXTRACT_CHARS * 3 // 4 :]}"
-    provenance = Provenance("transcript")
-    ctx.enqueue(
-        Mail.of_text(ctx.runtime.new_id("extract"), OPENING + text, provenance, wake=False, send_now=True)
-    )
+    ctx.enqueue_text("transcript", OPENING + text, wake=False, goes_first=True)
 
 
-def _parts(archive: Archive, source: SessionState, after: int, until: int) -> Iterator[str]:
+def _parts(store: Store, source: SessionState, after: int, until: int) -> Iterator[str]:
     """Every line is quoted under its speaker, so that no agent's text can pass for the person's."""
-    for entry in archive.events(source.number, after, until):
+    for entry in store.events(source.number, after, until):
         if entry.kind == "user_message" and entry.mail_id:
             provenance = acp.dig(acp.loose(entry.msg), "_meta", "provenance")
             if not provenance or provenance["kind"] != "transcript":
                 speaker = (
                     f"{provenance.get('from', 'acpmux')!r} (not the person)" if provenance else "The person"
                 )
-                text = text_of(archive.body(source.number, entry.mail_id))
+                text = text_of(store.body(source.number, entry.mail_id))
                 yield f"\n{speaker}:\n> {_quoted(text)}\nYou:\n> "
         elif entry.kind == "session_update":
             update = acp.read_update(entry.msg)

@@ -5,8 +5,8 @@ from acpmux_actors.actors.session import creation
 from acpmux_actors.actors.session.agent import choices, extract, process
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.turn import retries
+from acpmux_actors.core.process import AgentRequest
 from acpmux_actors.core.retry import Failure
-from acpmux_actors.core.state import AgentRequest
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.presets import preset_for, recognise
 from acpmux_actors.protocol import acp, frames, jsonrpc, tools
@@ -79,7 +79,7 @@ def _greeted(ctx: Context, result: Json) -> None:
         agent.restore_method = "session/resume"
     elif dig(result, "agentCapabilities", "loadSession") is True:
         agent.restore_method = "session/load"
-    agent.phase = "opening"
+    agent.become("opening")
     source = creation.fork_source(ctx)
     if source and source.has_history and dig(offered, "fork") is not None:
         return _open(ctx, "session/fork", source.conversation)
@@ -112,7 +112,7 @@ def _opened(ctx: Context, method: str, result: Json) -> None:
                 state.context_lost, state.announced = True, 0
                 ctx.note("context_lost", agent.restore_error or "The agent cannot restore a conversation.")
         state.conversation, state.has_history = conversation, method == "session/fork"
-    agent.phase, agent.relay, agent.cwd, agent.restore_error = "tuning", [], "", None
+    agent.become("tuning")
     choices.note_options(ctx, result)
     agent.to_choose = list(choices.wanted(ctx))
     return _choose_next(ctx)
@@ -123,7 +123,7 @@ def _choose_next(ctx: Context) -> None:
     if agent.to_choose:
         key = agent.to_choose.pop(0)
         return choices.ask(ctx, key, choices.wanted(ctx)[key])
-    agent.phase = "ready"
-    ctx.state.backoff.start_error = None
+    agent.become("ready")
+    ctx.state.backoff.started()
     ctx.disarm("start")
     return creation.publish(ctx) if ctx.state.creation else None

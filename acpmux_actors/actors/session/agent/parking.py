@@ -44,10 +44,10 @@ def asked_to_park(ctx: Context, message: m.Park) -> None:
 
 def park(ctx: Context) -> None:
     if _can_park(ctx):
-        ctx.process.phase, ctx.process.park_soon = "parking", False
+        ctx.process.become("parking")
         ctx.send(frames.Stop(ctx.process.stream, unless_busy=True))
 
 
 def stay(ctx: Context) -> None:
     if ctx.process.phase == "parking":
-        ctx.process.phase, ctx.process.busy = "ready", True
+        ctx.process.become("ready")

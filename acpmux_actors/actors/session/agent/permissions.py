@@ -6,8 +6,7 @@ from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.core import policy
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.core.mail import Mail, Provenance
-from acpmux_actors.core.state import Permission
+from acpmux_actors.core.process import Permission
 from acpmux_actors.core.vocabulary import Json, Place
 from acpmux_actors.presets import SETTINGS_FILES
 from acpmux_actors.protocol import acp, events, frames, jsonrpc, wire
@@ -22,7 +21,7 @@ def ask(ctx: Context, request: jsonrpc.Message) -> None:
     except Refusal as refusal:
         ctx.note("agent_noise", refusal.message)
         return ctx.write(jsonrpc.response(request.id, refusal))
-    tool_call, options = ctx.transcript.whole(params.tool_call), msgspec.to_builtins(params.options)
+    tool_call, options = ctx.output.whole(params.tool_call), msgspec.to_builtins(params.options)
     if ctx.preset.is_our_tool(tool_call) and (option_id := policy.option_for("allow", options)):
         return _reply(ctx, bytes(request.id), option_id)
     permission_id, access = ctx.runtime.new_id("ask"), ctx.preset.file_access(tool_call)
@@ -82,15 +81,12 @@ def _say_where_to_work(ctx: Context) -> None:
             "Make that edit there if you have not yet, and go on with your work."
         )
         wake = state.refused_edits < MOST_REMINDERS
-        mail = Mail.of_text(ctx.runtime.new_id("refused"), text, Provenance("refused_edit"), wake=wake)
-        ctx.enqueue(mail)
-        ctx.mailbox.let_steer(mail)
+        ctx.mailbox.let_steer(ctx.enqueue_text("refused_edit", text, wake=wake))
 
 
 def set_policy(ctx: Context, message: m.SetPolicy) -> None:
     ctx.state.policy = message.policy
     if not ctx.state.parent_id:
-        ctx.runtime.batch.is_last = True
         ctx.tell_below(message)
     for permission_id in list(ctx.state.permissions):
         _apply_policy(ctx, permission_id)

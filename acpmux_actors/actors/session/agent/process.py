@@ -5,9 +5,9 @@ from acpmux_actors.actors.session.agent import permissions
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mcp import tool_calls
 from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.process import ProcessState, fingerprint
 from acpmux_actors.core.retry import Failure
-from acpmux_actors.core.state import Pause, Process
-from acpmux_actors.core.tokens import fingerprint
+from acpmux_actors.core.state import Pause
 from acpmux_actors.presets import program_for
 from acpmux_actors.protocol import frames
 
@@ -57,7 +57,7 @@ def start(ctx: Context) -> Failure | None:
         project_files=None if needs_no_trust else ctx.preset.project_files,
         trusted=None if needs_no_trust else sorted({*trusted, *ctx.runtime.trusted}),
     )
-    state.process = Process(
+    state.process = ProcessState(
         stream=spawn.stream, token_hash=fingerprint(token), strict=strict, needs_no_trust=needs_no_trust
     )
     state.process.shows_tool_calls = bool(ctx.preset.program)  # every built-in one does
@@ -74,7 +74,7 @@ def has_lost_environment(ctx: Context) -> bool:
 def wait_for_environment(ctx: Context) -> None:
     ctx.state.prompted_to = 0
     pause = Pause(LOST_ENVIRONMENT, ctx.runtime.new_id("pause"), "environment")
-    ctx.runtime.tell(ctx.state.root_id, m.Halt(pause, cancel=False, tree=True))
+    ctx.runtime.tell(ctx.state.root_id, m.PauseTree(pause))
 
 
 def suits_policy(ctx: Context) -> bool:
@@ -86,7 +86,7 @@ def suits_policy(ctx: Context) -> bool:
 def stop(ctx: Context) -> None:
     """Exited follows."""
     if ctx.process.phase != "stopping":
-        ctx.process.phase = "stopping"
+        ctx.process.become("stopping")
         ctx.disarm("start")
         ctx.send(frames.Stop(ctx.process.stream))
 

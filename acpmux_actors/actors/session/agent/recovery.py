@@ -10,7 +10,7 @@ from acpmux_actors.actors.session.turn import retries, turn_end
 from acpmux_actors.core.names import listed
 from acpmux_actors.core.report import duration
 from acpmux_actors.core.retry import Failure
-from acpmux_actors.core.state import Ending
+from acpmux_actors.core.turn import Ending
 from acpmux_actors.protocol import frames
 
 RAW_BYTES = 1 << 20
@@ -35,7 +35,7 @@ def exited(ctx: Context, frame: frames.Exited) -> None:
         ctx.note("agent_exited", detail)
     if not turn:
         return None
-    ending = Ending(outcome="errored", steer_unsent=(turn.waves.request or 0) > frame.writes)
+    ending = Ending(outcome="errored", steer_unsent=(turn.instalments.request or 0) > frame.writes)
     if turn.request > frame.writes:
         ending.failure = Failure("busy", detail)
     elif frame.cause == "frame.too_large":

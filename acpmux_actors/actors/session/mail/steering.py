@@ -26,12 +26,17 @@ def due(ctx: Context) -> list[Mail]:
 
 
 def put_in_due(ctx: Context) -> None:
-    if not ctx.mailbox.waiting or not takes_mail(ctx) or not ctx.process.steers or ctx.turn.waves.request:
+    if (
+        not ctx.mailbox.waiting
+        or not takes_mail(ctx)
+        or not ctx.process.steers
+        or ctx.turn.instalments.request
+    ):
         return
     if blocks := _take_mail(ctx, due(ctx), attached=False) or _take_notice(ctx):
         meta = {"steering": {"idleBehavior": "promptRequired"}}
         params = {"sessionId": ctx.state.conversation, "prompt": blocks, "_meta": meta}
-        ctx.turn.waves.request = ctx.request(acp.STEER, params)
+        ctx.turn.instalments.request = ctx.request(acp.STEER, params)
 
 
 def attachments(ctx: Context, result_bytes: int) -> list[Json]:
@@ -41,7 +46,7 @@ def attachments(ctx: Context, result_bytes: int) -> list[Json]:
     room = ctx.preset.result_bytes - result_bytes - SPARE_BYTES, ctx.preset.result_lines - SPARE_LINES
     blocks = _take_mail(ctx, digest.fitting_result(due(ctx), *room), attached=True) + _take_notice(ctx)
     if blocks:
-        ctx.turn.waves.attached()
+        ctx.turn.instalments.attached()
     if blocks and ctx.preset.distrusts_results:
         blocks.insert(0, text_block(digest.MARK.format(mark=dispatch.mark(ctx))))
     return blocks
@@ -50,8 +55,8 @@ def attachments(ctx: Context, result_bytes: int) -> list[Json]:
 def _take_mail(ctx: Context, mails: list[Mail], attached: bool) -> list[Json]:
     if not mails:
         return []
-    wave = ctx.turn.waves.send(person=mails[0].from_person, others=not mails[-1].from_person)
-    ctx.log_delivered(ctx.mailbox.take(wave, mails))
+    instalment = ctx.turn.instalments.send(person=mails[0].from_person, others=not mails[-1].from_person)
+    ctx.log_delivered(ctx.mailbox.take(instalment, mails))
     return digest.render(mails, ctx.preset.inert_blocks, attached)
 
 
@@ -69,7 +74,7 @@ def _take_notice(ctx: Context) -> list[Json]:
     if ctx.result_of(prompt_id):
         return []
     ctx.finish_prompt(prompt_id, PromptResult(turn.id))
-    turn.waves.send(notice=True)
+    turn.instalments.send(notice=True)
     assert state.cap_ms
     text = turn_cap.notice_text(state.cap_ms)
     meta = events.MailMeta(provenance=Provenance("turn_cap", turn_id=turn.id, cap_ms=state.cap_ms))
@@ -81,24 +86,23 @@ def _take_notice(ctx: Context) -> list[Json]:
 
 
 def answered(ctx: Context, response: jsonrpc.Message) -> None:
-    turn, waves = ctx.turn, ctx.turn.waves
+    turn, instalments = ctx.turn, ctx.turn.instalments
     outcome = acp.loose(response.result).get("outcome")
     if outcome in ("injected", "startedNewTurn"):
-        waves.accepted()
+        instalments.accepted()
         settlement.confirm_steer_only(ctx)
         if outcome == "startedNewTurn":
-            waves.tool_finished()  # the model gets it at once
             turn_end.extend(ctx)
         return
     if acp.loose(response.error).get("code") == METHOD_NOT_FOUND:
         ctx.process.steers = False
-    if waves.notice == waves.sent:
+    if instalments.notice == instalments.sent:
         ctx.log_withdrawn(turn_cap.notice_id(turn.id))
-    declined = ctx.mailbox.wave(waves.sent)
+    declined = ctx.mailbox.instalment(instalments.sent)
     for mail in declined:
         ctx.log_withdrawn(mail.prompt_id)
-    ctx.mailbox.decline(waves.sent)
-    waves.declined()
+    ctx.mailbox.decline(instalments.sent)
+    instalments.declined()
     if any(mail.interrupt for mail in declined) and outcome != "promptRequired" and not ctx.is_capped:
         turn_end.cancel(ctx)
 

@@ -7,11 +7,13 @@ from acpmux_actors.core.state import ToolCall
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol import frames, jsonrpc, tools
 
+PROGRESS_MS = 10_000
+
 
 def reply(ctx: Context, call: ToolCall, outcome: Json | Refusal, attached: list[Json]) -> None:
     failed = isinstance(outcome, Refusal)
     if failed and ctx.state.turn:
-        ctx.turn.waves.errors_to_show += 1
+        ctx.turn.instalments.errors_to_show += 1
     result = tools.result(tools.as_json(outcome), attached, failed)
     ctx.send(frames.Write(call.stream, jsonrpc.response(call.request_id, result)))
 
@@ -28,7 +30,7 @@ def drop_all_on(ctx: Context, stream: str, request_id: bytes | None = None) -> N
         if call.stream == stream and request_id in (None, call.request_id):
             drop(ctx, ticket)
             if ctx.state.turn:
-                ctx.turn.waves.calls_made -= 1
+                ctx.turn.instalments.calls_made -= 1
 
 
 def end_all(ctx: Context) -> None:
@@ -40,3 +42,12 @@ def end_all(ctx: Context) -> None:
             drop(ctx, ticket)
             if ctx.state.process:
                 reply(ctx, call, Refusal("turn.ended", "The turn that made this call has ended."), [])
+
+
+def send_progress(ctx: Context) -> None:
+    """Some agents give a call longer as long as it shows signs of life."""
+    for call in ctx.state.calls.values():
+        if call.child and call.progress_token:
+            params = tools.progress(call.progress_token, ctx.runtime.now - call.started_at)
+            ctx.send(frames.Write(call.stream, jsonrpc.notification("notifications/progress", params)))
+            ctx.arm("progress", PROGRESS_MS)

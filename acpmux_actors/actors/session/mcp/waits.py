@@ -5,7 +5,6 @@ from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mail import steering
 from acpmux_actors.actors.session.mcp import tool_results
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.core.state import ToolCall
 from acpmux_actors.core.vocabulary import WaitReason
 from acpmux_actors.protocol import tools
 
@@ -13,11 +12,14 @@ LIMIT_MARGIN_MS = 5_000
 STEER_GRACE_MS = 1_000
 
 
-def begin(ctx: Context, call: ToolCall, timeout_ms: int) -> None:
+def begin(ctx: Context, message: m.BeginWait) -> None:
     if not ctx.state.turn or ctx.turn.cancelled:
         raise Refusal("turn.ended", "No turn is running. There is no need to wait: mail starts the next one.")
-    call.wait_until = ctx.runtime.now + min(timeout_ms, ctx.preset.tool_limit_ms - LIMIT_MARGIN_MS)
-    ctx.mailbox.let_agent_mail_steer()
+    if call := ctx.state.calls.get(message.asker.ticket):
+        call.wait_until = ctx.runtime.now + min(
+            message.timeout_ms, ctx.preset.tool_limit_ms - LIMIT_MARGIN_MS
+        )
+        ctx.mailbox.let_agent_mail_steer()
 
 
 def end(ctx: Context, message: m.EndWaits) -> None:
@@ -31,7 +33,7 @@ def review(ctx: Context, futile: WaitReason | None = None) -> None:
     for ticket, call in list(ctx.state.calls.items()):
         if call.wait_until is None:
             continue
-        in_flight = ctx.turn.waves.is_landing
+        in_flight = ctx.turn.instalments.is_landing
         if in_flight:
             call.wait_until = min(call.wait_until, now + STEER_GRACE_MS)
         is_over = call.wait_until <= now
@@ -41,7 +43,7 @@ def review(ctx: Context, futile: WaitReason | None = None) -> None:
         if reason or is_over:
             tool_results.finish(ctx, ticket, tools.wait_result(reason or "timeout"))
             if is_over:
-                ctx.turn.waves.tool_returned(counting_in_flight=True)
+                ctx.turn.instalments.tool_returned(counting_in_flight=True)
             if reason != "mail":
                 ctx.tell_tree(m.WaitedInVain(ctx.state.id))
         else:
@@ -51,16 +53,16 @@ def review(ctx: Context, futile: WaitReason | None = None) -> None:
 
 
 def _reason(ctx: Context, counting_in_flight: bool) -> WaitReason | None:
-    waves, mailbox = ctx.turn.waves, ctx.mailbox
-    unread = waves.news(counting_in_flight=counting_in_flight)
-    has_landed = counting_in_flight or not waves.is_landing
-    if mailbox.prompts or waves.person in unread:
+    instalments, mailbox = ctx.turn.instalments, ctx.mailbox
+    unread = instalments.news(counting_in_flight=counting_in_flight)
+    has_landed = counting_in_flight or not instalments.is_landing
+    if mailbox.prompts or instalments.person in unread:
         return "person"
     if ctx.state.paused:
         return "paused"
     if ctx.is_capped and mailbox.agent_mail:
         return "turn_cap" if has_landed else None
-    if not has_landed and waves.person == waves.sent:
+    if not has_landed and instalments.person == instalments.sent:
         return None
-    has_news = bool(unread) and waves.others >= unread.start
+    has_news = bool(unread) and instalments.others >= unread.start
     return "mail" if has_news or (not ctx.process.steers and steering.due(ctx)) else None

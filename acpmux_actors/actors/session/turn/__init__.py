@@ -1,1 +1,1 @@
-"""A turn's life, in order: slot, dispatch, cap, turn_end, settlement, retries."""
+"""A turn's life, in order: slot, dispatch, turn_end, settlement, retries."""

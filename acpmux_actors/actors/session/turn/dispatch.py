@@ -2,16 +2,16 @@
 
 import re
 
+from acpmux_actors.actors import hooks
 from acpmux_actors.actors.session import notices
 from acpmux_actors.actors.session.agent import process
 from acpmux_actors.actors.session.context import Context
-from acpmux_actors.actors.session.mail import announcements
-from acpmux_actors.actors.session.turn import cap, retries, slot
+from acpmux_actors.actors.session.turn import retries, slot
 from acpmux_actors.core import digest
-from acpmux_actors.core.mail import Mail, Provenance, text_block
+from acpmux_actors.core.mail import Mail, text_block
+from acpmux_actors.core.process import fingerprint
 from acpmux_actors.core.retry import RESUME_TEXT
-from acpmux_actors.core.state import Turn
-from acpmux_actors.core.tokens import fingerprint
+from acpmux_actors.core.turn import TurnState
 from acpmux_actors.protocol import events
 
 
@@ -39,12 +39,10 @@ def start_if_able(ctx: Context) -> None:
 def _dispatch(ctx: Context) -> None:
     state, runtime = ctx.state, ctx.runtime
     notices.report_late_text(ctx)
-    if cause := state.backoff.resume:
-        state.backoff.resume = None
-        text = RESUME_TEXT.format(cause=cause)
-        ctx.enqueue(Mail.of_text(runtime.new_id("resume"), text, Provenance("auto_resume"), send_now=True))
-    announcements.catch_up(ctx)
-    state.turn = turn = Turn(id=runtime.new_id("turn"), started_at=runtime.now, active_at=runtime.now)
+    if cause := state.backoff.take_resume():
+        ctx.enqueue_text("auto_resume", RESUME_TEXT.format(cause=cause), goes_first=True)
+    hooks.turn_starting.run(ctx)
+    state.turn = turn = TurnState(id=runtime.new_id("turn"), started_at=runtime.now, active_at=runtime.now)
     state.turn_count += 1
     state.spoke_late = ctx.process.busy = False
     ctx.forget_text()
@@ -55,8 +53,16 @@ def _dispatch(ctx: Context) -> None:
     if ctx.preset.distrusts_results and not _is_slash_command(mails[0]):
         blocks.append(text_block(digest.HEED_MARK.format(mark=mark(ctx))))
     turn.request = ctx.request("session/prompt", {"sessionId": state.conversation, "prompt": blocks})
-    cap.arm(ctx)
+    arm_cap(ctx)
     notices.watch_for_stall(ctx)
+
+
+def arm_cap(ctx: Context) -> None:
+    """`steering` holds the mail back and gives the notice."""
+    state = ctx.state
+    ctx.disarm("cap")
+    if state.turn and state.cap_ms and not ctx.is_capped:
+        state.deadlines["cap"] = state.turn.started_at + state.cap_ms
 
 
 def mark(ctx: Context) -> str:

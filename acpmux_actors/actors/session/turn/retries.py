@@ -38,8 +38,7 @@ def answer(ctx: Context, message: m.AnswerOpenPrompts) -> None:
 
 def back_off(ctx: Context, failure: Failure) -> None:
     backoff, runtime = ctx.state.backoff, ctx.runtime
-    backoff.note(failure, runtime.now, runtime.settings.auto_resume_delays_ms)
-    backoff.resume_order = runtime.stamp()
+    backoff.fail(failure, runtime.now, runtime.settings.auto_resume_delays_ms, runtime.stamp())
     if backoff.retry_at:
         ctx.state.deadlines["retry"] = backoff.retry_at
 
@@ -61,5 +60,5 @@ def _pause(ctx: Context, cause: PauseCause, reason: str) -> None:
 
 
 def end_delay(ctx: Context) -> None:
-    ctx.state.backoff.retry_at = None
+    ctx.state.backoff.end_delay()
     ctx.disarm("retry")

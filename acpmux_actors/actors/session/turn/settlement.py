@@ -1,5 +1,6 @@
 """Settling an ended turn: its mail, its result, its report and its slot, all in one step."""
 
+from acpmux_actors.actors import hooks
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session import notices
 from acpmux_actors.actors.session.agent import extract, permissions, process
@@ -8,19 +9,18 @@ from acpmux_actors.actors.session.mcp import tool_calls
 from acpmux_actors.actors.session.turn import retries, slot
 from acpmux_actors.core import turn_cap
 from acpmux_actors.core.mail import PromptResult
-from acpmux_actors.core.retry import Backoff
-from acpmux_actors.core.state import Ending, LastTurn
+from acpmux_actors.core.state import LastTurn
+from acpmux_actors.core.turn import Ending
 from acpmux_actors.protocol import events, wire
 
 
 def settle_if_over(ctx: Context) -> None:
-    turn = ctx.turn
-    if turn.ending and not turn.waves.request and not turn.extended:
+    if ctx.turn.is_over:
         settle(ctx)
 
 
 def confirm_steer_only(ctx: Context) -> None:
-    for mail in ctx.mailbox.wave(ctx.turn.waves.sent):
+    for mail in ctx.mailbox.instalment(ctx.turn.instalments.sent):
         if asker := mail.steer_only:
             mail.steer_only, ctx.mailbox.changed[mail.id] = None, mail
             receipt = wire.Receipt(session_id=ctx.state.id, prompt_id=mail.prompt_id, delivery="steered")
@@ -40,10 +40,12 @@ def settle(ctx: Context) -> None:
         ctx.forget_text()  # whatever came was the end of something earlier
     permissions.cancel_all(ctx)
     tool_calls.end_all(ctx)
-    refused = [mail.prompt_id for mail in ctx.mailbox.wave(0)] if ending.stop_reason == "refusal" else None
+    refused = (
+        [mail.prompt_id for mail in ctx.mailbox.instalment(0)] if ending.stop_reason == "refusal" else None
+    )
     _settle_mail(ctx, ending, was_prompted)
     if ending.outcome == "completed":
-        state.backoff = Backoff()
+        state.backoff.renew()
     elif ending.outcome == "errored" and failure:
         retries.back_off(ctx, failure)
     state.last = LastTurn(
@@ -73,32 +75,33 @@ def settle(ctx: Context) -> None:
     state.refused_edits = state.refused_edits + 1 if turn.had_edit_refused else 0
     state.tools_connected = bool(state.tools_connected)
     ctx.disarm("cap", "stall", "cancel", "settle")
-    notices.report_turn(ctx, turn, ending, result)
+    hooks.turn_settled.run(ctx, turn, result)
+    notices.report_turn(ctx, turn, result)
     ctx.forget_text()
     slot.release(ctx, unused=bool(failure and failure.kind in ("busy", "limit")))
     if turn.cancelled and state.process and ctx.preset.cancel_leaves_commands:
         process.stop(ctx)
     if ending.tokens is not None:
         state.tokens = (state.tokens or 0) + ending.tokens
-        ctx.tell_tree(m.Spent(tokens=ending.tokens))
+        ctx.tell_tree(m.TokensUsed(ending.tokens))
     if ending.outcome == "errored" and failure:
         retries.give_up_if_spent(ctx, failure)
 
 
 def _settle_mail(ctx: Context, ending: Ending, was_prompted: bool) -> None:
-    turn, waves = ctx.turn, ctx.turn.waves
+    turn, instalments = ctx.turn, ctx.turn.instalments
     # With no answer and no output, nothing shows that the agent ever read the prompt.
     is_in_doubt = was_prompted and ending.is_cut and not turn.has_output
     if not was_prompted or is_in_doubt:
         read = -1
     elif ending.outcome != "completed" or turn.extended:
-        read = waves.read
+        read = instalments.read
     else:
-        read = waves.surfaced if waves.has_attached else waves.taken
+        read = instalments.surfaced if instalments.has_attached else instalments.taken
     if not ending.steer_unsent:
         confirm_steer_only(ctx)  # it may have arrived, so it can no longer be refused
-    reached = range(0 if turn.has_output or is_in_doubt else 1, waves.sent + (not ending.steer_unsent))
-    first = ctx.mailbox.wave(0)
+    reached = range(0 if turn.has_output or is_in_doubt else 1, instalments.sent + (not ending.steer_unsent))
+    first = ctx.mailbox.instalment(0)
     done, returned = ctx.mailbox.end_turn(read, reached)
     result = PromptResult(turn.id, ending.stop_reason or "cancelled")
     if ending.outcome == "errored" and ending.failure:
@@ -106,14 +109,14 @@ def _settle_mail(ctx: Context, ending: Ending, was_prompted: bool) -> None:
     for mail in done:
         ctx.finish_prompt(mail.prompt_id, result)
     for mail in returned:
-        mail.blocks = mail.blocks or ctx.runtime.archive.body(ctx.state.number, mail.id)
+        mail.blocks = mail.blocks or ctx.runtime.store.body(ctx.state.number, mail.id)
         ctx.log_withdrawn(mail.prompt_id)
     if is_in_doubt and turn.cancelled:
         for mail in first:
             if mail.from_person and mail.wake:  # whoever cancelled it does not want it run again
                 ctx.unqueue(mail)
                 ctx.finish_prompt(mail.prompt_id, result)
-    if waves.notice and waves.notice > read:
+    if instalments.notice and instalments.notice > read:
         ctx.log_withdrawn(turn_cap.notice_id(turn.id))
     if turn.mutes_messages:
         ctx.mailbox.mute_messages(returned)

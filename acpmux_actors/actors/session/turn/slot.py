@@ -39,4 +39,4 @@ def release(ctx: Context, unused: bool = False) -> None:
     if ctx.state.parent_id:
         ctx.log("slot_released", events.Msg())
     if unused:
-        ctx.tell_tree(m.Spent(turns=-1))
+        ctx.tell_tree(m.SlotUnused())

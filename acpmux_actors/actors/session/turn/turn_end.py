@@ -5,7 +5,7 @@ from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mcp import tool_calls
 from acpmux_actors.actors.session.turn import settlement
 from acpmux_actors.core.retry import Failure
-from acpmux_actors.core.state import Ending
+from acpmux_actors.core.turn import Ending
 from acpmux_actors.protocol import acp, jsonrpc
 
 GRACE_MS = 10_000  # for an answer to a cancel or a steer, and of silence in an extended turn
@@ -21,52 +21,44 @@ def prompt_answered(ctx: Context, response: jsonrpc.Message) -> None:
         stop_reason = "end_turn"
     ending = Ending(outcome="completed", stop_reason=stop_reason, tokens=preset.tokens(result))
     if response.failed or turn.has_hidden_error:
-        error = acp.loose(response.error) or {"message": ctx.transcript.text[-2000:].strip()}
+        error = acp.loose(response.error) or {"message": ctx.output.text[-2000:].strip()}
         ending.outcome, ending.stop_reason = "errored", None
         ending.failure = failure = preset.failure(error, ctx.runtime.now)
-        if failure.kind == "busy" and not response.failed:
-            ending.failure = Failure(
-                "passing", failure.message
-            )  # it took the prompt, so something else was busy
+        if failure.kind == "busy" and not response.failed:  # it took the prompt, so something else was busy
+            ending.failure = Failure("passing", failure.message)
     if stop_reason == "cancelled" or (turn.cancelled and response.failed):
         ending.outcome, ending.stop_reason = "interrupted", "cancelled"
         if ending.failure and ending.failure.kind != "busy":
             ending.failure = None
-    turn.ending = turn.ending or ending
+    turn.answered(ending)
     ctx.disarm("cancel")
     ctx.arm("settle", GRACE_MS)
 
 
 def cut_short(ctx: Context, ending: Ending) -> None:
     """The agent will say no more, so nothing is left to wait for."""
-    turn = ctx.turn
-    if turn.ending and not turn.extended:
-        turn.ending.steer_unsent = ending.steer_unsent
-    else:
-        ending.is_cut, turn.ending = not turn.ending, ending
+    ctx.turn.cut(ending)
     settlement.settle(ctx)
 
 
 def cancel(ctx: Context) -> None:
-    turn = ctx.state.turn
-    if not turn:
+    if not (turn := ctx.state.turn):
         return
-    was_cancelled, turn.cancelled = turn.cancelled, True
+    is_news = not turn.cancelled
+    is_at_work = turn.cancel()
     if not ctx.process.reachable:
         process.drop(ctx)
         cut_short(ctx, Ending(outcome="interrupted", stop_reason="cancelled"))
-    elif not was_cancelled and (turn.extended or not turn.ending):
+    elif is_news and is_at_work:
         _send_cancel(ctx)
 
 
 def _send_cancel(ctx: Context) -> None:
-    turn = ctx.turn
     ctx.write(jsonrpc.notification("session/cancel", {"sessionId": ctx.state.conversation}))
     permissions.cancel_all(ctx)
     tool_calls.end_all(ctx)
     ctx.arm("cancel", GRACE_MS)
-    if turn.ending:
-        turn.ending.outcome, turn.ending.stop_reason = "interrupted", "cancelled"
+    if ctx.turn.ending:
         ctx.arm("settle", CANCELLED_GRACE_MS)
 
 
@@ -77,10 +69,10 @@ def enforce_cancel(ctx: Context) -> None:
 
 def extend(ctx: Context) -> None:
     turn = ctx.turn
-    turn.extended, turn.active_at = True, ctx.runtime.now
+    turn.extend(ctx.runtime.now)
     if turn.ending:
         ctx.arm("settle", GRACE_MS)
-    if turn.cancelled:
+    if turn.cancelled and turn.cancel():
         _send_cancel(ctx)
 
 
@@ -89,7 +81,7 @@ def stop_waiting(ctx: Context) -> None:
     if not ctx.process.reachable:
         return  # the silence is the link's, and the wait starts again when that is back
     silence = CANCELLED_GRACE_MS if turn.cancelled else GRACE_MS
-    if not turn.cancelled and (ctx.transcript.tool_calls or state.calls):
+    if not turn.cancelled and (ctx.output.tool_calls or state.calls):
         silence = TOOL_GRACE_MS
     until = (now if state.permissions else turn.active_at) + silence
     if turn.extended and until > now:

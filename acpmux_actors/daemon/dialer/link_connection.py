@@ -11,7 +11,7 @@ QUIET_S = 15.0
 SILENT_CHECKS = 2
 
 
-class Line(asyncio.Protocol):
+class LinkConnection(asyncio.Protocol):
     """`hear` takes what arrives, and returns whether a host has answered."""
 
     def __init__(self, hear: Callable[[bytes], bool]) -> None:

@@ -2,21 +2,20 @@
 
 from msgspec import Raw
 
-from acpmux_actors.actors.caller import Caller
 from acpmux_actors.core import names
 from acpmux_actors.core.mail import Mail, text_of
 from acpmux_actors.core.state import SessionState, TreeState
 from acpmux_actors.core.vocabulary import Json
-from acpmux_actors.protocol import acp, jsonrpc, wire
+from acpmux_actors.protocol import acp, wire
 from acpmux_actors.protocol.events import Entry
 from acpmux_actors.protocol.options import MODEL
-from acpmux_actors.store.archive import Archive
+from acpmux_actors.store.store import Store
 
 PREVIEW_CHARS = 200
 
 
-def summary(archive: Archive, state: SessionState, now: int) -> wire.Summary:
-    tree = None if state.parent_id else archive.tree(state.id)
+def summary(store: Store, state: SessionState, now: int) -> wire.Summary:
+    tree = None if state.parent_id else store.tree(state.id)
     turn, last, model = state.turn, state.last, state.choices.get(MODEL)
     return wire.Summary(
         session_id=state.id,
@@ -80,51 +79,11 @@ def queued(mail: Mail, is_capped: bool) -> wire.QueuedMail:
     )
 
 
-def offers(archive: Archive, caller: Caller) -> wire.Offers:
-    return wire.Offers(
-        offers=[
-            wire.OpenOffer(
-                offer_id=each.id,
-                session_id=each.session_id,
-                name=each.name,
-                title=each.title,
-                prompt=each.prompt,
-                at=each.at,
-            )
-            for each in archive.offers()
-            if caller.may_reach(archive, each.name)
-        ]
-    )
-
-
-def event(archive: Archive, state: SessionState, entry: Entry) -> wire.Event:
+def event(store: Store, state: SessionState, entry: Entry) -> wire.Event:
     msg: Raw | Json = Raw(entry.msg)
     if entry.mail_id:
-        blocks = archive.body(state.number, entry.mail_id)
+        blocks = store.body(state.number, entry.mail_id)
         msg = acp.loose(entry.msg) | {"text": text_of(blocks)}
         if any(block["type"] != "text" for block in blocks):
             msg["blocks"] = blocks
     return wire.Event(session_id=state.id, seq=entry.seq, at=entry.at, kind=entry.kind, msg=msg)
-
-
-def event_line(archive: Archive, state: SessionState, entry: Entry) -> bytes:
-    return jsonrpc.notification("_acpmux/event", event(archive, state, entry))
-
-
-def acp_lines(archive: Archive, state: SessionState, entry: Entry, known_as: str) -> bytes:
-    """An event as ACP's `session/update`, if it has such a form."""
-    updates: list[object] = []
-    if entry.kind == "session_update":
-        updates.append(Raw(entry.msg))
-    elif entry.kind == "user_message":
-        msg = acp.loose(entry.msg)
-        blocks = archive.body(state.number, entry.mail_id) or [{"type": "text", "text": msg.get("text", "")}]
-        chunk = {"sessionUpdate": "user_message_chunk", "messageId": msg["promptId"]}
-        if provenance := acp.dig(msg, "_meta", "provenance"):
-            label = f"[{provenance['kind']} from {provenance.get('from', 'acpmux')}]\n"
-            blocks = [{"type": "text", "text": label + text_of(blocks)}]
-            chunk["_meta"] = {"acpmux": {"provenance": provenance}}
-        updates += [chunk | {"content": block} for block in blocks]
-    return b"".join(
-        [jsonrpc.notification("session/update", {"sessionId": known_as, "update": each}) for each in updates]
-    )

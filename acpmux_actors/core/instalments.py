@@ -1,21 +1,21 @@
 """How far the mail of a running turn has got.
 
-Mail enters a turn in waves: 0 is the prompt, and each steer or attachment is the next. ACP never says that
-the model has read one, so that is inferred. Each mark below is the last wave to have got that far.
+Mail enters a turn in instalments: 0 is the prompt, and each steer or attachment is the next. ACP never says
+that the model has read one, so that is inferred. Each mark below is the last instalment to have got that far.
 """
 
 from msgspec import Struct
 
 
-class Waves(Struct, omit_defaults=True):
+class Instalments(Struct, omit_defaults=True):
     sent: int = 0
     taken: int = 0  # the agent has accepted it
     surfaced: int = 0  # ...and then a tool call finished, which is when an agent shows steers to its model
     read: int = 0  # ...and then the model produced output
     known: int = 0  # an acpmux tool has returned since, so it is no news to WaitAgent
 
-    request: int | None = None  # the steer in flight, which is wave `sent`
-    person: int = 0  # the last wave with mail of the person's
+    request: int | None = None  # the steer in flight, which is instalment `sent`
+    person: int = 0  # the last instalment with mail of the person's
     others: int = 0  # the last with anyone else's
     notice: int = 0  # the turn cap's
 
@@ -55,7 +55,7 @@ class Waves(Struct, omit_defaults=True):
             self.surfaced = self.taken
 
     def model_spoke(self) -> range:
-        """Returns the waves that now count as read."""
+        """Returns the instalments that now count as read."""
         newly, self.read = range(self.read + 1, self.surfaced + 1), self.surfaced
         return newly
 

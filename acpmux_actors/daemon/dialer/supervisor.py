@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.state import LOCAL, SessionState
-from acpmux_actors.daemon.dialer.line import Line
+from acpmux_actors.daemon.dialer.link_connection import LinkConnection
 from acpmux_actors.daemon.dialer.route import HostGone, Route, Unreachable, connect
 from acpmux_actors.daemon.dialer.routes import Routes
 from acpmux_actors.daemon.engine import Engine
@@ -24,14 +24,14 @@ PATIENT_MISSES = 3  # after so many in a row, whoever waits for the link is told
 log = logging.getLogger("acpmux")
 
 
-class Keeper:
+class LinkSupervisor:
     def __init__(
         self, engine: Engine, name: str, routes: Routes, revive: bool, on_done: Callable[[], object]
     ) -> None:
         self._engine, self._routes, self._revive, self._on_done = engine, routes, revive, on_done
         self._link = engine.links[name]
         self._host, _, self._pool_session = name.partition("/")
-        self._line: Line | None = None
+        self._connection: LinkConnection | None = None
         self._misses = 0
         self._complaint = ""
         self._acknowledged = 0
@@ -45,24 +45,24 @@ class Keeper:
         self._stirred.set()
 
     def send(self, data: bytes) -> None:
-        assert self._line
-        self._line.write(data)
+        assert self._connection
+        self._connection.write(data)
 
     def take_leave(self, keep_agents: bool) -> asyncio.Task[None]:
         """To end the agents, a link that is down gets one more dial."""
         self._farewell = frames.Goodbye() if keep_agents else frames.Shutdown()
         self.stir()
-        if self._line and self._line.is_welcomed:
-            self._say_farewell(self._line)
+        if self._connection and self._connection.is_welcomed:
+            self._say_farewell(self._connection)
         elif keep_agents and self._link.name != LOCAL:  # the local host must hear that this is no crash
             self._task.cancel()
         return self._task
 
-    def _say_farewell(self, line: Line) -> None:
+    def _say_farewell(self, connection: LinkConnection) -> None:
         if self._farewell is not None:
-            line.write(pack(self._farewell, self._link.window.received))
+            connection.write(pack(self._farewell, self._link.window.received))
         if isinstance(self._farewell, frames.Goodbye):
-            line.close()
+            connection.close()
 
     # One attempt after another
 
@@ -95,7 +95,7 @@ class Keeper:
             self._misses += 1
             return str(error), False
         finally:
-            self._line = None
+            self._connection = None
         self._misses = 0 if self._is_released else 1 if lasted >= STEADY_S else self._misses + 1
         if self._misses > PATIENT_MISSES:
             return "its link keeps dropping. Check the network, and host.log on that machine.", False
@@ -103,15 +103,15 @@ class Keeper:
 
     async def _converse(self, route: Route) -> float:
         """Returns for how long the link was up."""
-        self._line = line = Line(self._hear)
+        self._connection = connection = LinkConnection(self._hear)
         self._acknowledged, self._is_released = 0, False
-        await connect(route, line, self._engine.links.opened(self._link.name, self._revive))
-        self._say_farewell(line)
+        await connect(route, connection, self._engine.links.opened(self._link.name, self._revive))
+        self._say_farewell(connection)
         began, self._complaint = time.monotonic(), ""
         self._answer(None)
         if self._link.name != LOCAL:
-            line.watch(lambda: any(state.at_work for state in self._agents()))
-        if fault := await line.ended():
+            connection.watch(lambda: any(state.at_work for state in self._agents()))
+        if fault := await connection.ended():
             log.warning("The link to %r was dropped: %s", self._host, fault)
         return time.monotonic() - began
 
@@ -158,15 +158,15 @@ class Keeper:
 
     def _settle_up(self) -> None:
         """A remote host is acknowledged at once, so that both ends know when they are done with the other."""
-        line, received = self._line, self._link.window.received
-        if not line or not self._link.is_up or self._is_released:
+        connection, received = self._connection, self._link.window.received
+        if not connection or not self._link.is_up or self._is_released:
             return
         if self._pool_session and not self._is_needed():
             self._is_released = True  # the pool gets its resources back when the host leaves
-            line.write(pack(frames.Shutdown(), received))
+            connection.write(pack(frames.Shutdown(), received))
         elif received != self._acknowledged:
             self._acknowledged = received
-            line.write(pack(frames.Ack(), received))
+            connection.write(pack(frames.Ack(), received))
 
     def _after_commit(self, *actions: Callable[[], None]) -> None:
         engine = self._engine
@@ -184,9 +184,9 @@ class Keeper:
         return self._engine.links.is_needed(self._link.name)
 
     def _agents(self) -> list[SessionState]:
-        archive = self._engine.runtime.archive
+        store = self._engine.runtime.store
         states: Iterable[SessionState | None] = (
-            [archive.session(self._pool_session)] if self._pool_session else archive.live()
+            [store.session(self._pool_session)] if self._pool_session else store.live()
         )
         return [state for state in states if state and state.needs_host and state.link == self._link.name]
 

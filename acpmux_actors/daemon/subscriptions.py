@@ -5,44 +5,42 @@ from collections.abc import Callable, Iterator
 from msgspec import Raw
 from msgspec.structs import replace
 
-from acpmux_actors.actors.batch import Batch
+from acpmux_actors.actors.batch import Batch, News
 from acpmux_actors.core import names
+from acpmux_actors.core.mail import text_of
 from acpmux_actors.core.state import SessionState
-from acpmux_actors.daemon import views
-from acpmux_actors.daemon.connection import Connection, Replay
+from acpmux_actors.daemon.connection import ClientConnection, Replay
+from acpmux_actors.features import summaries
 from acpmux_actors.protocol import acp, jsonrpc, wire
 from acpmux_actors.protocol.events import Entry
-from acpmux_actors.store.archive import Archive
+from acpmux_actors.store.store import Store
 
 SUMMARY_MS = 500  # mere output changes a watched summary no more often than this
 
 
-class Feed:
+class Subscriptions:
     def __init__(
         self,
-        archive: Archive,
-        has_sent: Callable[[Connection, str, str], bool],
+        store: Store,
         set_alarm: Callable[[int], None],
     ) -> None:
-        self._archive = archive
-        self._has_sent = has_sent
+        self._store = store
         self._set_alarm = set_alarm
-        self.acp: dict[
-            str, dict[Connection, str]
-        ] = {}  # by session id; each with the id or name that it used
-        self.events: dict[str, dict[Connection, None]] = {}
-        self.subtrees: dict[Connection, set[str]] = {}
-        self.watchers: dict[Connection, str | None] = {}
+        # By session id; each with the id or name that it used.
+        self.acp: dict[str, dict[ClientConnection, str]] = {}
+        self.events: dict[str, dict[ClientConnection, None]] = {}
+        self.subtrees: dict[ClientConnection, set[str]] = {}
+        self.watchers: dict[ClientConnection, str | None] = {}
         self._shown: dict[str, wire.Summary] = {}
         self._withheld: dict[str, wire.Summary] = {}  # changed only by output, and to be shown at `_due`
         self._due = 0
 
-    def detach(self, connection: Connection, state: SessionState) -> None:
+    def detach(self, connection: ClientConnection, state: SessionState) -> None:
         self.acp.get(state.id, {}).pop(connection, None)
         self.events.get(state.id, {}).pop(connection, None)
         self.subtrees.get(connection, set()).discard(state.name)
 
-    def forget(self, connection: Connection) -> None:
+    def forget(self, connection: ClientConnection) -> None:
         for table in (self.acp, self.events):
             for session_id in [
                 session_id for session_id, each in table.items() if connection in each or not each
@@ -57,25 +55,26 @@ class Feed:
             self._withheld.clear()
 
     def replay(
-        self, connection: Connection, state: SessionState, after: int, until: int, known_as: str | None
+        self, connection: ClientConnection, state: SessionState, after: int, until: int, known_as: str | None
     ) -> None:
         """As ACP updates for the session `known_as`, or else as events."""
 
         def read(after: int, until: int) -> Iterator[bytes]:
             return (
-                self._line(state, entry, known_as)
-                for entry in self._archive.events(state.number, after, until)
+                self._line(state, entry, known_as) for entry in self._store.events(state.number, after, until)
             )
 
         connection.send(Replay((state.id, known_as), after, until, read))
 
     def _line(self, state: SessionState, entry: Entry, known_as: str | None) -> bytes:
         if known_as is None:
-            return views.event_line(self._archive, state, entry)
-        return views.acp_lines(self._archive, state, entry, known_as)
+            return jsonrpc.notification("_acpmux/event", summaries.event(self._store, state, entry))
+        return _acp_lines(self._store, state, entry, known_as)
 
-    def _send(self, connection: Connection, state: SessionState, entry: Entry, known_as: str | None) -> None:
-        if not connection.caller.may_reach(self._archive, state.name):  # it is no longer shared
+    def _send(
+        self, connection: ClientConnection, state: SessionState, entry: Entry, known_as: str | None
+    ) -> None:
+        if not connection.caller.may_reach(self._store, state.name):  # it is no longer shared
             return
         if connection.is_behind:
             self.replay(connection, state, entry.seq - 1, entry.seq, known_as)
@@ -95,14 +94,16 @@ class Feed:
             if entry.kind == "session_update":
                 self._send(connection, state, entry, known_as)
             elif entry.kind == "user_message":
-                if not self._has_sent(connection, state.id, acp.loose(entry.msg)["promptId"]):
+                if not connection.has_sent(state.id, acp.loose(entry.msg)["promptId"]):
                     self._send(connection, state, entry, known_as)
             elif entry.kind == "permission_request":
                 self.ask(connection, state, acp.loose(entry.msg)["permissionId"], known_as)
             elif entry.kind == "permission_decision" and not connection.is_agent:
                 self._withdraw(connection, state, acp.loose(entry.msg)["permissionId"])
 
-    def ask(self, connection: Connection, state: SessionState, permission_id: str, known_as: str) -> None:
+    def ask(
+        self, connection: ClientConnection, state: SessionState, permission_id: str, known_as: str
+    ) -> None:
         """The request's id says all that is needed to act on its answer."""
         if (permission := state.permissions.get(permission_id)) and not connection.is_agent:
             params = {
@@ -114,7 +115,7 @@ class Feed:
             connection.asked.add(request_id)
             connection.send(jsonrpc.request(request_id, "session/request_permission", params))
 
-    def _withdraw(self, connection: Connection, state: SessionState, permission_id: str) -> None:
+    def _withdraw(self, connection: ClientConnection, state: SessionState, permission_id: str) -> None:
         if (request_id := f"{state.id} {permission_id}") in connection.asked:
             connection.asked.remove(request_id)
             connection.send(jsonrpc.notification("$/cancel_request", {"requestId": request_id}))
@@ -125,24 +126,24 @@ class Feed:
             self.events.pop(state.id, None)
         if not self.watchers:
             return
-        removed = {state.id for state in batch.removed}
-        roots = (self._archive.session(root_id) for root_id in batch.trees if root_id not in batch.sessions)
+        for state in batch.removed:
+            self._shown.pop(state.id, None)
+            self._withheld.pop(state.id, None)
+            self._broadcast(state.name, "_acpmux/session_removed", wire.Gone(session_id=state.id))
+        roots = (self._store.session(root_id) for root_id in sorted(batch.trees - batch.sessions.keys()))
         for each in [*batch.sessions.values(), *roots]:
-            if each and each.id in removed:
-                self._shown.pop(each.id, None)
-                self._withheld.pop(each.id, None)
-                self._broadcast(each.name, "_acpmux/session_removed", wire.Gone(session_id=each.id))
-            elif each and not each.creation:
-                self._offer(views.summary(self._archive, each, now), now)
+            if each and not each.creation:
+                self._offer(summaries.summary(self._store, each, now), now)
         if self._withheld and now < self._due:
             self._set_alarm(self._due)
         elif self._withheld:
             for summary in list(self._withheld.values()):
                 self._show(summary)
-        if batch.offers:
-            for connection in self.watchers:
-                offers = views.offers(self._archive, connection.caller)
-                connection.send(jsonrpc.notification("_acpmux/offers_changed", offers))
+
+    def pass_on(self, news: News) -> None:
+        for connection in self.watchers:
+            if (params := news.read(connection.caller)) is not None:
+                connection.send(jsonrpc.notification(news.method, params))
 
     def _offer(self, new: wire.Summary, now: int) -> None:
         old = self._shown.get(new.session_id)
@@ -161,7 +162,24 @@ class Feed:
     def _broadcast(self, name: str, method: str, params: object) -> None:
         line = jsonrpc.notification(method, params)
         for connection, top in self.watchers.items():
-            if (top is None or names.is_within(name, top)) and connection.caller.may_reach(
-                self._archive, name
-            ):
+            if (top is None or names.is_within(name, top)) and connection.caller.may_reach(self._store, name):
                 connection.send(line)
+
+
+def _acp_lines(store: Store, state: SessionState, entry: Entry, known_as: str) -> bytes:
+    """An event as ACP's `session/update`, if it has such a form."""
+    updates: list[object] = []
+    if entry.kind == "session_update":
+        updates.append(Raw(entry.msg))
+    elif entry.kind == "user_message":
+        msg = acp.loose(entry.msg)
+        blocks = store.body(state.number, entry.mail_id) or [{"type": "text", "text": msg.get("text", "")}]
+        chunk = {"sessionUpdate": "user_message_chunk", "messageId": msg["promptId"]}
+        if provenance := acp.dig(msg, "_meta", "provenance"):
+            label = f"[{provenance['kind']} from {provenance.get('from', 'acpmux')}]\n"
+            blocks = [{"type": "text", "text": label + text_of(blocks)}]
+            chunk["_meta"] = {"acpmux": {"provenance": provenance}}
+        updates += [chunk | {"content": block} for block in blocks]
+    return b"".join(
+        [jsonrpc.notification("session/update", {"sessionId": known_as, "update": each}) for each in updates]
+    )

@@ -13,7 +13,7 @@ EXIT_S = 2.0
 _GUARD = ["/bin/sh", "-c", 'read _; kill -s KILL -- "-$0"']
 
 
-class Helper:
+class LinkProcess:
     """Has no terminal, so a program that wants a password fails instead of waiting."""
 
     def __init__(self, argv: list[str], stdin: int, stdout: int) -> None:

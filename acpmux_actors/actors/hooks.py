@@ -1,0 +1,32 @@
+"""The moments in a session's life at which a feature can act. Each is also a decorator, to register with."""
+
+from collections.abc import Callable
+from typing import Generic, ParamSpec
+
+from acpmux_actors.actors.runtime import Runtime
+from acpmux_actors.actors.session.context import Context
+from acpmux_actors.core.state import Creation, SessionState, TreeState
+from acpmux_actors.core.turn import TurnState
+from acpmux_actors.protocol.events import TurnResult
+
+P = ParamSpec("P")
+
+
+class Hook(Generic[P]):
+    def __init__(self) -> None:
+        self._functions: list[Callable[P, None]] = []
+
+    def __call__(self, function: Callable[P, None]) -> Callable[P, None]:
+        self._functions.append(function)
+        return function
+
+    def run(self, *args: P.args, **options: P.kwargs) -> None:
+        for function in self._functions:
+            function(*args, **options)
+
+
+admitting: Hook[[Runtime, TreeState, SessionState]] = Hook()  # a new session; it may still be refused
+published: Hook[[Context, Creation]] = Hook()
+turn_starting: Hook[[Context]] = Hook()  # what it enqueues goes in with the prompt
+turn_settled: Hook[[Context, TurnState, TurnResult]] = Hook()
+removed: Hook[[Context]] = Hook()

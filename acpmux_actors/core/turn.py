@@ -1,0 +1,80 @@
+"""A turn, from its prompt until it settles.
+
+    running ──── answered, cut ────► ended ──► (settled, once no steer is in doubt)
+       │                             │   ▲
+     extend                     extend   went_idle, cut
+       ▼                             ▼   │
+    running, extended ─ answered ─► ended, extended
+
+`cancel` is possible in each of these, and only marks the turn: it ends when the agent says so, or is cut.
+"""
+
+from msgspec import field
+
+from acpmux_actors.core.errors import IllegalMove
+from acpmux_actors.core.instalments import Instalments
+from acpmux_actors.core.retry import Failure
+from acpmux_actors.core.vocabulary import Outcome, Record
+
+
+class Ending(Record, kw_only=True):
+    """How a turn ended at the agent. It settles once no steer is in doubt."""
+
+    outcome: Outcome
+    stop_reason: str | None = None
+    failure: Failure | None = None
+    tokens: int | None = None
+    is_cut: bool = False  # the agent never answered the prompt
+    steer_unsent: bool = False  # the steer in flight is known not to have reached the agent
+
+
+class TurnState(Record, kw_only=True):
+    id: str
+    started_at: int
+    active_at: int
+    request: int = 0
+    ending: Ending | None = None
+    has_output: bool = False
+    has_hidden_error: bool = False
+    cancelled: bool = False
+    mutes_messages: bool = False
+    extended: bool = False  # a steer began more work, for which no prompt is open
+    had_edit_refused: bool = False
+    mailed_parent_at: int = 0  # the seq at which it last woke its parent with a message
+    context_tokens: int = 0  # of its latest model call
+    tokens_read: int = 0  # of them all
+    instalments: Instalments = field(default_factory=Instalments, name="waves")
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self.ending and not self.extended and not self.instalments.request)
+
+    def answered(self, ending: Ending) -> None:
+        if self.ending:
+            raise IllegalMove(f"{self.id} has already ended")
+        self.ending = ending
+
+    def cut(self, ending: Ending) -> None:
+        """The agent will say no more. An answer that it has given stands, unless the work went on."""
+        if self.ending and not self.extended:
+            self.ending.steer_unsent = ending.steer_unsent
+        else:
+            ending.is_cut, self.ending = not self.ending, ending
+
+    def extend(self, now: int) -> None:
+        self.extended, self.active_at = True, now
+        self.instalments.tool_finished()  # the model gets that steer at once
+
+    def went_idle(self) -> None:
+        self.extended = False
+
+    def cancel(self) -> bool:
+        """Returns whether the agent is at work, and so must be told."""
+        self.cancelled = True
+        if self.ending and self.extended:
+            self.ending.outcome, self.ending.stop_reason = "interrupted", "cancelled"
+        return self.extended or not self.ending
+
+    def note_context(self, tokens: int) -> None:
+        self.tokens_read += tokens if tokens != self.context_tokens else 0
+        self.context_tokens = tokens

@@ -1,0 +1,125 @@
+"""ACP's methods that open a session, and attach the connection to it."""
+
+import posixpath
+
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.operations import operation
+from acpmux_actors.actors.session.creation import draft, notes
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.state import SessionState, TreeState
+from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.daemon.calls import ClientCall
+from acpmux_actors.features import spawning, summaries
+from acpmux_actors.presets import REAL, program_for
+from acpmux_actors.protocol import tools, wire
+from acpmux_actors.store.store import OPTIONS
+
+
+@operation("session/new", who="known")
+def new(call: ClientCall, params: wire.NewSession) -> Json:
+    options = params.meta.acpmux if params.meta else wire.SessionOptions()
+    parent = call.find(options.parent) if options.parent else call.store.session(call.caller.id or "")
+    order = spawning.order(call, options, params.cwd)
+    call.begin_work()
+    if not parent:
+        call.require_person("create a root")
+        root = _draft_root(call, order, options)
+        tree = TreeState(
+            root_id=order.id,
+            capacity=options.capacity or call.runtime.settings.default_capacity,
+            worktrees=options.worktrees,
+            shared=options.shared,
+            max_turns=options.max_turns,
+            max_tokens=options.max_tokens,
+        )
+        _keep_servers(call, order.id, params.mcp_servers)
+        spawning.found(call, root, tree, options.env, order.worktree)
+    else:
+        sets_tree = any(getattr(options, name) for name in wire.TREE_OPTIONS)
+        if sets_tree or options.coordinator or params.mcp_servers or call.caller.id not in (None, parent.id):
+            call.require_person("choose a session's parent, limits, policy or MCP servers")
+        if sets_tree:
+            advice = "Capacity, policy, budgets, worktrees and sharing belong to the root. Set them there."
+            raise Refusal("params.invalid", advice)
+        _keep_servers(call, order.id, params.mcp_servers)
+        call.lend_environment(parent.name)
+        call.tell(parent.id, order)
+        call.on_hangup = m.TREE + parent.root_id, m.Abandon(order.id)
+        call.on_refusal = lambda _: call.runtime.secrets.forget(order.id)
+    return call.later(lambda born: _opened(call, born.id) | {"sessionId": born.id})
+
+
+def _draft_root(call: ClientCall, order: m.Create, options: wire.SessionOptions) -> SessionState:
+    runtime = call.runtime
+    if not order.cwd or not posixpath.isabs(order.cwd):
+        raise Refusal(
+            "params.invalid", "`cwd` must be an absolute path to the directory that the agent works in."
+        )
+    harness = order.harness or runtime.settings.default_harness or _first_installed(call, options.env)
+    policy = options.policy or runtime.settings.permission_policy
+    root = draft(runtime, order, harness=harness, cwd=posixpath.normpath(order.cwd), policy=policy)
+    root.umask = call.umask if options.umask is None else options.umask
+    return root
+
+
+def _first_installed(call: ClientCall, env: dict[str, str] | None) -> str:
+    for harness in REAL:
+        program = program_for(harness, call.runtime.settings)[0]
+        if call.ports.is_installed(program, env or call.env or call.runtime.secrets.daemon_env):
+            return harness
+    ways = "".join(f"  {harness}: {preset.install}\n" for harness, preset in REAL.items())
+    raise Refusal("harness.none", f"No agent is installed.\n{ways}Or see it work without one: `acpmux demo`.")
+
+
+@operation("session/fork")
+def fork(call: ClientCall, params: wire.OpenSession) -> Json:
+    source = call.find(params.session_id)
+    options = params.meta.acpmux if params.meta else wire.SessionOptions()
+    if options != wire.SessionOptions(name=options.name, env=options.env, umask=options.umask):
+        advice = "A fork takes only `name`, `env` and `umask`. Change the rest once it exists."
+        raise Refusal("params.invalid", advice)
+    root, tree = spawning.draft_like(call, source, options.name)
+    assert root.creation
+    root.creation.fork_of, root.umask = source.id, source.umask if options.umask is None else options.umask
+    _keep_servers(call, root.id, params.mcp_servers)
+    spawning.found(call, root, tree, options.env or call.runtime.secrets.tree_env.get(source.root_id))
+    return call.later(lambda born: _opened(call, born.id) | {"sessionId": born.id})
+
+
+@operation("session/resume", who="anyone")
+def resume(call: ClientCall, params: wire.OpenSession) -> Json:
+    state = call.find(params.session_id)
+    if not call.caller.is_agent and _keep_servers(call, state.id, params.mcp_servers):
+        call.ask(state.id, m.Park(or_later=True))  # its next process gets them
+    return _opened(call, params.session_id)
+
+
+@operation("session/load", who="anyone")
+def load(call: ClientCall, params: wire.OpenSession) -> Json:
+    state, replay = call.find(params.session_id), call.subscriptions.replay
+    call.before_responding(lambda: replay(call.connection, state, 0, state.last_seq, params.session_id))
+    return resume(call, params)
+
+
+def _keep_servers(call: ClientCall, session_id: str, servers: list[Json]) -> bool:
+    """Returns whether they are new. One named like ours would take its place, so it is left out."""
+    for each in servers:
+        if not (isinstance(each.get("name"), str) and isinstance(each.get("command", each.get("url")), str)):
+            advice = "Each item of `mcpServers` needs a `name`, and a `command` or a `url`."
+            raise Refusal("params.invalid", advice)
+    servers = [server for server in servers if server.get("name") != tools.SERVER]
+    return call.runtime.secrets.keep_servers(session_id, servers, call.runtime.batch.undo)
+
+
+def _opened(call: ClientCall, known_as: str) -> Json:
+    def attach() -> None:
+        call.subscriptions.acp.setdefault(state.id, {})[call.connection] = known_as
+        for permission_id in state.permissions:
+            call.subscriptions.ask(call.connection, state, permission_id, known_as)
+
+    state = call.find(known_as)
+    call.before_responding(attach)
+    options = call.store[OPTIONS].get(state.number) or {}
+    summary = summaries.summary(call.store, state, call.runtime.now)
+    summary.notes = notes(state, call.runtime.settings)
+    return {name: each for name, each in options.items() if name != "models"} | {"_meta": {"acpmux": summary}}

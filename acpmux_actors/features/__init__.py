@@ -1,0 +1,28 @@
+"""What can be asked of the daemon. Each module has one feature's records, actors and operations.
+
+Importing one declares them, so a new feature is added to this list and nowhere else.
+"""
+
+from acpmux_actors.features import (
+    announcements,
+    budgets,
+    control,
+    mail,
+    offers,
+    reading,
+    settings,
+    spawning,
+    waiting,
+)
+
+__all__ = [
+    "announcements",
+    "budgets",
+    "control",
+    "mail",
+    "offers",
+    "reading",
+    "settings",
+    "spawning",
+    "waiting",
+]

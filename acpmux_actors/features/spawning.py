@@ -1,0 +1,93 @@
+"""Creating sessions: children, and roots with their trees."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.operations import Call, operation
+from acpmux_actors.actors.session.creation import draft
+from acpmux_actors.actors.tree_capacity import TreeCapacity
+from acpmux_actors.core.mail import Mail, Provenance
+from acpmux_actors.core.state import SessionState, TreeState
+from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.protocol.tools import Arguments
+from acpmux_actors.protocol.wire import SessionOptions
+
+
+class Agent(Arguments):
+    """Start a child agent on a task. It runs beside you and sees only `message`, not your conversation.
+    Each time it ends a turn you get its final message as a report. Fails at once if the tree has no
+    free slot."""
+
+    name: Annotated[str, Meta(description="Short: letters, digits, _ - and . Its full name is yours/name.")]
+    message: Annotated[str, Meta(description="The whole task.")]
+    harness: Annotated[str | None, Meta(description="claude, codex, opencode, gemini... Default: yours.")] = (
+        None
+    )
+    model: Annotated[str | None, Meta(description="Default: yours.")] = None
+    cwd: Annotated[str | None, Meta(description="Inside the root's directory. Default: yours.")] = None
+    worktree: Annotated[bool | None, Meta(description="Whether it gets its own git worktree.")] = None
+    with_changes: Annotated[bool | None, Meta(description="Whether that has your uncommitted edits.")] = None
+    host: Annotated[str | None, Meta(description="A configured machine. Default: yours.")] = None
+
+
+@operation(tool="Agent", who="known")
+def spawn(call: Call, params: Agent) -> Json:
+    assert call.caller.id
+    provenance = Provenance("subsession_message", call.caller.name)
+    first_mail = Mail.of_text(call.runtime.new_id("m"), params.message, provenance)
+    call.tell(call.caller.id, order(call, params, params.cwd, first_mail))
+    return call.later()
+
+
+def order(call: Call, wanted: Agent | SessionOptions, cwd: str | None, mail: Mail | None = None) -> m.Create:
+    return m.Create(
+        id=call.runtime.new_id("s"),
+        asker=call.asker,
+        by_agent=call.caller.is_agent,
+        name=wanted.name,
+        harness=wanted.harness,
+        model=wanted.model,
+        cwd=cwd,
+        host=wanted.host,
+        worktree=wanted.worktree,
+        with_changes=wanted.with_changes,
+        coordinator=getattr(wanted, "coordinator", False),
+        first_mail=mail,
+    )
+
+
+def draft_like(
+    call: Call, source: SessionState, name: str | None, first_mail: Mail | None = None
+) -> tuple[SessionState, TreeState]:
+    """A new tree with the harness, directory, policy, capacity and budget of `source`."""
+    call.begin_work()
+    like = call.store.tree(source.root_id)
+    wanted = SessionOptions(name=name, host=source.host, with_changes=source.with_changes)
+    root = draft(
+        call.runtime,
+        order(call, wanted, None, first_mail),
+        harness=source.harness,
+        cwd=source.cwd,
+        cwd_host=source.host,
+        policy=source.policy,
+    )
+    root.choices, root.within, root.umask = source.choices, source.within, source.umask
+    root.recognised, root.tokens = source.recognised, None if source.tokens is None else 0
+    tree = TreeState(root_id=root.id, capacity=like.capacity, worktrees=like.worktrees)
+    tree.max_turns, tree.max_tokens = like.max_turns, like.max_tokens
+    return root, tree
+
+
+def found(
+    call: Call, root: SessionState, tree: TreeState, env: dict[str, str] | None, worktree: bool | None = None
+) -> None:
+    """Starts a new tree. The asker hears when its root is ready."""
+    runtime, env = call.runtime, call.env if env is None else env
+    tree.uses_daemon_env = env is None
+    runtime.secrets.keep_env(root.id, runtime.secrets.daemon_env if env is None else env, runtime.batch.undo)
+    TreeCapacity.start(runtime, tree, root.name)
+    call.tell(m.TREE + root.id, m.Admit(root, worktree, call.asker))
+    call.on_hangup = m.TREE + root.id, m.Abandon(root.id)
+    call.on_refusal = lambda refusal: runtime.secrets.forget(root.id)

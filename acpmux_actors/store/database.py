@@ -1,0 +1,183 @@
+"""SQLite, as a batch sees it: reads include the batch's writes, which are committed together or not at all.
+
+A write waits in memory, so that a record that changes often in one batch is packed once. It goes into the
+open transaction when its table is next read. A read returns a copy, so changing that changes nothing.
+"""
+
+import sqlite3
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Generic, TypeVar
+
+import msgpack
+import msgspec
+
+from acpmux_actors.store import schema
+
+K = TypeVar("K")
+R = TypeVar("R")
+
+TABLES: "list[Table[Any]]" = []
+_DISK_ERRORS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
+
+packer = msgpack.Packer()
+
+
+def pack(record: Any) -> bytes:
+    return packer.pack(msgspec.to_builtins(record, builtin_types=(bytes,)))
+
+
+def unpack(data: bytes, shape: type[R]) -> R:
+    return msgspec.convert(msgpack.unpackb(data), shape, builtin_types=(bytes,))
+
+
+def is_disk_fault(error: BaseException) -> bool:
+    """Whether the same batch may succeed later."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _DISK_ERRORS
+
+
+class Table(Generic[R]):
+    """One kind of record, by the columns of its key. Declaring it is enough: the store makes what is missing.
+
+    A `cached` table is small, has frozen records, and is scanned far more often than it changes.
+    """
+
+    def __init__(
+        self, name: str, record: type[R], *key: str, as_json: bool = False, cached: bool = False
+    ) -> None:
+        self.name, self.record, self.key, self.cached = name, record, key, cached
+        self.column = "json" if as_json else "record"
+        self.encode: Callable[[Any], bytes] = msgspec.json.encode if as_json else pack
+        self.decode: Callable[[bytes], R] = (
+            msgspec.json.Decoder(record).decode if as_json else lambda data: unpack(data, record)
+        )
+        TABLES.append(self)
+
+
+class Unwritten(dict[K, R]):
+    """The latest value for each key, until `write` has put it into the transaction."""
+
+    def __init__(self, database: "Database", write: Callable[[K, R], object]) -> None:
+        self._database, self._write = database, write
+        database.unwritten.append(self)
+
+    def flush(self) -> None:
+        if self:
+            self._database.begin()
+            for key, value in self.items():
+                self._write(key, value)
+            self.clear()
+
+
+class Rows(Generic[R]):
+    """A table in one database. A key of several columns is a tuple."""
+
+    def __init__(self, database: "Database", table: Table[R]) -> None:
+        self._database, self._table = database, table
+        self._unwritten: Unwritten[Any, R | None] = Unwritten(database, self._write)
+        self._select = f"SELECT {table.column} FROM {table.name}"
+        self._where = " AND ".join(f"{column} = ?" for column in table.key)
+        self._upsert = f"INSERT OR REPLACE INTO {table.name} VALUES ({'?, ' * len(table.key)}?)"
+        self.cache: list[R] | None = None
+
+    def put(self, key: object, record: R | None) -> None:
+        self._unwritten[key], self.cache = record, None
+
+    def delete(self, key: object) -> None:
+        self.put(key, None)
+
+    def get(self, key: object) -> R | None:
+        return next(iter(self._read(f"WHERE {self._where}", _columns(key))), None)
+
+    def scan(self, first: object = None, last: object = None) -> list[R]:
+        """In the order of the keys: all, or those whose first column is `first`, or from that to `last`."""
+        order = f"ORDER BY {', '.join(self._table.key)}"
+        if first is not None:
+            return self._read(f"WHERE {self._table.key[0]} BETWEEN ? AND ? {order}", (first, last or first))
+        records = self._read(order, ()) if self.cache is None else self.cache
+        self.cache = records if self._table.cached else None
+        return records
+
+    def clear(self, first: object, last: object = None) -> None:
+        """Deletes what `scan` would give."""
+        self.flush()
+        self._database.begin()
+        sql = f"DELETE FROM {self._table.name} WHERE {self._table.key[0]} BETWEEN ? AND ?"
+        self._database.db.execute(sql, (first, last or first))
+        self.cache = None
+
+    def flush(self) -> None:
+        self._unwritten.flush()
+
+    def _read(self, clause: str, values: tuple[object, ...]) -> list[R]:
+        rows = self._database.query(self._unwritten, f"{self._select} {clause}", *values)
+        return [self._table.decode(data) for (data,) in rows]
+
+    def _write(self, key: object, record: R | None) -> None:
+        if record is None:
+            self._database.db.execute(f"DELETE FROM {self._table.name} WHERE {self._where}", _columns(key))
+        else:
+            self._database.db.execute(self._upsert, (*_columns(key), self._table.encode(record)))
+
+
+def _columns(key: object) -> tuple[object, ...]:
+    return key if isinstance(key, tuple) else (key,)
+
+
+class Database:
+    def __init__(self, path: str | sqlite3.Connection) -> None:
+        self.db = db = sqlite3.connect(path, isolation_level=None) if isinstance(path, str) else path
+        db.execute("PRAGMA locking_mode = EXCLUSIVE")  # one daemon owns a home, so skip per-commit locks
+        db.execute("PRAGMA fullfsync = ON")
+        schema.migrate(db)
+        db.execute(f"PRAGMA wal_autocheckpoint = {schema.LOG_PAGES}")
+        db.execute(f"PRAGMA journal_size_limit = {schema.LOG_BYTES}")
+        for table in TABLES:
+            key = ", ".join(table.key)
+            columns = f"{key}, {table.column} BLOB NOT NULL, PRIMARY KEY ({key})"
+            db.execute(f"CREATE TABLE IF NOT EXISTS {table.name} ({columns}) WITHOUT ROWID")
+        self.unwritten: list[Unwritten[Any, Any]] = []
+        self._rows: dict[Table[Any], Rows[Any]] = {table: Rows(self, table) for table in TABLES}
+        self._is_open = False
+        self._syncs: bool | None = None
+
+    def __getitem__(self, table: Table[R]) -> Rows[R]:
+        return self._rows[table]
+
+    def query(self, writes: Unwritten[Any, Any], sql: str, *values: object) -> list[Any]:
+        """`writes` are those to the table that it reads."""
+        writes.flush()
+        return self.db.execute(sql, values).fetchall()
+
+    def begin(self, durable: bool = True) -> None:
+        """SQLite must know beforehand whether to fsync, so a batch that reads its own writes does."""
+        if not self._is_open:
+            if durable != self._syncs:
+                self.db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+                self._syncs = durable
+            self.db.execute("BEGIN")
+            self._is_open = True
+
+    def commit(self, durable: bool = True) -> bool:
+        """Returns whether there was anything to commit. After an error, call `roll_back`."""
+        if not self._is_open and not any(self.unwritten):
+            return False
+        self.begin(durable)
+        for writes in filter(None, self.unwritten):
+            writes.flush()
+        self.db.execute("COMMIT")
+        self._is_open = False
+        return True
+
+    def roll_back(self) -> None:
+        for writes in self.unwritten:
+            writes.clear()
+        for rows in self._rows.values():
+            rows.cache = None
+        if self._is_open:
+            self._is_open = False
+            with suppress(sqlite3.OperationalError):  # some errors have rolled it back already
+                self.db.execute("ROLLBACK")
+
+    def close(self) -> None:
+        self.db.close()

@@ -1,0 +1,148 @@
+"""How requests fall into batches makes no difference to their results."""
+
+import json
+import sqlite3
+from random import Random
+
+import pytest
+
+from acpmux_actors.daemon import step
+from acpmux_actors.harness import Swarm
+from acpmux_actors.store.database import Database
+from tests.rules.support import refused, tree
+
+pytestmark = pytest.mark.virtual
+
+NAMES = ["lead", "lead/a", "lead/b", "other"]
+
+
+def random_request(random):
+    def new(**options):
+        return "session/new", {
+            "cwd": "/project",
+            "_meta": {"acpmux": {"name": random.choice("abx"), **options}},
+        }
+
+    at = {"sessionId": random.choice(NAMES)}
+    text = [{"type": "text", "text": "hang"}]
+    prompt_id = f"p{random.randrange(4)}"
+    return random.choice(
+        [
+            new(),
+            new(parent=at["sessionId"]),
+            ("session/fork", at),
+            ("session/prompt", at | {"prompt": text}),
+            ("session/prompt", at | {"prompt": text, "_meta": {"acpmux": {"promptId": prompt_id}}}),
+            ("session/cancel", at),
+            ("session/close", at),
+            ("_acpmux/queue_remove", at | {"promptId": prompt_id}),
+            ("_acpmux/cancel", at | {"tree": True}),
+            ("_acpmux/resume", at),
+            ("_acpmux/remove", at | {"tree": True}),
+            ("_acpmux/set_capacity", at | {"capacity": random.randint(1, 3)}),
+            ("_acpmux/set_budget", at | {"turns": random.randint(1, 3)}),
+            ("_acpmux/set_policy", at | {"policy": random.choice(["ask", "approve-all"])}),
+            ("_acpmux/set_turn_cap", at | {"turnCapMs": random.randint(1, 9)}),
+            ("_acpmux/forum/announce", {"key": "k", "text": prompt_id, "urgent": random.random() < 0.5}),
+            ("_acpmux/forum/rules", {}),
+            ("_acpmux/wait", at | {"tree": True}),
+            ("_acpmux/events", at),
+            ("_acpmux/info", at),
+            ("_acpmux/sessions", {}),
+        ]
+    )
+
+
+class Client:
+    """Hands its lines straight to the engine, so that no agent can act between two of them."""
+
+    def __init__(self):
+        self.lines = []
+
+    def write(self, data):
+        self.lines += map(json.loads, data.splitlines())
+
+
+def outcome(seed, batch_inputs, query):
+    random, client = Random(seed), Client()
+    requests = [random_request(random) for _ in range(12)]
+    lines = [
+        json.dumps({"jsonrpc": "2.0", "id": number, "method": method, "params": params})
+        for number, (method, params) in enumerate(requests, 1)
+    ]
+    with Swarm(0) as swarm, pytest.MonkeyPatch.context() as patch:
+        tree(swarm, {"a": None, "b": "hang"}, capacity=1)
+        swarm.new("other")
+        swarm.kill_agent("other")  # so that its removal needs no host
+        swarm.advance(1)
+        engine = swarm.world.daemon.engine
+        engine.runtime.chooser = None
+        patch.setattr(step, "BATCH_INPUTS", batch_inputs)
+        patch.setattr(Database, "query", query)
+        engine.receive(engine.connect(client, [1]), "\n".join([*lines, ""]).encode())
+        engine.step()
+        store = engine.runtime.store
+        sessions = sorted([*store.published(), *store.live()], key=lambda each: each.number)
+        responses = {line["id"]: line for line in client.lines if "method" not in line}
+        return responses, sessions, [store.tree(each.root_id) for each in sessions]
+
+
+def differs(seed, query=Database.query):
+    return outcome(seed, 512, query) != outcome(seed, 1, query)
+
+
+def test_any_requests_give_the_same_result_in_one_batch_as_one_at_a_time():
+    assert [seed for seed in range(60) if differs(seed)] == []
+
+
+def test_that_is_untrue_if_reads_do_not_see_the_batch():
+    def committed_only(database, writes, sql, *values):
+        return database.db.execute(sql, values).fetchall()
+
+    assert any(differs(seed, committed_only) for seed in range(60))
+
+
+def in_one_write(swarm, *requests):
+    connection = swarm.raw()
+    lines = [
+        {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
+        for number, (method, params) in enumerate(requests, 1)
+    ]
+    connection.send("".join(json.dumps(line) + "\n" for line in lines).encode())
+    swarm.advance(1)
+
+
+def test_a_close_cancels_the_prompt_before_it_in_the_same_write(swarm):
+    swarm.new("solo")
+    prompt = {"sessionId": "solo", "prompt": [{"type": "text", "text": "hang"}]}
+    in_one_write(swarm, ("session/prompt", prompt), ("session/close", {"sessionId": "solo"}))
+    assert swarm["solo"].outcomes == ["interrupted"]
+
+
+def test_a_fork_gets_the_capacity_that_was_set_in_the_same_write(swarm):
+    swarm.new("solo")
+    fork = {"sessionId": "solo", "_meta": {"acpmux": {"name": "twin"}}}
+    in_one_write(
+        swarm, ("_acpmux/set_capacity", {"sessionId": "solo", "capacity": 2}), ("session/fork", fork)
+    )
+    assert swarm.set_capacity("twin").capacity == 2
+
+
+def test_a_resume_that_is_tried_again_after_a_failed_commit_gets_its_servers(swarm):
+    swarm.new("solo", "echo hi")
+    swarm.fail_commits(1)
+    resume = {"sessionId": "solo", "mcpServers": [{"name": "theirs", "command": "server"}]}
+    in_one_write(swarm, ("session/resume", resume), ("_acpmux/status", {}))
+    swarm.ask("solo", "echo again")
+    assert swarm["solo"].journal("opened")[-1].servers == ["acpmux", "theirs"]
+
+
+def test_an_sql_error_is_logged_as_a_bug_and_not_blamed_on_the_disk(swarm, caplog):
+    swarm.new("solo")
+    swarm.world.disk.execute("ALTER TABLE bodies RENAME TO elsewhere")
+    with refused("internal"):
+        swarm.send("solo", "hello")
+    swarm.world.disk.execute("ALTER TABLE elsewhere RENAME TO bodies")
+    (failure,) = [each for each in swarm.journal if each["event"] == "daemon_failed"]
+    assert f"{sqlite3.OperationalError.__name__}: no such table" in failure["text"]
+    swarm.world.journal.remove(failure)
