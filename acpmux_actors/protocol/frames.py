@@ -55,7 +55,9 @@ class Spawn(NamedTuple):
     merged: Json | None = None  # a variable -> JSON to merge into the JSON that it holds
     umask: int | None = None
     project_files: list[str] | None = None  # a project that has any of these must be one of `trusted`
-    trusted: list[str] | None = None
+    trusted: list[str] | None = None  # None if it needs no trust
+    start: str | None = None  # the commit that a new branch starts at, in place of cwd's HEAD and edits
+    needs_identity: bool = False  # make no worktree where git could not commit
 
 
 class Write(NamedTuple):
@@ -87,6 +89,19 @@ class Locate(NamedTuple):
     tree: str
     tree_dirs: list[str]
     settings: list[str]  # the names of the files and folders that hold agents' settings
+    is_edit: bool = False
+
+
+class RunJob(NamedTuple):
+    """JobDone answers it once, however often it is sent to one run of a host. Stop ends it with no answer."""
+
+    stream: str
+    job: Json  # one of `jobs.py`
+    tree: str  # "" if it needs no tree's environment
+    tree_env: dict[str, str] | None = None
+    umask: int | None = None
+    delay_ms: int = 0
+    after: list[str] | None = None  # agents' streams: first their commands are ended, or their exit awaited
 
 
 class ForgetTree(NamedTuple):
@@ -120,6 +135,7 @@ class Started(NamedTuple):
     cwd: str
     relay: list[str]  # the argv of this agent's MCP server
     left_out: list[str] | None = None  # the untracked files that its new worktree did not get
+    commit: str = ""  # at which its new worktree starts
 
 
 class Lines(NamedTuple):
@@ -145,6 +161,12 @@ class Exited(NamedTuple):
 class Located(NamedTuple):
     stream: str
     places: list[Place]  # one for each path
+
+
+class JobDone(NamedTuple):
+    stream: str
+    result: Json | None
+    error: str = ""
 
 
 class WorktreeRemoved(NamedTuple):
@@ -175,6 +197,6 @@ class Ack(NamedTuple):
     """Carries only the acknowledgement that every packet has."""
 
 
-ToHost = Spawn | Write | Stop | RemoveWorktree | Locate | ForgetTree | Skip
-FromHost = Started | Lines | Exited | Busy | Opened | Closed | Located | WorktreeRemoved
+ToHost = Spawn | Write | Stop | RemoveWorktree | Locate | RunJob | ForgetTree | Skip
+FromHost = Started | Lines | Exited | Busy | Opened | Closed | Located | JobDone | WorktreeRemoved
 Frame = Hello | Welcome | Goodbye | Shutdown | Ack | ToHost | FromHost

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from acpmux_actors.core import digest, report, turn_cap
 from acpmux_actors.core.mail import Mail, Provenance, text_block
-from acpmux_actors.core.state import Ending
+from acpmux_actors.core.turn import Ending
 from acpmux_actors.harness.agent.mail import read_mail
 
 FORGERY = (

@@ -36,7 +36,8 @@ def ask(ctx: Context, request: jsonrpc.Message) -> None:
         return located(ctx, permission_id, [])
     tree_dirs = [ctx.runtime.settings.move_dir(path, None, state.host) for path in state.within]
     stream = f"{ctx.process.stream}/{permission_id}"
-    return ctx.send(frames.Locate(stream, access.paths, state.cwd, state.root_id, tree_dirs, SETTINGS_FILES))
+    where = state.cwd, state.root_id, tree_dirs, SETTINGS_FILES
+    return ctx.send(frames.Locate(stream, access.paths, *where, is_edit=access.kind == "edit"))
 
 
 def located(ctx: Context, permission_id: str, places: list[Place]) -> None:

@@ -1,0 +1,54 @@
+"""What a run of the person's check showed, and whether that is worse than another run."""
+
+from typing import Literal
+
+from acpmux_actors.core.vocabulary import Record
+
+CANNOT_RUN = (126, 127)  # a shell's exit codes for a command that it cannot start
+
+Judgement = Literal["passes", "no_worse", "unjudged", "worse"]
+
+
+class Tests(Record):
+    """A JUnit report. A test is its class and name, joined by "::". Skipped ones are in neither list."""
+
+    passed: list[str] = []
+    failed: list[str] = []
+
+    @property
+    def is_usable(self) -> bool:
+        return bool(self.passed and self.failed)
+
+
+def judge(
+    tip_passes: bool, tip: Tests | None, passes: bool, run: Tests | None, flaky: list[str]
+) -> Judgement:
+    """Of a run on the tip plus some changes."""
+    if passes:
+        return "passes"
+    if tip_passes:
+        return "worse"
+    if not tip or not tip.is_usable:
+        return "unjudged"
+    return "worse" if not run or set(tip.passed) - set(run.passed) - set(flaky) else "no_worse"
+
+
+def broken(tip: Tests | None, run: Tests | None) -> list[str]:
+    """The tests that fail and did not on the tip, then those that passed there and are gone."""
+    before, after = tip or Tests(), run or Tests()
+    failed_before = set(before.failed)
+    newly_failed = [test for test in after.failed if test not in failed_before]
+    return newly_failed + (lost(before.passed, after) if run else [])
+
+
+def lost(earlier: list[str], now: Tests | None) -> list[str]:
+    """Those that have vanished or become skipped.
+
+    A file that cannot be imported is reported as one failing test, named after it. Its tests replace that.
+    """
+    present = {*now.passed, *now.failed} if now else set()
+    classes = {test.partition("::")[0] for test in present}
+    modules = {
+        name[:end] for name in classes for end in range(len(name) + 1) if name[end : end + 1] in ("", ".")
+    }
+    return [test for test in earlier if test not in present and test.removeprefix("::") not in modules]

@@ -1,0 +1,198 @@
+"""The jobs that a host runs for the daemon, and their results. Each is safe to run twice, or to cut short.
+
+A `worktree` is one of acpmux's, by its branch. A `checkout` is a directory in the person's own. Commits are
+full hashes. Lists of files are relative to the repository's top, and are cut at MOST_FILES.
+"""
+
+from typing import Generic, Literal, TypeVar
+
+from msgspec import Struct
+
+from acpmux_actors.core.checks import Tests
+from acpmux_actors.core.work import Changes, Side
+
+R = TypeVar("R")
+
+MOST_FILES = 200
+OUTPUT_CHARS = 6_000
+
+
+class Job(Struct, Generic[R], tag=True, frozen=True):
+    """`R` is its result. A job that cannot be done gives an error instead, with the cause and the remedy."""
+
+
+class Result(Struct, frozen=True):
+    pass
+
+
+# A session's worktree
+
+
+class Inspected(Result, frozen=True):
+    changes: Changes
+    unlanded: list[str]  # the files that differ, committed or not, from where it and `base` parted
+    unresolved: "list[Conflict]" = []  # if any, nothing was committed
+
+
+class Inspect(Job[Inspected], frozen=True):
+    """With a `message`, it first commits what is uncommitted, and so concludes a merge that is under way."""
+
+    directory: str  # in a worktree; or in a checkout, with no `message`
+    base: str  # "" is HEAD
+    message: str | None = None
+    keep: dict[str, Side] = {}  # for each conflict that has no markers
+
+
+class Conflict(Result, frozen=True):
+    path: str
+    has_markers: bool
+    # Without markers: the full paths of copies of the two versions. "" for a side that deleted the file.
+    mine: str = ""
+    theirs: str = ""
+
+
+class Updated(Result, frozen=True):
+    has_tip: bool
+    conflicts: list[Conflict] = []
+
+
+class Update(Job[Updated], frozen=True):
+    """Moves a worktree that has nothing unlanded to `tip`. With `merge`, merges `tip` into any other too."""
+
+    worktree: str
+    tip: str
+    merge: bool = False
+
+
+class Kept(Result, frozen=True):
+    branch: str
+    path: str  # "" if only the branch is left
+    reason: str
+
+
+class Cleaned(Result, frozen=True):
+    removed: list[str]
+    kept: list[Kept]
+
+
+class Retire(Job[Cleaned], frozen=True):
+    """Removes a worktree and its branch unless they hold work, as RemoveWorktree does."""
+
+    worktree: str
+
+
+class Clean(Job[Cleaned], frozen=True):
+    """Removes what has all its content in a branch of the person's, by a squash or cherry-pick too.
+
+    With `force`, unmerged commits and files keep nothing.
+    """
+
+    worktrees: dict[str, str]  # each with a checkout of its repository, since only its branch may be left
+    results: dict[str, str]  # result branches, likewise
+    scratch: list[str]  # the checks' worktrees, which hold no work
+    spare: list[str] | None  # if set, every worktree of this home but these is included
+    force: bool = False
+
+
+# The result branch
+
+
+class Opened(Result, frozen=True):
+    branch: str  # a name that is free; it does not exist yet
+    commit: str
+    target: str  # the branch that the checkout is on; "" if it is on none
+
+
+class Open(Job[Opened], frozen=True):
+    """Finds where a result branch starts, and that git has an identity to commit with."""
+
+    checkout: str
+    name: str  # `acpmux/NAME`, with a suffix if that is taken
+    commit: str  # "" is the checkout's HEAD
+    with_changes: bool = False
+
+
+class Merged(Result, frozen=True):
+    outcome: Literal["merged", "contained", "conflict"]
+    commit: str = ""  # the merge commit
+    files: list[str] = []  # those that it changes, or that conflict
+
+
+class Built(Result, frozen=True):
+    branch_at: str  # "" if it is gone. If that is not `tip`, nothing was merged.
+    commit: str = ""
+    content: str = ""  # the hash of its tree
+    merges: list[Merged] = []
+
+
+class Build(Job[Built], frozen=True):
+    """Makes one merge commit for each change in turn, skipping those that conflict. It moves no branch."""
+
+    checkout: str
+    branch: str
+    tip: str
+    changes: list[tuple[str, str]]  # a commit, and the message for its merge
+
+
+class Checked(Result, frozen=True):
+    code: int | None  # None if it ran out of time
+    output: str  # its end
+    log: str  # the path of all of it
+    tests: Tests | None = None
+    named: list[str] = []  # those of `files` that the output names
+    content: str = ""
+    note: str = ""  # for people: why a report that it wrote could not be read
+
+
+class Check(Job[Checked], frozen=True):
+    """Runs the check on exactly this commit, in a worktree that is kept from one run to the next."""
+
+    checkout: str
+    scratch: str
+    commit: str
+    command: str
+    setup: list[str] | None
+    timeout_ms: int
+    number: int  # of the run, which names its log
+    files: list[str] = []  # not cut
+
+
+class Moved(Result, frozen=True):
+    branch_at: str
+    checked_out_in: str = ""  # if so, it was not moved
+
+
+class Move(Job[Moved], frozen=True):
+    """Compare-and-swap, flushed to disk with its objects. A branch that is gone is made at `new`."""
+
+    checkout: str
+    branch: str
+    old: str
+    new: str
+
+
+class MergedInto(Result, frozen=True):
+    outcome: Literal["merged", "contained", "diverged", "conflict", "in_the_way"]
+    target: str
+    target_at: str
+    files: list[str] = []  # those that conflict, or the person's that it would overwrite
+    rejoined: str = ""  # after a squash: a commit with the content of `commit`, and both as its parents
+
+
+class MergeInto(Job[MergedInto], frozen=True):
+    """Brings a commit into a branch of the person's, and into its checkout if it has one.
+
+    It changes nothing unless the outcome is "merged". It overwrites no uncommitted or ignored file, but for
+    edits that are still just as `start` has them.
+    """
+
+    checkout: str
+    target: str  # "" is the branch that the checkout is on
+    commit: str  # or a branch
+    message: str
+    squash: bool = False
+    is_checked: bool = False  # so a target with commits that it lacks is "diverged", and is not merged
+    start: str = ""
+
+
+AnyJob = Inspect | Update | Retire | Clean | Open | Build | Check | Move | MergeInto
