@@ -15,10 +15,10 @@ from acpmux_actors.client import Record, scratch
 from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.core.settings import Settings
 from acpmux_actors.core.vocabulary import Json
-from acpmux_actors.harness.agent import cast as variables
-from acpmux_actors.harness.agent.cast import Cast
+from acpmux_actors.harness.agent import scripts as variables
 from acpmux_actors.harness.agent.process import PICKLED
-from acpmux_actors.harness.stage import no_process
+from acpmux_actors.harness.agent.scripts import ScriptTable
+from acpmux_actors.harness.backend import no_process
 from acpmux_actors.system.home import without_session
 
 DEFAULT_SPEED = 600
@@ -26,15 +26,15 @@ LULL_S = 0.05  # with nothing new for this long, the swarm counts as settled
 SETTLE_S = 10
 
 
-class Live:
-    """The real `Stage`. Scripts, `advance` and retry delays run `speed` times faster than the clock."""
+class LiveBackend:
+    """The real `Backend`. Scripts, `advance` and retry delays run `speed` times faster than the clock."""
 
     def __init__(self, speed: float = DEFAULT_SPEED) -> None:
         self._speed = speed
         self._cleanup = ExitStack()
         folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="acpmux-swarm-")))
-        self._journal, self._notified, self._cast = (
-            folder / f for f in ("journal", "events", f"cast{PICKLED}")
+        self._journal, self._notified, self._script_table = (
+            folder / f for f in ("journal", "events", f"scripts{PICKLED}")
         )
         self._journal.touch()
         self._notified.touch()
@@ -61,11 +61,11 @@ class Live:
         with self._journal.open("a") as file:
             file.write(json.dumps({"at": _now(), "name": None, "event": event, "text": text}) + "\n")
 
-    def configure(self, config: Json, cast: Cast) -> None:
+    def configure(self, config: Json, script_table: ScriptTable) -> None:
         delays = config.get("autoResumeDelaysMs", Settings().auto_resume_delays_ms)
         real = config | {"autoResumeDelaysMs": [round(delay / self._speed) for delay in delays]}
         ours = {
-            variables.SCRIPT: str(self._cast),
+            variables.SCRIPT: str(self._script_table),
             variables.JOURNAL: str(self._journal),
             variables.SPEED: str(self._speed),
         }
@@ -76,7 +76,7 @@ class Live:
         if real.get("notifyCommand"):
             real["notifyCommand"] = ["/bin/sh", "-c", 'cat >> "$0"', str(self._notified)]
         _replace(Path(self.home.config), json.dumps(real).encode())
-        _replace(self._cast, pickle.dumps(sys.path) + _pickled(cast))
+        _replace(self._script_table, pickle.dumps(sys.path) + _pickled(script_table))
 
     def endpoint(self, agent: str | None = None) -> LocalEndpoint:
         if agent:
@@ -141,11 +141,11 @@ def _replace(path: Path, data: bytes) -> None:
     draft.replace(path)
 
 
-def _pickled(cast: Cast) -> bytes:
+def _pickled(script_table: ScriptTable) -> bytes:
     """By value, so that closures work, and an agent need not import a test module and pytest with it."""
     import cloudpickle  # type: ignore[import-untyped]
 
-    names = {getattr(script, "__module__", "") for script in cast.scripts.values()}
+    names = {getattr(script, "__module__", "") for script in script_table.scripts.values()}
     modules = [
         sys.modules[name] for name in names & sys.modules.keys() if not name.startswith("acpmux_actors.")
     ]
@@ -153,4 +153,4 @@ def _pickled(cast: Cast) -> bytes:
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
             stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        return bytes(cloudpickle.dumps(cast))
+        return bytes(cloudpickle.dumps(script_table))

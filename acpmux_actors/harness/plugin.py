@@ -51,14 +51,14 @@ def swarm(request: pytest.FixtureRequest, swarm_seed: int) -> Iterator["Swarm"]:
     """The person's client of acpmux's real actors, with scripted agents, on a virtual clock."""
     from acpmux_actors.harness.swarm import Swarm
 
-    option, stage = request.config.option, None
+    option, backend = request.config.option, None
     if option.swarm_live:
         if request.node.get_closest_marker("virtual"):
             pytest.skip("It needs the virtual world.")
-        from acpmux_actors.harness.live import Live
+        from acpmux_actors.harness.live import LiveBackend
 
-        stage = Live(option.swarm_speed)
-    with Swarm(swarm_seed, stage) as swarm:
+        backend = LiveBackend(option.swarm_speed)
+    with Swarm(swarm_seed, backend) as swarm:
         request.node.stash[_SWARM] = swarm
         yield swarm
         del request.node.stash[_SWARM]

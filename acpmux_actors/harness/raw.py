@@ -6,7 +6,7 @@ from typing import Any
 
 from acpmux_actors.client import Record
 from acpmux_actors.core.vocabulary import Json
-from acpmux_actors.harness.stage_client import Pacing
+from acpmux_actors.harness.paced_client import Pacing
 
 
 class RawConnection:

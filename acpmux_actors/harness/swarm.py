@@ -11,12 +11,11 @@ from acpmux_actors.actors.messages import Message
 from acpmux_actors.client import Client, Record
 from acpmux_actors.client.record import camel
 from acpmux_actors.core.vocabulary import Json
-from acpmux_actors.harness.agent.cast import Cast, Script
-from acpmux_actors.harness.agent.traits import Traits
-from acpmux_actors.harness.member import Member
+from acpmux_actors.harness.agent.scripts import Script, ScriptTable, Traits
+from acpmux_actors.harness.backend import Backend
+from acpmux_actors.harness.observed import ObservedSession
+from acpmux_actors.harness.paced_client import PacedClient, Pacing
 from acpmux_actors.harness.raw import RawConnection
-from acpmux_actors.harness.stage import Stage
-from acpmux_actors.harness.stage_client import Pacing, StageClient
 from acpmux_actors.harness.transcript import transcript
 from acpmux_actors.harness.virtual.clock import PATIENCE_MS, START, Stuck
 from acpmux_actors.harness.virtual.hooks import Death, InjectedBug, Point
@@ -27,15 +26,15 @@ T = TypeVar("T")
 _DAEMON_TIMERS = ("stallMs", "idleAgentMs", "agentStartTimeoutMs")
 
 
-class Swarm(StageClient):
+class Swarm(PacedClient):
     """Each verb, view and fault first lets all happen that takes no time, except under `racing`."""
 
-    def __init__(self, seed: int = 0, stage: Stage | None = None) -> None:
+    def __init__(self, seed: int = 0, backend: Backend | None = None) -> None:
         self.seed = seed
-        self.stage: Stage = stage or World(seed)
-        super().__init__(Pacing(self.stage))
-        self._cast = Cast()
-        self._cast.seed = seed
+        self.backend: Backend = backend or World(seed)
+        super().__init__(Pacing(self.backend))
+        self._script_table = ScriptTable()
+        self._script_table.seed = seed
         self._config: Json = {}
         self._others: list[Client | RawConnection] = []
         self.configure(default_harness="scripted", notify_command=["notify"])
@@ -43,27 +42,27 @@ class Swarm(StageClient):
     def __exit__(self, *exception: object) -> None:
         for connection in (self, *self._others):
             connection.close()
-        self.stage.close()
+        self.backend.close()
 
     @property
     def world(self) -> World:
         """The virtual world, with its hooks. On real processes this skips the test."""
-        if not isinstance(self.stage, World):
+        if not isinstance(self.backend, World):
             raise SkipTest("It needs the virtual clock, disk or network.")
-        return self.stage
+        return self.backend
 
     # Setting the scene
 
     def script(self, scripts: Mapping[str, Script]) -> None:
         """By full name or shell pattern. It applies from each agent's next turn."""
-        self._cast.scripts.update(scripts)
+        self._script_table.scripts.update(scripts)
         self.configure()
 
     def traits(self, pattern: str, /, **traits: Any) -> None:
         """See `Traits`. An agent that is running keeps what it has told the daemon about itself."""
         Traits.of(traits)
         self._pacing.settle()
-        self._cast.traits[pattern] = self._cast.traits.get(pattern, {}) | traits
+        self._script_table.traits[pattern] = self._script_table.traits.get(pattern, {}) | traits
         self.configure()
 
     def configure(self, **settings: Any) -> None:
@@ -71,7 +70,7 @@ class Swarm(StageClient):
         given = {camel(key): value for key, value in settings.items()}
         if any(given.get(key) for key in (*_DAEMON_TIMERS, "hosts")):
             _ = self.world
-        self.stage.configure(self._config | given, self._cast)
+        self.backend.configure(self._config | given, self._script_table)
         self._config |= given
 
     def add_host(self, name: str, dirs: Mapping[str, str] | None = None) -> None:
@@ -87,7 +86,7 @@ class Swarm(StageClient):
     def client(self, agent: str | None = None) -> Client:
         """Another connection with the same verbs: the person's, or that of a command that `agent` runs."""
         self._pacing.settle()
-        self._others.append(client := StageClient(self._pacing, agent))
+        self._others.append(client := PacedClient(self._pacing, agent))
         return client
 
     def raw(self, agent: str | None = None) -> RawConnection:
@@ -111,7 +110,7 @@ class Swarm(StageClient):
 
     def advance(self, seconds: float = 0, *, minutes: float = 0, hours: float = 0, ms: int = 0) -> None:
         self._pacing.settle()
-        self.stage.advance(ms + round(1000 * (seconds + 60 * minutes + 3600 * hours)))
+        self.backend.advance(ms + round(1000 * (seconds + 60 * minutes + 3600 * hours)))
 
     def until(self, condition: Callable[[], T]) -> T:
         """Advances to the first moment at which `condition()` is true, and returns that value."""
@@ -119,7 +118,7 @@ class Swarm(StageClient):
         while not (value := condition()):
             if left <= 0:
                 raise Stuck("A week has passed, and the condition is still false.")
-            left -= self.stage.tick(left)
+            left -= self.backend.tick(left)
         return value
 
     @contextmanager
@@ -136,7 +135,7 @@ class Swarm(StageClient):
     def crash_daemon(self, *, restart: bool = True) -> None:
         """`kill -9`. Without `restart`, there is no daemon until the next verb starts one."""
         self._pacing.settle()
-        (self.stage if restart else self.world).crash_daemon(restart)
+        (self.backend if restart else self.world).crash_daemon(restart)
 
     def crash_daemon_at(self, point: Point, skip: int = 0) -> None:
         """When it reaches this point, after passing it `skip` times."""
@@ -155,11 +154,11 @@ class Swarm(StageClient):
         if name:
             self.world.crash_host(name)
         else:
-            self.stage.crash_host()
+            self.backend.crash_host()
 
     def kill_agent(self, name: str) -> None:
         self._pacing.settle()
-        self.stage.kill_agent(name)
+        self.backend.kill_agent(name)
 
     def lose_power(self) -> None:
         """The daemon and this machine's host die, and every commit since the last fsync is lost."""
@@ -210,23 +209,23 @@ class Swarm(StageClient):
 
     # Looking
 
-    def __getitem__(self, name: str) -> Member:
-        return Member(self, name)
+    def __getitem__(self, name: str) -> ObservedSession:
+        return ObservedSession(name, self, lambda: self.journal)
 
     @property
     def journal(self) -> list[Json]:
         """What every agent saw, and what the test did, in order."""
         self._pacing.settle()
-        return self.stage.journal
+        return self.backend.journal
 
     @property
     def notified(self) -> list[Record]:
         """The events that `notifyCommand` has got."""
         self._pacing.settle()
-        return self.stage.notified
+        return self.backend.notified
 
     def transcript(self, last: int | None = None) -> str:
-        return transcript(self.stage.journal, last)
+        return transcript(self.backend.journal, last)
 
     def check(self) -> None:
         """Fails if a script has raised, or the daemon has hit a bug. The fixture calls it after each test."""

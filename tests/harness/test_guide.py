@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 
 from acpmux_actors.harness.agent.commands import COMMANDS
-from acpmux_actors.harness.agent.traits import Traits
+from acpmux_actors.harness.agent.scripts import Traits
 
 GUIDE = Path(__file__).parents[2] / "docs" / "testing.md"
 TEXT = GUIDE.read_text()

@@ -1,4 +1,4 @@
-"""The agent's side of ACP: bytes come in through `receive`, and everything else goes through a Machine."""
+"""The agent's side of ACP: bytes come in through `receive`, and all else goes through its machine."""
 
 import json
 from collections.abc import Awaitable, Callable
@@ -6,15 +6,14 @@ from contextlib import suppress
 from typing import Any
 
 from acpmux_actors.harness.agent import commands
-from acpmux_actors.harness.agent.cast import TRAITS
-from acpmux_actors.harness.agent.conversation import Conversation
-from acpmux_actors.harness.agent.machine import Json, Machine
-from acpmux_actors.harness.agent.mail import Mail, Route
-from acpmux_actors.harness.agent.rpc import Rpc, RpcError
+from acpmux_actors.harness.agent.machine import AgentMachine, Json
+from acpmux_actors.harness.agent.mail import Route
+from acpmux_actors.harness.agent.rpc import RpcError
+from acpmux_actors.harness.agent.scripts import TRAITS, ScriptTable, Traits
+from acpmux_actors.harness.agent.state import AgentState, Conversation
 from acpmux_actors.harness.agent.tasks import Cancelled, Future, Task
 from acpmux_actors.harness.agent.tools import SERVER, ToolError, Tools
-from acpmux_actors.harness.agent.traits import Traits
-from acpmux_actors.harness.agent.turn import Busy, Stop, Turn
+from acpmux_actors.harness.agent.turn import AgentBusy, StopTurn, Turn
 
 AUTH_REQUIRED = -32000
 METHOD_NOT_FOUND = -32601
@@ -22,58 +21,17 @@ INVALID_PARAMS = -32602
 CHARS_PER_TOKEN = 4
 
 
-class ScriptedAgent:
-    """One process, with one conversation."""
-
-    def __init__(self, machine: Machine) -> None:
-        self.machine = machine
-        self.name = machine.env.get("ACPMUX_SESSION_NAME", "agent")
-        self.rpc = Rpc(machine.write, self._requested)
+class ScriptedAgent(AgentState):
+    def __init__(self, machine: AgentMachine, read_scripts: Callable[[], ScriptTable]) -> None:
+        super().__init__(machine, self._requested)
         self.receive = self.rpc.receive
-        self.conversation = Conversation(machine)
-        self.tools: Tools | None = None
-        self.cwd = ""
-        self.choices: dict[str, str] = {}
+        self._read_scripts = read_scripts  # they can change while it runs
         self._turn: Turn | None = None
-        self._calls = 0
         self._harness_traits: Json = json.loads(machine.env.get(TRAITS, "{}"))
 
     @property
     def traits(self) -> Traits:
-        return Traits.of(self._harness_traits | self.machine.cast().traits_for(self.name))
-
-    # For the turn
-
-    def ms(self, seconds: float) -> int:
-        return round(seconds * 1000 / self.machine.speed)
-
-    def delay(self, seconds: float) -> Future[None]:
-        elapsed: Future[None] = Future()
-        self.machine.after(self.ms(seconds), elapsed.settle)
-        return elapsed
-
-    def update(self, kind: str, /, **fields: Any) -> None:
-        update = {"sessionUpdate": kind, **fields}
-        self.rpc.notify("session/update", {"sessionId": self.conversation.id, "update": update})
-
-    def new_call_id(self) -> str:
-        self._calls += 1
-        return f"call-{self.conversation.turns}-{self._calls}"
-
-    def record(self, event: str, /, **fields: Any) -> None:
-        entry = {"at": self.machine.now(), "name": self.name, "turn": self.conversation.turns, "event": event}
-        self.machine.record(entry | fields)
-
-    def saw(self, mail: Mail) -> None:
-        self.record("mail", **mail._asdict())
-        self.conversation.add("user", mail.body)
-
-    def exit(self, code: int, stderr: str) -> None:
-        self.conversation.save_memory()
-        self.record("exit", code=code)
-        self.machine.exit(code, stderr)
-
-    # Requests
+        return Traits.of(self._harness_traits | self._read_scripts().traits_for(self.name))
 
     def _requested(self, message: Json) -> None:
         if "id" in message:
@@ -193,19 +151,19 @@ class ScriptedAgent:
 
     async def _prompt(self, _: str, params: Json) -> Json:
         if self._turn:
-            raise Busy
+            raise AgentBusy
         return await self._run(params["prompt"], "prompt")
 
     # The turn
 
     async def _run(self, blocks: list[Json], via: Route) -> Json:
         self.conversation.add("turn")
-        self._turn = turn = Turn(self, blocks, via)
+        self._turn = turn = Turn(self, blocks, via, self._read_scripts().seed)
         self.record("turn_started", via=via)
         reason, error = "end_turn", None
         try:
             await turn.start(self._play(turn))
-        except Stop as stop:
+        except StopTurn as stop:
             reason = stop.args[0]
         except Cancelled:
             reason = "cancelled"
@@ -215,7 +173,7 @@ class ScriptedAgent:
             if isinstance(bug, GeneratorExit | KeyboardInterrupt | SystemExit):
                 raise
             error = self._script_failed(bug)
-        if not isinstance(error, Busy):
+        if not isinstance(error, AgentBusy):
             turn.look()
         turn.end_tasks()
         for uncaught in turn.uncaught():
@@ -235,7 +193,7 @@ class ScriptedAgent:
         return {"stopReason": reason, "usage": _usage(turn, said)}
 
     async def _play(self, turn: Turn) -> None:
-        script = self.machine.cast().script_for(self.name) or commands.follow
+        script = self._read_scripts().script_for(self.name) or commands.follow
         reply = await script(turn)
         if not isinstance(reply, str | None):
             raise TypeError(f"A script returns its final text or None, not {reply!r}.")

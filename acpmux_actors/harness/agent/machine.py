@@ -1,21 +1,15 @@
 """All that a scripted agent needs from outside."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Protocol
-
-if TYPE_CHECKING:
-    from acpmux_actors.harness.agent.cast import Cast
+from typing import Any, Protocol
 
 Json = dict[str, Any]
 Send = Callable[[bytes], object]
 
 
-class Machine(Protocol):
+class AgentMachine(Protocol):
     env: Mapping[str, str]
     speed: float  # how many times faster than the clock a script's durations pass
-
-    def cast(self) -> "Cast":
-        """The scripts and traits as they are now."""
 
     def now(self) -> int:
         """Unix time in ms."""

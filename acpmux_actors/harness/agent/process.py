@@ -9,16 +9,16 @@ import time
 from collections.abc import Callable, Mapping
 
 from acpmux_actors.harness.agent.acp import ScriptedAgent
-from acpmux_actors.harness.agent.cast import JOURNAL, SCRIPT, SPEED, Cast
 from acpmux_actors.harness.agent.machine import Json, Send
 from acpmux_actors.harness.agent.rpc import encode
+from acpmux_actors.harness.agent.scripts import JOURNAL, SCRIPT, SPEED, ScriptTable
 
 READ_BYTES = 1 << 18
-PICKLED = ".pickle"  # a cast that a test has saved, with its closures
+PICKLED = ".pickle"  # scripts that a test has saved, with their closures
 
 
-class Process:
-    """The real Machine."""
+class StdioProcess:
+    """The real AgentMachine."""
 
     def __init__(self) -> None:
         self.env: Mapping[str, str] = os.environ
@@ -27,7 +27,7 @@ class Process:
         self._timers: list[tuple[float, int, Callable[[], object]]] = []
         self._order = itertools.count()
         self._stdout = open(1, "wb", READ_BYTES, closefd=False)  # noqa: SIM115
-        self._cast, self._cast_version = Cast(), (0, 0)
+        self._script_table, self._script_table_version = ScriptTable(), (0, 0)
         home = self.env.get("ACPMUX_SESSION_HOME")
         self._conversations = home and os.path.join(home, "scripted")
 
@@ -44,12 +44,12 @@ class Process:
             if self._timers and self._timers[0][0] <= time.monotonic():
                 heapq.heappop(self._timers)[2]()
 
-    def cast(self) -> Cast:
+    def script_table(self) -> ScriptTable:
         if path := self.env.get(SCRIPT):
             stat = os.stat(path)
-            if (version := (stat.st_ino, stat.st_mtime_ns)) != self._cast_version:
-                self._cast, self._cast_version = _read_cast(path), version
-        return self._cast
+            if (version := (stat.st_ino, stat.st_mtime_ns)) != self._script_table_version:
+                self._script_table, self._script_table_version = _read_script_table(path), version
+        return self._script_table
 
     def now(self) -> int:
         return time.time_ns() // 1_000_000
@@ -132,26 +132,26 @@ def _append(path: str, line: str) -> None:
     os.close(fd)
 
 
-def _read_cast(path: str) -> Cast:
+def _read_script_table(path: str) -> ScriptTable:
     with open(path, "rb") as file:
         if path.endswith(PICKLED):
             import pickle
 
             sys.path[:] = pickle.load(file)
-            cast: Cast = pickle.load(file)
-            return cast
+            script_table: ScriptTable = pickle.load(file)
+            return script_table
         names: Json = {"__name__": "script", "__file__": path}
         exec(compile(file.read(), path, "exec"), names)
     if not isinstance(names.get("SCRIPTS"), dict):
         sys.exit(f'{path} has no SCRIPTS. Add one, such as: SCRIPTS = {{"*": my_async_function}}')
-    return Cast(names["SCRIPTS"], names.get("TRAITS"))
+    return ScriptTable(names["SCRIPTS"], names.get("TRAITS"))
 
 
 def main() -> None:
-    process = Process()
+    process = StdioProcess()
     sys.stdout = sys.stderr  # a script's print must not pass for ACP
     try:
-        process.cast()
+        process.script_table()
     except OSError as error:
         sys.exit(f"Cannot read {error.filename}: {error.strerror}. Set {SCRIPT} to a script's full path.")
-    process.serve(ScriptedAgent(process).receive)
+    process.serve(ScriptedAgent(process, process.script_table).receive)

@@ -1,6 +1,6 @@
 """The agent's MCP client, for the server named acpmux."""
 
-from acpmux_actors.harness.agent.machine import Json, Machine
+from acpmux_actors.harness.agent.machine import AgentMachine, Json
 from acpmux_actors.harness.agent.rpc import Rpc, RpcError
 from acpmux_actors.harness.agent.tasks import Future
 
@@ -23,7 +23,7 @@ class ToolError(Exception):
 
 
 class Tools:
-    def __init__(self, machine: Machine, server: Json) -> None:
+    def __init__(self, machine: AgentMachine, server: Json) -> None:
         self.instructions = ""
         self.progress: list[Json] = []
         self._is_open = True

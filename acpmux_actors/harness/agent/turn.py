@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 from acpmux_actors.harness.agent.machine import Json
 from acpmux_actors.harness.agent.mail import Mail, Route, read_mail
 from acpmux_actors.harness.agent.rpc import INTERNAL_ERROR, RpcError
+from acpmux_actors.harness.agent.state import AgentState
 from acpmux_actors.harness.agent.tasks import Cancelled, Future, Task
 from acpmux_actors.harness.agent.tools import SERVER, ToolError
 
 if TYPE_CHECKING:
     from random import Random
-
-    from acpmux_actors.harness.agent.acp import ScriptedAgent
 
 T = TypeVar("T")
 # Inside the class, `list` is a method.
@@ -30,11 +29,11 @@ _PERMISSION_OPTIONS = [
 ]
 
 
-class Stop(BaseException):
+class StopTurn(BaseException):
     """Ends the turn with the stop reason in its argument."""
 
 
-class Busy(RpcError):
+class AgentBusy(RpcError):
     """The prompt was not taken."""
 
     def __init__(self) -> None:
@@ -44,7 +43,7 @@ class Busy(RpcError):
 class Turn:
     """One prompt. Mail that is steered in reaches the script when the step that it is waiting on ends."""
 
-    def __init__(self, agent: "ScriptedAgent", blocks: list[Json], via: Route) -> None:
+    def __init__(self, agent: AgentState, blocks: list[Json], via: Route, seed: int) -> None:
         conversation = agent.conversation
         self.name = agent.name
         self.number = conversation.turns  # from 1, through the whole conversation
@@ -57,7 +56,7 @@ class Turn:
         self.tokens: int | None = None  # to report as used, in place of an estimate
         self.said: list[str] = []
         self.is_cancelled = False
-        self._agent = agent
+        self._agent, self._seed = agent, seed
         self._arrived = read_mail(blocks, via, self.number)
         self._seen: Mails = []
         self._unread: deque[Mail] = deque()
@@ -70,7 +69,7 @@ class Turn:
         """The same numbers for the same seed, agent and turn."""
         from random import Random
 
-        return Random(f"{self._agent.machine.cast().seed} {self.name} {self.number}")
+        return Random(f"{self._seed} {self.name} {self.number}")
 
     @property
     def instructions(self) -> str:
@@ -286,7 +285,7 @@ class Turn:
 
     def stop(self, reason: str) -> NoReturn:
         """With an ACP stop reason, such as "max_tokens" or "refusal"."""
-        raise Stop(reason)
+        raise StopTurn(reason)
 
     def fail(self, message: str = "The model failed", code: int = INTERNAL_ERROR, **data: Any) -> NoReturn:
         raise RpcError(message, code, data or None)
@@ -302,7 +301,7 @@ class Turn:
 
     def busy(self) -> NoReturn:
         """Refuses the prompt. Its mail counts as not seen, unless the script has looked or waited."""
-        raise Busy
+        raise AgentBusy
 
     def exit(self, code: int = 1, stderr: str = "") -> NoReturn:
         """Ends the process."""

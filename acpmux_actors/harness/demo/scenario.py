@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from acpmux_actors.client import Client, Refusal
 from acpmux_actors.client.feed import EVENT
-from acpmux_actors.harness.agent.cast import SCRIPT
+from acpmux_actors.harness.agent.scripts import SCRIPT
 from acpmux_actors.harness.demo import scripts
 from acpmux_actors.harness.demo.scripts import HIRE, LEAD, START
 from acpmux_actors.harness.demo.tally import Tally

@@ -9,7 +9,7 @@ from acpmux_actors.client import Record
 from acpmux_actors.core.vocabulary import Json
 
 
-class Delivery(NamedTuple):
+class TalliedMail(NamedTuple):
     prompt_id: str
     kind: str  # of its provenance
     sender: str | None
@@ -23,10 +23,10 @@ class RootTurn:
     started_at: int
     cap_ms: int | None
     ended_at: int | None = None
-    mail: list[Delivery] = field(default_factory=list)
+    mail: list[TalliedMail] = field(default_factory=list)
     held: list[str] = field(default_factory=list)  # the promptIds that still waited when it ended
 
-    def got(self, *kinds: str) -> list[Delivery]:
+    def got(self, *kinds: str) -> list[TalliedMail]:
         return [each for each in self.mail if each.kind in kinds]
 
 
@@ -79,7 +79,7 @@ class Tally:
     def after_capped(self) -> RootTurn | None:
         return next((turn for before, turn in pairwise(self.turns) if before is self.capped), None)
 
-    def got(self, *kinds: str) -> list[Delivery]:
+    def got(self, *kinds: str) -> list[TalliedMail]:
         return [each for turn in self.turns for each in turn.got(*kinds)]
 
     def take(self, event: Record) -> None:
@@ -120,7 +120,7 @@ class Tally:
                 self.turns.append(RootTurn(event.at, msg.get("capMs")))
             case "user_message":
                 kind, steered = source.get("kind", "person"), msg.get("steer", False)
-                mail = Delivery(msg.prompt_id, kind, source.get("from"), msg.text, event.at, steered)
+                mail = TalliedMail(msg.prompt_id, kind, source.get("from"), msg.text, event.at, steered)
                 self.turns[-1].mail.append(mail)
             case "steer_withdrawn":
                 self.turns[-1].mail = [

@@ -20,7 +20,7 @@ FEATURES = (
     "remote turn", "mail started", "mail steered", "mail queued", "mail held", "mail waits_for_slot",
     "mail paused", "mail attached", "no-wake mail", "interrupt mail", "steer-only taken",
     "steer-only refused", "send now", "mail removed", "repeated promptId", "labelled repeat",
-    "prompt lost to a cut turn",
+    "prompt delivered again",
     "report", "notice", "turn cap set", "coordinator set", "capacity set", "cancel", "resume",
     "agent interrupted", "session removed", "permission answered", "auto-resume", "retries used up", "stall",
     "late text", "turn budget", "token budget", "loop guard", "fork", "announcement", "urgent announcement",
@@ -94,12 +94,14 @@ def _of_turns(ledger: Ledger) -> Iterator[str]:
         if turn.session.host:
             yield "remote turn"
         for delivery in turn.deliveries:
-            letter = delivery.letter
-            if delivery is not letter.deliveries[-1]:
+            item = delivery.item
+            if delivery is not item.deliveries[-1]:
                 continue
-            if not letter.sightings and letter.state == "done":
-                yield "" if delivery.steered else "prompt lost to a cut turn"
-            elif letter.interrupts or letter.steer_only:
-                yield "interrupt mail" if letter.interrupts else "steer-only taken"
-            elif letter.kind == "person" and not letter.wakes:
+            if any(each.turn.was_cut and not each.steered for each in item.deliveries[:-1]):
+                yield "prompt delivered again"
+            if not item.sightings:
+                continue
+            if item.interrupts or item.steer_only:
+                yield "interrupt mail" if item.interrupts else "steer-only taken"
+            elif item.kind == "person" and not item.wakes:
                 yield "no-wake mail"

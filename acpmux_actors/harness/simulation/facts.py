@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar
 
 from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.harness.virtual.world import World
 
 T = TypeVar("T")
 
@@ -30,9 +31,9 @@ class Setting(Generic[T]):
 
 
 @dataclass(eq=False)
-class Session:
+class SessionFacts:
     name: str
-    parent: "Session | None"
+    parent: "SessionFacts | None"
     host: str | None
     capacity: Setting[int] | None = None  # on a root
     own_cap: Setting[int | None] = field(default_factory=lambda: Setting(None))
@@ -45,21 +46,21 @@ class Session:
     is_over_budget: bool = False  # that is why it is paused
     failed_at: int | None = None  # until it starts again
     last_seq: int = 0
-    turn: "Turn | None" = None  # the latest
-    noticed: list["Turn"] = field(default_factory=list)  # those that were sent a notice
-    letters: dict[str, "Letter"] = field(default_factory=dict)  # by promptId
-    waiting: dict[str, "Letter"] = field(default_factory=dict)
-    unseen: list["Delivery"] = field(default_factory=list)
+    turn: "TurnFacts | None" = None  # the latest
+    noticed: list["TurnFacts"] = field(default_factory=list)  # those that were sent a notice
+    mail: dict[str, "MailItem"] = field(default_factory=dict)  # by promptId
+    waiting: dict[str, "MailItem"] = field(default_factory=dict)
+    unseen: list["LoggedDelivery"] = field(default_factory=list)
 
     # From its agent, and from those who act on it
-    stint: "Stint | None" = None  # while the agent is at work
+    agent_turn: "AgentTurn | None" = None  # while the agent is at work
     struck: bool = False  # its latest process has exited, or was killed alone or with its host
     doomed: bool = False  # the person has asked for its removal
     was_interrupted: bool = False  # ever, by mail or by an ancestor
     interrupts: int = 0  # calls to InterruptAgent that may not have been carried out yet
 
     @property
-    def root(self) -> "Session":
+    def root(self) -> "SessionFacts":
         return self.parent.root if self.parent else self
 
     @property
@@ -70,9 +71,9 @@ class Session:
     def in_turn(self) -> bool:
         return bool(self.turn and not self.turn.outcome)
 
-    def was_cancelled_in(self, letter: "Letter") -> bool:
+    def was_cancelled_in(self, item: "MailItem") -> bool:
         """Whether it began the running turn, which somebody may have cancelled."""
-        first = letter.deliveries[-1] if letter.deliveries else None
+        first = item.deliveries[-1] if item.deliveries else None
         is_stopped = self.paused or self.is_doomed or self.was_interrupted
         return is_stopped and bool(first and first.turn is self.turn and not first.steered)
 
@@ -85,18 +86,18 @@ class Session:
 
 
 @dataclass(eq=False)
-class Turn:
+class TurnFacts:
     """A turn as the log tells it."""
 
-    session: Session
+    session: SessionFacts
     id: str
     started_at: int
     ended_at: int = 0
     outcome: str | None = None
     was_cut: bool = False  # it settled with its process dead, its link down or an actor raising
-    deliveries: list["Delivery"] = field(default_factory=list)
-    stints: list["Stint"] = field(default_factory=list)
-    reports: list["Letter"] = field(default_factory=list)
+    deliveries: list["LoggedDelivery"] = field(default_factory=list)
+    agent_turns: list["AgentTurn"] = field(default_factory=list)
+    reports: list["MailItem"] = field(default_factory=list)
     output: dict[int, str] = field(default_factory=dict)  # by seq
     has_dropped_call: bool = False
     notices_sent: int = 0
@@ -104,7 +105,7 @@ class Turn:
 
     @property
     def answered_at(self) -> int | None:
-        return self.stints[0].ended_at if self.stints else None
+        return self.agent_turns[0].ended_at if self.agent_turns else None
 
     @property
     def was_waited_out(self) -> bool:
@@ -117,18 +118,18 @@ class Turn:
 
 
 @dataclass(eq=False)
-class Stint:
+class AgentTurn:
     """A turn as the agent lived it. A steer that is answered `startedNewTurn` adds one to the same turn."""
 
-    session: Session
-    turn: Turn | None
+    session: SessionFacts
+    turn: TurnFacts | None
     via: str
     ended_at: int | None = None
     ending: Json | None = None  # None if its process ended first
 
 
 @dataclass(eq=False)
-class Letter:
+class MailItem:
     """One item of mail. The texts that the person and the agents write are all different."""
 
     number: int  # in the order of sending
@@ -146,7 +147,7 @@ class Letter:
     refusal: str | None = None
     results: list[Json] = field(default_factory=list)  # one for each time that its promptId was sent
     state: Literal["unlogged", "waiting", "in turn", "done", "removed"] = "unlogged"
-    deliveries: list["Delivery"] = field(default_factory=list)
+    deliveries: list["LoggedDelivery"] = field(default_factory=list)
     sightings: list["Sighting"] = field(default_factory=list)
 
     @property
@@ -163,11 +164,11 @@ class Letter:
 
 
 @dataclass(eq=False)
-class Delivery:
-    """The log says that a letter went to the agent."""
+class LoggedDelivery:
+    """The log says that an item went to the agent."""
 
-    letter: Letter
-    turn: Turn
+    item: MailItem
+    turn: TurnFacts
     at: int
     steered: bool
     labelled: bool
@@ -175,9 +176,19 @@ class Delivery:
 
 @dataclass(eq=False)
 class Sighting:
-    """The agent saw a letter. What it saw matches no delivery, or no letter, only if something is wrong."""
+    """The agent saw an item. What it saw matches no delivery, or no item, only if something is wrong."""
 
-    session: Session
-    letter: Letter | None
-    delivery: Delivery | None
+    session: SessionFacts
+    item: MailItem | None
+    delivery: LoggedDelivery | None
     mail: Json  # the entry in the journal
+
+
+class Facts:
+    """All that a check may read."""
+
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.sessions: dict[str, SessionFacts] = {}  # by name, until they are removed; no name is used twice
+        self.turns: dict[str, TurnFacts] = {}
+        self.events: set[tuple[str, int]] = set()  # each that was ever committed: session id and seq

@@ -5,21 +5,21 @@ from typing import get_args
 
 from acpmux_actors.actors.messages import Message
 from acpmux_actors.core.state import LOCAL
-from acpmux_actors.harness.simulation import dice
+from acpmux_actors.harness.simulation import choices
+from acpmux_actors.harness.simulation.agents import RandomAgents
 from acpmux_actors.harness.simulation.ledger import Ledger
 from acpmux_actors.harness.simulation.person import REMOTE
-from acpmux_actors.harness.simulation.troupe import Troupe
 from acpmux_actors.harness.virtual.hooks import Death, InjectedBug, Point
 
 POINTS: tuple[Point, ...] = get_args(Point)
 
 
 class Faults:
-    def __init__(self, ledger: Ledger, troupe: Troupe) -> None:
-        self._troupe, self._happened = troupe, ledger.happened
+    def __init__(self, ledger: Ledger, agents: RandomAgents) -> None:
+        self._agents, self._happened = agents, ledger.happened
         self._world, self._random = ledger.world, ledger.world.random
         self._is_over = False
-        self._menu = dice.Menu(self._random, _FAULTS, 0.5)
+        self._menu = choices.RandomSubset(self._random, _FAULTS, 0.5)
 
     def strike(self) -> None:
         self._world.revival_ms = self._random.choice((0, 0, 50, 3_000, 15_000))
@@ -44,7 +44,7 @@ class Faults:
         hooks.append(hook)
 
     def _for_a_while(self, undo: Callable[[], object], most_ms: int) -> None:
-        self._world.clock.after(min(dice.duration_ms(self._random), most_ms), undo)
+        self._world.clock.after(min(choices.duration_ms(self._random), most_ms), undo)
 
     # The daemon
 
@@ -137,7 +137,7 @@ class Faults:
     def starts_fail(self) -> None:
         def set_start(start: str) -> None:
             self._world.note("fault", f"an agent that starts now {start}")
-            self._troupe.start = start
+            self._agents.start = start
 
         set_start(self._random.choice(("exits", "hangs", "needs_login")))
         self._for_a_while(lambda: set_start("works"), 120_000)

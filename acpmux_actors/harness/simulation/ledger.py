@@ -12,30 +12,37 @@ from acpmux_actors.core.mail import text_of
 from acpmux_actors.core.state import LOCAL
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.harness.simulation.checks import Moment, Violation, first_violation
-from acpmux_actors.harness.simulation.facts import Delivery, Letter, Session, Setting, Sighting, Stint, Turn
+from acpmux_actors.harness.simulation.facts import (
+    AgentTurn,
+    Facts,
+    LoggedDelivery,
+    MailItem,
+    SessionFacts,
+    Setting,
+    Sighting,
+    TurnFacts,
+)
 from acpmux_actors.harness.virtual.world import World
 from acpmux_actors.protocol.events import Entry
 
 BUG_TEXT = "acpmux failed on this"
 
 
-class Ledger:
+class Ledger(Facts):
     """It reads each event as it is committed, as a client would that never lagged or lost its connection."""
 
     def __init__(self, world: World) -> None:
-        self.world = world
-        self.sessions: dict[str, Session] = {}  # by name, until they are removed; no name is used twice
+        super().__init__(world)
         self.violation: Violation | None = None
         self.happened: Counter[str] = Counter()
         self.capacities: dict[str, int] = {}  # what the person chose for roots that do not exist yet
         self.coordinators: set[str] = set()
-        self.listeners: list[Callable[[Session, str, Json], object]] = []
-        self.events: set[tuple[str, int]] = set()  # each that was ever committed: session id and seq
-        self._everyone: dict[str, Session] = {}
-        self._written: dict[str, Letter] = {}  # by text
-        self.turns: dict[str, Turn] = {}
-        self._settled: list[Turn] = []  # in this commit
+        self.listeners: list[Callable[[SessionFacts, str, Json], object]] = []
+        self._everyone: dict[str, SessionFacts] = {}
+        self._written: dict[str, MailItem] = {}  # by text
+        self._settled: list[TurnFacts] = []  # in this commit
         self._bodies: dict[tuple[str, int], str] = {}
+        self._noted: tuple[Batch | None, int] = None, 0  # how many of its outputs have been looked at
         self._raised_at = 0  # when an injected bug last failed an input
         self._numbers = itertools.count(1)
         world.hooks.commits.append(self._committed)
@@ -46,24 +53,26 @@ class Ledger:
         """It never raises, because the daemon or an agent is the caller."""
         self.violation = self.violation or first_violation(moment, self, fact)
 
-    def write(self, kind: str, sender: str | None, recipient: str | None, padding: int = 0) -> Letter:
+    def write(self, kind: str, sender: str | None, recipient: str | None, padding: int = 0) -> MailItem:
         number = next(self._numbers)
-        letter = Letter(number, kind, sender, recipient, f"#{number}" + "." * padding)
-        self._written[letter.text] = letter
-        return letter
+        item = MailItem(number, kind, sender, recipient, f"#{number}" + "." * padding)
+        self._written[item.text] = item
+        return item
 
-    def stint_of(self, name: str) -> Stint:
+    def agent_turn_of(self, name: str) -> AgentTurn:
         """A removed session's agent may work on until it can be reached and stopped."""
-        stint = self._everyone[name].stint
-        assert stint
-        return stint
+        agent_turn = self._everyone[name].agent_turn
+        assert agent_turn
+        return agent_turn
 
-    def _note_bodies(self, address: str, _: object) -> None:
+    def _note_bodies(self, *_: object) -> None:
         """At once, since the same batch may remove the session with its log."""
         assert self.world.daemon
         runtime = self.world.daemon.engine.runtime
-        for output in runtime.batch.outputs:
-            if isinstance(output, Logged) and output.entry.kind == "queued" and output.session.id == address:
+        batch, count = self._noted
+        self._noted = runtime.batch, len(runtime.batch.outputs)
+        for output in runtime.batch.outputs[count if batch is runtime.batch else 0 :]:
+            if isinstance(output, Logged) and output.entry.kind == "queued":
                 state, seq = output.session, output.entry.seq
                 if body := runtime.store.body(state.number, seq):
                     self._bodies[state.id, seq] = text_of(body)
@@ -96,7 +105,9 @@ class Ledger:
         (state, entry), now = logged, self.world.clock.now
         if entry.kind == "created":
             parent = self._everyone.get(state.name.rpartition("/")[0])
-            self.sessions[state.name] = self._everyone[state.name] = Session(state.name, parent, state.host)
+            self.sessions[state.name] = self._everyone[state.name] = SessionFacts(
+                state.name, parent, state.host
+            )
             self.sessions[state.name].coordinator = Setting(state.name in self.coordinators)
         session, msg = self._everyone[state.name], json.loads(entry.msg)
         self._tell(session, f"{entry.kind} {entry.msg.decode()}")
@@ -118,14 +129,14 @@ class Ledger:
             case "queued":
                 self._queued(session, msg, self._bodies.pop((state.id, entry.seq)))
             case "queue_removed":
-                letter = session.letters[msg["promptId"]]
-                letter.recalled |= letter.kind == "person" and session.was_cancelled_in(letter)
+                item = session.mail[msg["promptId"]]
+                item.recalled |= item.kind == "person" and session.was_cancelled_in(item)
                 self._move(session, msg["promptId"], "removed")
-                self.check("unqueued", letter)
-            case "steer_withdrawn" if msg["promptId"] in session.letters:
+                self.check("unqueued", item)
+            case "steer_withdrawn" if msg["promptId"] in session.mail:
                 self._move(session, msg["promptId"], "waiting")
             case "turn_started":
-                session.turn = self.turns[msg["turnId"]] = Turn(session, msg["turnId"], now)
+                session.turn = self.turns[msg["turnId"]] = TurnFacts(session, msg["turnId"], now)
                 session.failed_at = None
             case "user_message":
                 self._delivered(session, msg)
@@ -134,51 +145,51 @@ class Ledger:
         for listener in self.listeners:
             listener(session, entry.kind, msg)
 
-    def _tell(self, session: Session, text: str) -> None:
+    def _tell(self, session: SessionFacts, text: str) -> None:
         entry = {"at": self.world.clock.now, "name": session.name, "event": "request", "text": f"log: {text}"}
         self.world.journal.append(entry)
 
-    def _queued(self, session: Session, msg: Json, text: str) -> None:
-        if not (letter := self._written.get(text)):
+    def _queued(self, session: SessionFacts, msg: Json, text: str) -> None:
+        if not (item := self._written.get(text)):
             source = msg["_meta"]["provenance"]
-            letter = Letter(next(self._numbers), LABELS[source["kind"]], source.get("from"), None, text)
+            item = MailItem(next(self._numbers), LABELS[source["kind"]], source.get("from"), None, text)
             is_news = source.get("outcome") != "errored" and "It gave no text" not in text
-            letter.wakes = letter.kind in ("report", "offer result") and is_news
+            item.wakes = item.kind in ("report", "offer result") and is_news
             if "turnId" in source:
-                self.turns[source["turnId"]].reports.append(letter)
-        if letter.is_pipelined:
-            letter.number = next(self._numbers)
-        letter.recipient = letter.recipient or session.name
-        if session.interrupts and letter.kind.endswith("message"):
-            letter.wakes = False
-        session.letters[msg["promptId"]] = letter
-        session.was_interrupted |= letter.interrupts
+                self.turns[source["turnId"]].reports.append(item)
+        if item.is_pipelined:
+            item.number = next(self._numbers)
+        item.recipient = item.recipient or session.name
+        if session.interrupts and item.kind.endswith("message"):
+            item.wakes = False
+        session.mail[msg["promptId"]] = item
+        session.was_interrupted |= item.interrupts
         self._move(session, msg["promptId"], "waiting")
-        self.check("queued", letter)
+        self.check("queued", item)
 
     def _move(
-        self, session: Session, prompt_id: str, state: Literal["waiting", "in turn", "removed"]
+        self, session: SessionFacts, prompt_id: str, state: Literal["waiting", "in turn", "removed"]
     ) -> None:
-        letter = session.letters[prompt_id]
-        letter.state = state
+        item = session.mail[prompt_id]
+        item.state = state
         if state == "waiting":
-            session.waiting[prompt_id] = letter
+            session.waiting[prompt_id] = item
         else:
             session.waiting.pop(prompt_id, None)
 
-    def _delivered(self, session: Session, msg: Json) -> None:
+    def _delivered(self, session: SessionFacts, msg: Json) -> None:
         turn = self.turns[msg["turnId"]]
-        if not (letter := session.letters.get(msg["promptId"])):
+        if not (item := session.mail.get(msg["promptId"])):
             turn.notices_sent += 1
             turn.session.noticed.append(turn)
             return self.check("notice sent", turn)
-        delivery = Delivery(letter, turn, self.world.clock.now, "steer" in msg, "possibleRepeat" in msg)
-        for deliveries in letter.deliveries, turn.deliveries, session.unseen:
+        delivery = LoggedDelivery(item, turn, self.world.clock.now, "steer" in msg, "possibleRepeat" in msg)
+        for deliveries in item.deliveries, turn.deliveries, session.unseen:
             deliveries.append(delivery)
         self._move(session, msg["promptId"], "in turn")
         return self.check("delivered", delivery)
 
-    def _ended(self, turn: Turn, msg: Json) -> None:
+    def _ended(self, turn: TurnFacts, msg: Json) -> None:
         session = turn.session
         assert self.world.daemon
         is_out_of_reach = not self.world.daemon.engine.links[session.host or LOCAL].is_up
@@ -190,8 +201,8 @@ class Ledger:
         if turn.outcome == "errored":
             session.failed_at = turn.ended_at
         for delivery in turn.deliveries:
-            if delivery.letter.state == "in turn":
-                delivery.letter.state = "done"
+            if delivery.item.state == "in turn":
+                delivery.item.state = "done"
         self._settled.append(turn)
 
     # The agents
@@ -208,54 +219,56 @@ class Ledger:
             case "started":
                 session.struck = False
             case "turn_started":
-                session.stint = stint = Stint(session, session.turn, entry["via"])
+                session.agent_turn = agent_turn = AgentTurn(session, session.turn, entry["via"])
                 if session.turn:
-                    session.turn.stints.append(stint)
-                self.check("began", stint)
+                    session.turn.agent_turns.append(agent_turn)
+                self.check("began", agent_turn)
             case "turn_ended" | "process_ended":
                 if event == "process_ended":
                     is_stopped = "SIGTERM" in entry["outcome"]
                     session.struck |= not is_stopped
                     self.happened["agent parked"] += is_stopped and _is_at_rest(session)
-                if session.stint:
-                    session.stint.ended_at = entry["at"]
-                    session.stint.ending = entry if event == "turn_ended" else None
-                session.stint = None
+                if session.agent_turn:
+                    session.agent_turn.ended_at = entry["at"]
+                    session.agent_turn.ending = entry if event == "turn_ended" else None
+                session.agent_turn = None
             case "mail" if entry["kind"] == "notice":
                 self._noticed(session, entry)
             case "mail" if entry["kind"] == "person" and "\n" in entry["body"]:
                 for text in entry["body"].split(
                     "\n"
                 ):  # to an agent, all the person's part of a prompt is one
-                    labels = [each.labelled for each in session.unseen if each.letter.text == text]
+                    labels = [each.labelled for each in session.unseen if each.item.text == text]
                     is_labelled = entry["possible_repeat"] and any(labels[-1:])
                     self._seen(session, entry | {"body": text, "possible_repeat": is_labelled})
             case "mail":
                 self._seen(session, entry)
 
-    def _noticed(self, session: Session, entry: Json) -> None:
-        assert session.stint and session.stint.turn
-        turn = session.stint.turn
-        if session.stint.via == "steer":  # such work can outlast its turn, and take the steers of later ones
+    def _noticed(self, session: SessionFacts, entry: Json) -> None:
+        assert session.agent_turn and session.agent_turn.turn
+        turn = session.agent_turn.turn
+        if (
+            session.agent_turn.via == "steer"
+        ):  # such work can outlast its turn, and take the steers of later ones
             later = [each for each in session.noticed if each.started_at >= turn.started_at]
             turn = next((each for each in later if not each.notices_seen), later[-1] if later else turn)
         turn.notices_seen += 1
         self.check("notice seen", turn)
 
-    def _seen(self, session: Session, mail: Json) -> None:
+    def _seen(self, session: SessionFacts, mail: Json) -> None:
         look = mail["body"], mail["via"] != "prompt", mail["possible_repeat"]
-        alike = [each for each in session.unseen if (each.letter.text, each.steered, each.labelled) == look]
+        alike = [each for each in session.unseen if (each.item.text, each.steered, each.labelled) == look]
         delivery = next((each for each in alike if each.turn is alike[-1].turn), None)
         if delivery:
             session.unseen.remove(delivery)
-        letter = delivery.letter if delivery else self._written.get(mail["body"])
-        sighting = Sighting(session, letter, delivery, mail)
+        item = delivery.item if delivery else self._written.get(mail["body"])
+        sighting = Sighting(session, item, delivery, mail)
         self.check("seen", sighting)
-        if letter:
-            letter.sightings.append(sighting)
+        if item:
+            item.sightings.append(sighting)
 
 
-def _follow_output(turn: Turn, entry: Entry) -> None:
+def _follow_output(turn: TurnFacts, entry: Entry) -> None:
     """After a power cut a remote host sends the lost output again, and it may get other numbers."""
     while turn.output and next(reversed(turn.output)) >= entry.seq:
         turn.output.popitem()
@@ -263,7 +276,7 @@ def _follow_output(turn: Turn, entry: Entry) -> None:
         turn.output[entry.seq] = json.loads(entry.msg)["content"]["text"]
 
 
-def _is_at_rest(session: Session) -> bool:
+def _is_at_rest(session: SessionFacts) -> bool:
     return bool(session.turn and session.turn.outcome == "completed") and not (
         session.failed_at or session.is_doomed
     )

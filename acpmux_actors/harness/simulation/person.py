@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from acpmux_actors.core.vocabulary import Json
-from acpmux_actors.harness.simulation import dice
-from acpmux_actors.harness.simulation.facts import Letter, Session, Setting
+from acpmux_actors.harness.simulation import choices
+from acpmux_actors.harness.simulation.connection import OpenRequest, PersonConnection
+from acpmux_actors.harness.simulation.facts import MailItem, SessionFacts, Setting
 from acpmux_actors.harness.simulation.ledger import Ledger
-from acpmux_actors.harness.simulation.line import Line, Request
 
 T = TypeVar("T")
 
@@ -22,11 +22,11 @@ class Person:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._world, self._random = ledger.world, ledger.world.random
-        self._sent: dict[str, tuple[Letter, Json]] = {}  # by promptId
+        self._sent: dict[str, tuple[MailItem, Json]] = {}  # by promptId
         self._names = (f"root{number}" for number in itertools.count(1))
-        self._menu = dice.Menu(self._random, _ACTS, 0.7)
+        self._menu = choices.RandomSubset(self._random, _ACTS, 0.7)
         self._cap_chance = self._random.choice((0, 0.5, 1))
-        self.line = Line(self._world, self._notified)
+        self.connection = PersonConnection(self._world, self._notified)
         ledger.listeners.append(self._logged)
 
     def act(self) -> None:
@@ -53,8 +53,8 @@ class Person:
     def _ask(
         self,
         method: str,
-        session: Session | None = None,
-        then: Callable[[Request, Json], object] | None = None,
+        session: SessionFacts | None = None,
+        then: Callable[[OpenRequest, Json], object] | None = None,
         again: bool = False,
         **params: Any,
     ) -> None:
@@ -62,17 +62,19 @@ class Person:
             f"{key}={value}" for key, value in params.get("_meta", {}).get("acpmux", params).items()
         )
         self._world.note("request", f"the person: {method} {session.name if session else ''} {words}")
-        self.line.ask(Request(method, ({"sessionId": session.name} if session else {}) | params, then, again))
+        self.connection.ask(
+            OpenRequest(method, ({"sessionId": session.name} if session else {}) | params, then, again)
+        )
 
-    def _counting(self, what: str) -> Callable[[Request, Json], None]:
-        def count(_: Request, response: Json) -> None:
+    def _counting(self, what: str) -> Callable[[OpenRequest, Json], None]:
+        def count(_: OpenRequest, response: Json) -> None:
             self._ledger.happened[what] += "result" in response and response["result"] != {"removed": False}
 
         return count
 
     # Sessions
 
-    def found(self, _: Session | None = None) -> None:
+    def found(self, _: SessionFacts | None = None) -> None:
         random, name = self._random, next(self._names)
         options: Json = {"name": name, "capacity": random.choice((1, 1, 2, 2, 3, 5))}
         options["policy"] = random.choice(("ask", "ask", "ask", "approve-all", "deny-all"))
@@ -83,16 +85,16 @@ class Person:
             self._ledger.coordinators.add(name)
         self._open("session/new", None, options, cwd=self._world.cwd)
 
-    def add_child(self, parent: Session) -> None:
+    def add_child(self, parent: SessionFacts) -> None:
         self._open(
             "session/new", None, {"name": next(self._names).replace("root", "own"), "parent": parent.name}
         )
 
-    def fork(self, source: Session) -> None:
+    def fork(self, source: SessionFacts) -> None:
         self._open("session/fork", source, {"name": next(self._names).replace("root", "fork")})
 
-    def _open(self, method: str, source: Session | None, options: Json, **params: Any) -> None:
-        def opened(_: Request, response: Json) -> None:
+    def _open(self, method: str, source: SessionFacts | None, options: Json, **params: Any) -> None:
+        def opened(_: OpenRequest, response: Json) -> None:
             if "result" in response:
                 self._ledger.happened["fork"] += bool(source)
                 self._post(response["result"]["_meta"]["acpmux"]["name"], {})
@@ -101,27 +103,27 @@ class Person:
             options["host"] = REMOTE
         self._ask(method, source, opened, _meta={"acpmux": options}, **params)
 
-    def cancel(self, session: Session) -> None:
+    def cancel(self, session: SessionFacts) -> None:
         self._ask("_acpmux/cancel", session, self._counting("cancel"), tree=self._random.random() < 0.3)
         if self._random.random() < 0.7:
-            self._world.clock.after(dice.duration_ms(self._random), lambda: self.resume(session))
+            self._world.clock.after(choices.duration_ms(self._random), lambda: self.resume(session))
 
-    def resume(self, session: Session) -> None:
+    def resume(self, session: SessionFacts) -> None:
         self._ask("_acpmux/resume", session, tree=self._random.random() < 0.3)
 
-    def remove(self, session: Session) -> None:
+    def remove(self, session: SessionFacts) -> None:
         session.doomed = True
         self._insist("_acpmux/remove", session, self._counting("session removed"), tree=True)
 
-    def attach(self, session: Session) -> None:
+    def attach(self, session: SessionFacts) -> None:
         self._ask("_acpmux/attach", session, tree=True)
 
     # Mail
 
-    def prompt(self, session: Session) -> None:
+    def prompt(self, session: SessionFacts) -> None:
         self._post(session.name, self._style())
 
-    def relay(self, session: Session) -> None:
+    def relay(self, session: SessionFacts) -> None:
         """A burst from an agent outside the tree, which can ask for more than SendMessage can."""
         sender = self._random.choice(("ci", "bot"))
         for _ in range(self._random.randint(1, 3)):
@@ -134,38 +136,38 @@ class Person:
     def _post(self, name: str, options: Json) -> None:
         sender = options.get("fromAgent")
         kind = "outside message" if sender else "person"
-        letter = self._ledger.write(kind, sender, name, dice.padding(self._random))
-        letter.wakes, letter.interrupts = options.get("wake", True), "interrupt" in options
-        letter.steer_only, letter.is_pipelined = "steerOnly" in options, True
-        prompt_id = f"#{letter.number}"
-        self._sent[prompt_id] = letter, options | {"promptId": prompt_id}
+        item = self._ledger.write(kind, sender, name, choices.padding(self._random))
+        item.wakes, item.interrupts = options.get("wake", True), "interrupt" in options
+        item.steer_only, item.is_pipelined = "steerOnly" in options, True
+        prompt_id = f"#{item.number}"
+        self._sent[prompt_id] = item, options | {"promptId": prompt_id}
         self._send(prompt_id)
 
     def _send(self, prompt_id: str) -> None:
-        letter, options = self._sent[prompt_id]
+        item, options = self._sent[prompt_id]
 
-        def answered(request: Request, response: Json) -> None:
+        def answered(request: OpenRequest, response: Json) -> None:
             reason = response.get("error", {}).get("data", {}).get("reason")
             if reason not in _NOT_A_RESULT:
-                letter.results.append(response.get("result") or response["error"])
-            elif request.times_sent == 1 and (reason == "steer.unavailable" or not letter.receipt):
-                letter.refusal = reason  # of a second request, it would say nothing about the first
+                item.results.append(response.get("result") or response["error"])
+            elif request.times_sent == 1 and (reason == "steer.unavailable" or not item.receipt):
+                item.refusal = reason  # of a second request, it would say nothing about the first
             self._world.note(
                 "request", f"the answer to {prompt_id}: {reason or response['result']['stopReason']}"
             )
             self._ledger.happened["steer-only refused"] += reason == "steer.unavailable"
-            self._ledger.check("answered", letter)
+            self._ledger.check("answered", item)
 
-        meta, blocks = {"acpmux": options | {"attach": False}}, [{"type": "text", "text": letter.text}]
-        self._world.note("request", f"the person: sends to {letter.recipient} {options}")
-        params = {"sessionId": letter.recipient, "prompt": blocks, "_meta": meta}
-        self.line.ask(Request("session/prompt", params, answered, is_repeatable=True))
+        meta, blocks = {"acpmux": options | {"attach": False}}, [{"type": "text", "text": item.text}]
+        self._world.note("request", f"the person: sends to {item.recipient} {options}")
+        params = {"sessionId": item.recipient, "prompt": blocks, "_meta": meta}
+        self.connection.ask(OpenRequest("session/prompt", params, answered, is_repeatable=True))
 
-    def repeat(self, _: Session) -> None:
-        if accepted := [prompt_id for prompt_id, (letter, _) in self._sent.items() if letter.receipt]:
+    def repeat(self, _: SessionFacts) -> None:
+        if accepted := [prompt_id for prompt_id, (item, _) in self._sent.items() if item.receipt]:
             self._send(self._random.choice(accepted))
 
-    def send_now(self, _: Session) -> None:
+    def send_now(self, _: SessionFacts) -> None:
         if found := self._some_waiting():
             session, prompt_id = found
             session.waiting[prompt_id].sent_now = True
@@ -173,17 +175,17 @@ class Person:
                 "_acpmux/queue_edit", session, self._counting("send now"), promptId=prompt_id, op="send_now"
             )
 
-    def recall(self, _: Session) -> None:
+    def recall(self, _: SessionFacts) -> None:
         if found := self._some_waiting():
             session, prompt_id = found
             session.waiting[prompt_id].recalled = True
             self._ask("_acpmux/queue_remove", session, self._counting("mail removed"), promptId=prompt_id)
 
-    def _some_waiting(self) -> tuple[Session, str] | None:
+    def _some_waiting(self) -> tuple[SessionFacts, str] | None:
         waiting = [(each, prompt_id) for each in self._ledger.sessions.values() for prompt_id in each.waiting]
         return self._random.choice(waiting) if waiting else None
 
-    def announce(self, _: Session) -> None:
+    def announce(self, _: SessionFacts) -> None:
         random = self._random
         how: Json = random.choice(({"urgent": True}, {"urgent": True}, {}, {"retire": True}))
         self._ask(
@@ -192,20 +194,20 @@ class Person:
 
     # Settings
 
-    def set_capacity(self, session: Session) -> None:
+    def set_capacity(self, session: SessionFacts) -> None:
         if setting := session.root.capacity:
             self._set(session.root, "capacity", "capacity", setting, self._random.randint(1, 4))
 
-    def set_cap(self, session: Session) -> None:
+    def set_cap(self, session: SessionFacts) -> None:
         self._set(session, "turn_cap", "turnCapMs", session.own_cap, self._random.choice((*CAPS_MS, 0, None)))
 
-    def set_coordinator(self, session: Session) -> None:
+    def set_coordinator(self, session: SessionFacts) -> None:
         self._set(session, "coordinator", "coordinator", session.coordinator, self._random.random() < 0.7)
 
-    def _set(self, session: Session, what: str, field: str, setting: Setting[T], value: T) -> None:
+    def _set(self, session: SessionFacts, what: str, field: str, setting: Setting[T], value: T) -> None:
         number = setting.ask(value)
 
-        def answered(_: Request, response: Json) -> None:
+        def answered(_: OpenRequest, response: Json) -> None:
             if "result" in response:
                 setting.confirm(number)
                 self._ledger.happened[f"{what.replace('_', ' ')} set"] += 1
@@ -213,13 +215,13 @@ class Person:
         params: Json = {field: value}
         self._ask(f"_acpmux/set_{what}", session, answered, True, **params)
 
-    def set_budget(self, session: Session) -> None:
+    def set_budget(self, session: SessionFacts) -> None:
         budget: Json = self._random.choice(({"turns": self._random.randint(2, 12)}, {"tokens": 300}))
         self._ask("_acpmux/set_budget", session.root, **budget)
 
     # What the daemon asks and says
 
-    def _logged(self, session: Session, kind: str, msg: Json) -> None:
+    def _logged(self, session: SessionFacts, kind: str, msg: Json) -> None:
         random, later = self._random, self._world.clock.after
         if kind == "created" and random.random() < self._cap_chance:
             later(random.choice((100, 1_100, 13_000)), lambda: self.set_cap(session))  # once it has started
@@ -230,7 +232,7 @@ class Person:
             }
             count = self._counting("permission answered")
             later(
-                dice.duration_ms(random),
+                choices.duration_ms(random),
                 lambda: self._insist("_acpmux/permission_respond", session, count, **answer),
             )
         elif kind == "offered":
@@ -239,14 +241,14 @@ class Person:
                 "outcome": random.choice(("accepted", "accepted", "dismissed")),
             }
             later(
-                dice.duration_ms(random),
+                choices.duration_ms(random),
                 lambda: self._ask("_acpmux/offer_respond", None, None, False, **answer),
             )
 
     def _insist(
-        self, method: str, session: Session, then: Callable[[Request, Json], object], **params: Any
+        self, method: str, session: SessionFacts, then: Callable[[OpenRequest, Json], object], **params: Any
     ) -> None:
-        def answered(request: Request, response: Json) -> None:
+        def answered(request: OpenRequest, response: Json) -> None:
             if "error" in response and response["error"]["data"]["reason"] in _TRY_AGAIN:
                 self._world.clock.after(5_000, lambda: self._insist(method, session, then, **params))
             then(request, response)
@@ -257,16 +259,16 @@ class Person:
         if method == "_acpmux/event":
             self._ledger.check("heard", params)
         elif method == "_acpmux/prompt_accepted":
-            letter, _ = self._sent[params["promptId"]]
-            letter.receipt = params["delivery"]
-            self._world.note("request", f"the receipt for {params['promptId']}: {letter.receipt}")
+            item, _ = self._sent[params["promptId"]]
+            item.receipt = params["delivery"]
+            self._world.note("request", f"the receipt for {params['promptId']}: {item.receipt}")
             self._ledger.happened[
-                "repeated promptId" if params.get("duplicate") else f"mail {letter.receipt}"
+                "repeated promptId" if params.get("duplicate") else f"mail {item.receipt}"
             ] += 1
-            self._ledger.check("answered", letter)
+            self._ledger.check("answered", item)
 
 
-_ACTS: dict[Callable[[Person, Session], None], int] = {
+_ACTS: dict[Callable[[Person, SessionFacts], None], int] = {
     Person.prompt: 12,
     Person.relay: 10,
     Person.repeat: 2,

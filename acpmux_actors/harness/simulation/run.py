@@ -6,12 +6,12 @@ from collections import Counter
 from typing import NamedTuple
 
 from acpmux_actors.core.vocabulary import Json
-from acpmux_actors.harness.simulation import coverage, dice
+from acpmux_actors.harness.simulation import choices, coverage
+from acpmux_actors.harness.simulation.agents import RandomAgents
 from acpmux_actors.harness.simulation.checks import Violation
 from acpmux_actors.harness.simulation.faults import Faults
 from acpmux_actors.harness.simulation.ledger import Ledger
 from acpmux_actors.harness.simulation.person import REMOTE, Person
-from acpmux_actors.harness.simulation.troupe import Troupe
 from acpmux_actors.harness.transcript import transcript
 from acpmux_actors.harness.virtual.world import World
 
@@ -46,12 +46,12 @@ def simulate(seed: int, with_transcript: bool = False) -> Outcome:
 class _Run:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._world, self._random = ledger, ledger.world, ledger.world.random
-        self._troupe = Troupe(ledger, ENERGY)
-        self._world.configure(self._settings(), self._troupe)
+        self._agents = RandomAgents(ledger, ENERGY)
+        self._world.configure(self._settings(), self._agents)
         self._world.clock.latency_ms = self._random.choice((0, 0, 0, 2, 20))
         self._world.start_daemon()
         self._person = Person(ledger)
-        self._faults = Faults(ledger, self._troupe)
+        self._faults = Faults(ledger, self._agents)
         self._actions = 0
 
     def _settings(self) -> Json:
@@ -70,7 +70,7 @@ class _Run:
     def play(self) -> None:
         self._storm()
         self._faults.stop()
-        self._troupe.energy = 0
+        self._agents.energy = 0
         for _ in range(TIDYING_ROUNDS):
             self._run_out()
             self._ledger.check("quiet")
@@ -85,7 +85,7 @@ class _Run:
         self._person.found()
         clock.run_until(lambda: self._ledger.turns or self._ledger.violation, 30_000)
         for _ in range(ACTS):
-            until, entries = clock.now + dice.duration_ms(random), len(journal) + random.randint(1, 40)
+            until, entries = clock.now + choices.duration_ms(random), len(journal) + random.randint(1, 40)
             while len(journal) < entries and self._step(until):
                 pass
             if self._ledger.violation:

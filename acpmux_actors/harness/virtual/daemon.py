@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from acpmux_actors.actors.messages import Message
 from acpmux_actors.actors.runtime import Actor
@@ -13,27 +13,27 @@ from acpmux_actors.core.state import LOCAL
 from acpmux_actors.daemon.engine import Engine
 from acpmux_actors.harness.virtual.disk import WatchedStore
 from acpmux_actors.harness.virtual.hooks import Death
-from acpmux_actors.harness.virtual.host import HOME
+from acpmux_actors.harness.virtual.host import VirtualHost
 from acpmux_actors.harness.virtual.pipe import Pipe
+from acpmux_actors.harness.virtual.surroundings import HOME, Surroundings
 from acpmux_actors.protocol import frames
 from acpmux_actors.protocol.link import pack
-
-if TYPE_CHECKING:
-    from acpmux_actors.harness.virtual.world import World
 
 REDIAL_MS = (250, 500, 1_000, 2_000, 4_000, 8_000, 16_000, 30_000)
 SOCKET_BYTES = 1 << 18  # what a client's socket takes before writing to it must pause
 
 
-class Daemon:
+class VirtualDaemon:
     """The virtual `Ports`."""
 
     socket_path = f"{HOME}/acpmux.sock"
 
-    def __init__(self, world: "World") -> None:
+    def __init__(
+        self, world: Surroundings, reach: Callable[[str], VirtualHost | None], crash: Callable[..., None]
+    ) -> None:
         self.is_alive = True
         self.is_listening = False
-        self._world = world
+        self._world, self._reach, self._crash = world, reach, crash
         self._clock = world.clock
         self._will_step = self._is_finished = False
         self._alarms = 0
@@ -59,7 +59,7 @@ class Daemon:
             try:
                 action(*arguments)
             except Death as death:
-                self._world.crash_daemon(where=str(death))
+                self._crash(where=str(death))
 
     def _committed(self) -> None:
         for hook in self._world.hooks.commits:
@@ -117,7 +117,7 @@ class Daemon:
         if self._is_finished or (self._dialing[link] and not links.is_needed(link)):
             del self._dialing[link]
             return
-        if not (host := self._world.reach(link)):
+        if not (host := self._reach(link)):
             self._redial(link, "the network is down")
             return
         is_welcomed = False
@@ -211,7 +211,7 @@ class _Client:
 
     on_closed: Callable[[], None]
 
-    def __init__(self, daemon: Daemon, replies: Pipe, lineage: list[int]) -> None:
+    def __init__(self, daemon: VirtualDaemon, replies: Pipe, lineage: list[int]) -> None:
         self._daemon, self._engine, self._replies = daemon, daemon.engine, replies
         self._is_paused = False
         self._connection = self._engine.connect(self, lineage)

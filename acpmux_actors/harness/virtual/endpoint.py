@@ -1,28 +1,23 @@
 """A client's way into the virtual world. Waiting for an answer is what makes its time pass."""
 
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
-from acpmux_actors.core.errors import Refusal
-from acpmux_actors.core.state import LOCAL
 from acpmux_actors.harness.virtual.clock import START
 from acpmux_actors.harness.virtual.pipe import Pipe
-from acpmux_actors.harness.virtual.process import Process
-
-if TYPE_CHECKING:
-    from acpmux_actors.harness.virtual.world import World
+from acpmux_actors.harness.virtual.process import VirtualProcess
+from acpmux_actors.harness.virtual.surroundings import Surroundings
 
 
-class Socket:
+class VirtualSocket:
     """The virtual `Transport`."""
 
-    requests: Pipe
-
-    def __init__(self, world: "World") -> None:
+    def __init__(self, world: Surroundings, connect: Callable[[Pipe], Pipe]) -> None:
         self.replies = Pipe(world.clock, self._arrived)
         self._clock = world.clock
         self._unread = bytearray()
         self._has_ended = False
+        self.requests = connect(self.replies)
 
     def _arrived(self, data: bytes) -> None:
         self._unread += data
@@ -46,28 +41,21 @@ class Socket:
         self.replies.abandon()
 
 
-class Endpoint:
+class VirtualEndpoint:
     """The person's, or that of a command which an agent's process runs."""
 
-    def __init__(self, world: "World", agent: Process | None) -> None:
+    def __init__(
+        self, world: Surroundings, agent: VirtualProcess | None, connect: Callable[[Pipe], Pipe]
+    ) -> None:
         self.environ, self.umask = world.environ, 0o022
         self.caller: dict[str, str] | None = None
         if agent:
             env = agent.env
             self.caller = {"sessionId": env["ACPMUX_SESSION_ID"], "token": env["ACPMUX_SESSION_TOKEN"]}
-        self._world = world
-        self._agent = agent
+        self._world, self._connect = world, connect
 
     def now(self) -> float:
         return (self._world.clock.now - START) / 1000
 
-    def connect(self, *, again: bool) -> Socket:
-        world, agent, socket = self._world, self._agent, Socket(self._world)
-        if agent and agent.host.link != LOCAL:
-            if not agent.host.is_alive:
-                raise Refusal("daemon.not_running", "The host that this agent ran on has gone.")
-            socket.requests = agent.host.open("command", agent.stream, socket.replies)
-            return socket
-        lineage = [world.new_pid(), *([agent.pid, agent.host.pid] if agent else [])]
-        socket.requests = world.listening_daemon().accept(socket.replies, lineage)
-        return socket
+    def connect(self, *, again: bool) -> VirtualSocket:
+        return VirtualSocket(self._world, self._connect)

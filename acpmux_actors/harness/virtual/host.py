@@ -2,35 +2,31 @@
 
 import itertools
 import posixpath
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from acpmux_actors.core.limits import LINE_BYTES, MIB
 from acpmux_actors.core.state import LOCAL
 from acpmux_actors.core.vocabulary import Place
 from acpmux_actors.harness.virtual.pipe import Pipe
-from acpmux_actors.harness.virtual.process import Process
+from acpmux_actors.harness.virtual.process import VirtualProcess
+from acpmux_actors.harness.virtual.surroundings import HOME, Surroundings
 from acpmux_actors.host.environment import Environments
 from acpmux_actors.host.outbox import Outbox
 from acpmux_actors.protocol import frames
 from acpmux_actors.protocol.lines import LineBuffer
 from acpmux_actors.protocol.link import MAGIC, Packet, Reader, pack
 
-if TYPE_CHECKING:
-    from acpmux_actors.harness.virtual.world import World
 
-HOME = "/acpmux"
-
-
-class Host:
-    def __init__(self, world: "World", link: str) -> None:
+class VirtualHost:
+    def __init__(self, world: Surroundings, link: str) -> None:
         self.world = world
         self.link = link
         self.pid = world.new_pid()
         self.is_alive = True
-        self.processes: dict[str, Process] = {}
+        self.processes: dict[str, VirtualProcess] = {}
         self._connections: dict[str, tuple[Pipe, Pipe]] = {}  # from the relay or command, and to it
         self._sources: dict[int, Pipe] = {}
-        self._line: tuple[Pipe, Pipe] | None = None  # from the daemon, and to it
+        self._pipes: tuple[Pipe, Pipe] | None = None  # from the daemon, and to it
         self._begin_run()
 
     def _begin_run(self) -> None:
@@ -61,43 +57,43 @@ class Host:
         def read(data: bytes) -> None:
             for packet in reader.feed(data):
                 if isinstance(packet.frame, frames.Hello):
-                    self._greet(packet.frame, line)
-                elif self._line is line:
+                    self._greet(packet.frame, pipes)
+                elif self._pipes is pipes:
                     self._receive(packet)
-            if self._line is line and data:
+            if self._pipes is pipes and data:
                 self._outbox.owe(len(data))
-            elif self._line is line:
+            elif self._pipes is pipes:
                 self.hang_up()
             elif not data:
                 to_daemon.close()
 
-        line = Pipe(self.world.clock, read), to_daemon
-        return line[0]
+        pipes = Pipe(self.world.clock, read), to_daemon
+        return pipes[0]
 
     def hang_up(self) -> None:
-        if self._line:
-            self._line[0].abandon()
-            self._line[1].cut()
-            self._line = None
+        if self._pipes:
+            self._pipes[0].abandon()
+            self._pipes[1].cut()
+            self._pipes = None
             self._outbox.attach(None)
             self._close_below("command")
 
-    def _greet(self, hello: frames.Hello, line: tuple[Pipe, Pipe]) -> None:
-        if not self.is_alive or line[1].is_closed:
-            line[1].close()
+    def _greet(self, hello: frames.Hello, pipes: tuple[Pipe, Pipe]) -> None:
+        if not self.is_alive or pipes[1].is_closed:
+            pipes[1].close()
             return
         self.hang_up()
-        self._line, window = line, self._outbox.window
+        self._pipes, window = pipes, self._outbox.window
         if hello.run == self._run:
             self._outbox.acknowledge(hello.received)
         elif window.sent or window.received:
             self._begin_run()
         self._environments.default = hello.env or {"PATH": "/bin"}
-        self._outbox.attach(cast(Any, line[1]))
+        self._outbox.attach(cast(Any, pipes[1]))
         window = self._outbox.window
         known = self._environments.known() if self.link == LOCAL else None
         welcome = frames.Welcome(frames.VERSION, self._run, window.received, self.pid, known)
-        line[1].write(MAGIC + pack(welcome, window.received) + window.resend())
+        pipes[1].write(MAGIC + pack(welcome, window.received) + window.resend())
 
     def _receive(self, packet: Packet) -> None:
         self._outbox.acknowledge(packet.acknowledged)
@@ -160,7 +156,8 @@ class Host:
         else:
             if spawn.branch:
                 cwd = world.worktrees.setdefault(spawn.branch, f"{HOME}/worktrees/{spawn.branch}")
-            process = self.processes[spawn.stream] = Process(self, spawn.stream, env)
+            process = VirtualProcess(world, spawn.stream, env, self.feed(spawn.stream), self.open)
+            self.processes[spawn.stream] = process
             return self._outbox.send(frames.Started(spawn.stream, process.pid, cwd, ["relay", spawn.stream]))
         return self._outbox.send(frames.Exited(spawn.stream, *failure, 0))
 
@@ -207,7 +204,7 @@ class Host:
         for stream in [each for each in self._connections if each.rpartition("/")[0] == prefix]:
             self._close(stream)
 
-    def _exited(self, process: Process, too_long: bool) -> None:
+    def _exited(self, process: VirtualProcess, too_long: bool) -> None:
         cause, detail = "exit", f"the agent {process.outcome}"
         if too_long:
             process.end("was ended for an oversized line")

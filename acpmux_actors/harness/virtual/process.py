@@ -1,37 +1,36 @@
 """A scripted agent's process, in memory."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
 
 from acpmux_actors.harness.agent.acp import ScriptedAgent
-from acpmux_actors.harness.agent.cast import Cast
 from acpmux_actors.harness.agent.machine import Json, Send
 from acpmux_actors.harness.virtual.pipe import Pipe
+from acpmux_actors.harness.virtual.surroundings import Surroundings
 
-if TYPE_CHECKING:
-    from acpmux_actors.harness.virtual.host import Host
+Connect = Callable[[str, str, Pipe], Pipe]  # its host's `open`
 
 COMMAND_NOT_FOUND = 127
 
 
-class Process:
-    """The virtual Machine. Once it has ended, nothing that its agent does has any effect."""
+class VirtualProcess:
+    """The virtual AgentMachine. Once it has ended, nothing that its agent does has any effect."""
 
     speed = 1.0
 
-    def __init__(self, host: "Host", stream: str, env: Mapping[str, str]) -> None:
+    def __init__(
+        self, world: Surroundings, stream: str, env: Mapping[str, str], stdout: Pipe, connect: Connect
+    ) -> None:
         self.env = env
-        self.host = host
         self.stream = stream
-        self.pid = host.world.new_pid()
+        self.pid = world.new_pid()
         self.is_alive = True
         self.outcome = ""
         self.writes = 0
         self.busy_until = 0
-        self._world = host.world
-        self.agent = ScriptedAgent(self)
+        self._world, self._connect = world, connect
+        self.agent = ScriptedAgent(self, lambda: world.script_table)
         self.stdin = Pipe(self._world.clock, self.agent.receive)
-        self.stdout = host.feed(stream)
+        self.stdout = stdout
 
     def end(self, outcome: str) -> None:
         if self.is_alive:
@@ -39,9 +38,6 @@ class Process:
             self.is_alive, self.outcome = False, outcome
             self.stdin.abandon()
             self.stdout.close()
-
-    def cast(self) -> Cast:
-        return self._world.cast
 
     def now(self) -> int:
         return self._world.clock.now
@@ -57,7 +53,7 @@ class Process:
 
     def open_server(self, server: Json, receive: Send) -> Send:
         replies = Pipe(self._world.clock, lambda data: self.is_alive and receive(data))
-        requests = self.host.open(server["args"][-1], self.stream, replies)
+        requests = self._connect(server["args"][-1], self.stream, replies)
         return lambda data: requests.write(data) if self.is_alive else None
 
     def run(self, command: str, done: Callable[[int, str], object]) -> None:

@@ -1,55 +1,35 @@
-"""Everything around the daemon, and the faults that can befall it. One seed decides all that happens."""
+"""The daemon and the hosts, and the faults that can befall them. One seed decides all that happens."""
 
-import itertools
 import logging
-from random import Random
 
 import msgspec
 
-from acpmux_actors.client import Record
+from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.settings import Settings
 from acpmux_actors.core.state import LOCAL
 from acpmux_actors.core.vocabulary import Json
-from acpmux_actors.harness.agent.cast import Cast
-from acpmux_actors.harness.stage import no_process
-from acpmux_actors.harness.virtual.clock import Clock
-from acpmux_actors.harness.virtual.daemon import Daemon
-from acpmux_actors.harness.virtual.disk import Disk
-from acpmux_actors.harness.virtual.endpoint import Endpoint
-from acpmux_actors.harness.virtual.hooks import Hooks, InjectedBug
-from acpmux_actors.harness.virtual.host import HOME, Host
-from acpmux_actors.harness.virtual.process import Process
-from acpmux_actors.protocol.frames import PYTHON
+from acpmux_actors.harness.agent.scripts import ScriptTable
+from acpmux_actors.harness.backend import no_process
+from acpmux_actors.harness.virtual.daemon import VirtualDaemon
+from acpmux_actors.harness.virtual.endpoint import VirtualEndpoint
+from acpmux_actors.harness.virtual.hooks import InjectedBug
+from acpmux_actors.harness.virtual.host import VirtualHost
+from acpmux_actors.harness.virtual.pipe import Pipe
+from acpmux_actors.harness.virtual.process import VirtualProcess
+from acpmux_actors.harness.virtual.surroundings import Surroundings
 
 log = logging.getLogger("acpmux")
 
 
-class World:
-    """The virtual `Stage`. Its faults take effect at once, so an action on its clock may call them."""
-
-    home_path = HOME
-    cwd = "/project"
+class World(Surroundings):
+    """The virtual `Backend`. Its faults take effect at once, so an action on its clock may call them."""
 
     def __init__(self, seed: int = 0) -> None:
-        self.random = Random(seed)
-        self.clock = Clock(self.random)
-        self.hooks = Hooks()
-        self.disk = Disk(self.hooks)
-        self.cast = Cast()
-        self.settings = Settings()
-        self.environ = {"PATH": "/bin"}
-        self.daemon: Daemon | None = None
+        super().__init__(seed)
+        self.daemon: VirtualDaemon | None = None
         self.revival_ms = 0  # from a daemon's death to the next one's start
-        self.hosts: dict[str, Host] = {}  # by link
+        self.hosts: dict[str, VirtualHost] = {}  # by link
         self.unreachable: set[str] = set()  # hosts, by name
-        self.programs = {PYTHON}  # those that are installed; each is the scripted agent
-        self.missing_dirs: set[str] = set()  # every other directory exists
-        self.worktrees: dict[str, str] = {}  # each branch's directory
-        self.trusted: dict[str, Json] = {}
-        self.conversations: dict[str, list[str]] = {}
-        self.journal: list[Json] = []
-        self.notified: list[Record] = []
-        self.new_pid = itertools.count(100).__next__
         self._bugs = _Bugs(self)
         log.addHandler(self._bugs)
 
@@ -61,30 +41,31 @@ class World:
             host.die()
         self.disk.close()
 
-    def new_token(self) -> str:
-        return f"{self.random.getrandbits(128):032x}"
+    def configure(self, config: Json, script_table: ScriptTable) -> None:
+        self.settings, self.script_table = msgspec.convert(config, Settings), script_table
 
-    def record(self, entry: Json) -> None:
-        self.journal.append(entry)
-        for hook in self.hooks.journal:
-            hook(entry)
+    def endpoint(self, agent: str | None = None) -> VirtualEndpoint:
+        process = self.process(agent) if agent else None
+        host = next((each for each in self.hosts.values() if process in each.processes.values()), None)
 
-    def note(self, event: str, text: str) -> None:
-        self.record({"at": self.clock.now, "name": None, "event": event, "text": text})
+        def connect(replies: Pipe) -> Pipe:
+            if not (process and host):
+                return self.listening_daemon().accept(replies, [self.new_pid()])
+            if host.link == LOCAL:
+                return self.listening_daemon().accept(replies, [self.new_pid(), process.pid, host.pid])
+            if not host.is_alive:
+                raise Refusal("daemon.not_running", "The host that this agent ran on has gone.")
+            return host.open("command", process.stream, replies)
 
-    def configure(self, config: Json, cast: Cast) -> None:
-        self.settings, self.cast = msgspec.convert(config, Settings), cast
+        return VirtualEndpoint(self, process, connect)
 
-    def endpoint(self, agent: str | None = None) -> Endpoint:
-        return Endpoint(self, self.process(agent) if agent else None)
-
-    def process(self, name: str) -> Process:
+    def process(self, name: str) -> VirtualProcess:
         for process in self.processes():
             if process.agent.name == name:
                 return process
         raise no_process(name)
 
-    def processes(self) -> list[Process]:
+    def processes(self) -> list[VirtualProcess]:
         return [each for host in self.hosts.values() for each in host.processes.values() if each.is_alive]
 
     # Time
@@ -103,20 +84,20 @@ class World:
 
     # Starting things
 
-    def start_daemon(self) -> Daemon:
+    def start_daemon(self) -> VirtualDaemon:
         if not (self.daemon and self.daemon.is_alive):
-            self.daemon = Daemon(self)
+            self.daemon = VirtualDaemon(self, self.reach, self.crash_daemon)
         return self.daemon
 
-    def listening_daemon(self) -> Daemon:
+    def listening_daemon(self) -> VirtualDaemon:
         self.clock.run_until(lambda: self.start_daemon().is_listening)
         return self.start_daemon()
 
-    def reach(self, link: str) -> Host | None:
+    def reach(self, link: str) -> VirtualHost | None:
         if _host_of(link) in self.unreachable:
             return None
         if link not in self.hosts or not self.hosts[link].is_alive:
-            self.hosts[link] = Host(self, link)
+            self.hosts[link] = VirtualHost(self, link)
         return self.hosts[link]
 
     # Faults
@@ -156,7 +137,7 @@ class World:
         self.note("fault", f"{name} can be reached again")
         self.unreachable.discard(name)
 
-    def _hosts_named(self, name: str) -> list[Host]:
+    def _hosts_named(self, name: str) -> list[VirtualHost]:
         return [host for link, host in self.hosts.items() if name in (link, _host_of(link)) and host.is_alive]
 
 

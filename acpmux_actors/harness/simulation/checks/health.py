@@ -1,20 +1,15 @@
 """Nothing goes wrong that the simulator did not cause."""
 
-from typing import TYPE_CHECKING
-
 from acpmux_actors.core.vocabulary import Json
-from acpmux_actors.harness.simulation.facts import Session
+from acpmux_actors.harness.simulation.facts import Facts, SessionFacts
 from acpmux_actors.protocol.events import Entry
 
-if TYPE_CHECKING:
-    from acpmux_actors.harness.simulation.ledger import Ledger
 
-
-def nothing_raises(ledger: "Ledger", entry: Json) -> str:
+def nothing_raises(facts: Facts, entry: Json) -> str:
     return f"{entry['name'] or 'The daemon'} raised: {entry['text'].strip().splitlines()[-1]}"
 
 
-def the_log_keeps_what_it_has_said(ledger: "Ledger", fact: tuple[Session, Entry]) -> str | None:
+def the_log_keeps_what_it_has_said(facts: Facts, fact: tuple[SessionFacts, Entry]) -> str | None:
     """A power cut may take the agent's last output, and no other event."""
     session, entry = fact
     if entry.seq <= session.last_seq:
@@ -22,7 +17,7 @@ def the_log_keeps_what_it_has_said(ledger: "Ledger", fact: tuple[Session, Entry]
     return None
 
 
-def clients_hear_only_what_is_logged(ledger: "Ledger", event: Json) -> str | None:
-    if (event["sessionId"], event["seq"]) not in ledger.events:
+def clients_hear_only_what_is_logged(facts: Facts, event: Json) -> str | None:
+    if (event["sessionId"], event["seq"]) not in facts.events:
         return f"A client has heard of event {event['seq']}, {event['kind']}, which is not committed."
     return None

@@ -13,17 +13,17 @@ REDIAL_MS = 1_000
 
 
 @dataclass
-class Request:
+class OpenRequest:
     method: str
     params: Json
-    then: Callable[["Request", Json], object] | None  # gets the whole response
+    then: Callable[["OpenRequest", Json], object] | None  # gets the whole response
     is_repeatable: bool
     times_sent: int = 0
 
 
-class Line:
+class PersonConnection:
     def __init__(self, world: World, on_notification: Callable[[str, Json], object]) -> None:
-        self.open: dict[int, Request] = {}
+        self.open: dict[int, OpenRequest] = {}
         self._world = world
         self._on_notification = on_notification
         self._ids = itertools.count(1)
@@ -31,11 +31,11 @@ class Line:
         self._partial = b""
         self._dial()
 
-    def ask(self, request: Request) -> None:
+    def ask(self, request: OpenRequest) -> None:
         self.open[request_id := next(self._ids)] = request
         self._send(request_id, request)
 
-    def _send(self, request_id: int, request: Request) -> None:
+    def _send(self, request_id: int, request: OpenRequest) -> None:
         if self._pipe:
             request.times_sent += 1
             message = {"jsonrpc": "2.0", "id": request_id, "method": request.method, "params": request.params}

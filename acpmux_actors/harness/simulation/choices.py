@@ -11,7 +11,7 @@ _DURATIONS_MS = (0, 0, 1, 20, 1_000, 1_000, 2_000, 5_000, 10_000, 30_000, 60_000
 LONG_MAIL = 70_000  # two do not fit in one digest
 
 
-class Menu(list[T]):
+class RandomSubset(list[T]):
     """A random part of the choices. A seed that leaves some out goes deeper into the rest."""
 
     def __init__(self, random: Random, weights: Mapping[T, int], share: float) -> None:

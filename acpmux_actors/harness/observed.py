@@ -1,13 +1,12 @@
 """One session of a swarm, as its agent saw it and as the daemon logged it."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
-from acpmux_actors.client import Record
+from acpmux_actors.client import Client, Record
 from acpmux_actors.client.exchange import reply_text
+from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.harness.agent.mail import Mail
-
-if TYPE_CHECKING:
-    from acpmux_actors.harness.swarm import Swarm
 
 
 class LoggedTurn(NamedTuple):
@@ -23,16 +22,16 @@ class LoggedTurn(NamedTuple):
         return (self.ended_at - self.started_at) / 60_000
 
 
-class Member:
-    def __init__(self, swarm: "Swarm", name: str) -> None:
+class ObservedSession:
+    def __init__(self, name: str, client: Client, journal: Callable[[], list[Json]]) -> None:
         self.name = name
-        self._swarm = swarm
+        self._client, self._journal = client, journal
 
     # What the agent saw
 
     def journal(self, *events: str) -> list[Record]:
         """Its entries of these events, or all."""
-        ours = (entry for entry in self._swarm.journal if entry["name"] == self.name)
+        ours = (entry for entry in self._journal() if entry["name"] == self.name)
         return [Record(entry) for entry in ours if not events or entry["event"] in events]
 
     @property
@@ -59,7 +58,7 @@ class Member:
     @property
     def summary(self) -> Record:
         """With its `queue`."""
-        return self._swarm.info(self.name)
+        return self._client.info(self.name)
 
     @property
     def status(self) -> str:
@@ -67,7 +66,7 @@ class Member:
 
     def events(self, *kinds: str) -> list[Record]:
         """Its log's events of these kinds, or all."""
-        return self._swarm.events(self.name, kinds=kinds or None)
+        return self._client.events(self.name, kinds=kinds or None)
 
     @property
     def turns(self) -> list[LoggedTurn]:

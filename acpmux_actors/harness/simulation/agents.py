@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from acpmux_actors.harness.agent.cast import Cast, Script
+from acpmux_actors.harness.agent.scripts import Script, ScriptTable
 from acpmux_actors.harness.agent.tools import ToolError
 from acpmux_actors.harness.agent.turn import Turn
-from acpmux_actors.harness.simulation import dice
-from acpmux_actors.harness.simulation.facts import Letter, Session
+from acpmux_actors.harness.simulation import choices
+from acpmux_actors.harness.simulation.facts import MailItem, SessionFacts
 from acpmux_actors.harness.simulation.ledger import Ledger
 from acpmux_actors.harness.simulation.person import REMOTE
 from acpmux_actors.protocol.link import ACK_BYTES
@@ -19,7 +19,7 @@ _REFUSALS = ("capacity.full", "session.not_found", "session.paused", "start.fail
 _STEERING = (*["injects"] * 3, "fickle", "fickle", "none", "none", "declines", "starts_turn", "silent")
 
 
-class Troupe(Cast):
+class RandomAgents(ScriptTable):
     """Every move uses up some `energy`. With none left, each turn just reads its mail and ends."""
 
     def __init__(self, ledger: Ledger, energy: int) -> None:
@@ -28,8 +28,8 @@ class Troupe(Cast):
         self.start = "works"  # for every agent that starts now
         self._ledger, self._random = ledger, ledger.world.random
         self._numbers = itertools.count(1)
-        self._moves = dice.Menu(self._random, _MOVES, 0.75)
-        self._mishaps = dice.Menu(self._random, _MISHAPS, 0.5)
+        self._moves = choices.RandomSubset(self._random, _MOVES, 0.75)
+        self._mishaps = choices.RandomSubset(self._random, _MISHAPS, 0.5)
         self._mishap_chance = self._random.choice((0, 0.1, 0.3))
 
     def script_for(self, name: str) -> Script:
@@ -57,7 +57,7 @@ class Troupe(Cast):
 
     async def _play(self, turn: Turn) -> str:
         random = self._random
-        is_prompt = self._ledger.stint_of(turn.name).via == "prompt"
+        is_prompt = self._ledger.agent_turn_of(turn.name).via == "prompt"
         if is_prompt and self.energy > 0 and random.random() < self._mishap_chance / 4:
             self._ledger.happened["prompt refused as busy"] += 1
             turn.busy()
@@ -65,7 +65,7 @@ class Troupe(Cast):
         turn.tokens = random.randint(1, 100)
         if turn.number == 1 and "/" not in turn.name:
             for _ in range(random.randint(1, 3)):
-                await self._make(Troupe.spawn, turn)
+                await self._make(RandomAgents.spawn, turn)
         for _ in range(random.choice((0, 1, 2, 3, 5))):
             await self._make(random.choice(self._moves), turn)
         if self.energy > 0 and random.random() < self._mishap_chance:
@@ -84,25 +84,25 @@ class Troupe(Cast):
                 await move(self, turn)
 
     def _seconds(self) -> float:
-        return dice.duration_ms(self._random) / 1000
+        return choices.duration_ms(self._random) / 1000
 
-    async def _post(self, letter: Letter, call: Awaitable[object]) -> None:
+    async def _post(self, item: MailItem, call: Awaitable[object]) -> None:
         try:
             await call
         except ToolError as error:
             if error.reason in _REFUSALS:
-                letter.refusal = error.reason
+                item.refusal = error.reason
         else:
-            letter.receipt = "accepted"
-        self._ledger.check("answered", letter)
+            item.receipt = "accepted"
+        self._ledger.check("answered", item)
 
     # Moves
 
     async def spawn(self, turn: Turn) -> None:
         if len(self._ledger.sessions) < MOST_SESSIONS:
             name, where = f"a{next(self._numbers)}", self._random.choice(({}, {}, {}, {"host": REMOTE}))
-            letter = self._ledger.write("message", turn.name, f"{turn.name}/{name}")
-            await self._post(letter, turn.spawn(name, letter.text, **where))
+            item = self._ledger.write("message", turn.name, f"{turn.name}/{name}")
+            await self._post(item, turn.spawn(name, item.text, **where))
 
     async def send(self, turn: Turn) -> None:
         """Often to the parent and several in a row, as a lane does."""
@@ -111,12 +111,12 @@ class Troupe(Cast):
         target = parent if parent and random.random() < 0.5 else random.choice([turn.name, *sessions])
         kind = "message" if target.split("/")[0] == turn.name.split("/")[0] else "outside message"
         for _ in range(random.choice((1, 1, 2, 3))):
-            letter, wake = (
-                self._ledger.write(kind, turn.name, target, dice.padding(random)),
+            item, wake = (
+                self._ledger.write(kind, turn.name, target, choices.padding(random)),
                 random.random() < 0.8,
             )
-            letter.wakes = wake and target != turn.name
-            await self._post(letter, turn.send(target, letter.text, wake=wake))
+            item.wakes = wake and target != turn.name
+            await self._post(item, turn.send(target, item.text, wake=wake))
 
     async def work(self, turn: Turn) -> None:
         await turn.work(self._seconds())
@@ -145,7 +145,7 @@ class Troupe(Cast):
     async def speak(self, turn: Turn) -> None:
         """Now and then at such length that a remote host is acknowledged with nothing else to send."""
         turn.say(self._word())
-        if self._ledger.stint_of(turn.name).session.host and self._random.random() < 0.5:
+        if self._ledger.agent_turn_of(turn.name).session.host and self._random.random() < 0.5:
             turn.think("." * ACK_BYTES)
         await turn.sleep(self._seconds())
 
@@ -156,10 +156,10 @@ class Troupe(Cast):
         if below := [
             each for name, each in self._ledger.sessions.items() if name.startswith(f"{turn.name}/")
         ]:
-            target: Session = self._random.choice(below)
+            target: SessionFacts = self._random.choice(below)
             target.interrupts, target.was_interrupted = target.interrupts + 1, True
-            for letter in target.letters.values():
-                letter.wakes &= not letter.kind.endswith("message")
+            for item in target.mail.values():
+                item.wakes &= not item.kind.endswith("message")
             await turn.interrupt(target.name)
             target.interrupts -= 1
 
@@ -174,22 +174,22 @@ class Troupe(Cast):
         turn.leave_running(self._seconds())
 
 
-Move = Callable[[Troupe, Turn], Awaitable[None]]
+Move = Callable[[RandomAgents, Turn], Awaitable[None]]
 
 _MOVES: dict[Move, int] = {
-    Troupe.send: 10,
-    Troupe.work: 10,
-    Troupe.spawn: 5,
-    Troupe.wait: 5,
-    Troupe.sleep: 4,
-    Troupe.speak: 4,
-    Troupe.ask: 3,
-    Troupe.interrupt: 2,
-    Troupe.drop_a_wait: 2,
-    Troupe.stall: 1,
-    Troupe.offer: 1,
-    Troupe.speak_late: 1,
-    Troupe.leave_running: 1,
+    RandomAgents.send: 10,
+    RandomAgents.work: 10,
+    RandomAgents.spawn: 5,
+    RandomAgents.wait: 5,
+    RandomAgents.sleep: 4,
+    RandomAgents.speak: 4,
+    RandomAgents.ask: 3,
+    RandomAgents.interrupt: 2,
+    RandomAgents.drop_a_wait: 2,
+    RandomAgents.stall: 1,
+    RandomAgents.offer: 1,
+    RandomAgents.speak_late: 1,
+    RandomAgents.leave_running: 1,
 }
 
 _MISHAPS: dict[tuple[str, Callable[[Turn], object]], int] = {

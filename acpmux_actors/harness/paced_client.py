@@ -7,8 +7,8 @@ from typing import Any
 from acpmux_actors.client import Client, Endpoint, Record, Transport
 from acpmux_actors.client.exchange import Exchange
 from acpmux_actors.client.verbs import Content
-from acpmux_actors.harness.stage import Stage
-from acpmux_actors.harness.virtual.endpoint import Socket
+from acpmux_actors.harness.backend import Backend
+from acpmux_actors.harness.virtual.endpoint import VirtualSocket
 
 _READS = ("initialize", "status", "sessions", "info", "last", "events", "pending", "offers", "rules")
 _UNSHOWN = ("env", "umask", "attach", "mcpServers")
@@ -17,28 +17,28 @@ _UNSHOWN = ("env", "umask", "attach", "mcpServers")
 class Pacing:
     """What all the clients of one swarm share."""
 
-    def __init__(self, stage: Stage) -> None:
-        self.stage = stage
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
         self.is_racing = False
         self.numbers = itertools.count(1)
 
     def settle(self) -> None:
         if not self.is_racing:
-            self.stage.settle()
+            self.backend.settle()
 
     def endpoint(self, agent: str | None) -> "_PacedEndpoint":
-        return _PacedEndpoint(self, self.stage.endpoint(agent), agent or "the person")
+        return _PacedEndpoint(self, self.backend.endpoint(agent), agent or "the person")
 
 
-class StageClient(Client):
+class PacedClient(Client):
     def __init__(self, pacing: Pacing, agent: str | None = None) -> None:
-        super().__init__(pacing.stage.home_path, endpoint=pacing.endpoint(agent))
+        super().__init__(pacing.backend.home_path, endpoint=pacing.endpoint(agent))
         self._pacing = pacing
         self._is_person = agent is None
 
     def new(self, name: str | None = None, text: Content | None = None, **options: Any) -> Record:
         if self._is_person and not options.get("parent"):
-            options.setdefault("cwd", self._pacing.stage.cwd)
+            options.setdefault("cwd", self._pacing.backend.cwd)
         return super().new(name, text, **options)
 
     def send(self, session: str, text: Content, **options: Any) -> Record:
@@ -69,14 +69,14 @@ class _PacedTransport:
         self._pacing, self._speaker = pacing, speaker
 
     def pause(self, is_paused: bool) -> None:
-        if isinstance(self._transport, Socket):  # a real one fills up by itself
+        if isinstance(self._transport, VirtualSocket):  # a real one fills up by itself
             self._transport.replies.pause(is_paused)
 
     def send(self, data: bytes) -> None:
         self._pacing.settle()
         self._transport.send(data)
         if words := _describe(data):
-            self._pacing.stage.note("request", f"{self._speaker}: {words}")
+            self._pacing.backend.note("request", f"{self._speaker}: {words}")
 
 
 def _describe(line: bytes) -> str:

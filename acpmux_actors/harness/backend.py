@@ -4,10 +4,10 @@ from typing import Protocol
 
 from acpmux_actors.client import Endpoint, Record
 from acpmux_actors.core.vocabulary import Json
-from acpmux_actors.harness.agent.cast import Cast
+from acpmux_actors.harness.agent.scripts import ScriptTable
 
 
-class Stage(Protocol):
+class Backend(Protocol):
     home_path: str
     cwd: str
 
@@ -21,7 +21,7 @@ class Stage(Protocol):
     def note(self, event: str, text: str) -> None:
         """Adds to the journal."""
 
-    def configure(self, config: Json, cast: Cast) -> None: ...
+    def configure(self, config: Json, script_table: ScriptTable) -> None: ...
 
     def endpoint(self, agent: str | None = None) -> Endpoint: ...
 
