@@ -27,7 +27,9 @@ _USER_CHARS, _PASSWORD_CHARS = 256, 4096
 _USER = rf"[^\s:/?#\"'<>\\]{{0,{_USER_CHARS}}}"
 _PASSWORD = rf"[^\s/?#\"'<>\\]{{0,{_PASSWORD_CHARS}}}"
 _URL_REACH = len("://:@") + _USER_CHARS + _PASSWORD_CHARS
-_URL = re.compile(f"://{_USER}:({_PASSWORD})@")
+_NOT_MASKED_YET = r"(?!\*++@[^\s/@]*+(?!@))"
+_URL = re.compile(f"(://{_USER}+:){_NOT_MASKED_YET}({_PASSWORD})(?=@)")
+_BLOCK_CHARS = 1 << 16
 _UNFINISHED_URL = re.compile(f":(?:/|//{_USER}(?::({_PASSWORD}))?)?")
 _URL_VALUE = re.compile(r"[\w+.:-]+://([^\s:/]*:(\S+))@")
 _JSON_FIELD = re.compile(r'"(\w+)":\s*("(?:[^"\\]|\\.)*")')
@@ -56,7 +58,13 @@ class Masker:
         self.reach = max([_URL_REACH, *map(len, self._forms)])  # no secret is longer
 
     def text(self, text: str) -> str:
-        return starred(text, self.spans(text))
+        spans = []
+        for form in self._forms:
+            end = 0
+            while (start := text.find(form, end)) >= 0:
+                spans.append((start, end := start + len(form)))
+        masked = "".join(_without_passwords(text)) if "@" in text else text
+        return _starred(masked, spans) if spans else masked
 
     def bytes(self, data: builtins.bytes, spared: Collection[str] = ()) -> builtins.bytes:
         """A line of JSON stays one, with its protocol's fields and those named in `spared` as they were."""
@@ -69,14 +77,6 @@ class Masker:
             else:
                 masked.append(self._plain(b"\n".join(lines)))
         return b"\n".join(masked)
-
-    def spans(self, text: str) -> list[Span]:
-        found = [url.span(1) for url in _URL.finditer(text) if not _CODE.search(url[1])]
-        for form in self._forms:
-            end = 0
-            while (start := text.find(form, end)) >= 0:
-                found.append((start, end := start + len(form)))
-        return found
 
     def unfinished(self, text: str) -> tuple[int, int]:
         """For text that will go on: where a match may have begun, and where the part to hide would."""
@@ -126,12 +126,28 @@ class Masker:
         }
 
 
-def starred(text: str, spans: Iterable[Span]) -> str:
-    """Spans may overlap, and reach past either end."""
+def _without_passwords(text: str) -> Iterator[str]:
+    """In blocks, each cut where a URL begins, so that no step runs once for each URL in Python."""
+    start = 0
+    while start < len(text):
+        end = found if (found := text.find("://", start + _BLOCK_CHARS)) >= 0 else len(text)
+        parts = _URL.split(text[start:end])
+        passwords = parts[2::3]
+        if any(map("".join(passwords).__contains__, "`${%")):
+            shown = {each: each if _CODE.search(each) else "*" * len(each) for each in set(passwords)}
+            parts[2::3] = map(shown.__getitem__, passwords)
+        else:
+            parts[2::3] = map("*".__mul__, map(len, passwords))
+        yield "".join(parts)
+        start = end
+
+
+def _starred(text: str, spans: Iterable[Span]) -> str:
+    """Spans may overlap."""
     parts: list[str] = []
     done = 0
     for start, end in sorted(spans):
-        start, end = max(start, done), min(end, len(text))
+        start = max(start, done)
         if start < end:
             parts += text[done:start], "*" * (end - start)
             done = end

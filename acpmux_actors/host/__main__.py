@@ -2,9 +2,9 @@
 
 import sys
 
-from acpmux_actors.host.claim import Unavailable, claim
-from acpmux_actors.host.machine import Machine
-from acpmux_actors.host.server import Host
+from acpmux_actors.host.claim import HostUnavailable, claim
+from acpmux_actors.host.machine import HostMachine
+from acpmux_actors.host.server import HostServer
 from acpmux_actors.system import launch
 from acpmux_actors.system.home import Home
 
@@ -15,10 +15,10 @@ def main() -> int:
         home.create()
         if (lock := claim(home, remote)) is None:
             return 0
-        machine = Machine(home, remote)
+        machine = HostMachine(home, remote)
         machine.prepare()
-        host = Host(machine, lock)
-    except (Unavailable, OSError) as error:
+        host = HostServer(machine, lock)
+    except (HostUnavailable, OSError) as error:
         print(error)
         return 1
     launch.report_ready()

@@ -9,22 +9,22 @@ from contextlib import suppress
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.limits import LINE_BYTES, MIB
 from acpmux_actors.core.masking import SESSION_TOKEN, Masker
-from acpmux_actors.host import errand, places, relay, trust
-from acpmux_actors.host.child import Child
-from acpmux_actors.host.feed import Feed
-from acpmux_actors.host.machine import Machine, remove
+from acpmux_actors.host import helpers, paths, relay, trust
+from acpmux_actors.host.child import ChildProcess
+from acpmux_actors.host.environment import overlay
+from acpmux_actors.host.lines import LineSender
+from acpmux_actors.host.machine import HostMachine, remove
+from acpmux_actors.host.masking import MaskedStream
 from acpmux_actors.host.outbox import Outbox
-from acpmux_actors.host.overlay import overlay
 from acpmux_actors.host.reaper import GRACE_SECONDS
-from acpmux_actors.host.streaming import MaskedStream
 from acpmux_actors.protocol.frames import PYTHON, Exited, Frame, Spawn, Started
 from acpmux_actors.system.projects import is_within
 
 
-class Agent:
+class AgentProcess:
     def __init__(
         self,
-        machine: Machine,
+        machine: HostMachine,
         outbox: Outbox,
         spawn: Spawn,
         env: dict[str, str],
@@ -34,19 +34,19 @@ class Agent:
         self._outbox = outbox
         self._spawn = spawn._replace(tree_env=None, env={})
         self._on_exit = on_exit
-        self._preparation: Child | None = None
+        self._preparation: ChildProcess | None = None
         self._early_writes: list[bytes] = []
         self._files: list[str] = []
         self._writes = 0
         self._stopped = False
-        self._is_homeless = False
+        self._is_cwd_missing = False
         self.stream = spawn.stream
         self.tree = spawn.tree
         self.branch = spawn.branch
         self.home = env.get("HOME")
         self.masker = Masker(env)
         self.cwd = os.path.realpath(spawn.cwd) if os.path.isdir(spawn.cwd) else spawn.cwd
-        self.child: Child | None = None
+        self.child: ChildProcess | None = None
 
     @property
     def is_ending(self) -> bool:
@@ -83,9 +83,9 @@ class Agent:
         if process := self.child or self._preparation:
             process.end()
 
-    def stop_if_homeless(self) -> None:
+    def stop_if_cwd_missing(self) -> None:
         if not os.path.isdir(self.cwd):
-            self._is_homeless = True
+            self._is_cwd_missing = True
             self.stop()
 
     def _missing_cwd(self) -> str:
@@ -94,7 +94,9 @@ class Agent:
 
     def is_busy(self) -> bool:
         child = self.child
-        return bool(child and not child.ending and child.family.runs_commands(self._machine.reaper.table()))
+        return bool(
+            child and not child.ending and child.process_tree.runs_commands(self._machine.reaper.table())
+        )
 
     def _prepare(self, env: dict[str, str]) -> None:
         def answered(answer: Frame | None) -> None:
@@ -112,29 +114,29 @@ class Agent:
 
         request = self._spawn._replace(env={name: env[name] for name in env.keys() - {SESSION_TOKEN}})
         try:
-            self._preparation = helper = errand.send_to_git(self._machine, request, self.masker, answered)
+            self._preparation = helper = helpers.send_to_git(self._machine, request, self.masker, answered)
         except OSError as error:
             self._fail("start.failed", f"the git helper could not be started: {error}")
 
     def _launch(self, cwd: str, env: dict[str, str], left_out: list[str] | None = None) -> None:
         def gone() -> None:
             self._machine.loop.cancel(self.stop)
-            feed.finish()
-            if feed.overflowed:
+            sender.finish()
+            if sender.overflowed:
                 detail = f"the agent wrote a line longer than the limit of {LINE_BYTES // MIB} MiB"
                 self._exit("frame.too_large", detail)
-            elif self._is_homeless:
+            elif self._is_cwd_missing:
                 self._exit("cwd.missing", self._missing_cwd())
             else:
                 self._exit("exit", child.with_stderr(f"the agent {child.outcome()}"))
 
         def output_ended() -> None:
             # An agent that closed its output is usually exiting, and a signal now would hide its exit code.
-            self._machine.loop.after(0 if feed.overflowed else GRACE_SECONDS, self.stop)
+            self._machine.loop.after(0 if sender.overflowed else GRACE_SECONDS, self.stop)
 
         program = "".join(self._spawn.argv[:1])
         try:
-            self.child = child = Child(
+            self.child = child = ChildProcess(
                 self._machine, self._argv(), cwd, env | {"PWD": cwd}, gone, self.masker, self._spawn.umask
             )
         except (OSError, ValueError, IndexError) as error:
@@ -148,11 +150,11 @@ class Agent:
         self.cwd = os.path.realpath(cwd)
         if self.branch:
             with suppress(FileNotFoundError):  # while the marker stays, the agent must get no work
-                os.unlink(places.unused_marker(self._machine.home, self.branch))
+                os.unlink(paths.unused_marker(self._machine.home, self.branch))
         server = [sys.executable, "-I", "-S", relay.__file__, self._machine.relay_socket, self.stream]
         self._outbox.send(Started(self.stream, child.pid, cwd, server, left_out))
         masked = MaskedStream(self.masker)
-        feed = Feed(self._machine.loop, self._outbox, self.stream, child.stdout, masked, output_ended)
+        sender = LineSender(self._machine.loop, self._outbox, self.stream, child.stdout, masked, output_ended)
         for data in self._early_writes:
             self.write(data)
         self._early_writes.clear()
@@ -173,8 +175,8 @@ class Agent:
 
     def _refuse(self, frame: Exited) -> None:
         self._stopped = True
-        if self.branch and os.path.exists(places.unused_marker(self._machine.home, self.branch)):
-            errand.remove_worktree(self._machine, self.branch, lambda _: self._report(frame))
+        if self.branch and os.path.exists(paths.unused_marker(self._machine.home, self.branch)):
+            helpers.remove_worktree(self._machine, self.branch, lambda _: self._report(frame))
         else:
             self._report(frame)
 

@@ -7,21 +7,21 @@ from contextlib import suppress
 
 from acpmux_actors.core.masking import Masker
 from acpmux_actors.host import pipes, processes
-from acpmux_actors.host.family import MARK, Family
 from acpmux_actors.host.loop import Callback
-from acpmux_actors.host.machine import Machine, remove
+from acpmux_actors.host.machine import HostMachine, remove
+from acpmux_actors.host.process_tree import MARK, ProcessTree
 
 _STDERR_CHARS = 4096
 _CHAR_BYTES = 4
 _USUAL_UMASK = 0o022
 
 
-class Child:
+class ChildProcess:
     """`on_gone` must read what it wants from `stdout`, which is closed afterwards."""
 
     def __init__(
         self,
-        machine: Machine,
+        machine: HostMachine,
         argv: list[str],
         cwd: str,
         env: dict[str, str],
@@ -59,13 +59,13 @@ class Child:
         for fd in ours:
             os.set_blocking(fd, False)
         self.pid = self._process.pid
-        self.stdin = pipes.Sink(machine.loop, feeding)
+        self.stdin = pipes.BufferedWriter(machine.loop, feeding)
         self.ending = False
         self._tail = b""
         leader = processes.describe(self.pid)
-        self.family = Family(mark, self.pid, leader.born if leader else "")
+        self.process_tree = ProcessTree(mark, self.pid, leader.born if leader else "")
         with suppress(OSError):  # a full disk is no reason to lose hold of a running process
-            self.family.record(machine.records)
+            self.process_tree.record(machine.records)
         machine.loop.on_readable(self._stderr, self._read_stderr)
         machine.loop.on_exit(self.pid, self._exited)
 
@@ -77,7 +77,7 @@ class Child:
         if not self.ending:
             self.ending = True
             # Closing stdin waits for the scan: if the process left first, its children would lose their tie.
-            self._machine.reaper.end(self.family.members, self._gone, on_signalled=self.stdin.close)
+            self._machine.reaper.end(self.process_tree.members, self._gone, on_signalled=self.stdin.close)
 
     def outcome(self) -> str:
         code = self._process.returncode
@@ -115,7 +115,7 @@ class Child:
         for data in pipes.drain(self._stderr):
             self._keep(data)
         os.close(self._stderr)
-        remove(os.path.join(self._machine.records, self.family.mark))
+        remove(os.path.join(self._machine.records, self.process_tree.mark))
         try:
             self._on_gone()
         finally:

@@ -11,7 +11,7 @@ _REMOTE = b"remote"
 _PATIENCE_SECONDS = 20.0  # longer than any host takes to start or to leave
 
 
-class Unavailable(Exception):
+class HostUnavailable(Exception):
     """Why this home cannot have the host that was asked for."""
 
 
@@ -23,7 +23,9 @@ def claim(home: Home, remote: bool) -> int | None:
             connect(home.link_socket).close()
         except OSError:
             if time.monotonic() > deadline:
-                raise Unavailable(f"a host holds {home.file(_LOCK)} but does not answer; end it") from None
+                raise HostUnavailable(
+                    f"a host holds {home.file(_LOCK)} but does not answer; end it"
+                ) from None
             time.sleep(0.01)
             home.create()  # a remote host takes it along
         else:
@@ -42,7 +44,7 @@ def is_remote(home: Home) -> bool:
         return lock.read() == _REMOTE
 
 
-def in_local_use(home: Home) -> Unavailable:
-    return Unavailable(
+def in_local_use(home: Home) -> HostUnavailable:
+    return HostUnavailable(
         f"a daemon was started in {home.path}; end it with `acpmux daemon stop`, with ACPMUX_HOME set to that"
     )

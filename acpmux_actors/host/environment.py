@@ -1,7 +1,11 @@
 """Agents' environments. They are kept in memory only."""
 
+import json
 import os
+from collections.abc import Mapping
 
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol.frames import Spawn
 from acpmux_actors.system.git import REDIRECTIONS
 
@@ -47,3 +51,24 @@ class Environments:
             trees.remove(tree)
             if not trees:
                 del self._users[variables]
+
+
+def overlay(env: Mapping[str, str], name: str, ours: Json) -> dict[str, str]:
+    """Adds acpmux's settings to the JSON that the user may already have in a variable."""
+    try:
+        theirs = json.loads(env.get(name) or "{}")
+    except (ValueError, RecursionError):
+        theirs = None
+    if not isinstance(theirs, dict):
+        raise Refusal(
+            "start.failed",
+            f"{name} must be a JSON object without comments, so that acpmux can add its settings to it. "
+            "Correct it, or unset it.",
+        )
+    return {name: json.dumps(_merged(theirs, ours))}
+
+
+def _merged(theirs: object, ours: object) -> object:
+    if not (isinstance(theirs, dict) and isinstance(ours, dict)):
+        return ours
+    return theirs | {key: _merged(theirs.get(key), value) for key, value in ours.items()}

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from acpmux_actors.core.masking import may_be_masked
 from acpmux_actors.core.vocabulary import Place
+from acpmux_actors.host.paths import readable_folder
 from acpmux_actors.protocol.frames import Locate
 from acpmux_actors.system.home import Home
 from acpmux_actors.system.projects import Checkout, checkouts_around, is_inside, is_within, upward
@@ -41,6 +42,7 @@ class Locator:
         self._cwd = os.path.realpath(request.cwd)
         self._home = home.path
         self._worktrees = os.path.realpath(home.file("worktrees"))
+        self._readable = readable_folder(home)
         self._user_homes = user_homes
         self._temporary = temporary
         self._checkouts = list(checkouts_around(self._cwd))
@@ -77,11 +79,15 @@ class Locator:
 
     def _place_of_one(self, spelled: str) -> Place:
         real = os.path.realpath(spelled)
-        if spelled.lstrip("/").startswith(("proc/", "dev/fd/")) or self._is_acpmux_file(real):
-            return "outside"  # the first lead elsewhere for the agent than for this process
+        if spelled.lstrip("/").startswith(("proc/", "dev/fd/")):
+            return "outside"  # these lead elsewhere for the agent than for this process
+        if self._is_acpmux_file(real):
+            return "readable" if is_inside(real, self._readable) else "outside"
         is_own = is_inside(real, self._cwd)
         is_trees = not is_own and any(is_within(real, folder) for folder in self._request.tree_dirs)
         if not is_own and (other := self._other_checkout(real)):
+            if self._request.is_edit:
+                return "other_checkout"
             # It may be read, which must not open a home that is a repository, or keys beside the tree.
             holds_home = any(is_inside(os.path.realpath(home), other.top) for home in self._user_homes)
             is_private = holds_home or _CREDENTIALS.search(

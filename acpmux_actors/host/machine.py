@@ -5,19 +5,19 @@ import shlex
 import sys
 from contextlib import suppress
 
-from acpmux_actors.host import family, kernel
-from acpmux_actors.host.descriptors import Descriptors
+from acpmux_actors.host import kernel, process_tree
 from acpmux_actors.host.loop import Loop
+from acpmux_actors.host.pipes import DescriptorLimit
 from acpmux_actors.host.reaper import Reaper
 from acpmux_actors.host.temporary import TemporaryFolders
 from acpmux_actors.system.home import Home
 
 
-class Machine:
+class HostMachine:
     def __init__(self, home: Home, is_remote: bool) -> None:
         self.home = home
         self.is_remote = is_remote  # its daemon is on another machine
-        self.descriptors = Descriptors()
+        self.descriptors = DescriptorLimit()
         self.loop = Loop()
         self.adopts_orphans = kernel.adopt_orphans()
         self.reaper = Reaper(self.loop, below=os.getpid() if self.adopts_orphans else None)
@@ -36,7 +36,7 @@ class Machine:
             file.write(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m acpmux_actors "$@"\n')
         os.chmod(shim, 0o700)
 
-    def vacate(self) -> None:
+    def remove_home(self) -> None:
         """Removes a remote host's home, unless it holds a worktree, a complaint or an agent's files."""
         import shutil
 
@@ -48,7 +48,7 @@ class Machine:
 
     def _clear_after_dead_host(self) -> None:
         reaper = Reaper(self.loop, below=None)
-        for left in family.recorded(self.records):
+        for left in process_tree.recorded(self.records):
             reaper.end(left.members, on_gone=lambda: None)
         self.loop.run_until(lambda: reaper.idle)
         self.temporary.clear()

@@ -2,7 +2,7 @@
 
 from acpmux_actors.core.limits import MIB
 from acpmux_actors.host.loop import Callback, Loop
-from acpmux_actors.host.pipes import Sink
+from acpmux_actors.host.pipes import BufferedWriter
 from acpmux_actors.protocol.frames import Ack, Exited, Frame, FromHost, Lines
 from acpmux_actors.protocol.link import ACK_BYTES, Window, pack
 
@@ -19,7 +19,7 @@ class Outbox:
     def __init__(self, loop: Loop, answers_all: bool) -> None:
         self._owed_limit = 1 if answers_all else ACK_BYTES
         self.window = Window()
-        self._link: Sink | None = None
+        self._link: BufferedWriter | None = None
         self._loop = loop
         self._sources: dict[int, Callback] = {}
         self._kept = 0
@@ -31,7 +31,7 @@ class Outbox:
         """Whether the daemon may have yet to hear an agent's last words."""
         return any(isinstance(frame, Exited) for _, frame in self.window.unacknowledged)
 
-    def attach(self, link: Sink | None) -> None:
+    def attach(self, link: BufferedWriter | None) -> None:
         self._link = link
         if link:
             link.on_drained = self._regulate

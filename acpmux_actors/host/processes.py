@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 
-class Process(NamedTuple):
+class ProcessInfo(NamedTuple):
     pid: int
     born: str  # tells this process from any other that had or will have its pid
     parent: int
@@ -30,7 +30,7 @@ if sys.platform == "linux":
     def _pids() -> set[int]:
         return {int(name) for name in os.listdir("/proc") if name.isdigit()}
 
-    def describe(pid: int) -> Process | None:
+    def describe(pid: int) -> ProcessInfo | None:
         """None if the process has exited, reaped or not."""
         fields = _read(f"{pid}/stat").rpartition(b")")[2].split(None, 20)
         if not fields:
@@ -38,7 +38,7 @@ if sys.platform == "linux":
         state, threads, started = fields[0], int(fields[17]), int(fields[19])
         if state in b"ZX" and threads <= 1:
             return None
-        return Process(pid, f"{_BOOT}+{started}", *map(int, fields[1:4]))
+        return ProcessInfo(pid, f"{_BOOT}+{started}", *map(int, fields[1:4]))
 
     def variable(pid: int, name: str) -> str | None:
         """One value from the environment that a process began with."""
@@ -61,11 +61,11 @@ else:
     def _pids() -> set[int]:
         return set(psutil.pids()) - {0}
 
-    def describe(pid: int) -> Process | None:
+    def describe(pid: int) -> ProcessInfo | None:
         with suppress(psutil.Error, OSError), (process := psutil.Process(pid)).oneshot():
             if process.status() != psutil.STATUS_ZOMBIE:
                 born = str(hash(process))  # its `create_time` moves whenever the clock is set
-                return Process(pid, born, process.ppid(), os.getpgid(pid), os.getsid(pid))
+                return ProcessInfo(pid, born, process.ppid(), os.getpgid(pid), os.getsid(pid))
         return None
 
     def variable(pid: int, name: str) -> str | None:
@@ -82,22 +82,22 @@ else:
         return None
 
 
-def is_alive(process: Process) -> bool:
+def is_alive(process: ProcessInfo) -> bool:
     now = describe(process.pid)
     return now is not None and now.born == process.born
 
 
-def send_signal(process: Process, number: int) -> None:
+def send_signal(process: ProcessInfo, number: int) -> None:
     if is_alive(process):
         with suppress(ProcessLookupError, PermissionError):
             os.kill(process.pid, number)
 
 
-class Table:
+class ProcessTable:
     """One scan of the living processes: the descendants of `below`, or all of them. Never this one."""
 
     def __init__(self, below: int | None) -> None:
-        found: list[Process] = []
+        found: list[ProcessInfo] = []
         listed = {os.getpid()}
         # A process that forks and exits during one pass would otherwise hide its child.
         for _ in range(3):
@@ -106,7 +106,7 @@ class Table:
             found += filter(None, map(describe, sorted(pids)))
             if not pids:
                 break
-        self._children: defaultdict[int, list[Process]] = defaultdict(list)
+        self._children: defaultdict[int, list[ProcessInfo]] = defaultdict(list)
         for process in found:
             self._children[process.parent].append(process)
         if below:
@@ -119,8 +119,8 @@ class Table:
             self._variables[pid, name] = variable(pid, name)
         return self._variables[pid, name]
 
-    def with_descendants(self, roots: Iterable[Process]) -> list[Process]:
-        found: dict[int, Process] = {}
+    def with_descendants(self, roots: Iterable[ProcessInfo]) -> list[ProcessInfo]:
+        found: dict[int, ProcessInfo] = {}
         pending = list(roots)
         while pending:
             process = pending.pop()

@@ -5,13 +5,13 @@ import time
 from collections.abc import Callable
 
 from acpmux_actors.host.loop import Callback, Loop
-from acpmux_actors.host.processes import Process, Table, is_alive, send_signal
+from acpmux_actors.host.processes import ProcessInfo, ProcessTable, is_alive, send_signal
 
 GRACE_SECONDS = 1.5
 _GIVE_UP_SECONDS = 5.0  # on what SIGKILL cannot end: another user's process, or one stuck in the kernel
 _CHECK_SECONDS = 0.01  # only a parent is told of an exit, so the others have to be looked at
 
-Finder = Callable[[Table], list[Process]]
+Finder = Callable[[ProcessTable], list[ProcessInfo]]
 
 
 class _Ending:
@@ -20,12 +20,12 @@ class _Ending:
         self._find = find
         self._on_signalled = on_signalled
         self._deadline = time.monotonic() + GRACE_SECONDS
-        self._members: list[Process] = []
+        self._members: list[ProcessInfo] = []
 
     def is_due(self) -> bool:
         return time.monotonic() >= self._deadline or not any(map(is_alive, self._members))
 
-    def advance(self, table: Table) -> bool:
+    def advance(self, table: ProcessTable) -> bool:
         """Signals whoever is left, and says whether it is over."""
         # Earlier members count even if their parent's death has cut every tie to the rest.
         earlier = table.with_descendants(filter(is_alive, self._members))
@@ -45,16 +45,16 @@ class Reaper:
         self._loop = loop
         self._below = below
         self._endings: list[_Ending] = []
-        self._table: Table | None = None
+        self._table: ProcessTable | None = None
 
     @property
     def idle(self) -> bool:
         return not self._endings
 
-    def table(self) -> Table:
+    def table(self) -> ProcessTable:
         """A scan that everybody shares until the loop's next turn."""
         if not self._table:
-            self._table = Table(self._below)
+            self._table = ProcessTable(self._below)
             self._loop.after(0, self._forget_table)
         return self._table
 
@@ -68,7 +68,7 @@ class Reaper:
     def _sweep(self) -> None:
         self._loop.after(_CHECK_SECONDS, self._sweep)
         if due := [ending for ending in self._endings if ending.is_due()]:
-            table = Table(self._below)
+            table = ProcessTable(self._below)
             for ending in due:
                 if ending.advance(table):
                     self._endings.remove(ending)

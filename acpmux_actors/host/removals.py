@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 
-from acpmux_actors.host import errand, places
-from acpmux_actors.host.agent import Agent
+from acpmux_actors.host import helpers, paths
+from acpmux_actors.host.agent import AgentProcess
 from acpmux_actors.host.loop import Callback
-from acpmux_actors.host.machine import Machine
+from acpmux_actors.host.machine import HostMachine
 from acpmux_actors.host.outbox import Outbox
 from acpmux_actors.protocol.frames import RemoveWorktree, WorktreeRemoved
 from acpmux_actors.system.projects import is_inside
@@ -13,7 +13,7 @@ from acpmux_actors.system.projects import is_inside
 
 class Removals:
     def __init__(
-        self, machine: Machine, outbox: Outbox, agents: Collection[Agent], on_done: Callback
+        self, machine: HostMachine, outbox: Outbox, agents: Collection[AgentProcess], on_done: Callback
     ) -> None:
         self._machine = machine
         self._outbox = outbox
@@ -33,7 +33,7 @@ class Removals:
     def advance(self) -> None:
         """An agent that is ending may yet write there, so it is waited for. Its end takes a bounded time."""
         for branch in self._asked.keys() - self._running:
-            path = places.worktree_path(self._machine.home, branch)
+            path = paths.worktree_path(self._machine.home, branch)
             there = [agent for agent in self._agents if agent.branch == branch or is_inside(agent.cwd, path)]
             if not there:
                 self._start(branch)
@@ -46,10 +46,10 @@ class Removals:
             self._answer(branch, kept_because)
 
         self._running.add(branch)
-        errand.remove_worktree(self._machine, branch, done)
+        helpers.remove_worktree(self._machine, branch, done)
 
     def _answer(self, branch: str, kept_because: str) -> None:
-        path = places.worktree_path(self._machine.home, branch)
+        path = paths.worktree_path(self._machine.home, branch)
         for stream in sorted(filter(None, self._asked.pop(branch))):
             self._outbox.send(WorktreeRemoved(stream, path, kept_because))
         self._on_done()

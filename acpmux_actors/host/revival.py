@@ -5,8 +5,8 @@ import time
 from collections import deque
 
 from acpmux_actors.host.environment import REVIVED_BY
-from acpmux_actors.host.machine import Machine, log
-from acpmux_actors.host.processes import Process, Table
+from acpmux_actors.host.machine import HostMachine, log
+from acpmux_actors.host.processes import ProcessInfo, ProcessTable
 from acpmux_actors.system import launch
 
 TRIES = 3
@@ -15,7 +15,7 @@ _RIVAL_SECONDS = 2.0
 
 
 class Revival:
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: HostMachine) -> None:
         self._machine = machine
         self._tries: deque[float] = deque(maxlen=TRIES)
         self._wanted = False
@@ -32,7 +32,7 @@ class Revival:
         self._wanted, self._on_trial = False, None
         self._machine.loop.cancel(self._try)
 
-    def started(self, process: Process, table: Table) -> bool:
+    def started(self, process: ProcessInfo, table: ProcessTable) -> bool:
         """Whether a process is a revived daemon or came from one, and so is not the host's to end."""
         return process.session in self._daemons or table.variable(process.pid, REVIVED_BY) == str(os.getpid())
 

@@ -5,15 +5,15 @@ import os
 
 from acpmux_actors.core.masking import Masker
 from acpmux_actors.core.vocabulary import Place
-from acpmux_actors.host.agent import Agent
-from acpmux_actors.host.connection import Connection
+from acpmux_actors.host.agent import AgentProcess
 from acpmux_actors.host.environment import Environments
+from acpmux_actors.host.lines import SocketStream
 from acpmux_actors.host.locating import Locator
 from acpmux_actors.host.loop import Callback
-from acpmux_actors.host.machine import Machine
+from acpmux_actors.host.machine import HostMachine
+from acpmux_actors.host.masking import MaskedStream
 from acpmux_actors.host.outbox import Outbox
 from acpmux_actors.host.removals import Removals
-from acpmux_actors.host.streaming import MaskedStream
 from acpmux_actors.protocol.frames import (
     Busy,
     Closed,
@@ -32,15 +32,15 @@ from acpmux_actors.protocol.frames import (
 _NEVER_STORED = ("callerSession", "env")  # the fields in which a command gives its token and its variables
 
 
-class Run:
-    def __init__(self, machine: Machine, on_idle: Callback) -> None:
+class HostRun:
+    def __init__(self, machine: HostMachine, on_idle: Callback) -> None:
         self.id = os.urandom(8).hex()
         self.outbox = Outbox(machine.loop, answers_all=machine.is_remote)
         self.environments = Environments(machine.home.path, machine.bin)
         self._machine = machine
         self._on_idle = on_idle
-        self._agents: dict[str, Agent] = {}
-        self._connections: dict[str, Connection] = {}
+        self._agents: dict[str, AgentProcess] = {}
+        self._connections: dict[str, SocketStream] = {}
         self._numbers = itertools.count(int(self.id[:8], 16))  # a late write finds no namesake in a new run
         self._removals = Removals(machine, self.outbox, self._agents.values(), self._report_if_idle)
         self._forgotten: set[str] = set()  # trees whose temporary files wait for their last agent to end
@@ -58,12 +58,12 @@ class Run:
         match frame:
             case Write():
                 if stream := self._find(frame.stream):
-                    if frame.needs_cwd and isinstance(stream, Agent):
-                        stream.stop_if_homeless()
+                    if frame.needs_cwd and isinstance(stream, AgentProcess):
+                        stream.stop_if_cwd_missing()
                     stream.write(frame.data)
             case Stop():
                 stream = self._find(frame.stream)
-                if frame.unless_busy and isinstance(stream, Agent) and stream.is_busy():
+                if frame.unless_busy and isinstance(stream, AgentProcess) and stream.is_busy():
                     self.outbox.send(Busy(frame.stream))
                 elif stream:
                     stream.stop()
@@ -83,7 +83,7 @@ class Run:
     def open_relay(self, fd: int, lineage: list[int], agent: str, data: bytes) -> None:
         # Anybody can type another agent's relay command, since it holds no secret.
         if agent in self._agents and self._owner(lineage) in (agent, None):
-            self._open(agent, fd, agent).feed.take(data)
+            self._open(agent, fd, agent).sender.take(data)
         else:
             os.close(fd)
 
@@ -107,7 +107,9 @@ class Run:
         env = self.environments.of(frame)
         if "TMPDIR" not in frame.env and (folder := self._machine.temporary.provide(frame.tree, env)):
             env["TMPDIR"] = folder
-        self._agents[frame.stream] = agent = Agent(self._machine, self.outbox, frame, env, self._exited)
+        self._agents[frame.stream] = agent = AgentProcess(
+            self._machine, self.outbox, frame, env, self._exited
+        )
         agent.start(env)
 
     def _locate(self, frame: Locate) -> list[Place]:
@@ -115,27 +117,27 @@ class Run:
         user_homes = [home or os.path.expanduser("~") for home in homes]
         return Locator(frame, self._machine.home, user_homes, self._machine.temporary.of(frame.tree)).places()
 
-    def _find(self, stream: str) -> Agent | Connection | None:
+    def _find(self, stream: str) -> AgentProcess | SocketStream | None:
         return self._agents.get(stream) or self._connections.get(stream)
 
     def _owner(self, lineage: list[int]) -> str | None:
-        families = {stream: agent.child.family for stream, agent in self._agents.items() if agent.child}
-        leaders = {family.leader: stream for stream, family in families.items()}
+        trees = {stream: agent.child.process_tree for stream, agent in self._agents.items() if agent.child}
+        leaders = {process_tree.leader: stream for stream, process_tree in trees.items()}
         for pid in lineage:
             if pid in leaders:
                 return leaders[pid]
         for pid in itertools.takewhile(lambda pid: pid != os.getpid(), lineage):
-            for stream, family in families.items():
-                if family.includes(pid):
+            for stream, process_tree in trees.items():
+                if process_tree.includes(pid):
                     return stream
         return None
 
-    def _open(self, prefix: str, fd: int, agent: str | None) -> Connection:
+    def _open(self, prefix: str, fd: int, agent: str | None) -> SocketStream:
         stream = f"{prefix}/{next(self._numbers)}"
         self.outbox.send(Opened(stream, agent))
         masker = self._agents[agent].masker if agent else Masker(os.environ)
         masked = MaskedStream(masker, _NEVER_STORED if prefix == "command" else ())
-        self._connections[stream] = Connection(
+        self._connections[stream] = SocketStream(
             self._machine.loop, self.outbox, stream, fd, masked, self._closed
         )
         return self._connections[stream]

@@ -7,12 +7,12 @@ import sys
 
 import msgpack
 
-from acpmux_actors.host import kernel, pipes, places
-from acpmux_actors.host.doors import Door, read_name
-from acpmux_actors.host.machine import Machine, log, remove
-from acpmux_actors.host.processes import Process, Table
+from acpmux_actors.host import kernel, paths, pipes
+from acpmux_actors.host.listening import ListeningSocket, read_name
+from acpmux_actors.host.machine import HostMachine, log, remove
+from acpmux_actors.host.processes import ProcessInfo, ProcessTable
 from acpmux_actors.host.revival import Revival
-from acpmux_actors.host.run import Run
+from acpmux_actors.host.run import HostRun
 from acpmux_actors.protocol.frames import VERSION, Goodbye, Hello, Shutdown, Welcome
 from acpmux_actors.protocol.link import MAGIC, LinkError, Packet, Reader, pack
 from acpmux_actors.system.peers import peer_lineage
@@ -24,33 +24,35 @@ _LAST_WORDS_SECONDS = 1.0
 _FIELDS_OF_EVERY_VERSION = 4  # of Welcome
 
 
-class _Caller:
+class _LinkSocket:
     """A connection to the link socket. It becomes the link by saying Hello."""
 
-    def __init__(self, machine: Machine, fd: int) -> None:
+    def __init__(self, machine: HostMachine, fd: int) -> None:
         self.fd = fd
         self.reader = Reader()
-        self.sink = pipes.Sink(machine.loop, fd)
+        self.sink = pipes.BufferedWriter(machine.loop, fd)
         self.open = True
 
 
-class Host:
-    def __init__(self, machine: Machine, lock: int) -> None:
+class HostServer:
+    def __init__(self, machine: HostMachine, lock: int) -> None:
         self._machine = machine
         self._loop = loop = machine.loop
         self._lock = lock
-        self._run = Run(machine, self._consider_leaving)
-        self._earlier_runs: list[Run] = []
+        self._run = HostRun(machine, self._consider_leaving)
+        self._earlier_runs: list[HostRun] = []
         self._revival = Revival(machine)
-        self._link: _Caller | None = None
+        self._link: _LinkSocket | None = None
         self._revive = False
         self._daemons_env: dict[str, str] | None = None
         self._leaving = False
-        self._doors = [Door(loop, machine.relay_socket, self._relay_connected)]
+        self._listeners = [ListeningSocket(loop, machine.relay_socket, self._relay_connected)]
         if machine.is_remote:
-            self._doors.append(Door(loop, machine.home.socket, self._command_connected))
-            self._doors.append(Door(loop, places.tether_socket(machine.home), self._tether_connected))
-        self._doors.append(Door(loop, machine.home.link_socket, self._caller_connected))
+            self._listeners.append(ListeningSocket(loop, machine.home.socket, self._command_connected))
+            self._listeners.append(
+                ListeningSocket(loop, paths.tether_socket(machine.home), self._tether_connected)
+            )
+        self._listeners.append(ListeningSocket(loop, machine.home.link_socket, self._caller_connected))
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             loop.on_signal(number, self._leave)
         kernel.on_unlink(loop, lock, self._consider_leaving)
@@ -59,10 +61,10 @@ class Host:
         self._consider_leaving()
         self._loop.run_until(lambda: self._leaving)
         self._revival.cancel()
-        for door in self._doors:
-            door.close()
+        for listener in self._listeners:
+            listener.close()
             if not self._home_is_gone():  # or else the path may be a new host's
-                remove(door.path)
+                remove(listener.path)
         self._run.end()
         self._loop.run_until(lambda: all(run.idle for run in (self._run, *self._earlier_runs)))
         if self._machine.adopts_orphans:
@@ -70,7 +72,7 @@ class Host:
             self._loop.run_until(lambda: self._machine.reaper.idle)
         self._machine.temporary.clear()
         if self._machine.is_remote and not self._home_is_gone():
-            self._machine.vacate()
+            self._machine.remove_home()
         if link := self._link:
             link.sink.flush_gathered()
             self._loop.after(_LAST_WORDS_SECONDS, link.sink.close)
@@ -92,7 +94,7 @@ class Host:
             is_unheard = self._machine.is_remote and self._run.outbox.holds_an_exit
             self._loop.after(_UNHEARD_SECONDS if is_unheard else LINGER_SECONDS, self._leave)
 
-    def _strays(self, table: Table) -> list[Process]:
+    def _strays(self, table: ProcessTable) -> list[ProcessInfo]:
         return table.with_descendants(
             process
             for process in table.processes.values()
@@ -118,10 +120,10 @@ class Host:
             self._loop.after(_FIRST_HELLO_SECONDS, self._leave)
 
     def _caller_connected(self, connection: socket.socket) -> None:
-        caller = _Caller(self._machine, connection.detach())
+        caller = _LinkSocket(self._machine, connection.detach())
         self._loop.on_readable(caller.fd, lambda: self._read(caller))
 
-    def _read(self, caller: _Caller) -> None:
+    def _read(self, caller: _LinkSocket) -> None:
         if (data := pipes.read(caller.fd)) is None:
             return
         try:
@@ -143,7 +145,7 @@ class Host:
     def _welcome(self) -> Welcome:
         return Welcome(VERSION, self._run.id, self._run.outbox.window.received, os.getpid())
 
-    def _greet(self, caller: _Caller, packet: Packet) -> None:
+    def _greet(self, caller: _LinkSocket, packet: Packet) -> None:
         hello = packet.frame
         if self._leaving:
             self._hang_up(caller)
@@ -171,7 +173,7 @@ class Host:
         self._run.outbox.attach(None)
         self._run.end()
         self._earlier_runs = [run for run in (*self._earlier_runs, self._run) if not run.idle]
-        self._run = Run(self._machine, self._consider_leaving)
+        self._run = HostRun(self._machine, self._consider_leaving)
 
     def _receive(self, packet: Packet) -> None:
         acknowledged, number, frame = packet
@@ -187,13 +189,13 @@ class Host:
         elif isinstance(frame, Shutdown):
             self._leave()
 
-    def _turn_away(self, caller: _Caller) -> None:
+    def _turn_away(self, caller: _LinkSocket) -> None:
         if caller is not self._link:  # it may be another version, so it learns ours
             fields = self._welcome()[:_FIELDS_OF_EVERY_VERSION]
             caller.sink.write(MAGIC + msgpack.packb((0, 0, Welcome.__name__, fields)))
         self._hang_up(caller)
 
-    def _hang_up(self, caller: _Caller) -> None:
+    def _hang_up(self, caller: _LinkSocket) -> None:
         caller.open = False
         self._loop.on_readable(caller.fd, None)
         caller.sink.close()

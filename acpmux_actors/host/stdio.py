@@ -8,8 +8,8 @@ import re
 import socket
 import sys
 
-from acpmux_actors.host import places
-from acpmux_actors.host.claim import Unavailable, in_local_use, is_remote
+from acpmux_actors.host import paths
+from acpmux_actors.host.claim import HostUnavailable, in_local_use, is_remote
 from acpmux_actors.host.relay import carry
 from acpmux_actors.system import launch
 from acpmux_actors.system.home import Home, connect
@@ -20,11 +20,11 @@ _NAME_BYTES = 16
 def serve_stdio(folder: str) -> int:
     """Returns an exit code once either end closes. The host is detached, so it and its agents stay."""
     try:
-        home = places.remote_home(folder, _read_name())
+        home = paths.remote_home(folder, _read_name())
         connection = _reach_host(home)
         if not is_remote(home):  # a Hello from elsewhere would end its agents
             raise in_local_use(home)
-    except (Unavailable, OSError) as error:
+    except (HostUnavailable, OSError) as error:
         print(f"acpmux host: {error}", file=sys.stderr)
         return 1
     carry(connection)
@@ -36,7 +36,7 @@ def _read_name() -> str:
     while not os.isatty(0) and len(line) <= _NAME_BYTES and (byte := os.read(0, 1)):
         line += byte
     if not re.fullmatch(b"[0-9a-f]+\n", line):
-        raise Unavailable(
+        raise HostUnavailable(
             "no daemon is on stdin. Put this command in the `argv` of a `hosts` entry in config.json, "
             "with stdin passed on (-i) and no terminal (no -t)"
         )
@@ -48,5 +48,5 @@ def _reach_host(home: Home) -> socket.socket:
         return connect(home.link_socket)
     except OSError:
         if complaint := launch.complaint(launch.spawn("host", home, "--remote")):
-            raise Unavailable(complaint) from None
+            raise HostUnavailable(complaint) from None
     return connect(home.link_socket)

@@ -12,9 +12,9 @@ _NAMED_FILES = 100
 
 def refusal(spawn: Spawn, cwd: str, env: Mapping[str, str]) -> Exited | None:
     """Trust in the project covers the folders above it too, so that one answer is enough."""
-    if not spawn.project_files:
+    if not spawn.project_files or spawn.trusted is None:
         return None
-    project, trusted = project_of(cwd), set(spawn.trusted or [])
+    project, trusted = project_of(cwd), set(spawn.trusted)
     if project in trusted or project in (trusted := set(map(os.path.realpath, trusted))):
         return None
     real, home = os.path.realpath(cwd), os.path.realpath(env.get("HOME") or os.path.expanduser("~"))

@@ -19,9 +19,9 @@ _GONE = "its Ray node or actor has gone, and the agent with it."
 _INSTALL = "Check that every node has this version of acpmux-actors, in the Python that runs Ray"
 
 
-async def serve(door: socket.socket) -> None:
+async def serve(listener: socket.socket) -> None:
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(PLACEMENTS_AT_ONCE))
-    server = await asyncio.start_unix_server(_join, sock=door, backlog=socket.SOMAXCONN)
+    server = await asyncio.start_unix_server(_join, sock=listener, backlog=socket.SOMAXCONN)
     await server.serve_forever()
 
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import ray
 
-from acpmux_actors.host import places
+from acpmux_actors.host import paths
 from acpmux_actors.system.home import connect
 
 READ_BYTES = 1 << 16  # Ray passes this much inside the call, without its object store
@@ -25,16 +25,16 @@ class Carrier:
     """
 
     def __init__(self, name: str) -> None:
-        self._home = places.remote_home(places.REMOTE_HOMES, name)
+        self._home = paths.remote_home(paths.REMOTE_HOMES, name)
         self._connections: dict[int, tuple[asyncio.StreamReader, asyncio.StreamWriter]] = {}
         self._number = 0
         # By way of the command, the host is not our child: Ray would kill a child before it could clean up.
-        argv = [sys.executable, "-P", "-m", "acpmux_actors", "host", "--home", places.REMOTE_HOMES]
+        argv = [sys.executable, "-P", "-m", "acpmux_actors", "host", "--home", paths.REMOTE_HOMES]
         env = {key: value for key, value in os.environ.items() if not key.startswith(_RAY_VARIABLES)}
         started = subprocess.run(argv, input=f"{name}\n", env=env, capture_output=True, text=True)
         if started.returncode:
             raise OSError(started.stderr.strip())
-        held = connect(places.tether_socket(self._home)), ray.util.get_current_placement_group()
+        held = connect(paths.tether_socket(self._home)), ray.util.get_current_placement_group()
         threading.Thread(target=_hold, args=held, daemon=True).start()
 
     async def open(self) -> tuple[str, int]:

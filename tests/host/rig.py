@@ -11,7 +11,7 @@ from contextlib import suppress
 
 import psutil
 
-from acpmux_actors.host import places
+from acpmux_actors.host import paths
 from acpmux_actors.protocol import frames
 from acpmux_actors.protocol.link import MAGIC, Reader, Window, pack
 from acpmux_actors.system import launch
@@ -24,7 +24,7 @@ UNWRITABLE_LOG = "exec 2</dev/null"  # every write fails, as on a full disk
 # Shorter waits, and a stand-in for the daemon that reports to a socket and lives while that is open.
 HASTY_HOST = """
 import subprocess, sys
-from acpmux_actors.host import __main__, errand, reaper, revival, server
+from acpmux_actors.host import __main__, helpers, reaper, revival, server
 from acpmux_actors.system import launch
 
 DAEMON = '''
@@ -38,7 +38,7 @@ finally:
     raise SystemExit(1)
 '''
 revival.PERIOD_SECONDS = 1.0
-errand.REMOVAL_SECONDS = float(sys.argv.pop())
+helpers.REMOVAL_SECONDS = float(sys.argv.pop())
 reaper.GRACE_SECONDS, server.LINGER_SECONDS = float(sys.argv.pop()), float(sys.argv.pop())
 launch.spawn = lambda role, home, environ: subprocess.Popen(
     [sys.executable, "-IS", "-c", DAEMON],
@@ -149,7 +149,7 @@ class Rig:
     def __init__(self, folder: str) -> None:
         self.cwd = folder
         self.folder = os.path.join(folder, "a home with spaces " + "x" * 80)
-        self.home = places.remote_home(self.folder, NAME)
+        self.home = paths.remote_home(self.folder, NAME)
         self.home.create()
         self.hosts: list[subprocess.Popen] = []
 

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from acpmux_actors.host import places
+from acpmux_actors.host import paths
 from acpmux_actors.protocol.frames import Ack, Closed, Exited, Opened, Shutdown, Stop, Write
 from acpmux_actors.system import launch
 from acpmux_actors.system.home import connect
@@ -151,7 +151,7 @@ def test_a_tethered_host_leaves_with_its_holder_and_takes_along_a_home_that_hold
     host = rig.start_host("--remote")
     if work:
         os.makedirs(rig.home.file(f"{work}/folder"))
-    with connect(places.tether_socket(rig.home)):
+    with connect(paths.tether_socket(rig.home)):
         link = rig.link()
         pid = link.start("a", ["cat"]).pid
     assert host.wait(PATIENCE) == 0

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.host.overlay import overlay
+from acpmux_actors.host.environment import overlay
 
 
 def test_the_users_config_is_kept_except_where_ours_must_hold():

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from acpmux_actors.core.masking import Masker
-from acpmux_actors.host.streaming import MaskedStream
+from acpmux_actors.host.masking import MaskedStream
 from acpmux_actors.protocol.frames import Opened, Write
 from tests.host.rig import python, shell
 

@@ -3,7 +3,7 @@
 import click
 
 from acpmux_actors.cli.group import examples
-from acpmux_actors.host.places import REMOTE_HOMES
+from acpmux_actors.host.paths import REMOTE_HOMES
 
 
 @click.command(

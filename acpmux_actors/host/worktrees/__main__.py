@@ -5,7 +5,7 @@ A Spawn is answered by Started, whose `cwd` is where the agent is to run, or by 
 
 import sys
 
-from acpmux_actors.host.places import worktree_path
+from acpmux_actors.host.paths import worktree_path
 from acpmux_actors.host.worktrees.making import prepare
 from acpmux_actors.host.worktrees.removing import remove
 from acpmux_actors.host.worktrees.worktree import Worktree

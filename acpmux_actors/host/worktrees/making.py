@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 from acpmux_actors.host import trust
-from acpmux_actors.host.family import MARK
+from acpmux_actors.host.process_tree import MARK
 from acpmux_actors.host.worktrees import changes, submodules, untracked
 from acpmux_actors.host.worktrees.worktree import Origin, Worktree, taking_turns
 from acpmux_actors.protocol.frames import Exited, Spawn, Started
@@ -54,7 +54,7 @@ def _source(spawn: Spawn) -> Git:
     except Failure as error:
         raise Failure(
             f"a worktree needs a git repository, and {spawn.cwd} is not in one that git can use ({error}). "
-            "Run `git init` and commit there, or do without a worktree."
+            "HostRun `git init` and commit there, or do without a worktree."
         ) from None
     checkout = checkout_of(spawn.cwd)
     source = git.at(checkout.top if checkout and checkout.git_dir == git_dir else git_dir)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from acpmux_actors.host.places import unused_marker, worktree_path
+from acpmux_actors.host.paths import unused_marker, worktree_path
 from acpmux_actors.host.temporary import delete_folder
 from acpmux_actors.system.git import Failure, Git
 from acpmux_actors.system.home import Home

@@ -23,3 +23,8 @@ def worktree_path(home: Home, branch: str) -> str:
 def unused_marker(home: Home, branch: str) -> str:
     """Exists from before a worktree is made until an agent runs in it: until then it holds nobody's work."""
     return worktree_path(home, f".{branch}.unused")
+
+
+def readable_folder(home: Home, worktree: str = "") -> str:
+    """What agents may read of a home: a check's logs, and the two versions of a file in conflict."""
+    return os.path.join(home.file("landing"), worktree)

@@ -4,13 +4,13 @@ import os
 from typing import NamedTuple
 
 from acpmux_actors.host import processes, relay
-from acpmux_actors.host.processes import Process, Table
+from acpmux_actors.host.processes import ProcessInfo, ProcessTable
 
 # Inherited by all that an agent starts, so it still names an orphan that has left the agent's session.
 MARK = "ACPMUX_PROCESS_MARK"
 
 
-class Family(NamedTuple):
+class ProcessTree(NamedTuple):
     """A session leader and everything that it started."""
 
     mark: str
@@ -18,7 +18,7 @@ class Family(NamedTuple):
     born: str
     watched: bool = True  # False for a dead host's: the session's id may have passed on since
 
-    def members(self, table: Table) -> list[Process]:
+    def members(self, table: ProcessTable) -> list[ProcessInfo]:
         leader = table.processes.get(self.leader)
         session = self.leader if (leader.born == self.born if leader else self.watched) else None
         return table.with_descendants(
@@ -33,7 +33,7 @@ class Family(NamedTuple):
             process.session == self.leader or processes.variable(pid, MARK) == self.mark
         )
 
-    def runs_commands(self, table: Table) -> bool:
+    def runs_commands(self, table: ProcessTable) -> bool:
         """Agents give each shell command a process group of its own.
 
         Some do the same for MCP servers, which differ in listening to the agent on a pipe of their own.
@@ -51,11 +51,11 @@ class Family(NamedTuple):
             file.write(f"{self.leader} {self.born}")
 
 
-def recorded(folder: str) -> list[Family]:
-    """The families that an earlier host did not see to their end."""
-    families = []
+def recorded(folder: str) -> list[ProcessTree]:
+    """The process trees that an earlier host did not see to their end."""
+    trees = []
     for mark in os.listdir(folder):
         with open(os.path.join(folder, mark), errors="replace") as file:
             leader, _, born = file.read().partition(" ")
-        families.append(Family(mark, int(leader) if leader.isdigit() else -1, born, watched=False))
-    return families
+        trees.append(ProcessTree(mark, int(leader) if leader.isdigit() else -1, born, watched=False))
+    return trees

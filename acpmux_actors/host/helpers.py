@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from acpmux_actors.core.masking import Masker
 from acpmux_actors.host import pipes
-from acpmux_actors.host.child import Child
-from acpmux_actors.host.machine import Machine
+from acpmux_actors.host.child import ChildProcess
+from acpmux_actors.host.machine import HostMachine
 from acpmux_actors.protocol.frames import Frame, RemoveWorktree, Spawn, WorktreeRemoved
 from acpmux_actors.protocol.link import pack, unpack
 
@@ -15,11 +15,11 @@ REMOVAL_SECONDS = 120.0
 
 
 def send_to_git(
-    machine: Machine,
+    machine: HostMachine,
     request: Spawn | RemoveWorktree,
     masker: Masker,
     on_answer: Callable[[Frame | None], None],
-) -> Child:
+) -> ChildProcess:
     answer = bytearray()
 
     def read() -> None:
@@ -35,14 +35,14 @@ def send_to_git(
 
     argv = [sys.executable, "-P", "-m", "acpmux_actors.host.worktrees", machine.home.path]
     umask = request.umask if isinstance(request, Spawn) else None
-    child = Child(machine, argv, "/", dict(os.environ), gone, masker, umask)
+    child = ChildProcess(machine, argv, "/", dict(os.environ), gone, masker, umask)
     machine.loop.on_readable(child.stdout, read)
     child.stdin.write(pack(request))
     child.stdin.finish()
     return child
 
 
-def remove_worktree(machine: Machine, branch: str, on_done: Callable[[str], None]) -> None:
+def remove_worktree(machine: HostMachine, branch: str, on_done: Callable[[str], None]) -> None:
     """Calls back with why it stays, if it does."""
     masker, is_late = Masker(os.environ), False
 

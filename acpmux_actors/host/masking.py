@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct, field
 
 from acpmux_actors.core.limits import MIB
-from acpmux_actors.core.masking import SECRET_CHARS, Masker, starred
+from acpmux_actors.core.masking import SECRET_CHARS, Masker
 
 _LIKELY_CHARS = 4  # ordinary text often ends in a secret's first letter or two
 _BRIEF_SECONDS = 0.05
@@ -23,21 +23,21 @@ _CHANNELS = 64
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
-class _Text(Struct, gc=False):
+class _TextBlock(Struct, gc=False):
     text: str
 
 
-class _Chunk(Struct, rename="camel", gc=False):
+class _TextChunk(Struct, rename="camel", gc=False):
     session_update: Literal["agent_message_chunk", "agent_thought_chunk"]
-    content: _Text
+    content: _TextBlock
 
 
-class _ChunkParams(Struct, gc=False):
-    update: _Chunk
+class _TextParams(Struct, gc=False):
+    update: _TextChunk
 
 
-class _ChunkLine(Struct, gc=False):
-    params: _ChunkParams
+class _TextLine(Struct, gc=False):
+    params: _TextParams
 
 
 class _Data(Struct):
@@ -64,7 +64,7 @@ class _OutputLine(Struct):
     params: _OutputParams
 
 
-_chunks = msgspec.json.Decoder(_ChunkLine)
+_chunks = msgspec.json.Decoder(_TextLine)
 _output = msgspec.json.Decoder(_OutputLine).decode
 
 
@@ -123,7 +123,7 @@ class MaskedStream:
         for channel, end in list(self._open.items()):
             if end.hidden and end.deadline <= now:
                 if end.hidden == len(end.text) >= SECRET_CHARS:  # so much of a secret is no accident
-                    self._hide(channel, end.hidden, [(0, end.hidden)])
+                    self._hide(channel, "*" * end.hidden)
                 self._open[channel] = end._replace(hidden=0)  # whatever completes it is still masked
             elif end.hidden:
                 first = min([first, *(index for index, _ in self._covering(channel, end.hidden))])
@@ -133,8 +133,8 @@ class MaskedStream:
 
     def _continue(self, channel: _Channel, piece: str, now: float) -> None:
         text = (before.text if (before := self._open.pop(channel, None)) else "") + piece
-        if spans := self._masker.spans(text):
-            self._hide(channel, len(text), spans)
+        if (masked := self._masker.text(text)) != text:
+            self._hide(channel, masked)
         if channel.place == _IN_CHUNK:  # a model that begins to speak has finished thinking
             for other, end in self._open.items():
                 if other.place == _IN_CHUNK:
@@ -153,12 +153,18 @@ class MaskedStream:
                 chars -= len(lines.text)
                 yield index, chars
 
-    def _hide(self, channel: _Channel, chars: int, spans: list[tuple[int, int]]) -> None:
-        for index, offset in self._covering(channel, chars):
+    def _hide(self, channel: _Channel, masked_end: str) -> None:
+        for index, offset in self._covering(channel, len(masked_end)):
             lines = self._waiting[index]
-            masked = starred(lines.text, [(start - offset, end - offset) for start, end in spans])
-            lines.is_masked |= masked != lines.text
-            lines.text = masked
+            before, masked = (
+                lines.text[: max(-offset, 0)],
+                masked_end[max(offset, 0) : offset + len(lines.text)],
+            )
+            if lines.is_masked:  # its earlier stars stay
+                pairs = zip(lines.text[len(before) :], masked, strict=True)
+                masked = "".join(old if old == "*" else new for old, new in pairs)
+            lines.is_masked |= before + masked != lines.text
+            lines.text = before + masked
 
 
 def _read(data: bytes) -> Iterator[_Lines]:

@@ -11,7 +11,7 @@ from acpmux_actors.system.home import listen
 _RETRY_SECONDS = 0.1
 
 
-class Door:
+class ListeningSocket:
     """Hands over each new connection, set not to block."""
 
     def __init__(self, loop: Loop, path: str, on_connection: Callable[[socket.socket], object]) -> None:

@@ -1,19 +1,22 @@
-"""Turning what a descriptor gives into Lines frames, with their secrets masked."""
+"""Sending what a pipe or socket gives as Lines frames, with their secrets masked."""
 
 import math
 import time
+from collections.abc import Callable
 
+from acpmux_actors.core.limits import LINE_BYTES
 from acpmux_actors.host import kernel, pipes
 from acpmux_actors.host.loop import Callback, Loop
+from acpmux_actors.host.masking import MaskedStream
 from acpmux_actors.host.outbox import Outbox
-from acpmux_actors.host.streaming import MaskedStream
 from acpmux_actors.protocol.frames import Lines
 from acpmux_actors.protocol.lines import LineBuffer
 
 _PIPE_BYTES = 1 << 16
+_BACKLOG_BYTES = 2 * LINE_BYTES
 
 
-class Feed:
+class LineSender:
     """Calls `on_end` when the input ends or a line passes the limit. It does not own the descriptor."""
 
     def __init__(
@@ -65,3 +68,32 @@ class Feed:
         if data == b"" or self.overflowed:
             self._outbox.remove_source(self._fd)
             self._on_end()
+
+
+class SocketStream:
+    """A relay's or a command's socket, carried over the link as a stream."""
+
+    def __init__(
+        self,
+        loop: Loop,
+        outbox: Outbox,
+        stream: str,
+        fd: int,
+        masked: MaskedStream,
+        on_close: Callable[[str], None],
+    ) -> None:
+        self._stream = stream
+        self._on_close = on_close
+        self._sink = pipes.BufferedWriter(loop, fd)
+        self.sender = LineSender(loop, outbox, stream, fd, masked, self.stop)
+
+    def write(self, data: bytes) -> None:
+        self._sink.write(data)
+        if self._sink.backlog > _BACKLOG_BYTES:  # its process has stopped reading
+            self.stop()
+            self._sink.close()
+
+    def stop(self) -> None:
+        self.sender.finish()
+        self._sink.finish()
+        self._on_close(self._stream)
