@@ -3,15 +3,15 @@
 import gc
 import sys
 
-import click
-
-from acpmux_actors.cli import failure, output
-from acpmux_actors.cli.root import acpmux
-from acpmux_actors.core.errors import Refusal
-
 
 def main() -> int:
-    gc.set_threshold(50_000)  # a long listing makes many objects, and no cycles
+    gc.set_threshold(50_000)  # imports and long listings make many objects, and little garbage
+    import click
+
+    from acpmux_actors.cli import failure, output
+    from acpmux_actors.cli.root import acpmux
+    from acpmux_actors.core.errors import Refusal
+
     output.set_up(sys.argv[1:])
     try:
         code = acpmux.main(prog_name="acpmux", standalone_mode=False) or 0

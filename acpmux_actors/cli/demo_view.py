@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Self
 
 from acpmux_actors.cli import output
-from acpmux_actors.cli.text.spans import Span, one_line
 from acpmux_actors.harness.demo.promises import Promise
 from acpmux_actors.harness.demo.tally import MESSAGE, NOTICE, REPORT, Tally
+from acpmux_actors.view.text import Span, one_line
 
-Line = list[Span]
-Beat = tuple[str, int, Line]  # what makes it new, its time, and its words
+Spans = list[Span]
+Beat = tuple[str, int, Spans]  # what makes it new, its time, and its words
 
 SLOTS_EVERY_MS = 1_000  # where there is no picture
 DIGEST_LINES = 3
@@ -56,7 +56,10 @@ class DemoView:
 
     def conclude(self, tally: Tally, promises: list[Promise]) -> None:
         width = max(len(promise.claim) for promise in promises)
-        lines: list[Line] = [[], [(f"Checked against the {tally.events:,} events in the run's log:", "bold")]]
+        lines: list[Spans] = [
+            [],
+            [(f"Checked against the {tally.events:,} events in the run's log:", "bold")],
+        ]
         for kept, claim, evidence in promises:
             mark = ("  ok    ", "green") if kept else ("FAILED  ", "red")
             lines.append([mark, f"{claim:{width}}  ", (evidence, "dim")])
@@ -64,7 +67,7 @@ class DemoView:
             lines += [[], ["Now with a real agent: ", ('acpmux run --coordinator "your task"', "cyan")]]
         output.stdout.lines(lines)
 
-    def _print(self, line: Line) -> None:
+    def _print(self, line: Spans) -> None:
         if self._live:
             from rich.text import Text
 
@@ -100,13 +103,13 @@ def _story(tally: Tally) -> Iterator[Beat]:
         yield notice.prompt_id, notice.at, [words, (f"\n{INDENT}  {first};\n{INDENT}  {rest}", "yellow")]
     if digest := tally.after_capped:
         sizes = f"{len(digest.got(MESSAGE))} messages and {len(digest.got(REPORT))} reports"
-        line: Line = [f"{root} ends its turn, and gets ", ("one digest", "bold"), f" of {sizes}:"]
+        line: Spans = [f"{root} ends its turn, and gets ", ("one digest", "bold"), f" of {sizes}:"]
         for each in digest.got(MESSAGE)[:DIGEST_LINES]:
             line.append((f"\n{INDENT}  {each.sender}: {one_line(each.text)}", "cyan"))
         yield "digest", digest.started_at, [*line, (f"\n{INDENT}  ...", "cyan")]
 
 
-def _slots(tally: Tally, used: str, free: str) -> Line:
+def _slots(tally: Tally, used: str, free: str) -> Spans:
     count = len(tally.holders)
     return [
         "slots ",
@@ -116,16 +119,16 @@ def _slots(tally: Tally, used: str, free: str) -> Line:
     ]
 
 
-def _picture(tally: Tally) -> Iterator[Line]:
+def _picture(tally: Tally) -> Iterator[Spans]:
     yield [INDENT, *_slots(tally, "█ ", "· ")]
     if tally.turns and (turn := tally.turns[-1]).cap_ms:
         age = (turn.ended_at or tally.now) - turn.started_at
         filled, is_past = min(BAR_CELLS, BAR_CELLS * age // turn.cap_ms), age >= turn.cap_ms
-        bar: Line = [("━" * filled, "yellow" if is_past else "cyan"), ("─" * (BAR_CELLS - filled), "dim")]
+        bar: Spans = [("━" * filled, "yellow" if is_past else "cyan"), ("─" * (BAR_CELLS - filled), "dim")]
         mail = f"{len(turn.got(MESSAGE))} messages in" + (f", {tally.unread} held" if is_past else "")
         yield [f"{INDENT}{tally.root:6}", *bar, f" turn at {age / 1000:.1f} s, {mail}"]
     yield []
-    rows: dict[str, Line] = {}
+    rows: dict[str, Spans] = {}
     waiting = tally.waiting
     for name in sorted(tally.lanes):
         mark, style = (

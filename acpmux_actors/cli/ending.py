@@ -1,9 +1,11 @@
 """How `run` and `wait` end."""
 
 from acpmux_actors.cli import failure, output
-from acpmux_actors.cli.text.spans import one_line
-from acpmux_actors.cli.text.summary import how_to_resume, in_tree_order
-from acpmux_actors.client import Client, Record
+from acpmux_actors.client import Client
+from acpmux_actors.client.results import Waited
+from acpmux_actors.view.swarm import SwarmState
+from acpmux_actors.view.text import one_line
+from acpmux_actors.view.words import how_to_resume
 
 # Each state's exit code, what it means and what to do next. Of several, the earliest here decides.
 ENDINGS = {
@@ -22,23 +24,16 @@ _PAUSES = {
 }
 
 
-def exit_code(result: Record) -> int:
-    return ENDINGS[result.state][0]
-
-
-def list_failed(result: Record) -> None:
-    for each in result.get("failed", []):
-        output.note((f"{each.name} failed: ", "red"), one_line(each.reason))
-
-
-def explain(client: Client, name: str, result: Record, remedy: str | None = None) -> None:
-    """Says why, unless all went well."""
+def explain(client: Client, name: str, result: Waited, remedy: str | None = None) -> int:
+    """Says what failed and why, unless all went well. Returns the exit code."""
     code, meaning, usual_remedy = ENDINGS[result.state]
-    if result.state in _PAUSES and not remedy:
-        paused = (each for each in in_tree_order(client.sessions(name)) if each.paused)
-        causes = _PAUSES[result.state]
-        stuck = next((each for each in paused if each.name == name or each.get("pauseCause") in causes), None)
+    for each in result.failed:
+        output.note((f"{each.name} failed: ", "red"), one_line(each.reason))
+    if not remedy and (causes := _PAUSES.get(result.state)):
+        paused = (each for each in SwarmState(client.sessions(name)).listed() if each.paused)
+        stuck = next((each for each in paused if each.name == name or each.pause_cause in causes), None)
         remedy = how_to_resume(stuck, tree=True) if stuck else None
     if code or result.reason:
         reason = f": {one_line(result.reason).rstrip('.')}" if result.reason else ""
         output.note((f"{name} {meaning}{reason}. ", "yellow"), remedy or usual_remedy.format(name=name))
+    return code

@@ -1,73 +1,92 @@
-"""Staying with a tree while a command waits on it."""
+"""Staying with sessions while a command waits on them, and printing their logs."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import Any
 
-from acpmux_actors.cli import question
-from acpmux_actors.client import Client, Notification, Record, Refusal, Request
-from acpmux_actors.client.feed import CHANGED, EVENT, REMOVED
+from acpmux_actors.cli import output, question
+from acpmux_actors.client import Client, ClientRequest, Refusal
+from acpmux_actors.client.results import Event, Notification, PendingPermission, Summary
 from acpmux_actors.core.names import root_of
+from acpmux_actors.view.swarm import Need, SwarmState
+from acpmux_actors.view.transcript import LogReader
+
+RECENT_EVENTS = 200
+EVENTS_PER_WRITE = 1000
 
 
 class Follower:
-    """Keeps the summaries of a session's whole tree fresh, and brings up its permission requests."""
+    """Keeps a session's whole tree fresh, or else every tree, and brings up the permission requests."""
 
-    def __init__(
-        self, client: Client, session: Record, timeout: float | None = None, *, lasts: bool = True
-    ) -> None:
-        """`lasts` is false in a home that ends with this command, where no other command could answer."""
-        self._lasts = lasts
-        self._client = client
-        self._session = session
+    def __init__(self, client: Client, session: Summary | None, timeout: float | None = None) -> None:
+        self._client, self._session = client, session
         self._deadline = None if timeout is None else time.monotonic() + timeout
         self._raised: set[tuple[str, str]] = set()
-        self.can_ask = question.can_ask(client)
-        self.summaries = {summary.session_id: summary for summary in client.watch(root_of(session.name))}
-        self._person_needed = True
+        self.swarm = SwarmState(client.watch(root_of(session.name) if session else None))
+        self.asks = question.can_ask(client)  # or only points them out
+        self.concerns: Callable[[PendingPermission], bool] = bool
+        self.home_lasts = True  # if not, no other command could answer
 
     @property
     def remaining(self) -> float | None:
         return None if self._deadline is None else max(0, self._deadline - time.monotonic())
 
-    def events(self, *until: Request, seconds: float | None = None) -> Iterator[Record]:
+    def events(self, *until: ClientRequest[Any], seconds: float | None = None) -> Iterator[Event]:
         """The attached events, until one of `until` is answered, or the timeout or `seconds` pass."""
+        limit = min((limit for limit in (seconds, self.remaining) if limit is not None), default=None)
         yield from self._take(self._client.notifications(0))  # what led up to a request comes before it
         self._raise_requests()
-        limits = [limit for limit in (seconds, self.remaining) if limit is not None]
-        for notification in self._client.notifications(min(limits, default=None), *until):
+        for notification in self._client.notifications(limit, *until):
             yield from self._take([notification])
             self._raise_requests()
 
-    def _take(self, notifications: Iterable[Notification]) -> Iterator[Record]:
-        for method, params in notifications:
-            if method == EVENT:
-                yield params
-            elif method == CHANGED:
-                self.summaries[params["sessionId"]] = params
-                self._person_needed |= params["status"] == "needs_person"
-            elif method == REMOVED:
-                self.summaries.pop(params["sessionId"], None)
-                if params["sessionId"] == self._session.session_id:
-                    raise removed(self._session)
+    def _take(self, notifications: Iterable[Notification]) -> Iterator[Event]:
+        yield from filter(None, map(self.swarm.take, notifications))
+        if self._session and self._session.session_id not in self.swarm.summaries:
+            raise removed(self._session)
 
     def _raise_requests(self) -> None:
-        while self._person_needed and (request := self._next_request()):
-            if self.can_ask:
-                question.ask(
-                    self._client, request, gives_up=lambda: self.remaining == 0, can_skip=self._lasts
-                )
-            else:
-                question.point_out(request, with_command=self._lasts)
-        self._person_needed = False
+        while self.swarm.has_stale_requests:
+            self.swarm.take_requests(self._client.pending())
+            for request in filter(self.concerns, self.swarm.requests):
+                if (key := (request.session_id, request.permission_id)) not in self._raised:
+                    self._raised.add(key)
+                    self._raise(request)
+                    self.swarm.has_stale_requests = True  # time has passed
+                    break
 
-    def _next_request(self) -> Record | None:
-        for request in self._client.pending():
-            key = request.session_id, request.permission_id
-            if request.session_id in self.summaries and key not in self._raised:
-                self._raised.add(key)
-                return request
-        return None
+    def _raise(self, request: PendingPermission) -> None:
+        if self.asks:
+            question.ask(self._client, request, lambda: self.remaining == 0, can_skip=self.home_lasts)
+        else:
+            remedy = Need.of_request(request).remedy if self.home_lasts else "There is no terminal to ask at."
+            output.note(*question.describe(request), remedy)
 
 
-def removed(session: Record) -> Refusal:
+def removed(session: Summary) -> Refusal:
     return Refusal("session.not_found", f"{session.name} was removed. See `acpmux ls` for what is left.")
+
+
+def print_log(client: Client, session: Summary, since: int, follower: Follower | None = None) -> None:
+    """As a transcript, or as an event on each line. With a follower it goes on for ever."""
+    reader, hidden = LogReader(), "permission_request" if follower and follower.asks else None
+
+    def show(events: Iterable[Event]) -> None:
+        events = [event for event in events if event.kind != hidden]
+        if output.as_json():
+            output.print_json(*events)
+        else:
+            output.stdout.write(*(span for event in events for span in reader.spans(reader.read(event))))
+
+    try:
+        logged = client.iter_events(session.session_id, since)
+        while batch := list(islice(logged, EVENTS_PER_WRITE)):
+            since = batch[-1].seq
+            show(batch)
+        if follower:
+            client.attach(session.session_id, since)
+            for event in follower.events():
+                show([event])
+    finally:
+        output.stdout.end_line()

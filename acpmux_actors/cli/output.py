@@ -7,10 +7,14 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from io import TextIOWrapper
 from itertools import takewhile
+from typing import TypeVar
 
-from acpmux_actors.cli.text.spans import Span, clip, harmless, parts
+from acpmux_actors.view.text import Span, clip, harmless, parts
 
-_SGR = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
+Item = TypeVar("Item")
+
+_SGR = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "urgent": 35, "cyan": 36}
+_GAP, _LEAST_LAST_WIDTH = 2, 20
 _ERASE_LINE = "\r\x1b[K"
 
 _json = False
@@ -19,7 +23,7 @@ _warnings: list[str] = []
 
 def _coloured(span: Span) -> str:
     text, style = parts(span)
-    return f"\x1b[{_SGR[style]}m{harmless(text)}\x1b[0m" if text and style else harmless(text)
+    return f"\x1b[{_SGR[style]}m{harmless(text)}\x1b[0m" if text and style in _SGR else harmless(text)
 
 
 class Stream:
@@ -43,7 +47,7 @@ class Stream:
         return os.get_terminal_size(getattr(sys, self._name).fileno()).columns or 80
 
     @property
-    def _draws(self) -> bool:
+    def draws(self) -> bool:
         return self.is_terminal and os.environ.get("TERM") != "dumb"
 
     def write(self, *spans: Span) -> None:
@@ -51,7 +55,7 @@ class Stream:
         if not text:
             return
         self._mid_line = not text.endswith("\n")
-        if self._draws and not os.environ.get("NO_COLOR"):
+        if self.draws and not os.environ.get("NO_COLOR"):
             text = "".join(map(_coloured, spans))
         else:
             text = harmless(text)
@@ -78,7 +82,7 @@ class Stream:
 
     def status(self, text: str) -> None:
         """A line on the terminal that the next output replaces."""
-        if self._draws and not Stream._unfinished and (text or Stream._has_status):
+        if self.draws and not Stream._unfinished and (text or Stream._has_status):
             self._emit(_ERASE_LINE + clip(harmless(text), (self.columns or 80) - 1))
             Stream._has_status = bool(text)
 
@@ -111,6 +115,11 @@ def as_json() -> bool:
     return _json
 
 
+def can_draw() -> bool:
+    """Whether the live view can have the terminal."""
+    return sys.stdin.isatty() and stdout.draws and stderr.is_terminal and not _json
+
+
 def print_json(*values: object) -> None:
     """One on each line."""
     stdout.end_line()
@@ -123,6 +132,39 @@ def report(result: object, *spans: Span) -> None:
         print_json(result)
     else:
         stdout.line(*spans)
+
+
+def listing(key: str, items: list[Item], if_none: str, **more: object) -> list[Item]:
+    """The items that are left to print for people. Scripts get them all here, under `key`."""
+    if _json:
+        print_json({**more, key: items})
+    elif not items:
+        note(if_none)
+    return [] if _json else items
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[Span]]) -> None:
+    if rows:
+        stdout.lines(table(header, rows, stdout.columns))
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[Span]], width: int | None) -> list[list[Span]]:
+    """Lines, without the columns that are empty throughout. The last column is cut to fit `width`."""
+    columns = [[(title, "dim"), *map(parts, cells)] for title, *cells in zip(header, *rows, strict=True)]
+    *padded, last = [column for column in columns if any(text for text, _ in column[1:])]
+    widths = [max(len(text) for text, _ in column) + _GAP for column in padded]
+    if width:
+        room = max(width - sum(widths), _LEAST_LAST_WIDTH)
+        last = [(clip(text, room), style) for text, style in last]
+    lines: list[list[Span]] = []
+    for cells in map(list, zip(*padded, last, strict=True)):
+        while len(cells) > 1 and not cells[-1][0]:  # no line ends in padding
+            cells.pop()
+        end = cells.pop()
+        lines.append(
+            [*[(text.ljust(size), style) for (text, style), size in zip(cells, widths, strict=False)], end]
+        )
+    return lines
 
 
 def print_reply(text: str) -> None:

@@ -12,7 +12,7 @@ import click
 
 from acpmux_actors.cli import output
 from acpmux_actors.client import Client, Refusal
-from acpmux_actors.client.channel import encode
+from acpmux_actors.client.request import encode
 from acpmux_actors.client.verbs import BOM
 
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -1,17 +1,25 @@
-"""Putting a permission request to the person at the terminal."""
+"""Asking the person at the terminal."""
 
 import os
 import select
 import sys
 import termios
 from collections.abc import Callable
+from typing import Any, TypeVar
 
-from acpmux_actors.cli.output import note, stderr
-from acpmux_actors.cli.text import permission
-from acpmux_actors.cli.text.spans import Span
-from acpmux_actors.client import Client, Record, Refusal
+from acpmux_actors.cli.output import stderr, warn
+from acpmux_actors.client import Client, Refusal, as_dict
+from acpmux_actors.client.record import fields
+from acpmux_actors.client.results import PendingPermission
+from acpmux_actors.view import tool_calls
+from acpmux_actors.view.consent import DIRTY, Consent
+from acpmux_actors.view.swarm import Need
+from acpmux_actors.view.text import Span, indent
+
+Made = TypeVar("Made")
 
 RECHECK_SECONDS = 0.25
+_WORDS = {"yes": "y", "no": "n", "always": "a", "skip": "s"}
 
 
 def can_ask(client: Client) -> bool:
@@ -24,63 +32,88 @@ def can_ask(client: Client) -> bool:
         return True
 
 
+def _read(prompt: str, is_moot: Callable[[], object] = bool) -> str | None:
+    """The line that is typed, or None at the end of input and once the question `is_moot()`."""
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)  # what was typed earlier is no answer to this
+    stderr.write((f"{prompt}: ", "bold"))
+    while not select.select([sys.stdin], [], [], RECHECK_SECONDS)[0]:
+        if is_moot():
+            return None
+    typed = os.read(sys.stdin.fileno(), 1024).decode(errors="replace").lower()
+    if typed.endswith("\n"):
+        stderr.echoed_newline()
+    return _WORDS.get(typed.strip(), typed.strip()) if typed else None
+
+
 def choose(asked: str, answers: dict[str, str], default: str) -> str:
     """The key of an answer. Enter gives `default`, and the end of input `n`."""
     stderr.line((asked, "yellow"))
     keys = ", ".join(f"[{key.upper() if key == default else key}] {words}" for key, words in answers.items())
+    while (typed := _read(keys)) and typed not in answers:
+        pass
+    return "n" if typed is None else typed or default
+
+
+def create(
+    client: Client, make: Callable[..., Made], trust: Callable[[str], object] | None = None, **options: Any
+) -> Made:
+    """Calls `make(**options)` until it needs no more consent, and shows the new session's notes."""
+    is_attended, agreed = can_ask(client), list[Consent]()
+    cwd = os.path.abspath(options.get("cwd") or "")
+    consent = Consent.for_descendants(cwd, fields(**options)) if is_attended else None
     while True:
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)
-        stderr.write((f"{keys}: ", "bold"))
-        typed = os.read(sys.stdin.fileno(), 1024).decode(errors="replace")
-        if typed.endswith("\n"):
-            stderr.echoed_newline()
-        answer = (typed.strip().lower() or default) if typed else "n"
-        if (answer := {"yes": "y", "no": "n"}.get(answer, answer)) in answers:
-            return answer
+        if consent:
+            asked = f"{consent.question}\n{indent(consent.listing, '  ')}"
+            answer = choose(asked, consent.answers, "y" if consent.reason == DIRTY else "n")
+            if answer == "n":
+                raise Refusal("command.declined", "Nothing was started.")
+            if consent.reason == DIRTY:
+                options["with_changes"] = answer == "y"
+            else:
+                (trust or client.trust)(consent.directory)
+            agreed.append(consent)
+        try:
+            made = make(**options)
+            break
+        except Refusal as refusal:
+            if not is_attended or not (consent := Consent.asked_by(refusal)) or consent in agreed:
+                raise
+    for note in as_dict(made).get("notes", []):
+        warn(note)
+    return made
 
 
-def describe(request: Record) -> list[Span]:
-    heading = f"{request.name} asks permission: {permission.title(request.tool_call)}"
-    return [(heading, "yellow"), "\n", *permission.details(request.tool_call)]
+def describe(request: PendingPermission) -> list[Span]:
+    return [(Need.of_request(request).line, "yellow"), "\n", *tool_calls.details(request.tool_call)]
 
 
-def how_to_answer(request: Record) -> str:
-    return f"Answer with `acpmux session allow {request.name} {request.permission_id}`, or deny."
-
-
-def point_out(request: Record, with_command: bool = True) -> None:
-    note(*describe(request), how_to_answer(request) if with_command else "There is no terminal to ask at.")
-
-
-def ask(client: Client, request: Record, gives_up: Callable[[], bool], can_skip: bool) -> None:
+def ask(client: Client, request: PendingPermission, gives_up: Callable[[], bool], can_skip: bool) -> None:
     """Returns once the request is answered, here or elsewhere, or skipped, or once `gives_up()`."""
-    always = any(option.get("kind") == "allow_always" for option in request.options)
-    choices = ["[y]es", *["[a]lways"] * always, "[n]o", *["[s]kip"] * can_skip]
+    choices = [
+        "[y]es",
+        *["[a]lways"] * tool_calls.offers_always(request.options),
+        "[n]o",
+        *["[s]kip"] * can_skip,
+    ]
     stderr.line()
     stderr.write(*describe(request))
+
+    def why_moot() -> str:
+        return "Not answered." if gives_up() else "" if request in client.pending() else "Answered elsewhere."
+
     while True:
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)  # what was typed earlier is no answer to this
-        stderr.write((f"Allow? {', '.join(choices)}: ", "bold"))
-        while not select.select([sys.stdin], [], [], RECHECK_SECONDS)[0]:
-            if gives_up():
-                return stderr.line(("Not answered.", "dim"))
-            if request not in client.pending():
-                return stderr.line(("Answered elsewhere.", "dim"))
-        typed = os.read(sys.stdin.fileno(), 1024).decode(errors="replace")
-        if typed.endswith("\n"):
-            stderr.echoed_newline()
+        typed = _read(f"Allow? {', '.join(choices)}", why_moot)
+        if typed is None and (why := why_moot()):
+            return stderr.line((why, "dim"))
+        if typed is not None and typed not in [choice[1] for choice in choices]:
+            continue
         try:
-            match typed.strip().lower() if typed else "skip" if can_skip else "no":
-                case "y" | "yes":
-                    client.allow(request.session_id, request.permission_id)
-                case "a" | "always" if always:
-                    client.allow(request.session_id, request.permission_id, always=True)
-                case "n" | "no":
-                    client.deny(request.session_id, request.permission_id)
-                case "s" | "skip" if can_skip:
-                    stderr.line(f"Left open. {how_to_answer(request)}")
-                case _:
-                    continue
+            if typed in ("y", "a"):
+                client.allow(request.session_id, request.permission_id, always=typed == "a")
+            elif typed == "n" or not can_skip:
+                client.deny(request.session_id, request.permission_id)
+            else:
+                stderr.line(f"Left open. {Need.of_request(request).remedy}")
         except Refusal as refusal:
             stderr.line(refusal.message)
             if typed:  # a terminal that has hung up would give the same answer for ever

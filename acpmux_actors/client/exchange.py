@@ -1,20 +1,20 @@
 """One accepted prompt, and the events of the turn that takes it."""
 
-from acpmux_actors.client.channel import Request
-from acpmux_actors.client.record import Record
+from acpmux_actors.client.request import ClientRequest
+from acpmux_actors.client.results import Event, PromptAnswer, Receipt
 
 
-def reply_text(event: Record) -> str:
+def reply_text(event: Event) -> str:
     """What the agent says in this event, if anything."""
-    if event["kind"] != "session_update" or event["msg"].get("sessionUpdate") != "agent_message_chunk":
+    if event.kind != "session_update" or event.msg.get("sessionUpdate") != "agent_message_chunk":
         return ""
-    content = event["msg"].get("content")
+    content = event.msg.get("content")
     text = content.get("text") if isinstance(content, dict) else None
     return text if isinstance(text, str) else ""
 
 
 class Exchange:
-    def __init__(self, receipt: Record, answer: Request, cursor: int) -> None:
+    def __init__(self, receipt: Receipt, answer: ClientRequest[PromptAnswer], cursor: int) -> None:
         self.receipt = receipt
         self.answer = answer
         self.cursor = cursor  # the last event of the session's log that is dealt with
@@ -27,13 +27,13 @@ class Exchange:
     def text(self) -> str:
         return "".join(self._reply)
 
-    def take(self, event: Record) -> str | None:
+    def take(self, event: Event) -> str | None:
         """Reads the next event. Returns what it adds to `text`, or None if it is not of the turn."""
-        if event["sessionId"] != self.receipt["sessionId"] or event["seq"] <= self.cursor:
+        if event.session_id != self.receipt.session_id or event.seq <= self.cursor:
             return None
-        self.cursor = event["seq"]
-        kind, msg = event["kind"], event["msg"]
-        if kind in ("user_message", "steer_withdrawn") and msg["promptId"] == self.receipt["promptId"]:
+        self.cursor = event.seq
+        kind, msg = event.kind, event.msg
+        if kind in ("user_message", "steer_withdrawn") and msg["promptId"] == self.receipt.prompt_id:
             self._turn_id = msg["turnId"] if kind == "user_message" else None
             self.ended = False
             self._reply.clear()

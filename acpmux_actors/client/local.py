@@ -4,7 +4,7 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.system.home import Home, connect, without_session
@@ -38,9 +38,6 @@ class SocketTransport:
             raise ConnectionResetError
         return data
 
-    def fileno(self) -> int:
-        return self._socket.fileno()
-
     def close(self) -> None:
         self._socket.close()
 
@@ -69,22 +66,25 @@ class LocalEndpoint:
         return time.monotonic()
 
     def connect(self, *, again: bool) -> SocketTransport:
-        sock = self._dial(self.home.socket, RESTART_SECONDS if again else 0)
-        # Only a stop takes the host along, and whoever was attached must not undo that.
-        if not sock and again and not self.has_host():
-            raise Refusal("daemon.stopped", "The daemon was stopped. Run `acpmux daemon start` to go on.")
-        is_agent = not sock and (self.caller or self._descends_from_host())
-        if not sock and self._start and not is_agent:
-            sock = self._spawn()
-        if not sock and (again or (self._start and is_agent)):
-            sock = self._dial(self.home.socket, PATIENCE_SECONDS)
-        if not sock:
-            remedy = "Ask the person to run" if is_agent else "Run"
-            raise Refusal(
-                "daemon.not_running",
-                f"No daemon is running for {self.home.path}. {remedy} `acpmux daemon start`.",
-            )
+        attempts = self.attempts(again=again)
+        while not (sock := next(attempts)):
+            time.sleep(POLL_SECONDS)
         return SocketTransport(sock)
+
+    def attempts(self, *, again: bool) -> Iterator[socket.socket | None]:
+        """The caller pauses after each None. When there is no hope, the next one raises."""
+        yield from self._tries(RESTART_SECONDS if again else 0)
+        # Only a stop takes the host along, and whoever was attached must not undo that.
+        if again and not self.has_host():
+            raise Refusal("daemon.stopped", "The daemon was stopped. Run `acpmux daemon start` to go on.")
+        is_agent = self.caller or self._descends_from_host()
+        if self._start and not is_agent:
+            yield from self._spawn()
+        if again or self._start:
+            yield from self._tries(PATIENCE_SECONDS)
+        remedy = "Ask the person to run" if is_agent else "Run"
+        advice = f"No daemon is running for {self.home.path}. {remedy} `acpmux daemon start`."
+        raise Refusal("daemon.not_running", advice)
 
     def has_daemon(self) -> bool:
         return self._listens(self.home.socket)
@@ -96,29 +96,30 @@ class LocalEndpoint:
         """Some agents strip whatever looks like a token from their commands' environment."""
         from acpmux_actors.system.peers import lineage_of, peer_lineage
 
-        if not (sock := self._dial(self.home.link_socket, 0)):
+        if not (sock := self._dial(self.home.link_socket)):
             return False
         with sock:
             return any(host in lineage_of(os.getpid()) for host in peer_lineage(sock)[:1])
 
     def _listens(self, path: str) -> bool:
-        if sock := self._dial(path, 0):
+        if sock := self._dial(path):
             sock.close()
         return sock is not None
 
-    def _dial(self, path: str, seconds: float) -> socket.socket | None:
+    def _tries(self, seconds: float) -> Iterator[socket.socket | None]:
         deadline = self.now() + seconds
-        while True:
-            try:
-                return connect(path)
-            except (FileNotFoundError, ConnectionError):
-                if self.now() >= deadline:
-                    return None
-            except OSError as error:
-                raise self._unusable(error) from None
-            time.sleep(POLL_SECONDS)
+        while (sock := self._dial(self.home.socket)) or self.now() < deadline:
+            yield sock
 
-    def _spawn(self) -> socket.socket:
+    def _dial(self, path: str) -> socket.socket | None:
+        try:
+            return connect(path)
+        except (FileNotFoundError, ConnectionError):
+            return None
+        except OSError as error:
+            raise self._unusable(error) from None
+
+    def _spawn(self) -> Iterator[socket.socket | None]:
         from acpmux_actors.system import launch
 
         deadline = self.now() + PATIENCE_SECONDS
@@ -131,8 +132,7 @@ class LocalEndpoint:
             threading.Thread(target=process.wait, daemon=True).start()  # leaves no zombie
             if complaint := launch.complaint(process):
                 raise Refusal("daemon.start_failed", complaint)
-            if sock := self._dial(self.home.socket, LOCK_OWNER_SECONDS):
-                return sock
+            yield from self._tries(LOCK_OWNER_SECONDS)
             if process.returncode:
                 break
         raise Refusal("daemon.start_failed", f"The daemon did not start. See {self.home.log} for the cause.")

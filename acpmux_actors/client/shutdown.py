@@ -1,14 +1,18 @@
-"""Stopping a home's daemon, and knowing that it is gone."""
+"""Stopping a home's daemon and knowing that it is gone, and a home that lasts for one `with` block."""
 
+import json
+import os
+import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
 
-import psutil
-
+from acpmux_actors.client.blocking import Client
 from acpmux_actors.client.local import PATIENCE_SECONDS, POLL_SECONDS, LocalEndpoint
 from acpmux_actors.client.record import Record
-from acpmux_actors.client.verbs import Client
 from acpmux_actors.core.errors import Refusal
+from acpmux_actors.system.home import Home, without_session
 
 
 def stop_daemon(endpoint: LocalEndpoint, *, keep_agents: bool = False) -> Record | None:
@@ -16,27 +20,46 @@ def stop_daemon(endpoint: LocalEndpoint, *, keep_agents: bool = False) -> Record
     # A host that has outlived its daemon takes orders only from another.
     if not endpoint.has_daemon() and (keep_agents or not endpoint.has_host()):
         return None
+    import psutil
+
     with Client(endpoint=endpoint) as client:
         status = client.status()
-        pids = [status.pid] if keep_agents else [status.pid, status.host_pid]
-        processes = []
-        for pid in filter(None, pids):
-            with suppress(psutil.NoSuchProcess):
-                processes.append(psutil.Process(pid))
-        answer = client.call("_acpmux/shutdown", keepAgents=keep_agents)
+        answer: Record = client.call("_acpmux/shutdown", keepAgents=keep_agents)
     deadline = time.monotonic() + PATIENCE_SECONDS
-    for process in processes:
-        while _is_alive(process):
-            if time.monotonic() > deadline:
-                raise Refusal(
-                    "daemon.stop_failed", f"Process {process.pid} has not exited. See {endpoint.home.log}."
-                )
-            time.sleep(POLL_SECONDS)
+    for pid in filter(None, [status.pid] if keep_agents else [status.pid, status.host_pid]):
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(pid)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                if time.monotonic() > deadline:
+                    raise Refusal(
+                        "daemon.stop_failed", f"Process {pid} has not exited. See {endpoint.home.log}."
+                    )
+                time.sleep(POLL_SECONDS)
     return answer
 
 
-def _is_alive(process: psutil.Process) -> bool:
+@contextmanager
+def scratch(config: Mapping[str, Any] | None = None) -> Iterator[Client]:
+    """The person's client of a new home with this `config.json`. Its daemon starts at the first call.
+
+    Afterwards no process is left, and no file unless agents made worktrees: those may hold their work.
+    """
+    # Every command imports this module, and few need these.
+    import shutil
+    import tempfile
+
+    home = Home(tempfile.mkdtemp(prefix="acpmux-"))
+    endpoint = LocalEndpoint(home, environ=without_session(os.environ) | {"ACPMUX_HOME": home.path})
     try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+        if config:
+            with open(home.config, "w", encoding="utf-8") as file:
+                json.dump(dict(config), file)
+        with Client(home.path, endpoint=endpoint) as client:
+            yield client
+    finally:
+        stop_daemon(endpoint)
+        worktrees = home.file("worktrees")
+        if os.path.isdir(worktrees) and os.listdir(worktrees):
+            print(f"The agents' worktrees are kept in {worktrees}", file=sys.stderr)
+        else:
+            shutil.rmtree(home.path)

@@ -1,25 +1,50 @@
-"""The daemon's methods as Python verbs. A session is given by its name or its id."""
+"""The daemon's methods as Python verbs, each written once for both faces. A session is a name or an id."""
 
 import os
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from types import EllipsisType
-from typing import Any, Self
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping, Sequence
+from types import EllipsisType, MethodType
+from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, cast, overload
 
-from acpmux_actors.client.channel import Channel, Notification, Params, Request, encode
+from acpmux_actors.client import results as r
+from acpmux_actors.client.connection import DaemonConnection
 from acpmux_actors.client.exchange import Exchange
-from acpmux_actors.client.feed import Feed
-from acpmux_actors.client.local import LocalEndpoint
-from acpmux_actors.client.record import Record, fields
-from acpmux_actors.client.transport import Endpoint
+from acpmux_actors.client.record import Record, as_dict, fields
+from acpmux_actors.client.request import ClientRequest, Params, encode
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.system.home import Home
 
 Path = str | os.PathLike[str]
-Content = str | Sequence[dict[str, Any]]  # text, or ACP content blocks
+Content = str | Sequence[Mapping[str, object]]  # text, or ACP content blocks
+Clearable = int | EllipsisType | None  # None clears, and `...` keeps
+Args = ParamSpec("Args")
+Result = TypeVar("Result")
+Gives = TypeVar("Gives", covariant=True)
 
 BOM = "\ufeff"
 REMOVALS_AT_ONCE = 500  # sent before any answer is read, so that they share commits
+
+
+class BlockingFace(Protocol):
+    def __enter__(self) -> object: ...
+
+
+class verb(Generic[Args, Gives]):
+    """Makes an `async def` a plain method of `Client`. With `Any` in its signature, mypy loses its types."""
+
+    def __init__(self, function: "Callable[Concatenate[Verbs, Args], Gives]") -> None:
+        self._function = function
+
+    @overload
+    def __get__(
+        self: "verb[Args, Coroutine[Any, Any, Result]]", face: BlockingFace, owner: type
+    ) -> Callable[Args, Result]: ...
+    @overload
+    def __get__(
+        self: "verb[Args, AsyncIterator[Result]]", face: BlockingFace, owner: type
+    ) -> Callable[Args, Iterator[Result]]: ...
+    @overload
+    def __get__(self, face: "Verbs | None", owner: type) -> Callable[Args, Gives]: ...
+    def __get__(self, face: Any, owner: type) -> Any:
+        return self._function if face is None else face._bind(self._function)
 
 
 def project(directory: Path) -> str:
@@ -30,79 +55,93 @@ def project(directory: Path) -> str:
     return project_of(path) if os.path.isdir(path) else path
 
 
-class Client:
-    """A connection to a home's daemon, made at the first call. Use each from one thread at a time.
+class Verbs:
+    """Each raises `Refusal` when it is not carried out.
 
-    Every verb raises `Refusal` when it is not carried out. Reads, mail, waits and subscriptions carry on
-    across a restart of the daemon.
+    Reads, mail, waits and subscriptions carry on across a restart of the daemon.
     """
 
-    def __init__(self, home: Path | None = None, start: bool = True, *, endpoint: Endpoint | None = None):
-        self.home = Home(home)
-        self._endpoint = endpoint or LocalEndpoint(self.home, start=start)
-        self._feed = Feed(self._repeatable)
-        self._channel = Channel(self._endpoint, self._feed)
+    def __init__(self, connection: DaemonConnection) -> None:
+        self._connection, self._channel = connection, connection.channel
+        self._subscriptions = connection.channel.subscriptions
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def _bind(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return MethodType(function, self)
 
     def close(self) -> None:
         """Closes the connection. Sessions and their mail go on."""
-        self._channel.close()
+        self._connection.close()
 
     # The wire
 
-    def call(self, method: str, /, **params: Any) -> Record:
+    @verb
+    async def call(self, method: str, /, **params: object) -> Record:
         """Any method, with its parameters as the wire spells them."""
-        return self.result(self._channel.request(method, params))
+        return await self._request(Record, method, params)
 
-    def result(self, request: Request, timeout: float | None = None) -> Record:
+    @verb
+    async def result(self, request: ClientRequest[Result], timeout: float | None = None) -> Result:
         """The answer to a request that `start_wait` or `start_exchange` made."""
-        return self._channel.result(request, timeout)
+        await self._connection.until(lambda: request.done, timeout)
+        if request.outcome is None:
+            raise Refusal("timeout", f"No answer within {timeout:g} s. The work goes on; wait for it again.")
+        if isinstance(request.outcome, Refusal):
+            raise request.outcome
+        return request.outcome
 
-    def notifications(self, timeout: float | None = None, *until: Request) -> Iterator[Notification]:
+    @verb
+    async def news(self, timeout: float | None = None, until: Callable[[], object] = bool) -> bool:
+        """Waits for a notification, or for `until()` to hold. Returns whether there is one to read."""
+        await self._connection.until(lambda: self._subscriptions.unread or until(), timeout)
+        return bool(self._subscriptions.unread)
+
+    @verb
+    async def notifications(
+        self, timeout: float | None = None, *until: ClientRequest[object]
+    ) -> AsyncIterator[r.Notification]:
         """What `attach` and `watch` bring, for `timeout` seconds or until one of `until` is answered."""
-        deadline = self._channel.deadline(timeout)
-        unread = self._feed.unread
-        while True:
-            remaining = self._channel.remaining(deadline)
-            self._channel.run_until(lambda: unread or any(request.done for request in until), remaining)
-            if not unread:
-                return
+        time_left, unread = self._connection.countdown(timeout), self._subscriptions.unread
+        while await self.news(remaining := time_left(), lambda: any(request.done for request in until)):
             while unread:
-                yield unread.popleft()
+                if isinstance(notification := unread.popleft(), Refusal):
+                    raise notification
+                yield notification
             if remaining == 0:
                 return
 
-    @cached_property
-    def is_agent(self) -> bool:
-        """Whether the daemon takes this process for one of its agents, and not for the person."""
-        return bool(self._channel.greeting()["_meta"]["acpmux"]["caller"] == "agent")
+    async def _request(self, kind: type[Result], method: str, params: Params, again: bool = False) -> Result:
+        request: ClientRequest[Result] = self._channel.request(method, params, again)
+        try:
+            return await self.result(request)
+        finally:
+            self._channel.forget(request)  # one that was interrupted is not sent later
 
-    def _repeatable(self, method: str, params: Params) -> Record:
-        return self.result(self._channel.request(method, params, repeatable=True))
-
-    def _ensure(self, method: str, /, **params: Any) -> Record:
+    async def _ensure(self, kind: type[Result], method: str, /, **params: object) -> Result:
         """Calls an `_acpmux` method that does no harm if it is carried out twice."""
-        return self._repeatable(f"_acpmux/{method}", fields(**params))
+        return await self._request(kind, f"_acpmux/{method}", fields(**params), again=True)
 
-    def _once(self, method: str, /, **params: Any) -> Record:
-        return self.call(f"_acpmux/{method}", **fields(**params))
+    async def _once(self, kind: type[Result], method: str, /, **params: object) -> Result:
+        return await self._request(kind, f"_acpmux/{method}", fields(**params))
+
+    async def _is_agent(self) -> bool:
+        if self._channel.is_agent is None:
+            greeting = await self._request(Record, "initialize", {"protocolVersion": 1}, again=True)
+            self._channel.is_agent = bool(greeting["_meta"]["acpmux"]["caller"] == "agent")
+        return self._channel.is_agent
 
     # Sessions
 
-    def new(
+    @verb
+    async def new(
         self,
+        /,
         name: str | None = None,
         text: Content | None = None,
         *,
         cwd: Path | None = None,
         timeout: float | None = None,
-        **options: Any,
-    ) -> Record:
+        **options: object,
+    ) -> r.Summary:
         """Creates a session, sends it `text` if any, and returns its summary.
 
         Options: harness, model, policy, capacity, coordinator, parent, worktree, worktrees, with_changes,
@@ -110,245 +149,284 @@ class Client:
         and umask by default.
         """
         encode(text)  # text that is refused leaves no session behind
-        if not options.get("parent") and not self.is_agent:
+        if not options.get("parent") and not await self._is_agent():
             cwd = cwd or os.getcwd()
-            options = self._surroundings() | options
+            options = self._connection.surroundings() | options
         where = fields(cwd=cwd and os.path.abspath(cwd))
         meta = {"acpmux": fields(name=name, **options)}
         request = self._channel.request("session/new", {**where, "mcpServers": [], "_meta": meta})
-        summary: Record = self.result(request, timeout)["_meta"]["acpmux"]
+        try:
+            summary: r.Summary = (await self.result(request, timeout))["_meta"]["acpmux"]
+        finally:
+            self._channel.forget(request)
         if text is not None:
-            self.send(summary.session_id, text)
+            await self.send(summary.session_id, text)
         return summary
 
-    def fork(self, session: str, name: str | None = None) -> Record:
+    @verb
+    async def fork(self, session: str, name: str | None = None) -> r.Summary:
         """A new root that starts from this session's conversation."""
-        meta = {"acpmux": fields(name=name, **self._surroundings())}
-        summary: Record = self.call("session/fork", sessionId=session, _meta=meta)["_meta"]["acpmux"]
-        return summary
+        meta = {"acpmux": fields(name=name, **self._connection.surroundings())}
+        forked = await self.call("session/fork", sessionId=session, _meta=meta)
+        return cast(r.Summary, forked["_meta"]["acpmux"])
 
-    def _surroundings(self) -> dict[str, Any]:
-        return {"env": dict(self._endpoint.environ), "umask": self._endpoint.umask}
-
-    def cancel(self, session: str, *, tree: bool = False) -> Record:
+    @verb
+    async def cancel(self, session: str, *, tree: bool = False) -> r.Ok:
         """Ends the running turn, and pauses the session."""
-        return self._ensure("cancel", session_id=session, tree=tree)
+        return await self._ensure(r.Ok, "cancel", session_id=session, tree=tree)
 
-    def resume(self, session: str, *, tree: bool = False) -> Record:
-        return self._ensure("resume", session_id=session, tree=tree)
+    @verb
+    async def resume(self, session: str, *, tree: bool = False) -> r.Ok:
+        return await self._ensure(r.Ok, "resume", session_id=session, tree=tree)
 
-    def remove(self, session: str, *, tree: bool = False) -> Record:
-        return self._once("remove", session_id=session, tree=tree)
+    @verb
+    async def remove(self, session: str, *, tree: bool = False) -> r.SessionsRemoved:
+        return await self._once(r.SessionsRemoved, "remove", session_id=session, tree=tree)
 
     # Mail
 
-    def send(self, session: str, text: Content, **options: Any) -> Record:
+    @verb
+    async def send(self, /, session: str, text: Content, **options: object) -> r.Receipt:
         """Returns the receipt, once the mail is on disk.
 
         Options: steer, steer_only, interrupt, wake, prompt_id, from_agent.
         """
-        receipt, answer = self._post(session, text, options)
+        receipt, answer = await self._post(session, text, options)
         self._channel.forget(answer)
         return receipt
 
-    def ask(self, session: str, text: Content, *, timeout: float | None = None, **options: Any) -> Record:
+    @verb
+    async def ask(
+        self, /, session: str, text: Content, *, timeout: float | None = None, **options: object
+    ) -> r.PromptReply:
         """Sends, and waits for the turn that takes the mail. The result has that turn's `text`."""
-        exchange = self.start_exchange(session, text, **options)
-        answer = self.result(exchange.answer, timeout)
-        for event in self.events(exchange.receipt.session_id, exchange.cursor):
+        exchange = await self.start_exchange(session, text, **options)
+        answer = await self.result(exchange.answer, timeout)
+        async for event in self.iter_events(exchange.receipt.session_id, exchange.cursor):
             exchange.take(event)
-        return Record(answer, text=exchange.text)
+        return cast(r.PromptReply, Record(as_dict(answer), text=exchange.text))
 
-    def start_exchange(self, session: str, text: Content, **options: Any) -> Exchange:
+    @verb
+    async def start_exchange(self, /, session: str, text: Content, **options: object) -> Exchange:
         """Sends, and returns what is needed to pick that turn's events from the log."""
-        summary = self.summary(session)
-        receipt, answer = self._post(summary.session_id, text, options)
-        cursor = summary.last_seq
-        if receipt.get("duplicate"):
-            for event in self.events(summary.session_id, kinds=["user_message"]):
-                if event.msg.prompt_id == receipt.prompt_id:
-                    cursor = event.seq - 1
-        return Exchange(receipt, answer, cursor)
+        summary = await self.summary(session)
+        exchange = Exchange(*await self._post(summary.session_id, text, options), summary.last_seq)
+        if as_dict(exchange.receipt).get("duplicate"):
+            async for event in self.iter_events(summary.session_id, kinds=["user_message"]):
+                if event.msg.prompt_id == exchange.receipt.prompt_id:
+                    exchange.cursor = event.seq - 1
+        return exchange
 
-    def _post(self, session: str, text: Content, options: dict[str, Any]) -> tuple[Record, Request]:
+    async def _post(
+        self, session: str, text: Content, options: dict[str, Any]
+    ) -> tuple[r.Receipt, ClientRequest[r.PromptAnswer]]:
         # With an id of its own, the mail can be sent again to the next daemon.
-        prompt_id = options.get("prompt_id")
-        if prompt_id is None:
-            prompt_id = os.urandom(8).hex()
+        if (prompt_id := options.get("prompt_id")) is None:
+            prompt_id = next(self._channel.prompt_ids)
         blocks = [{"type": "text", "text": text.removeprefix(BOM)}] if isinstance(text, str) else [*text]
         meta = {"acpmux": fields(**options | {"prompt_id": prompt_id, "attach": False})}
         params = {"sessionId": session, "prompt": blocks, "_meta": meta}
-        self._feed.receipts[prompt_id] = None
+        answer, receipts = self._channel.request("session/prompt", params, True), self._subscriptions.receipts
+        receipts[prompt_id] = None
         try:
-            answer = self._channel.request("session/prompt", params, repeatable=True)
-            self._channel.run_until(lambda: self._feed.receipts[prompt_id] or answer.done)
+            await self._connection.until(lambda: receipts.get(prompt_id) or answer.done)
         finally:
-            receipt = self._feed.receipts.pop(prompt_id)
+            receipt = receipts.pop(prompt_id, None)
         if receipt is None:
-            self.result(answer)
+            await self.result(answer)
             raise Refusal("internal", "The daemon answered mail without a receipt. See its daemon.log.")
         return receipt, answer
 
-    def send_now(self, session: str, prompt_id: str) -> Record:
+    @verb
+    async def send_now(self, session: str, prompt_id: str) -> r.Ok:
         """Steers waiting mail into the running turn."""
-        return self._once("queue_edit", session_id=session, prompt_id=prompt_id, op="send_now")
+        return await self._once(r.Ok, "queue_edit", session_id=session, prompt_id=prompt_id, op="send_now")
 
-    def unsend(self, session: str, prompt_id: str) -> bool:
+    @verb
+    async def unsend(self, session: str, prompt_id: str) -> bool:
         """Removes waiting mail. False if it was not waiting."""
-        return bool(self._once("queue_remove", session_id=session, prompt_id=prompt_id).removed)
+        return (await self._once(r.Removed, "queue_remove", session_id=session, prompt_id=prompt_id)).removed
 
-    def clear_queue(self, session: str) -> int:
+    @verb
+    async def clear_queue(self, session: str) -> int:
         """Removes the mail that waits now, and returns how much that was."""
-        info, removed = self.info(session), 0
-        for start in range(0, len(info.queue), REMOVALS_AT_ONCE):
-            requests = [
-                self._channel.request(
-                    "_acpmux/queue_remove", fields(session_id=info.session_id, prompt_id=mail["promptId"])
-                )
-                for mail in info.queue[start : start + REMOVALS_AT_ONCE]
-            ]
-            removed += sum(self.result(request)["removed"] for request in requests)
+        info, removed = await self.info(session), 0
+        items = [fields(session_id=info.session_id, prompt_id=mail.prompt_id) for mail in info.queue]
+        for start in range(0, len(items), REMOVALS_AT_ONCE):
+            batch = items[start : start + REMOVALS_AT_ONCE]
+            for request in [self._channel.request("_acpmux/queue_remove", item) for item in batch]:
+                removed += (await self.result(request)).removed
         return removed
 
     # Reading
 
-    def status(self) -> Record:
-        return self._ensure("status")
+    @verb
+    async def status(self) -> r.DaemonStatus:
+        return await self._ensure(r.DaemonStatus, "status")
 
-    def sessions(self, under: str | None = None) -> list[Record]:
+    @verb
+    async def sessions(self, under: str | None = None) -> list[r.Summary]:
         """Every session's summary, or those of `under` and its descendants."""
-        return list(self._ensure("sessions", session_id=under).sessions)
+        return (await self._ensure(r.SessionList, "sessions", session_id=under)).sessions
 
-    def summary(self, session: str) -> Record:
+    @verb
+    async def summary(self, session: str) -> r.Info:
         """As `info`, with `queue` left empty: a full mailbox takes a while to read."""
-        return self._ensure("info", session_id=session, queue=False)
+        return await self._ensure(r.Info, "info", session_id=session, queue=False)
 
-    def info(self, session: str) -> Record:
-        return self._ensure("info", session_id=session)
+    @verb
+    async def info(self, session: str) -> r.Info:
+        return await self._ensure(r.Info, "info", session_id=session)
 
-    def last(self, session: str) -> Record:
+    @verb
+    async def last(self, session: str) -> r.LastReply:
         """The latest reply, as `text`, with its turn's `outcome`."""
-        return self._ensure("last", session_id=session)
+        return await self._ensure(r.LastReply, "last", session_id=session)
 
-    def events(
+    @verb
+    async def events(
         self, session: str, after_seq: int = 0, *, kinds: Sequence[str] | None = None, last: int | None = None
-    ) -> list[Record]:
+    ) -> list[r.Event]:
         """The log after `after_seq`, or its `last` events."""
-        return list(self.iter_events(session, after_seq, kinds=kinds, last=last))
+        return [event async for event in self.iter_events(session, after_seq, kinds=kinds, last=last)]
 
-    def iter_events(
+    @verb
+    async def iter_events(
         self, session: str, after_seq: int = 0, *, kinds: Sequence[str] | None = None, last: int | None = None
-    ) -> Iterator[Record]:
+    ) -> AsyncIterator[r.Event]:
         """As `events`, with one page in memory at a time."""
-        page = self._ensure("events", session_id=session, after_seq=after_seq, kinds=kinds, last=last)
-        yield from page.events
-        while page.has_more:
-            page = self._ensure("events", session_id=session, after_seq=page.events[-1].seq, kinds=kinds)
-            yield from page.events
+        start = {"after_seq": after_seq, "last": last}
+        while start:
+            page = await self._ensure(r.EventPage, "events", session_id=session, kinds=kinds, **start)
+            for event in page.events:
+                yield event
+            start = {"after_seq": page.events[-1].seq} if page.has_more else {}
 
-    def attach(self, session: str, after_seq: int | None = None, *, tree: bool = False) -> Record:
+    @verb
+    async def attach(self, session: str, after_seq: int | None = None, *, tree: bool = False) -> r.Attached:
         """Subscribes to new events, or those after `after_seq`. `tree` adds the descendants' new ones."""
-        summary = self.summary(session)
-        return self._feed.attach(
-            summary.session_id, summary.last_seq if after_seq is None else after_seq, tree
-        )
+        summary = await self.summary(session)
+        cursor = summary.last_seq if after_seq is None else after_seq
+        request: ClientRequest[r.Attached] = self._subscriptions.attach(summary.session_id, cursor, tree)
+        return await self.result(request)
 
-    def detach(self, session: str) -> None:
-        session_id = self.summary(session).session_id
-        self._feed.detach(session_id)
-        self._ensure("detach", session_id=session_id)
+    @verb
+    async def detach(self, session: str) -> None:
+        session_id = (await self.summary(session)).session_id
+        self._subscriptions.detach(session_id)
+        await self._ensure(r.Ok, "detach", session_id=session_id)
 
-    def watch(self, under: str | None = None) -> list[Record]:
+    @verb
+    async def watch(self, under: str | None = None) -> list[r.Summary]:
         """As `sessions`, and subscribes to their changes in place of any earlier watch."""
-        return self._feed.watch(under and self.summary(under).session_id)
+        top = under and (await self.summary(under)).session_id
+        request: ClientRequest[r.SessionList] = self._subscriptions.watch(top)
+        return (await self.result(request)).sessions
 
-    def wait(
+    @verb
+    async def wait(
         self, session: str, *, tree: bool = False, timeout: float | None = None, until_person: bool = False
-    ) -> Record:
-        """Blocks until the session, or its whole subtree, is quiet. See the result's `state`."""
-        return self.result(self.start_wait(session, tree=tree, timeout=timeout, until_person=until_person))
+    ) -> r.Waited:
+        """Waits until the session, or its whole subtree, is quiet. See the result's `state`."""
+        request = await self.start_wait(session, tree=tree, timeout=timeout, until_person=until_person)
+        return await self.result(request)
 
-    def start_wait(
+    @verb
+    async def start_wait(
         self, session: str, *, tree: bool = False, timeout: float | None = None, until_person: bool = False
-    ) -> Request:
-        deadline = self._channel.deadline(timeout)
+    ) -> ClientRequest[r.Waited]:
+        time_left = self._connection.countdown(timeout)
 
         def params() -> dict[str, Any]:
-            left = self._channel.remaining(deadline)
-            timeout_ms = None if left is None else round(left * 1000)
+            timeout_ms = None if (left := time_left()) is None else round(left * 1000)
             return fields(session_id=session, tree=tree, timeout_ms=timeout_ms, until_person=until_person)
 
-        return self._channel.request("_acpmux/wait", params, repeatable=True)
+        request = self._channel.request("_acpmux/wait", params, True)
+        await self._connection.flush()
+        return request
 
     # Settings. Each only reads when it is given no value.
 
-    def set_turn_cap(self, session: str, turn_cap_ms: int | EllipsisType | None = ...) -> Record:
+    @verb
+    async def set_turn_cap(self, session: str, turn_cap_ms: Clearable = ...) -> r.settings.TurnCap:
         """0 turns the cap off, and None returns to the default."""
-        return self._clearable("set_turn_cap", session, turnCapMs=turn_cap_ms)
+        return await self._clearable(r.settings.TurnCap, "set_turn_cap", session, turnCapMs=turn_cap_ms)
 
-    def set_budget(
-        self, session: str, *, turns: int | EllipsisType | None = ..., tokens: int | EllipsisType | None = ...
-    ) -> Record:
+    @verb
+    async def set_budget(
+        self, session: str, *, turns: Clearable = ..., tokens: Clearable = ...
+    ) -> r.budgets.BudgetState:
         """None lifts that limit."""
-        return self._clearable("set_budget", session, turns=turns, tokens=tokens)
+        return await self._clearable(r.budgets.BudgetState, "set_budget", session, turns=turns, tokens=tokens)
 
-    def set_coordinator(self, session: str, coordinator: bool | None = None) -> Record:
-        return self._ensure("set_coordinator", session_id=session, coordinator=coordinator)
+    @verb
+    async def set_coordinator(self, session: str, coordinator: bool | None = None) -> r.settings.Coordinator:
+        return await self._ensure(
+            r.settings.Coordinator, "set_coordinator", session_id=session, coordinator=coordinator
+        )
 
-    def set_capacity(self, session: str, capacity: int | None = None) -> Record:
-        return self._ensure("set_capacity", session_id=session, capacity=capacity)
+    @verb
+    async def set_capacity(self, session: str, capacity: int | None = None) -> r.settings.Capacity:
+        return await self._ensure(r.settings.Capacity, "set_capacity", session_id=session, capacity=capacity)
 
-    def set_policy(self, session: str, policy: str | None = None) -> Record:
-        return self._ensure("set_policy", session_id=session, policy=policy)
+    @verb
+    async def set_policy(self, session: str, policy: str | None = None) -> r.settings.PolicyState:
+        return await self._ensure(r.settings.PolicyState, "set_policy", session_id=session, policy=policy)
 
-    def set_shared(self, session: str, shared: bool | None = None) -> Record:
+    @verb
+    async def set_shared(self, session: str, shared: bool | None = None) -> r.settings.SharedState:
         """Whether agents of other trees may read this root's tree, and send it mail."""
-        return self._ensure("set_shared", session_id=session, shared=shared)
+        return await self._ensure(r.settings.SharedState, "set_shared", session_id=session, shared=shared)
 
-    def _clearable(self, method: str, session: str, **values: int | EllipsisType | None) -> Record:
+    async def _clearable(self, kind: type[Result], method: str, session: str, **values: Clearable) -> Result:
         given = {key: value for key, value in values.items() if value is not ...}
-        return self._repeatable(f"_acpmux/{method}", {"sessionId": session, **given})
+        return await self._request(kind, f"_acpmux/{method}", {"sessionId": session, **given}, again=True)
 
     # Trust. Each returns the projects that are trusted afterwards.
 
-    def trusted(self) -> list[str]:
-        return list(self._ensure("trust").directories)
+    @verb
+    async def trusted(self) -> list[str]:
+        return (await self._ensure(r.Trusted, "trust")).directories
 
-    def trust(self, directory: Path) -> list[str]:
+    @verb
+    async def trust(self, directory: Path) -> list[str]:
         """Lets agents start in the project that holds `directory`, and so run what its settings name."""
-        return list(self._ensure("trust", directory=project(directory)).directories)
+        return (await self._ensure(r.Trusted, "trust", directory=project(directory))).directories
 
-    def revoke_trust(self, directory: Path) -> list[str]:
-        return list(self._ensure("trust", directory=project(directory), revoke=True).directories)
+    @verb
+    async def revoke_trust(self, directory: Path) -> list[str]:
+        return (await self._once(r.Trusted, "trust", directory=project(directory), revoke=True)).directories
 
     # Permission requests
 
-    def pending(self) -> list[Record]:
-        return list(self._ensure("pending").pending)
+    @verb
+    async def pending(self) -> list[r.PendingPermission]:
+        return (await self._ensure(r.Pending, "pending")).pending
 
-    def respond(self, session: str, permission_id: str, option_id: str) -> Record:
-        return self._once(
-            "permission_respond", session_id=session, permission_id=permission_id, option_id=option_id
-        )
+    @verb
+    async def respond(self, session: str, permission_id: str, option_id: str) -> r.Ok:
+        choice = {"permission_id": permission_id, "option_id": option_id}
+        return await self._once(r.Ok, "permission_respond", session_id=session, **choice)
 
-    def allow(self, session: str, permission_id: str | None = None, *, always: bool = False) -> Record:
+    @verb
+    async def allow(
+        self, session: str, permission_id: str | None = None, *, always: bool = False
+    ) -> r.AnsweredPermission:
         """Allows a request, by default the session's oldest, and returns it."""
-        kinds = ["allow_always", "allow_once"] if always else ["allow_once"]
-        return self._choose(session, permission_id, kinds)
+        return await self._choose(session, permission_id, [*["allow_always"] * always, "allow_once"])
 
-    def deny(self, session: str, permission_id: str | None = None) -> Record:
+    @verb
+    async def deny(self, session: str, permission_id: str | None = None) -> r.AnsweredPermission:
         """Denies a request, by default the session's oldest, and returns it."""
-        return self._choose(session, permission_id, ["reject_once", "reject_always"])
+        return await self._choose(session, permission_id, ["reject_once", "reject_always"])
 
-    def _choose(self, session: str, permission_id: str | None, kinds: list[str]) -> Record:
-        summary, pending = self.summary(session), self.pending()
-        session_id = summary.session_id
-        requests = [
-            request
-            for request in pending
-            if request.session_id == session_id and permission_id in (None, request.permission_id)
-        ]
-        if not requests:
+    async def _choose(
+        self, session: str, permission_id: str | None, kinds: list[str]
+    ) -> r.AnsweredPermission:
+        summary, pending = await self.summary(session), await self.pending()
+        own = (request for request in pending if request.session_id == summary.session_id)
+        request = next((request for request in own if permission_id in (None, request.permission_id)), None)
+        if not request:
             which = f" {permission_id}" if permission_id else ""
             below = [request.name for request in pending if request.name.startswith(f"{summary.name}/")]
             instead = f", but {below[0]} has one" if below and not permission_id else ""
@@ -356,7 +434,6 @@ class Client:
                 "permission.not_found",
                 f"{session} has no open permission request{which}{instead}. See `acpmux pending`.",
             )
-        request = requests[0]
         options = [option for kind in kinds for option in request.options if option.get("kind") == kind]
         if not options:
             offered = ", ".join(str(option.get("kind")) for option in request.options)
@@ -364,25 +441,31 @@ class Client:
                 "permission.no_option",
                 f"The agent offers no {kinds[-1]}, only: {offered}. Choose one of those, or cancel the turn.",
             )
-        self.respond(session_id, request.permission_id, options[0].option_id)
-        return Record(request, option=options[0])
+        await self.respond(summary.session_id, request.permission_id, options[0]["optionId"])
+        return cast(r.AnsweredPermission, Record(as_dict(request), option=options[0]))
 
     # Announcements and offers
 
-    def announce(self, key: str, text: str, *, urgent: bool = False) -> Record:
-        return self._once("forum/announce", key=key, text=text, urgent=urgent)
+    @verb
+    async def announce(self, key: str, text: str, *, urgent: bool = False) -> r.Ok:
+        return await self._once(r.Ok, "forum/announce", key=key, text=text, urgent=urgent)
 
-    def retire(self, key: str) -> Record:
-        return self._once("forum/announce", key=key, retire=True)
+    @verb
+    async def retire(self, key: str) -> r.Ok:
+        return await self._once(r.Ok, "forum/announce", key=key, retire=True)
 
-    def rules(self) -> list[Record]:
-        return list(self._ensure("forum/rules").rules)
+    @verb
+    async def rules(self) -> list[r.announcements.Rule]:
+        return (await self._ensure(r.announcements.Rules, "forum/rules")).rules
 
-    def offers(self) -> list[Record]:
-        return list(self._ensure("offers").offers)
+    @verb
+    async def offers(self) -> list[r.offers.OpenOffer]:
+        return (await self._ensure(r.offers.Offers, "offers")).offers
 
-    def accept_offer(self, offer_id: str) -> Record:
-        return self._once("offer_respond", offer_id=offer_id, outcome="accepted")
+    @verb
+    async def accept_offer(self, offer_id: str) -> r.AcceptedOffer:
+        return await self._once(r.AcceptedOffer, "offer_respond", offer_id=offer_id, outcome="accepted")
 
-    def dismiss_offer(self, offer_id: str) -> Record:
-        return self._once("offer_respond", offer_id=offer_id, outcome="dismissed")
+    @verb
+    async def dismiss_offer(self, offer_id: str) -> r.Nothing:
+        return await self._once(r.Nothing, "offer_respond", offer_id=offer_id, outcome="dismissed")

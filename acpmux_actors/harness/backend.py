@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from acpmux_actors.client import Endpoint, Record
+from acpmux_actors.client import DaemonEndpoint, Record
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.harness.agent.scripts import ScriptTable
 
@@ -23,7 +23,7 @@ class Backend(Protocol):
 
     def configure(self, config: Json, script_table: ScriptTable) -> None: ...
 
-    def endpoint(self, agent: str | None = None) -> Endpoint: ...
+    def endpoint(self, agent: str | None = None) -> DaemonEndpoint: ...
 
     def settle(self) -> None:
         """Lets all happen that takes no time."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from acpmux_actors.client import Client, Record
 from acpmux_actors.client.exchange import reply_text
+from acpmux_actors.client.results import Event, Info
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.harness.agent.mail import Mail
 
@@ -56,7 +57,7 @@ class ObservedSession:
     # What the daemon says
 
     @property
-    def summary(self) -> Record:
+    def summary(self) -> Info:
         """With its `queue`."""
         return self._client.info(self.name)
 
@@ -64,7 +65,7 @@ class ObservedSession:
     def status(self) -> str:
         return str(self.summary.status)
 
-    def events(self, *kinds: str) -> list[Record]:
+    def events(self, *kinds: str) -> list[Event]:
         """Its log's events of these kinds, or all."""
         return self._client.events(self.name, kinds=kinds or None)
 

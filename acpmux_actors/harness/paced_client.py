@@ -4,8 +4,8 @@ import itertools
 import json
 from typing import Any
 
-from acpmux_actors.client import Client, Endpoint, Record, Transport
-from acpmux_actors.client.exchange import Exchange
+from acpmux_actors.client import Client, DaemonEndpoint, Transport
+from acpmux_actors.client.results import Summary
 from acpmux_actors.client.verbs import Content
 from acpmux_actors.harness.backend import Backend
 from acpmux_actors.harness.virtual.endpoint import VirtualSocket
@@ -35,26 +35,16 @@ class PacedClient(Client):
         super().__init__(pacing.backend.home_path, endpoint=pacing.endpoint(agent))
         self._pacing = pacing
         self._is_person = agent is None
+        self._channel.prompt_ids = (f"prompt-{number}" for number in pacing.numbers)
 
-    def new(self, name: str | None = None, text: Content | None = None, **options: Any) -> Record:
+    def new(self, name: str | None = None, text: Content | None = None, **options: Any) -> Summary:
         if self._is_person and not options.get("parent"):
             options.setdefault("cwd", self._pacing.backend.cwd)
         return super().new(name, text, **options)
 
-    def send(self, session: str, text: Content, **options: Any) -> Record:
-        return super().send(session, text, **self._with_id(options))
-
-    def start_exchange(self, session: str, text: Content, **options: Any) -> Exchange:
-        return super().start_exchange(session, text, **self._with_id(options))
-
-    def _with_id(self, options: dict[str, Any]) -> dict[str, Any]:
-        if options.get("prompt_id") is None:
-            return options | {"prompt_id": f"prompt-{next(self._pacing.numbers)}"}
-        return options
-
 
 class _PacedEndpoint:
-    def __init__(self, pacing: Pacing, endpoint: Endpoint, speaker: str) -> None:
+    def __init__(self, pacing: Pacing, endpoint: DaemonEndpoint, speaker: str) -> None:
         self.caller, self.environ, self.now = endpoint.caller, endpoint.environ, endpoint.now
         self.umask = endpoint.umask
         self._pacing, self._endpoint, self._speaker = pacing, endpoint, speaker

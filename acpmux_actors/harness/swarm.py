@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from unittest import SkipTest
 
 from acpmux_actors.actors.messages import Message
-from acpmux_actors.client import Client, Record
+from acpmux_actors.client import Client, Record, results
 from acpmux_actors.client.record import camel
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.harness.agent.scripts import Script, ScriptTable, Traits
@@ -78,7 +78,9 @@ class Swarm(PacedClient):
         entry = {"argv": ["ssh", name, "acpmux", "host"], "dirs": dict(dirs or {})}
         self.configure(hosts=self._config.get("hosts", {}) | {name: entry})
 
-    def set_turn_cap(self, session: str, turn_cap_ms: int | EllipsisType | None = ...) -> Record:
+    def set_turn_cap(
+        self, session: str, turn_cap_ms: int | EllipsisType | None = ...
+    ) -> results.settings.TurnCap:
         if isinstance(turn_cap_ms, int) and turn_cap_ms:
             _ = self.world  # a real daemon's clock does not speed up
         return super().set_turn_cap(session, turn_cap_ms)

@@ -18,7 +18,7 @@ def config():
     argv = [sys.executable, "-m", "acpmux_actors.harness.agent"]
     return {
         "defaultHarness": "scripted",
-        "harnesses": {"claude": {"argv": argv}},
+        "harnesses": {"claude": {"argv": argv}, "odd": {"argv": ["env", *argv]}},
     }
 
 

@@ -4,10 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from acpmux_actors.cli.text import permission
-from acpmux_actors.cli.text.spans import harmless, parts
-from acpmux_actors.cli.text.summary import duration
-from acpmux_actors.cli.text.table import table
+from acpmux_actors.cli.output import table
+from acpmux_actors.view import tool_calls
+from acpmux_actors.view.text import duration, harmless, parts
 
 KEYS = st.sampled_from(["title", "rawInput", "command", "content", "type", "text", "newText", "locations"])
 ANY_JSON = st.recursive(
@@ -32,15 +31,15 @@ def test_no_control_character_or_direction_override_is_left():
 
 def test_a_request_shows_its_whole_command_or_diff():
     diff = {"type": "diff", "path": "app.py", "oldText": "keep\nold\n", "newText": "keep\nnew\n"}
-    assert plain(permission.details({"content": [diff]})).splitlines() == [
+    assert plain(tool_calls.details({"content": [diff]})).splitlines() == [
         "  │ app.py",
         "  │ @@ -1,2 +1,2 @@",
         "  │  keep",
         "  │ -old",
         "  │ +new",
     ]
-    assert plain(permission.details({"rawInput": {"command": ["sh", "-c", "a b"]}})) == "  │ $ sh -c 'a b'\n"
-    assert plain(permission.details({"rawInput": {"command": "ls\rrm x\nAllow?"}})) == (
+    assert plain(tool_calls.details({"rawInput": {"command": ["sh", "-c", "a b"]}})) == "  │ $ sh -c 'a b'\n"
+    assert plain(tool_calls.details({"rawInput": {"command": "ls\rrm x\nAllow?"}})) == (
         "  │ $ ls\\rrm x\n  │ Allow?\n"
     )
 
@@ -48,9 +47,9 @@ def test_a_request_shows_its_whole_command_or_diff():
 @settings(deadline=None)
 @given(st.dictionaries(KEYS, ANY_JSON, max_size=3))
 def test_a_tool_call_of_any_shape_stays_behind_the_margin(tool_call):
-    assert permission.title(tool_call).isprintable()
-    for line in plain(permission.details(tool_call)).splitlines():
-        assert line.startswith(permission.MARGIN)
+    assert tool_calls.title(tool_call).isprintable()
+    for line in plain(tool_calls.details(tool_call)).splitlines():
+        assert line.startswith(tool_calls.MARGIN)
         assert line.isprintable()
 
 

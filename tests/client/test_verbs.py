@@ -85,6 +85,7 @@ def test_the_examples_in_the_guide_run(client, monkeypatch, capsys):
         "done You said: Split the migration among your agents",
         f"{client.info('scout').session_id} completed",
         "done",
+        "['You said: one', 'You said: two']",
         "You said: hello",
     ]
 

@@ -91,7 +91,7 @@ def test_the_acp_sdk_drives_a_tree_through_acpmux_acp(stage, acpmux):
         titles = [each.title for each in updates if each.session_update == "tool_call"]
         assert {"lead/a: Deploy it", "Mail from lead/a"} <= set(titles)
         texts = [each.content.text for each in updates if each.session_update == "agent_message_chunk"]
-        assert texts[-1] == "All done."
+        assert "All done." in texts
     assert editor.asked == ["lead/a: make deploy"]
     for frame in editor.frames:
         official.check(frame, editor.methods)

@@ -6,6 +6,7 @@ import time
 import psutil
 import pytest
 
+from acpmux_actors.client import Record
 from acpmux_actors.client.exchange import reply_text
 from acpmux_actors.system import launch
 from acpmux_actors.system.home import Home, listen
@@ -43,7 +44,7 @@ def test_every_chunk_that_a_client_saw_is_in_the_log_after_a_kill(site, host_too
     seen = []
     while "result" not in (message := wire.read()):
         if message.method == "session/update":
-            seen.append(reply_text({"kind": "session_update", "msg": message.params["update"]}))
+            seen.append(reply_text(Record(kind="session_update", msg=message.params["update"])))
     kill(*doomed)
 
     assert site.said("solo") == ["".join(seen)] == ["".join(f"{number} " for number in range(5000))]

@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 import pytest
 
 from acpmux_actors.cli.timeline import history
-from acpmux_actors.cli.timeline.lane import Doing
+from acpmux_actors.cli.timeline.activity import Doing
 
 SVG = "{http://www.w3.org/2000/svg}"
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from acpmux_actors.cli.timeline import history, picture
-from acpmux_actors.cli.timeline.lane import Doing, Stretch, _flatten
+from acpmux_actors.cli.timeline.activity import Doing, Stretch, _flatten
 from acpmux_actors.client import Record
 
 ROOT = [(0, "created", {}), (0, "capacity_set", {"capacity": 1})]

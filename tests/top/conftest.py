@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 import pytest
 from textual import events
 
-from acpmux_actors.cli.top.app import Top
+from acpmux_actors.cli.top.dashboard import Top
 
 PATIENCE_SECONDS = 60
 

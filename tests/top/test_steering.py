@@ -1,4 +1,9 @@
+import sys
+
+import pytest
 from textual import events
+
+from tests.cli.projects import make_project
 
 
 async def test_keys_typed_in_a_burst_reach_the_right_session_as_text(client, top):
@@ -25,7 +30,7 @@ async def test_a_request_is_answered_with_its_command_in_view(client, top):
     client.new("lead", "sh echo first\nsh echo second\nsh echo third\nsh echo fourth")
     async with top(size=(80, 24)) as view:
         for command, key in ("first", "y"), ("second", "n"), ("third", "Y"):
-            await view.sees("Press a to answer", f"lead asks permission: echo {command}")
+            await view.sees("Press a for what needs you", f"lead asks permission: echo {command}")
             view.press("a")
             await view.sees("y Allow", "n Deny")
             await view.sees(f"$ echo {command}")
@@ -128,3 +133,23 @@ async def test_cap_and_capacity_are_set_and_bad_values_are_explained(client, top
         await view.sees("'0' will not do")
         view.press("3", "enter")
         await view.sees("□□□ 0 of 3 slots in use")
+
+
+@pytest.mark.parametrize(
+    "config", [{"harnesses": {"claude": {"argv": [sys.executable, "-m", "acpmux_actors.harness.agent"]}}}]
+)
+async def test_accepting_an_offer_asks_for_trust(client, top, tmp_path):
+    project = make_project(tmp_path / "app", has_settings=True)
+    client.trust(project)
+    client.new("lead", harness="claude", cwd=project)
+    client.ask("lead", "offer Tidy echo tidy")
+    client.revoke_trust(project)
+    async with top() as view:
+        await view.sees("lead offers: Tidy")
+        view.press("a")
+        await view.sees("y Accept")
+        view.press("y")
+        await view.sees("y Trust it")
+        view.press("y")
+        await view.sees("Started")
+    assert client.trusted() == [str(project)]

@@ -1,11 +1,10 @@
 import os
 import signal
-import threading
 
 import pytest
 
-from acpmux_actors.cli.top import cells, link, transcript_pane
-from acpmux_actors.client import Request
+from acpmux_actors.cli.top import cells, dashboard, transcript_pane
+from acpmux_actors.client import ClientRequest
 
 
 @pytest.mark.parametrize("size", [(80, 24), (200, 50)])
@@ -38,16 +37,17 @@ async def test_it_follows_the_selected_session_as_it_streams_and_asks_nothing(cl
         client.ask("second", "echo opened")
         await view.sees("> echo opened")
 
-        sent, line = [], Request.line
+        sent, line = [], ClientRequest.line
 
-        def note_the_views(request):
-            if threading.current_thread() is not threading.main_thread():
-                sent.append(request.method)
+        def note(request):
+            sent.append(request.method)
             return line(request)
 
-        monkeypatch.setattr(Request, "line", note_the_views)
         client.ask("first", "tokens 4321\necho elsewhere")
         client.send("second", "work 0\necho half way\nhang", from_agent="reviewer")
+        monkeypatch.setattr(
+            ClientRequest, "line", note
+        )  # the view has had no chance to run since those calls
         await view.sees("from reviewer")
         await view.sees("• Work")
         await view.sees("│   half way")
@@ -122,7 +122,7 @@ async def test_a_name_limits_it_to_that_tree(client, top):
 
 
 async def test_a_long_log_opens_at_its_end_and_scrolls_back_whole(client, top, monkeypatch):
-    monkeypatch.setattr(link, "PAGE_EVENTS", 70)
+    monkeypatch.setattr(dashboard, "PAGE_EVENTS", 70)
     client.new("lead")
     client.ask("lead", "\n".join(f"stream 1 {number},\nthink on" for number in range(100)))
     client.ask("lead", "work 0\n" * 40)

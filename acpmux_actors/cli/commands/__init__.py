@@ -1,1 +1,1 @@
-"""The click commands. One that returns a number exits with it."""
+"""A file for each command. It has a click command of its name, and its first line goes in --help."""

@@ -1,12 +1,12 @@
-"""`acpmux acp`."""
+"""Serve ACP on stdio, for an editor."""
 
 from typing import Any
 
 import click
 
-from acpmux_actors.cli.editor import serve
-from acpmux_actors.cli.group import examples
+from acpmux_actors.cli.editor.bridge import serve
 from acpmux_actors.cli.new_options import new_options
+from acpmux_actors.cli.root import examples
 
 
 @click.command(epilog=examples("acpmux acp", "acpmux acp -m codex --coordinator --capacity 4 --worktrees"))

@@ -1,9 +1,9 @@
-"""`acpmux completion`."""
+"""Print the script for shell completion."""
 
 import click
 from click.shell_completion import BashComplete, FishComplete, ZshComplete
 
-from acpmux_actors.cli.group import examples
+from acpmux_actors.cli.root import examples
 
 SHELLS = {"bash": BashComplete, "zsh": ZshComplete, "fish": FishComplete}
 

@@ -1,16 +1,16 @@
-"""`acpmux daemon`."""
+"""Start, stop or inspect the daemon."""
 
 from typing import Any
 
 import click
 
 from acpmux_actors.cli import output
-from acpmux_actors.cli.group import Group, examples
-from acpmux_actors.cli.text.summary import some
+from acpmux_actors.cli.root import Group, examples
 from acpmux_actors.client import Client
 from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.client.shutdown import stop_daemon
 from acpmux_actors.system.home import Home
+from acpmux_actors.view.text import some
 
 
 @click.group(cls=Group, epilog=examples("acpmux daemon status", "acpmux daemon restart"))
@@ -55,13 +55,8 @@ def restart() -> None:
 def stop() -> None:
     """Cancel running turns, pause those trees, and end every process."""
     answer = stop_daemon(LocalEndpoint(Home()))
-    result: dict[str, Any] = {
-        "ok": True,
-        "paused": [],
-        "unreachable": {},
-        **(answer or {}),
-        "stopped": bool(answer),
-    }
+    result: dict[str, Any] = {"ok": True, "paused": [], "unreachable": {}}
+    result |= {**(answer or {}), "stopped": bool(answer)}
     output.report(result, "daemon stopped" if answer else "no daemon was running")
     if paused := result["paused"]:
         output.note(f"Paused {some(paused)}. `acpmux tree` says how to go on.")

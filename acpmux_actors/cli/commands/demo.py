@@ -1,4 +1,4 @@
-"""`acpmux demo`."""
+"""See a scripted swarm work, with no agent or key."""
 
 import signal
 
@@ -6,7 +6,7 @@ import click
 
 from acpmux_actors.cli import failure, output
 from acpmux_actors.cli.demo_view import DemoView
-from acpmux_actors.cli.group import examples
+from acpmux_actors.cli.root import examples
 from acpmux_actors.client import scratch
 from acpmux_actors.harness.demo.promises import figures, promises
 from acpmux_actors.harness.demo.scenario import CONFIG, play

@@ -1,4 +1,4 @@
-"""`acpmux doctor`."""
+"""Check the daemon, the agents and the hosts."""
 
 import signal
 
@@ -7,10 +7,9 @@ import click
 from acpmux_actors.cli import failure, output
 from acpmux_actors.cli.doctor import examine
 from acpmux_actors.cli.doctor.finding import Finding
-from acpmux_actors.cli.group import examples
-from acpmux_actors.cli.text.spans import indent, one_line
-from acpmux_actors.cli.text.summary import count
+from acpmux_actors.cli.root import examples
 from acpmux_actors.system.home import Home
+from acpmux_actors.view.text import count, indent, one_line
 
 _STYLES = {"ok": "green", "note": "dim", "problem": "red"}
 _MARGIN = " " * 9

@@ -1,11 +1,11 @@
-"""`acpmux forum`."""
+"""Announce rules to every session."""
 
 import click
 
 from acpmux_actors.cli import output
-from acpmux_actors.cli.group import Group, examples
 from acpmux_actors.cli.params import connect, message
-from acpmux_actors.cli.text.spans import indent
+from acpmux_actors.cli.root import Group, examples
+from acpmux_actors.view.text import indent
 
 EXAMPLE = 'acpmux forum announce --key freeze --urgent "Do not push to main"'
 
@@ -28,16 +28,11 @@ def announce(key: str, urgent: bool, text: str) -> None:
 @forum.command(epilog=examples("acpmux forum rules"))
 def rules() -> None:
     """List the rules in force."""
-    in_force = connect().rules()
-    if output.as_json():
-        output.print_json({"rules": in_force})
-        return
-    for rule in in_force:
+    if_none = "No rule is in force. Post one with `acpmux forum announce`."
+    for rule in output.listing("rules", connect().rules(), if_none):
         scope = f"from {rule.from_agent or 'the person'} to {rule.tree or 'all'}"
         output.stdout.line((rule.key, "bold"), (f" {scope}{', urgent' if rule.urgent else ''}", "dim"))
         output.stdout.line(indent(rule.text, "  "))
-    if not in_force:
-        output.note("No rule is in force. Post one with `acpmux forum announce`.")
 
 
 @forum.command(epilog=examples("acpmux forum retire freeze"))

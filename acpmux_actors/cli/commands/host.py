@@ -1,8 +1,8 @@
-"""`acpmux host`."""
+"""Serve the host link on stdio, on another machine."""
 
 import click
 
-from acpmux_actors.cli.group import examples
+from acpmux_actors.cli.root import examples
 from acpmux_actors.host.paths import REMOTE_HOMES
 
 

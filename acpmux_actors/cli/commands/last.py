@@ -1,10 +1,10 @@
-"""`acpmux last`."""
+"""Print a session's last reply."""
 
 import click
 
 from acpmux_actors.cli import output
-from acpmux_actors.cli.group import examples
 from acpmux_actors.cli.params import connect, name_argument
+from acpmux_actors.cli.root import examples
 
 
 @click.command(epilog=examples("acpmux last lead", "acpmux last lead/review > review.md"))

@@ -1,12 +1,13 @@
-"""`acpmux ls`."""
+"""List the sessions."""
 
 import click
 
 from acpmux_actors.cli import output
-from acpmux_actors.cli.group import examples
 from acpmux_actors.cli.params import connect
-from acpmux_actors.cli.text import summary as words
-from acpmux_actors.cli.text.table import table
+from acpmux_actors.cli.root import examples
+from acpmux_actors.view import words
+from acpmux_actors.view.swarm import SwarmState
+from acpmux_actors.view.text import now_ms
 
 NO_SESSIONS = 'No sessions yet. Start one with `acpmux run "TASK"` or `acpmux new`.'
 
@@ -14,23 +15,16 @@ NO_SESSIONS = 'No sessions yet. Start one with `acpmux run "TASK"` or `acpmux ne
 @click.command(epilog=examples("acpmux ls", "acpmux ls --json | jq -r '.sessions[].name'"))
 def ls() -> None:
     """List the sessions, each before its children."""
-    summaries = words.in_tree_order(connect().sessions())
-    if output.as_json():
-        output.print_json({"sessions": summaries})
-    elif not summaries:
-        output.note(NO_SESSIONS)
-    else:
-        now, delegating = words.now_ms(), words.delegating(summaries)
-        rows = [
-            [
-                (summary["name"], "bold"),
-                words.status(summary, now, delegating),
-                words.harness(summary),
-                str(summary["turnCount"]),
-                words.mail(summary),
-                words.last_line(summary),
-            ]
-            for summary in summaries
+    swarm, now = SwarmState(connect().sessions()), now_ms()
+    rows = [
+        [
+            (summary.name, "bold"),
+            swarm.status_line(summary, now),
+            words.harness(summary),
+            str(summary.turn_count),
+            words.mail(summary),
+            words.last_line(summary),
         ]
-        header = ["NAME", "STATUS", "HARNESS", "TURNS", "MAIL", "LAST LINE"]
-        output.stdout.lines(table(header, rows, output.stdout.columns))
+        for summary in output.listing("sessions", swarm.listed(), NO_SESSIONS)
+    ]
+    output.print_table(["NAME", "STATUS", "HARNESS", "TURNS", "MAIL", "LAST LINE"], rows)

@@ -1,14 +1,14 @@
-"""`acpmux new`."""
+"""Create a session."""
 
 from typing import Any
 
 import click
 
 from acpmux_actors.cli import output
-from acpmux_actors.cli.creating import create
-from acpmux_actors.cli.group import examples
 from acpmux_actors.cli.new_options import new_options
 from acpmux_actors.cli.params import connect, mention_unread_input, message, stdin_option
+from acpmux_actors.cli.question import create
+from acpmux_actors.cli.root import examples
 
 
 @click.command(

@@ -1,19 +1,15 @@
-"""`acpmux offers`."""
+"""List and answer the work that agents offer."""
 
 import click
 
 from acpmux_actors.cli import output
-from acpmux_actors.cli.creating import create
-from acpmux_actors.cli.group import Group, examples
 from acpmux_actors.cli.params import connect
-from acpmux_actors.cli.text.spans import indent, one_line
-from acpmux_actors.client import Record
+from acpmux_actors.cli.question import create
+from acpmux_actors.cli.root import Group, examples
+from acpmux_actors.view.swarm import Need
+from acpmux_actors.view.text import indent
 
 id_argument = click.argument("offer_id", metavar="ID")
-
-
-def how_to_decide(offer: Record) -> str:
-    return f"Answer with `acpmux offers accept {offer.offer_id}`, or dismiss."
 
 
 @click.group(
@@ -24,16 +20,11 @@ def offers(ctx: click.Context) -> None:
     """List the side work that agents offer, or answer an offer."""
     if ctx.invoked_subcommand:
         return
-    waiting = connect().offers()
-    if output.as_json():
-        output.print_json({"offers": waiting})
-        return
-    for offer in waiting:
-        output.stdout.line(f"{offer.name} offers: ", (one_line(offer.title), "bold"))
-        output.stdout.line(indent(offer.prompt, "  > "))
-        output.stdout.line((f"  {how_to_decide(offer)}", "dim"))
-    if not waiting:
-        output.note("No offer is open.")
+    for offer in output.listing("offers", connect().offers(), "No offer is open."):
+        need = Need.of_offer(offer)
+        output.stdout.lines(
+            [[(need.line, "bold")], [indent(offer.prompt, "  > ")], [(f"  {need.remedy}", "dim")]]
+        )
 
 
 @offers.command(epilog=examples("acpmux offers accept ID"))

@@ -1,20 +1,25 @@
-"""`acpmux run`."""
+"""Give a task to a new tree, and print its reply."""
 
 import signal
 import time
+from collections import defaultdict
 from functools import partial
 from typing import Any
 
 import click
 
-from acpmux_actors.cli import ending, output, signals
-from acpmux_actors.cli.creating import create
+from acpmux_actors.cli import cleanup, ending, failure, output
 from acpmux_actors.cli.follow import Follower
-from acpmux_actors.cli.group import examples
 from acpmux_actors.cli.new_options import new_options
 from acpmux_actors.cli.params import at_most_one, connect, message, stdin_option, timeout_option
-from acpmux_actors.cli.progress import Progress
-from acpmux_actors.client import Client, Record, Refusal
+from acpmux_actors.cli.question import create
+from acpmux_actors.cli.root import examples
+from acpmux_actors.client import Client, ClientRequest, Refusal, as_dict
+from acpmux_actors.client.results import Event, Summary, Waited
+from acpmux_actors.view.text import duration, now_ms, parts
+from acpmux_actors.view.transcript import LogReader, provenance
+
+REDRAW_SECONDS = 0.5
 
 
 @click.command(
@@ -37,19 +42,17 @@ def run(text: str | None, stdin: bool, timeout: float | None, ephemeral: bool, *
     terminal, a permission request ends the command with exit code 5, and stays open unless the run is
     --ephemeral.
     """
-    signals.exit_on(signal.SIGTERM, *[signal.SIGHUP] * ephemeral)
+    cleanup.exit_on(signal.SIGTERM)
     at_most_one(ephemeral=ephemeral, parent=options["parent"])
     text = message(text, stdin)
     if ephemeral:
-        from acpmux_actors.cli.ephemeral import ephemeral_client, trust_for_good
-
-        client = click.get_current_context().with_resource(ephemeral_client())
-        options["trust"] = partial(trust_for_good, client)
+        client = click.get_current_context().with_resource(cleanup.guarded_scratch())
+        options["trust"] = partial(cleanup.trust_for_good, client)
     else:
         client = connect()
     deadline = None
 
-    def new(**options: Any) -> Record:
+    def new(**options: Any) -> Summary:
         nonlocal deadline  # the time that the person takes to answer does not count
         deadline = None if timeout is None else time.monotonic() + timeout
         return client.new(timeout=timeout, **options)
@@ -69,39 +72,67 @@ def run(text: str | None, stdin: bool, timeout: float | None, ephemeral: bool, *
         raise
 
 
-def _conclude(client: Client, top: Record, result: Record, timeout: float | None, ephemeral: bool) -> int:
+def _conclude(client: Client, top: Summary, result: Waited, timeout: float | None, ephemeral: bool) -> int:
+    remedy = None
     if result.state == "timeout":
         client.cancel(top.session_id, tree=True)
-    if output.as_json():
-        output.print_json({**result, "sessionId": top.session_id, "name": top.name})
-    else:
-        output.print_reply(result.text)
-    ending.list_failed(result)
-    if result.state == "timeout":
-        output.note((f"Cancelled {top.name} after {timeout:g} s. ", "yellow"), "Give it a longer --timeout.")
+        remedy = f"Cancelled it after {timeout:g} s. Give it a longer --timeout."
     elif ephemeral:
         policy = "choose a --policy, or " if result.state == "needs_person" else ""
-        ending.explain(client, top.name, result, f"Its home is not kept: {policy}run it without --ephemeral.")
+        remedy = f"Its home is not kept: {policy}run it without --ephemeral."
+    if output.as_json():
+        output.print_json({**as_dict(result), "sessionId": top.session_id, "name": top.name})
     else:
-        ending.explain(client, top.name, result)
-    return ending.exit_code(result)
+        output.print_reply(result.text)
+    return ending.explain(client, top.name, result, remedy)
 
 
 def _never_started() -> int:
-    reason = "the agent was still starting"
-    result = Record(state="timeout", reason=reason, text="", usage={"turns": 0, "tokens": None}, failed=[])
+    reason, usage = "the agent was still starting", {"turns": 0, "tokens": None}
     if output.as_json():
-        output.print_json(result)
+        output.print_json({"state": "timeout", "reason": reason, "text": "", "usage": usage, "failed": []})
     output.note((f"Timed out: {reason}. ", "yellow"), "Give it a longer --timeout, or see `acpmux doctor`.")
-    return ending.exit_code(result)
+    return failure.TIMEOUT
 
 
-def _work(client: Client, top: Record, text: str, deadline: float | None, ephemeral: bool) -> Record:
-    follower = Follower(client, top, deadline and max(0, deadline - time.monotonic()), lasts=not ephemeral)
+def _work(client: Client, top: Summary, text: str, deadline: float | None, ephemeral: bool) -> Waited:
+    follower = Follower(client, top, deadline and max(0, deadline - time.monotonic()))
+    follower.home_lasts = not ephemeral
     client.attach(top.session_id, tree=True)
     client.send(top.session_id, text)
     waiting = client.start_wait(
-        top.session_id, tree=True, timeout=follower.remaining, until_person=not follower.can_ask
+        top.session_id, tree=True, timeout=follower.remaining, until_person=not follower.asks
     )
-    Progress(follower, top).show_until(waiting)
+    try:
+        _show_progress(follower, top, waiting)
+    finally:
+        output.stderr.status("")
     return client.result(waiting)
+
+
+def _show_progress(follower: Follower, top: Summary, waiting: ClientRequest[Waited]) -> None:
+    swarm, readers, names = follower.swarm, defaultdict[str, LogReader](LogReader), {top.session_id: top.name}
+
+    def stamp(at: int) -> str:
+        return f"{duration(at - top.created_at):>6} "
+
+    def show_status() -> None:
+        if output.stderr.is_terminal:
+            root = swarm.tree_of(top)[0]
+            facts = [f"{root.name} {parts(swarm.status_line(root, now_ms()))[0]}", *swarm.tree_facts(root)]
+            output.stderr.status(stamp(now_ms()) + " · ".join(facts))
+
+    def step(event: Event) -> tuple[str, str] | None:
+        if event.kind == "created":
+            names[event.session_id] = event.msg.name
+        if event.kind == "user_message" and provenance(event).get("kind") == "turn_cap":
+            return "reached its turn cap", "yellow"
+        passage = readers[event.session_id].read(event)
+        return (passage.text, passage.style) if passage and passage.kind in ("tool", "step") else None
+
+    while not waiting.done and follower.remaining != 0:
+        show_status()
+        for event in follower.events(waiting, seconds=REDRAW_SECONDS if output.stderr.is_terminal else None):
+            if line := step(event):
+                output.note((stamp(event.at), "dim"), (names.get(event.session_id, "?"), "bold"), " ", line)
+                show_status()

@@ -1,12 +1,12 @@
-"""`acpmux send`."""
+"""Send mail to a session."""
 
 import sys
+from contextlib import suppress
 from typing import Any
 
 import click
 
 from acpmux_actors.cli import output
-from acpmux_actors.cli.group import examples
 from acpmux_actors.cli.params import (
     at_most_one,
     connect,
@@ -15,7 +15,11 @@ from acpmux_actors.cli.params import (
     stdin_option,
     timeout_option,
 )
-from acpmux_actors.cli.text.receipt import receipt_line
+from acpmux_actors.cli.root import examples
+from acpmux_actors.client import Client, Refusal, as_dict
+from acpmux_actors.client.exchange import Exchange
+from acpmux_actors.client.results import Event
+from acpmux_actors.view import words
 
 
 @click.command(
@@ -56,8 +60,45 @@ def send(
     client = connect()
     if no_wait or no_wake or options["from_agent"] is not None or client.is_agent:
         receipt = client.send(name, text, wake=not no_wake, **options)
-        output.report(receipt, receipt_line(name, receipt))
+        output.report(receipt, words.receipt(name, receipt))
     else:
-        from acpmux_actors.cli.reply import stream_reply  # a receipt needs none of its imports
+        _stream_reply(client, name, client.start_exchange(name, text, **options), timeout)
 
-        stream_reply(client, name, client.start_exchange(name, text, **options), timeout)
+
+def _stream_reply(client: Client, name: str, exchange: Exchange, timeout: float | None) -> None:
+    """The words of the turn that takes the mail go to stdout, and its tool calls to stderr."""
+    from acpmux_actors.cli.follow import Follower  # a receipt needs neither
+    from acpmux_actors.view.transcript import LogReader
+
+    receipt, reader = exchange.receipt, LogReader()
+    if receipt.delivery != "started" or as_dict(receipt).get("duplicate"):
+        output.note((words.receipt(name, receipt), "dim"))
+
+    def show(event: Event) -> None:
+        said = exchange.take(event)
+        if said and not output.as_json():
+            output.stdout.write(said)
+        if said == "" and output.stderr.is_terminal and (step := reader.read(event)) and step.kind == "tool":
+            output.note((step.text, step.style))
+
+    try:
+        follower = Follower(client, client.summary(receipt.session_id), timeout)
+        client.attach(receipt.session_id, exchange.cursor)
+        for event in follower.events(exchange.answer):
+            show(event)
+        if exchange.answer.done and not exchange.ended:  # the answer overtook the log
+            with suppress(Refusal):
+                for event in client.iter_events(receipt.session_id, exchange.cursor):
+                    show(event)
+    finally:
+        output.stdout.end_line()
+
+    if not exchange.answer.done:
+        raise Refusal("timeout", f"No reply within {timeout:g} s. The mail stays; see `acpmux wait {name}`.")
+    answer = client.result(exchange.answer)
+    if output.as_json():
+        output.print_json({**as_dict(answer), "text": exchange.text})
+    if answer.stop_reason == "cancelled":
+        raise Refusal("turn.cancelled", f"Cancelled before {name} had replied. See `acpmux tree {name}`.")
+    if answer.stop_reason != "end_turn":
+        output.note((f"The agent stopped early: {answer.stop_reason}.", "yellow"))

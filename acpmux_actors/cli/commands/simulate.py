@@ -1,17 +1,17 @@
-"""`acpmux simulate`."""
+"""Check random swarms and faults on a virtual clock."""
 
 from collections.abc import Sequence
 
 import click
 
 from acpmux_actors.cli import failure, output
-from acpmux_actors.cli.group import examples
 from acpmux_actors.cli.params import POSITIVE
-from acpmux_actors.cli.text.table import table
+from acpmux_actors.cli.root import examples
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.harness.simulation.coverage import FAULTS, FEATURES
 from acpmux_actors.harness.simulation.run import Outcome
 from acpmux_actors.harness.simulation.sweep import Tally, sweep
+from acpmux_actors.view.text import count
 
 DEFAULT_SEEDS = 100
 LAST_LINES = 80
@@ -29,14 +29,14 @@ def simulate(seeds: int | None, seed: int | None, jobs: int, transcript: bool) -
 
     It needs no agent or daemon, and touches no file. A seed replays exactly. The exit code is 1 if one fails.
     """
-    count, first = seeds or (DEFAULT_SEEDS if seed is None else 1), seed or 0
+    total, first = seeds or (DEFAULT_SEEDS if seed is None else 1), seed or 0
     tally = Tally()
     try:
-        for outcome in sweep(range(first, first + count), jobs, transcript):
+        for outcome in sweep(range(first, first + total), jobs, transcript):
             tally.add(outcome, keep_transcript=transcript and output.as_json())
             if not output.as_json():
                 _show(outcome, is_whole=transcript, is_first=len(tally.failures) == 1)
-                output.stderr.status(f"{tally.seeds:,} of {count:,} seeds, {len(tally.failures):,} failed")
+                output.stderr.status(f"{tally.seeds:,} of {total:,} seeds, {len(tally.failures):,} failed")
     finally:
         output.stderr.status("")
     if output.as_json():
@@ -58,9 +58,9 @@ def _show(outcome: Outcome, is_whole: bool, is_first: bool) -> None:
 
 def _conclude(tally: Tally) -> None:
     for title, names in ("FAULT", FAULTS), ("FEATURE", FEATURES):
-        output.stdout.lines(table([title, "TIMES"] * 2, _in_two_columns(tally, names), None))
+        output.print_table([title, "TIMES"] * 2, _in_two_columns(tally, names))
         output.stdout.line()
-    seeds = f"{tally.seeds:,} seed{'s' * (tally.seeds > 1)}"
+    seeds = count(tally.seeds, "seed")
     if tally.failures:
         replay = f"acpmux simulate --seed {tally.failures[0].seed} --transcript"
         output.stdout.line((f"{len(tally.failures):,} of {seeds} failed.", "red"), f" Replay: {replay}")

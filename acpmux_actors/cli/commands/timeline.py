@@ -1,17 +1,17 @@
-"""`acpmux timeline`."""
+"""Draw where a tree's time went, as an SVG."""
 
 from pathlib import Path
 
 import click
 
 from acpmux_actors.cli import output
-from acpmux_actors.cli.group import examples
 from acpmux_actors.cli.params import connect, name_argument, seconds
-from acpmux_actors.cli.text import summary as words
+from acpmux_actors.cli.root import examples
 from acpmux_actors.cli.timeline import history, picture
 from acpmux_actors.cli.timeline.overview import totals
 from acpmux_actors.client import Refusal
 from acpmux_actors.client.record import camel
+from acpmux_actors.view.text import count, duration, now_ms
 
 
 def _svg_file(ctx: click.Context, param: click.Parameter, value: str) -> str:
@@ -37,7 +37,7 @@ def timeline(name: str, file: str, last: float | None) -> None:
 
     It shows turns, slots in use against the capacity, waits, turn cap notices and digests.
     """
-    past = history.read(connect(), name, words.now_ms(), None if last is None else max(1, round(last * 1000)))
+    past = history.read(connect(), name, now_ms(), None if last is None else max(1, round(last * 1000)))
     svg = picture.draw(past)
     if file == "-":
         output.stdout.write(svg)
@@ -53,5 +53,5 @@ def timeline(name: str, file: str, last: float | None) -> None:
         "sessions": len(past.lanes),
         "timeMs": {camel(doing.name.lower()): ms for doing, ms in totals(past).items()},
     }
-    length = words.duration(past.end - past.start)
-    output.report(result, f"wrote {file}: {words.count(len(past.lanes), 'session')} over {length}")
+    length = duration(past.end - past.start)
+    output.report(result, f"wrote {file}: {count(len(past.lanes), 'session')} over {length}")

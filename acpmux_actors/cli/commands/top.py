@@ -1,20 +1,12 @@
-"""`acpmux top`."""
-
-import os
-import sys
+"""Watch and steer the sessions, live."""
 
 import click
 
 from acpmux_actors.cli import output
-from acpmux_actors.cli.group import examples
 from acpmux_actors.cli.params import session_names
+from acpmux_actors.cli.root import examples
 from acpmux_actors.client import Client
 from acpmux_actors.core.names import root_of
-
-
-def can_draw() -> bool:
-    is_terminal = sys.stdin.isatty() and output.stdout.is_terminal and output.stderr.is_terminal
-    return is_terminal and os.environ.get("TERM") != "dumb" and not output.as_json()
 
 
 @click.command(epilog=examples("acpmux top", "acpmux top lead/review"))
@@ -24,13 +16,13 @@ def top(name: str | None) -> int:
 
     Press ? for the keys. Quitting leaves the agents at work.
     """
-    if not can_draw():
+    if not output.can_draw():
         raise click.UsageError("The live view needs a terminal, and has no JSON. Use `acpmux tree` instead.")
     with Client() as client:
         client.status()  # starts the daemon while an error can still be printed
         first = client.summary(name) if name else None
 
-    from acpmux_actors.cli.top.app import Top
+    from acpmux_actors.cli.top.dashboard import Top
 
     app = Top(client.home, root_of(first.name), first.session_id) if first else Top(client.home)
     app.run()

@@ -1,22 +1,16 @@
-"""`acpmux tree`: the report to read in the morning."""
-
-from collections.abc import Iterator
-from itertools import groupby
+"""Report what needs you, and how each tree stands."""
 
 import click
 
 from acpmux_actors.cli import output
 from acpmux_actors.cli.commands.ls import NO_SESSIONS
-from acpmux_actors.cli.commands.offers import how_to_decide
-from acpmux_actors.cli.group import examples
 from acpmux_actors.cli.params import connect, session_names
-from acpmux_actors.cli.question import how_to_answer
-from acpmux_actors.cli.text import permission
-from acpmux_actors.cli.text import summary as words
-from acpmux_actors.cli.text.spans import Span, one_line
-from acpmux_actors.cli.text.table import table
-from acpmux_actors.client import Record
+from acpmux_actors.cli.root import examples
+from acpmux_actors.client.results import Summary
 from acpmux_actors.core.names import is_within, root_of
+from acpmux_actors.view import words
+from acpmux_actors.view.swarm import SwarmState
+from acpmux_actors.view.text import Span, now_ms
 
 HEADER = ["SESSION", "STATUS", "LAST TURN", "MAIL", "USAGE", "BRANCH", "HOST", "LAST LINE"]
 
@@ -27,71 +21,32 @@ def tree(name: str | None) -> None:
     """Report what needs you, then each tree's slots and how its sessions stand."""
     client = connect()
     top = None if name is None else client.summary(name).name
-    everyone = words.in_tree_order(client.sessions(top and root_of(top)))
-    shown = {each["name"]: each for each in everyone if not top or is_within(each["name"], top)}
-    pending = [request for request in client.pending() if request.name in shown]
-    offers = [offer for offer in client.offers() if offer.name in shown]
+    swarm = SwarmState(client.sessions(top and root_of(top)))
+    swarm.requests, swarm.offers = client.pending(), client.offers()
+    needs = swarm.needs(top)
     if output.as_json():
-        output.print_json({"sessions": list(shown.values()), "pending": pending, "offers": offers})
-        return
-    if not shown:
-        output.note(NO_SESSIONS)
-        return
-    needs = list(_needs(shown, pending, offers))
-    lines: list[list[Span]] = [[("Needs you", "yellow")] if needs else ["Nothing needs you."]]
-    for what, remedy in needs:
-        lines += [[f"  {what}"], [(f"    {remedy}", "dim")]]
-    now, width = words.now_ms(), output.stdout.columns
-    for _, group in groupby(everyone, key=lambda summary: root_of(summary["name"])):
-        members = list(group)
-        delegating = words.delegating(members)
-        rows = [_row(summary, top, now, delegating) for summary in members if summary["name"] in shown]
-        lines += [[], _heading(members), *table(HEADER, rows, width)]
-    output.stdout.lines(lines)
+        pending, offers = [n.request for n in needs if n.request], [n.offer for n in needs if n.offer]
+        return output.print_json({"sessions": swarm.listed(top), "pending": pending, "offers": offers})
+    if not swarm.summaries:
+        return output.note(NO_SESSIONS)
+    output.stdout.line(("Needs you", "yellow") if needs else "Nothing needs you.")
+    output.stdout.lines([f"  {need.line}\n", (f"    {need.remedy}", "dim")] for need in needs)
+    for root, members in swarm.trees.items():
+        output.stdout.line("\n", (root, "bold"), f": {' · '.join(swarm.tree_facts(members[0]))}")
+        shown = [summary for summary in members if not top or is_within(summary.name, top)]
+        output.print_table(HEADER, [_row(swarm, summary, top) for summary in shown])
+    return None
 
 
-def _needs(
-    shown: dict[str, Record], pending: list[Record], offers: list[Record]
-) -> Iterator[tuple[str, str]]:
-    """Each thing that waits for the person, with the command that deals with it."""
-    for request in pending:
-        yield f"{request.name} asks permission: {permission.title(request.tool_call)}", how_to_answer(request)
-    for name, summary in shown.items():
-        parent = shown.get(summary["parent"])
-        if summary["paused"]:
-            if not parent or parent["paused"] != summary["paused"]:
-                yield (
-                    f"{name} is paused: {one_line(summary['paused'])}",
-                    words.how_to_resume(summary),
-                )
-        elif summary["status"] == "unreachable":
-            yield f"{name} is unreachable on {summary['host']}", "See `acpmux doctor`."
-        elif summary["status"] == "idle" and summary.get("failure"):
-            yield f"{name} failed: {one_line(summary.failure)}", f"See `acpmux session tail {name}`."
-    for offer in offers:
-        yield (
-            f"{offer.name} offers: {one_line(offer.title)}",
-            how_to_decide(offer),
-        )
-
-
-def _heading(members: list[Record]) -> list[Span]:
-    root = members[0]
-    facts = [words.tree_slots(root, members), words.usage(root.tree.spent)]
-    if any(root.tree.budget.values()):
-        facts.append(words.budget(root.tree.budget))
-    return [(root.name, "bold"), f": {' · '.join(facts)}"]
-
-
-def _row(summary: Record, top: str | None, now: int, delegating: set[str]) -> list[Span]:
-    depth = summary["name"].count("/") - (top or "").count("/")
+def _row(swarm: SwarmState, summary: Summary, top: str | None) -> list[Span]:
+    depth = summary.name.count("/") - (top or "").count("/")
     return [
-        "  " * depth + summary["name"].rpartition("/")[2] if depth else summary["name"],
-        words.status(summary, now, delegating),
+        "  " * depth + summary.name.rpartition("/")[2] if depth else summary.name,
+        swarm.status_line(summary, now_ms()),
         words.outcome(summary),
         words.mail(summary),
-        words.usage(summary["usage"]),
-        summary["branch"] or "",
-        summary["host"] or "",
+        words.usage(summary.usage),
+        summary.branch or "",
+        summary.host or "",
         words.last_line(summary),
     ]

@@ -1,12 +1,12 @@
-"""`acpmux trust`."""
+"""Let agents start in a project that has settings for them."""
 
 import click
 
 from acpmux_actors.cli import output
-from acpmux_actors.cli.group import examples
 from acpmux_actors.cli.params import at_most_one, connect
-from acpmux_actors.cli.text.spans import one_line
+from acpmux_actors.cli.root import examples
 from acpmux_actors.client.verbs import project
+from acpmux_actors.view.text import one_line
 
 
 @click.command(epilog=examples("acpmux trust", "acpmux trust ~/src/app --revoke", "acpmux trust --list"))
@@ -26,9 +26,8 @@ def trust(directory: str | None, revoke: bool, is_listing: bool) -> None:
         top = project(directory or ".")
         left = client.revoke_trust(top) if revoke else client.trust(top)
         output.report({"directories": left}, f"{'no longer ' * revoke}trusted: {one_line(top)}")
-    elif output.as_json():
-        output.print_json({"directories": client.trusted()})
-    elif trusted := client.trusted():
-        output.stdout.lines([one_line(each)] for each in trusted)
     else:
-        output.note("No project is trusted. Trust this one with `acpmux trust`.")
+        if_none = "No project is trusted. Trust this one with `acpmux trust`."
+        output.stdout.lines(
+            [one_line(each)] for each in output.listing("directories", client.trusted(), if_none)
+        )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from acpmux_actors.cli.doctor import daemon, files, harnesses, hosts
+from acpmux_actors.cli.doctor import daemon, files, probe
 from acpmux_actors.cli.doctor.finding import Finding
 from acpmux_actors.system.home import Home
 
@@ -19,5 +19,5 @@ def examine(home: Home, report: Callable[[Finding], None]) -> None:
             for finding in daemon.check_sessions(client):
                 report(finding)
         for name, entry in settings.hosts.items():
-            report(hosts.check(client, name, entry))
-    harnesses.check_all(settings, report)
+            report(probe.check_host(client, name, entry))
+    probe.check_harnesses(settings, report)

@@ -5,12 +5,12 @@ from contextlib import closing, contextmanager, suppress
 
 from acpmux_actors import __version__
 from acpmux_actors.cli.doctor.finding import Finding
-from acpmux_actors.cli.text.summary import count
 from acpmux_actors.client import Client, Refusal
 from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.client.shutdown import stop_daemon
 from acpmux_actors.protocol import jsonrpc
 from acpmux_actors.system.home import Home
+from acpmux_actors.view.text import count
 
 ANSWER_SECONDS = 10
 

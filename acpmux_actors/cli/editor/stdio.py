@@ -16,42 +16,46 @@ from acpmux_actors.protocol import acp, jsonrpc
 from acpmux_actors.protocol.lines import LineBuffer
 
 Handler = Callable[[str, Raw], Awaitable[object]]
-OnAnswer = Callable[[Json], None]  # gets an empty result for an error
 
 
-class Editor:
+class EditorConnection:
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._lines = LineBuffer()
         self._unwritten: list[bytes] = []
         self._numbers = itertools.count(1)
-        self._asked: dict[str, OnAnswer] = {}
+        self._asked: dict[str, asyncio.Future[Json]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._has_left = asyncio.Event()
 
-    async def serve(self, handle: Handler, on_end: Callable[[], None]) -> None:
-        """Requests start in the order sent. Those read before the end of input are still answered."""
+    async def serve(self, handle: Handler, on_end: Callable[[], Awaitable[None]]) -> None:
+        """ClientRequests start in the order sent. Those read before the end of input are still answered."""
         self._loop.add_reader(sys.stdin, self._read, handle)
         await self._has_left.wait()
         self._loop.remove_reader(sys.stdin)
-        on_end()
-        while self._asked:
-            self._asked.popitem()[1]({})
+        await on_end()
+        for number in list(self._asked):
+            self._answer(number, {})
         await asyncio.gather(*self._tasks)
         self._flush()
 
     def update(self, session_id: str, update: Json) -> None:
         self._send(jsonrpc.notification("session/update", {"sessionId": session_id, "update": update}))
 
-    def ask(self, method: str, params: Json, on_answer: OnAnswer) -> int:
-        number = next(self._numbers)
-        self._asked[str(number)] = on_answer
-        self._send(jsonrpc.request(number, method, params))
-        return number
-
-    def withdraw(self, number: int) -> None:
-        if self._asked.pop(str(number), None):
-            self._send(jsonrpc.notification("$/cancel_request", {"requestId": number}))
+    async def ask(self, session_id: str, tool_call: Json, options: list[Json]) -> Json:
+        """A permission request's outcome, which is empty after an error. Cancelling this withdraws it."""
+        number, params = (
+            next(self._numbers),
+            {"sessionId": session_id, "toolCall": tool_call, "options": options},
+        )
+        answer = self._asked[str(number)] = asyncio.Future[Json]()
+        self._send(jsonrpc.request(number, "session/request_permission", params))
+        try:
+            outcome = {} if self._has_left.is_set() else acp.dig(await answer, "outcome")
+            return outcome if isinstance(outcome, dict) else {}
+        finally:
+            if self._asked.pop(str(number), None):
+                self._send(jsonrpc.notification("$/cancel_request", {"requestId": number}))
 
     def _read(self, handle: Handler) -> None:
         data = os.read(sys.stdin.fileno(), READ_BYTES)
@@ -78,9 +82,13 @@ class Editor:
             result = await _outcome(message.method, message.params, handle)
             if message.id:
                 self._send(jsonrpc.response(message.id, result))
-        elif on_answer := self._asked.pop(bytes(message.id).decode(), None):
-            on_answer(acp.loose(message.result))
+        else:
+            self._answer(bytes(message.id).decode(), acp.loose(message.result))
         return None
+
+    def _answer(self, number: str, result: Json) -> None:
+        if (answer := self._asked.pop(number, None)) and not answer.cancelled():
+            answer.set_result(result)
 
     def _send(self, line: bytes) -> None:
         if not self._unwritten:

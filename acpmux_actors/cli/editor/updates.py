@@ -1,16 +1,29 @@
-"""The ACP session updates that are made here."""
+"""A tree's events as one session's updates. The root speaks for itself, and all else is a tool call."""
 
 import re
+from collections import deque
+from collections.abc import Callable
 
+from acpmux_actors.client.results import Event
+from acpmux_actors.core import report
 from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.protocol import acp
+from acpmux_actors.view import words
+from acpmux_actors.view.swarm import Need
+from acpmux_actors.view.text import clip, indent, one_line
+from acpmux_actors.view.transcript import LogReader, provenance
+
+TASK_CHARS, STEP_CHARS, PROGRESS_CHARS = 80, 200, 2_000
+STEPS = 6
+_TROUBLE = {
+    "start_failed": "could not be started. Its mail is kept for the next try.",
+    "stalled": "has stalled.",
+    "context_lost": "could not restore its conversation, and has only an extract of it.",
+}
 
 
-def text_block(text: str) -> Json:
+def _block(text: str) -> Json:
     return {"type": "text", "text": text}
-
-
-def agent_text(text: str) -> Json:
-    return {"sessionUpdate": "agent_message_chunk", "content": text_block(text)}
 
 
 def tool_call(call_id: str, title: str, status: str, *texts: str) -> Json:
@@ -18,7 +31,7 @@ def tool_call(call_id: str, title: str, status: str, *texts: str) -> Json:
 
 
 def tool_progress(call_id: str, status: str, *texts: str) -> Json:
-    content = [{"type": "content", "content": text_block(text)} for text in texts if text]
+    content = [{"type": "content", "content": _block(text)} for text in texts if text]
     update = {"sessionUpdate": "tool_call_update", "toolCallId": call_id, "status": status}
     return update | {"content": content} if texts else update
 
@@ -27,3 +40,112 @@ def fenced(text: str) -> str:
     """Editors render Markdown. In a fence that it cannot close, an error or a command stays text."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}\n{text}\n{fence}" if text else ""
+
+
+class DescendantTurn:
+    def __init__(self, call_id: str) -> None:
+        self.call_id, self.reader, self.steps = call_id, LogReader(), deque[str](maxlen=STEPS)
+
+
+class ThreadUpdates:
+    def __init__(self, send: Callable[[Json], None], top: str) -> None:
+        self._send, self.top = send, top
+        self._turns: dict[str, DescendantTurn] = {}  # by name, while they run
+        self.unshown: dict[str, DescendantTurn] = {}  # those with progress
+        self._shown_mail: set[str] = set()
+        self._told: set[str] = set()
+        self.expects_pause = False  # the editor's own cancel is no news
+        self._has_spoken = False  # since the person did; the editor would join more text to that
+        self._needs_break = False
+
+    def note_own_mail(self, prompt_id: str) -> None:
+        """The editor has shown it already."""
+        self._shown_mail.add(prompt_id)
+        self._has_spoken = False
+
+    def emit(self, update: Json) -> None:
+        kind = update["sessionUpdate"]
+        if kind == acp.MESSAGE:
+            if self._has_spoken and self._needs_break:
+                self._send({"sessionUpdate": kind, "content": _block("\n\n")})
+            self._has_spoken, self._needs_break = True, False
+        elif kind == "user_message_chunk":
+            self._has_spoken = False
+        self._send(update)
+
+    def notice(self, said: str, cause: str = "") -> None:
+        """acpmux's own words, as a paragraph of the thread: every editor shows that."""
+        self._needs_break = True
+        # Indented, since a fence would close one that the root has left open, and turn the cause into markup.
+        text = f"**acpmux:** {said}\n\n{indent(cause, '    ')}".strip()
+        self.emit({"sessionUpdate": acp.MESSAGE, "content": _block(text)})
+        self._needs_break = True
+
+    def tell(self, needs: list[Need], top_id: str) -> None:
+        """Each once. A permission request is asked, and the root's failure ends the prompt."""
+        for need in needs:
+            is_top = need.session_id == top_id
+            if need.line in self._told or need.request or (is_top and need.kind == "failure"):
+                continue
+            if is_top and need.kind == "pause" and self.expects_pause:
+                self.expects_pause = False
+            else:
+                self.notice(f"{need.heading}. {need.remedy}", need.cause)
+        self._told = {need.line for need in needs}
+
+    def show(self, name: str, event: Event) -> None:
+        if name == self.top:
+            self._show_top(event)
+        else:
+            self._show_descendant(name, event)
+        if event.kind in _TROUBLE:
+            self.notice(f"`{name}` {_TROUBLE[event.kind]}", event.msg.text)
+
+    def _show_top(self, event: Event) -> None:
+        match event.kind:
+            case "session_update":
+                self.emit(event.msg)
+            case "user_message" if event.msg.prompt_id not in self._shown_mail:
+                self._show_mail(event)
+            case "turn_started":
+                self._needs_break = True
+            case "turn_result" if event.msg.outcome == "errored" and (result := LogReader().read(event)):
+                self.notice(f"The turn of `{self.top}` failed.", result.text)
+
+    def _show_mail(self, event: Event) -> None:
+        msg, source = event.msg, provenance(event)
+        self._shown_mail.add(msg.prompt_id)
+        if not source:
+            for block in msg.get("blocks") or [_block(msg.text)]:
+                self.emit(
+                    {"sessionUpdate": "user_message_chunk", "messageId": msg.prompt_id, "content": block}
+                )
+        elif source["kind"] != "lane_report":  # the child's own tool call says the same
+            title = f"Mail from {words.sender(source['kind'], source.get('from'))}"
+            self.emit(tool_call(f"mail {msg.prompt_id}", title, "completed", report.clip(msg.text)))
+
+    def _show_descendant(self, name: str, event: Event) -> None:
+        if not (turn := self._turns.get(name)):
+            if event.kind == "user_message":
+                turn = self._turns[name] = DescendantTurn(f"{name} {event.msg.turn_id}")
+                task = clip(one_line(event.msg.get("text", "")[: 4 * TASK_CHARS]), TASK_CHARS)
+                self.emit(tool_call(turn.call_id, f"{name}: {task}", "in_progress"))
+        elif (passage := turn.reader.read(event)) and event.kind == "turn_result":
+            self.end_turn(name, "" if event.msg.get("stopReason") == "end_turn" else passage.text)
+        elif passage and passage.kind != "mail":
+            if passage.kind != "speech":
+                turn.steps.append(clip(passage.text, STEP_CHARS))
+            self.unshown[name] = turn
+
+    def end_turn(self, name: str, trouble: str) -> None:
+        self.unshown.pop(name, None)
+        if turn := self._turns.pop(name, None):
+            status, said = "failed" if trouble else "completed", report.clip(turn.reader.message)
+            self.emit(tool_progress(turn.call_id, status, fenced(trouble), said))
+
+    def show_progress(self) -> None:
+        """An update replaces a tool call's whole content, so many events make one."""
+        while self.unshown:
+            turn = self.unshown.popitem()[1]
+            texts = fenced("\n".join(turn.steps)), turn.reader.message[-PROGRESS_CHARS:]
+            self.emit(tool_progress(turn.call_id, "in_progress", *texts))

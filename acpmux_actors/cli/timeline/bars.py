@@ -1,11 +1,9 @@
 """The bottom of the picture: a row of bars for each session."""
 
-from acpmux_actors.cli.text import summary as words
-from acpmux_actors.cli.text.spans import clip
-from acpmux_actors.cli.timeline.axis import LEFT, MARGIN, RIGHT, WIDTH, Axis, local
-from acpmux_actors.cli.timeline.lane import Doing, Lane
+from acpmux_actors.cli.timeline.activity import Activity, Doing
 from acpmux_actors.cli.timeline.overview import LOOKS, span
-from acpmux_actors.cli.timeline.svg import FAINT, INK, STRIPE, Page
+from acpmux_actors.cli.timeline.svg import FAINT, INK, LEFT, MARGIN, RIGHT, STRIPE, WIDTH, Axis, Page, local
+from acpmux_actors.view.text import clip, count
 
 ROWS_PER_AXIS = 50  # the times are repeated, so that they are never far away
 NOTICE, DIGEST = "#f2600c", "#0b8043"
@@ -14,12 +12,12 @@ DEEPEST_INDENT = 6
 IN_TURN = [doing for doing in Doing if doing >= Doing.WORKING]
 
 
-def draw_bars(page: Page, lanes: list[Lane], axis: Axis, y: float) -> float:
+def draw_bars(page: Page, lanes: list[Activity], axis: Axis, y: float) -> float:
     page.text(MARGIN, y, "Sessions", font_size=14, font_weight=700)
     _notice(page, LEFT + 5, y - 9)
-    page.text(LEFT + 16, y, words.count(sum(len(lane.notices) for lane in lanes), "turn cap notice"), FAINT)
+    page.text(LEFT + 16, y, count(sum(len(lane.notices) for lane in lanes), "turn cap notice"), FAINT)
     _digest(page, LEFT + 175, y - 4)
-    digests = words.count(sum(len(lane.digests) for lane in lanes), "digest")
+    digests = count(sum(len(lane.digests) for lane in lanes), "digest")
     page.text(LEFT + 186, y, f"{digests} of several messages", FAINT)
     page.text(WIDTH - MARGIN - 62, y, "turns", FAINT, text_anchor="end")
     page.text(WIDTH - MARGIN, y, "in turns", FAINT, text_anchor="end")
@@ -40,7 +38,7 @@ def draw_bars(page: Page, lanes: list[Lane], axis: Axis, y: float) -> float:
     return y
 
 
-def _labels(page: Page, lane: Lane, top: str, y: float, pitch: int) -> None:
+def _labels(page: Page, lane: Activity, top: str, y: float, pitch: int) -> None:
     size = 12 if pitch > 12 else 10
     y += pitch / 2 + size * 0.35
     depth = lane.name.count("/") - top.count("/")
@@ -51,7 +49,7 @@ def _labels(page: Page, lane: Lane, top: str, y: float, pitch: int) -> None:
     page.text(WIDTH - MARGIN, y, span(lane.time(*IN_TURN)), FAINT, font_size=size, text_anchor="end")
 
 
-def _stretches(page: Page, lane: Lane, axis: Axis, y: float, pitch: int) -> None:
+def _stretches(page: Page, lane: Activity, axis: Axis, y: float, pitch: int) -> None:
     """Even the shortest gets a pixel, but each pixel gets each colour once, and trouble goes on top."""
     painted: dict[Doing, float] = {}
     turn_ends = set(lane.turns)
@@ -68,7 +66,7 @@ def _stretches(page: Page, lane: Lane, axis: Axis, y: float, pitch: int) -> None
         page.rect(left, y + (pitch - height) / 2, right - left - gap, height, colour, tip)
 
 
-def _marks(page: Page, lane: Lane, axis: Axis, y: float, pitch: int) -> None:
+def _marks(page: Page, lane: Activity, axis: Axis, y: float, pitch: int) -> None:
     """Those that would hide an earlier one are left out."""
     taken = 0.0
     for at in lane.notices:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from acpmux_actors.cli.text.summary import in_tree_order
-from acpmux_actors.cli.timeline.lane import KINDS, Doing, Lane, LaneReader
-from acpmux_actors.client import Client, Record, Refusal
+from acpmux_actors.cli.timeline.activity import KINDS, Activity, ActivityReader, Doing
+from acpmux_actors.client import Client, Refusal
+from acpmux_actors.client.results import Event, Summary
 from acpmux_actors.core.names import is_within, root_of
+from acpmux_actors.view.swarm import SwarmState
 
 
 class Load(NamedTuple):
@@ -27,13 +28,13 @@ class History:
     start: int
     end: int
     is_going_on: bool
-    lanes: list[Lane]  # of the session that was asked for and its descendants
+    lanes: list[Activity]  # of the session that was asked for and its descendants
     loads: list[Load]  # of their whole tree, which shares the slots
 
 
 def read(client: Client, name: str, now: int, last_ms: int | None = None) -> History:
     top = client.summary(name).name
-    members = in_tree_order(client.sessions(root_of(top)))
+    members = SwarmState(client.sessions(root_of(top))).listed()
     logs = {}
     for member in members:
         try:
@@ -44,7 +45,7 @@ def read(client: Client, name: str, now: int, last_ms: int | None = None) -> His
     return of_logs(top, [member for member in members if member.name in logs], logs, now, last_ms)
 
 
-def _log(client: Client, session_id: str) -> Iterator[Record]:
+def _log(client: Client, session_id: str) -> Iterator[Event]:
     """Without the agent's output, but for the first piece after each stall."""
     stall_end = None
     for event in client.iter_events(session_id, kinds=KINDS):
@@ -60,20 +61,20 @@ def _log(client: Client, session_id: str) -> Iterator[Record]:
 
 
 def of_logs(
-    top: str, members: Sequence[Record], logs: Mapping[str, Sequence[Record]], now: int, last_ms: int | None
+    top: str, members: Sequence[Summary], logs: Mapping[str, Sequence[Event]], now: int, last_ms: int | None
 ) -> History:
     """`members` are the summaries of a whole tree, root first. They tell only what is still going on."""
     shown = [member for member in members if is_within(member.name, top)]
-    times = [event["at"] for member in shown for event in logs[member.name]]
+    times = [event.at for member in shown for event in logs[member.name]]
     is_going_on = any(member.status != "idle" for member in shown)
     end = max(*times, now if is_going_on else 0, min(times) + 1)
     start = max(min(times), end - last_ms) if last_ms else min(times)
     lanes = []
     for member in members:
-        reader = LaneReader(member.name)
+        reader = ActivityReader(member.name)
         for event in logs[member.name]:
             reader.take(event)
-        if member.status == "waits_for_slot":
+        if member.status == "waits_for_slot" and member.waiting_since is not None:
             reader.waited(member.waiting_since, end)
         lanes.append(reader.finish(start, end))
     capacities = [(each.at, each.msg.capacity) for each in logs[root_of(top)] if each.kind == "capacity_set"]
@@ -82,7 +83,7 @@ def of_logs(
     return History(start, end, is_going_on, lanes, loads)
 
 
-def _loads(lanes: list[Lane], capacities: list[tuple[int, int]], start: int, end: int) -> Iterator[Load]:
+def _loads(lanes: list[Activity], capacities: list[tuple[int, int]], start: int, end: int) -> Iterator[Load]:
     taken = _changes(slot for lane in lanes for slot in lane.slots)
     queued = _changes(
         (each.start, each.end)

@@ -1,11 +1,9 @@
 """The top of the picture: what the time went to, in total. It is also the key to the colours."""
 
-from acpmux_actors.cli.text import summary as words
-from acpmux_actors.cli.text.spans import clip
-from acpmux_actors.cli.timeline.axis import LEFT, MARGIN, WIDTH, local
+from acpmux_actors.cli.timeline.activity import Activity, Doing
 from acpmux_actors.cli.timeline.history import History
-from acpmux_actors.cli.timeline.lane import Doing, Lane
-from acpmux_actors.cli.timeline.svg import FAINT, Page
+from acpmux_actors.cli.timeline.svg import FAINT, LEFT, MARGIN, WIDTH, Page, local
+from acpmux_actors.view.text import clip, count, duration
 
 LOOKS = {
     Doing.WORKING: ("working", "#4c8fd9"),
@@ -26,7 +24,7 @@ def span(ms: float) -> str:
     """Totals stay in hours, so that they compare at a glance."""
     if ms >= 24 * 3_600_000:
         return f"{ms / 3_600_000:,.0f}h"
-    return words.duration(ms) if ms >= 10_000 else f"{ms / 1000:.1f}s"
+    return duration(ms) if ms >= 10_000 else f"{ms / 1000:.1f}s"
 
 
 def totals(history: History) -> dict[Doing, int]:
@@ -63,13 +61,13 @@ def _facts(history: History) -> list[str]:
     return [
         f"{start} to {end} {local(history.end, '%Z')}",
         span(history.end - history.start),
-        words.count(len(history.lanes), "session"),
-        words.count(turns, "turn"),
+        count(len(history.lanes), "session"),
+        count(turns, "turn"),
         "still at work" if history.is_going_on else "quiet since then",
     ]
 
 
-def _most(lanes: list[Lane], doing: Doing) -> str:
+def _most(lanes: list[Activity], doing: Doing) -> str:
     """Who lost the most to it, and why."""
     involved = [lane for lane in lanes if lane.time(doing)]
     worst = max(involved, key=lambda lane: lane.time(doing))

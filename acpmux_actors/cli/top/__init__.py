@@ -1,4 +1,1 @@
-"""The live view.
-
-`link` brings news to `swarm`, the widgets draw that, and `dashboard` turns keys into calls.
-"""
+"""The live view. `dashboard` follows the daemon and turns keys into calls, and the widgets draw."""

@@ -4,98 +4,86 @@ from collections import Counter
 
 from rich.text import Text
 
-from acpmux_actors.cli.text import permission
-from acpmux_actors.cli.text import summary as words
-from acpmux_actors.cli.text.spans import Span, one_line
 from acpmux_actors.cli.top import cells, look
-from acpmux_actors.cli.top.swarm import Swarm
-from acpmux_actors.client import Record
+from acpmux_actors.cli.top.outline import Outline
+from acpmux_actors.client.results import Summary
+from acpmux_actors.core.names import root_of
+from acpmux_actors.view import words
+from acpmux_actors.view.swarm import Need, SwarmState
+from acpmux_actors.view.text import Span, count, duration, one_line
 
 WIDEST_GAUGE = 12
-_TOTALS = [
-    ("running", "running", "green"),
-    ("waiting", "waiting", "cyan"),
-    ("needs_person", "asking you", "urgent"),
-    ("waits_for_slot", "awaiting a slot", "yellow"),
-    ("retrying", "retrying", "red"),
-    ("unreachable", "offline", "red"),
-    ("paused", "paused", "yellow"),
-    ("failed", "failed", "red"),
+# Each key, its word in the bottom line, and its line in the help.
+_KEYS = [
+    ("↑ ↓ ← →", "", "select a session; fold or unfold its descendants"),
+    ("a", "", "go through what needs you"),
+    ("m", "Message", "message it, for its next turn"),
+    ("s", "Steer", "steer its running turn"),
+    ("x", "Cancel", "cancel and pause it, or its whole subtree"),
+    ("r", "Resume", "resume it, or else its descendants"),
+    ("b", "Mail", "open its mailbox, to Send now or delete"),
+    ("t", "Cap", "set its turn cap"),
+    ("c", "Slots", "set its tree's capacity"),
+    ("/", "Find", "find by name; esc lists all again"),
+    ("i", "Hide idle", "hide the idle"),
+    ("z", "Zoom", "give the transcript the whole screen"),
+    ("tab", "Scroll", "scroll the transcript"),
+    ("q", "", "quit; the agents go on"),
 ]
 
 
-def totals(swarm: Swarm) -> Text:
-    everyone = swarm.summaries.values()
-    counts = Counter(summary["status"] for summary in everyone)
-    counts["running"] += counts["starting"]
-    counts["paused"] = sum(bool(summary["paused"]) for summary in everyone)
-    counts["failed"] = sum(bool(summary.get("failure")) for summary in everyone)
-    facts = [(f"{counts[status]:,} {label}", style) for status, label, style in _TOTALS if counts[status]]
-    quiet = "all quiet" if everyone and counts["idle"] == len(everyone) else ""
-    sessions = words.count(len(everyone), "session")
+def totals(swarm: SwarmState) -> Text:
+    counts = Counter(map(swarm.status, swarm.summaries.values()))
+    notable = [each for each in words.STATUSES.values() if counts[each] and each.style != "dim"]
+    facts = [(f"{counts[each]:,} {each.label}", each.style) for each in notable]
+    quiet = "all quiet" if counts and not swarm.at_work() else ""
+    sessions = count(len(swarm.summaries), "session")
     return look.text(("acpmux  ", "bold"), *look.dotted((sessions, "dim"), (quiet, "dim"), *facts))
 
 
-def question(asked: Record) -> str:
-    if "offerId" in asked:
-        return f"{asked.name} offers: {one_line(asked.title)}"
-    return f"{asked.name} asks permission: {permission.title(asked.tool_call)}"
+def banner(needs: list[Need]) -> Text:
+    many = f" ({len(needs):,} open)" if len(needs) > 1 else ""
+    return look.text((f"▲ Press a for what needs you{many}. ", "bold"), needs[0].line) if needs else Text()
 
 
-def banner(questions: list[Record]) -> Text:
-    many = f" ({len(questions):,} open)" if len(questions) > 1 else ""
-    return look.text((f"▲ Press a to answer{many}. ", "bold"), question(questions[0]))
-
-
-def tree(members: list[Record]) -> Text:
-    root, settings = members[0], members[0].tree
-    in_use = sum(member["holdsSlot"] for member in members[1:])
-    width = min(settings.capacity, WIDEST_GAUGE)
-    filled = min(width, -(-in_use * width // settings.capacity))
+def tree(summary: Summary, swarm: SwarmState) -> Text:
+    (active, capacity, _), (slots, *spent) = swarm.slots(summary), swarm.tree_facts(summary)
+    width = min(capacity, WIDEST_GAUGE)
+    filled = min(width, -(-active * width // capacity))
     gauge: list[Span] = [("■" * filled, "green"), ("□" * (width - filled), "faint"), " "]
-    budget = words.budget(settings.budget) if any(settings.budget.values()) else ""
-    facts = look.dotted(
-        words.tree_slots(root, members), (words.usage(settings.spent), "dim"), (budget, "dim")
-    )
-    return look.text((f"{root.name} ", "bold"), *gauge, *facts)
+    facts = look.dotted(slots, *((fact, "dim") for fact in spent))
+    return look.text((f"{root_of(summary.name)} ", "bold"), *gauge, *facts)
+
+
+def legend() -> list[Span]:
+    rows = [((key, "cyan"), does) for key, _, does in _KEYS] + [(("", ""), "")]
+    rows += [(each.badge, each.meaning) for each in words.STATUSES.values() if each.meaning]
+    rows.append((("3 held", "yellow"), "past the turn cap, agents' mail waits for the next turn"))
+    return [span for (sign, style), meaning in rows for span in ((f"{sign:<14}", style), f"{meaning}\n")]
 
 
 def keys(width: int, can_resume: bool) -> Text:
     """As many as fit."""
-    pairs = [
-        ("m", "Message"),
-        ("s", "Steer"),
-        ("x", "Cancel"),
-        *[("r", "Resume")] * can_resume,
-        ("b", "Mail"),
-    ]
-    pairs += [
-        ("t", "Cap"),
-        ("c", "Slots"),
-        ("/", "Find"),
-        ("i", "Hide idle"),
-        ("z", "Zoom"),
-        ("tab", "Scroll"),
-    ]
+    pairs = [(key, word) for key, word, _ in _KEYS if word and (can_resume or key != "r")]
     always = [("?", "Help"), ("q", "Quit")]
     while pairs and len(look.keys(*pairs, *always).plain.rstrip()) > width:
         pairs.pop()
     return look.keys(*pairs, *always)
 
 
-def filters(swarm: Swarm) -> Text:
+def filters(outline: Outline) -> Text:
     active = look.dotted(
-        (swarm.search and f"names with “{one_line(swarm.search)}”", "yellow"),
-        ("idle hidden" if swarm.hides_idle else "", "yellow"),
+        (outline.search and f"names with “{one_line(outline.search)}”", "yellow"),
+        ("idle hidden" if outline.hides_idle else "", "yellow"),
     )
     return look.text(*active, (" · esc lists all", "dim")) if active else look.text()
 
 
-def session(summary: Record, swarm: Swarm, now: int) -> Text:
+def session(summary: Summary, swarm: SwarmState, now: int) -> Text:
     """Its state, then anything that explains why it is not getting on."""
-    label, style = cells.status(summary, swarm)
+    label, style = swarm.status(summary).badge
     turn, cap = summary.turn, summary.effective_turn_cap_ms
-    age = f" {words.duration(now - turn.started_at)}" if turn else ""
+    age = f" {duration(now - turn.started_at)}" if turn else ""
     is_past = turn and cap and now - turn.started_at >= cap
     facts = look.dotted(
         (label + age, style),
@@ -114,15 +102,15 @@ def session(summary: Record, swarm: Swarm, now: int) -> Text:
     return look.text(*facts, *(span for reason in reasons if reason for span in ("\n", reason)))
 
 
-def _obstacle(summary: Record, members: list[Record], now: int) -> Span:
+def _obstacle(summary: Summary, members: list[Summary], now: int) -> Span:
     if summary.paused:
         return words.how_to_resume(summary), "dim"
     if summary.status == "waits_for_slot":
-        holders = ", ".join(each["name"].partition("/")[2] for each in members[1:] if each["holdsSlot"])
+        holders = ", ".join(each.name.partition("/")[2] for each in members[1:] if each.holds_slot)
         return f"the slots are held by {holders}", "yellow"
     if summary.retry_at:
         return (
-            f"retry in {words.duration(summary.retry_at - now)}: {one_line(summary.last_error or '')}",
+            f"retry in {duration(summary.retry_at - now)}: {one_line(summary.last_error or '')}",
             "red",
         )
     if summary.turn and summary.turn_cap_noticed == summary.turn.turn_id:

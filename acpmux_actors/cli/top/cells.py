@@ -7,108 +7,75 @@ from typing import NamedTuple
 from rich.style import Style
 from textual.strip import Strip
 
-from acpmux_actors.cli.text import permission
-from acpmux_actors.cli.text import summary as words
-from acpmux_actors.cli.text.spans import Span, one_line
 from acpmux_actors.cli.top import look
-from acpmux_actors.cli.top.swarm import Row, Swarm
-from acpmux_actors.client import Record
+from acpmux_actors.cli.top.outline import Row
+from acpmux_actors.client.results import Summary
+from acpmux_actors.view import tool_calls, words
+from acpmux_actors.view.swarm import SwarmState
+from acpmux_actors.view.text import Span, duration, one_line
 
 NOTABLE_SILENCE_MS, LONG_SILENCE_MS = 10_000, 300_000
 METER = 5
 
-STATUSES: dict[str, tuple[str, str]] = {
-    "running": ("● running", "green"),
-    "starting": ("◔ starting", "green"),
-    "waiting": ("◐ waiting", "cyan"),
-    "delegating": ("◐ delegating", "cyan"),
-    "needs_person": ("▲ needs you", "urgent"),
-    "waits_for_slot": ("◌ wants slot", "yellow"),
-    "retrying": ("↻ retrying", "red"),
-    "unreachable": ("✗ offline", "red"),
-    "paused": ("‖ paused", "yellow"),
-    "completed": ("✓ done", "dim"),
-    "errored": ("✗ failed", "red"),
-    "interrupted": ("○ stopped", "dim"),
-    "idle": ("○ idle", "dim"),
-}
-
 
 class Moment(NamedTuple):
-    swarm: Swarm
+    swarm: SwarmState
     now: int
 
 
-def status(summary: Record, swarm: Swarm) -> tuple[str, str]:
-    if summary["status"] != "idle":
-        return STATUSES[summary["status"]]
-    if summary["paused"] or summary["name"] in swarm.delegating:
-        return STATUSES["paused" if summary["paused"] else "delegating"]
-    return STATUSES["errored" if summary.get("failure") else summary["lastOutcome"] or "idle"]
-
-
-def silence(summary: Record, now: int) -> Span:
-    if summary["status"] != "running" or not summary["turn"]:
+def silence(summary: Summary, now: int) -> Span:
+    ms = words.silence_ms(summary, now)
+    if not ms or ms < NOTABLE_SILENCE_MS:
         return ""
-    ms = now - max(summary["turn"]["startedAt"], summary["lastOutputAt"] or 0)
-    if ms < NOTABLE_SILENCE_MS:
-        return ""
-    return f"silent {words.duration(ms)}", "red" if ms >= LONG_SILENCE_MS else "yellow"
+    return f"silent {duration(ms)}", "red" if ms >= LONG_SILENCE_MS else "yellow"
 
 
-def pause(summary: Record) -> Span:
-    return (f"paused: {one_line(summary['paused'])}", "yellow") if summary["paused"] else ""
+def pause(summary: Summary) -> Span:
+    return (f"paused: {one_line(summary.paused)}", "yellow") if summary.paused else ""
 
 
 def short_cap(ms: int) -> str:
-    return f"{ms // words.MINUTE_MS}m" if ms % words.MINUTE_MS == 0 else words.duration(ms)
+    return f"{ms // words.MINUTE_MS}m" if ms % words.MINUTE_MS == 0 else duration(ms)
 
 
-def _slot(summary: Record, moment: Moment) -> list[Span]:
-    if summary["parent"]:
-        waits = summary["status"] == "waits_for_slot"
-        return [("■", "green") if summary["holdsSlot"] else ("□" if waits else "", "yellow")]
-    children = moment.swarm.tree_of(summary)[1:]
-    in_use, capacity = sum(child["holdsSlot"] for child in children), summary["tree"]["capacity"]
-    return [(f"{in_use}/{capacity}", "yellow" if in_use >= capacity else "dim")] if children else []
+def _slot(summary: Summary, moment: Moment) -> list[Span]:
+    if summary.parent:
+        waits = summary.status == "waits_for_slot"
+        return [("■", "green") if summary.holds_slot else ("□" if waits else "", "yellow")]
+    active, capacity, _ = moment.swarm.slots(summary)
+    has_children = len(moment.swarm.tree_of(summary)) > 1
+    return [(f"{active}/{capacity}", "yellow" if active >= capacity else "dim")] * has_children
 
 
-def _time(summary: Record, moment: Moment) -> list[Span]:
-    if turn := summary["turn"]:
-        age, cap = max(0, moment.now - turn["startedAt"]), summary["effectiveTurnCapMs"]
+def _time(summary: Summary, moment: Moment) -> list[Span]:
+    if turn := summary.turn:
+        age, cap = max(0, moment.now - turn.started_at), summary.effective_turn_cap_ms
         if not cap:
-            return [words.duration(age)]
+            return [duration(age)]
         style = "red" if age >= cap else "yellow" if age >= 0.8 * cap else "green"
         filled = min(METER, METER * age // cap)
-        figures = (words.duration(age), "red" if age >= cap else ""), (f"/{short_cap(cap)} ", "dim")
+        figures = (duration(age), "red" if age >= cap else ""), (f"/{short_cap(cap)} ", "dim")
         return [*figures, ("━" * filled, style), ("─" * (METER - filled), "faint")]
-    if summary["retryAt"]:
-        return [(f"in {words.duration(summary['retryAt'] - moment.now)}", "dim")]
-    since = summary["waitingSince"]
-    return [(words.duration(moment.now - since), "yellow")] if since else []
+    if summary.retry_at:
+        return [(f"in {duration(summary.retry_at - moment.now)}", "dim")]
+    since = summary.waiting_since
+    return [(duration(moment.now - since), "yellow")] if since else []
 
 
-def _mail(summary: Record, _: Moment) -> list[Span]:
-    return [(f"{summary['held']} held", "yellow") if summary["held"] else str(summary["queued"] or "")]
-
-
-def _turns(summary: Record, _: Moment) -> list[Span]:
-    return [(str(summary["turnCount"] or ""), "dim")]
-
-
-def _tokens(summary: Record, _: Moment) -> list[Span]:
-    tokens = summary["usage"]["tokens"] or 0
+def _tokens(summary: Summary, _: Moment) -> list[Span]:
+    tokens = summary.usage.tokens or 0
     for size, unit in (10**9, "G"), (10**6, "M"), (10**3, "k"):
         if tokens >= size:
             return [(f"{tokens / size:.{1 if tokens < 10 * size else 0}f}{unit}", "dim")]
     return [(str(tokens or ""), "dim")]
 
 
-def _latest(summary: Record, moment: Moment) -> list[Span]:
-    if summary["status"] == "needs_person" and (request := moment.swarm.request_of(summary)):
-        return [(permission.title(request.tool_call), "urgent")]
+def _latest(summary: Summary, moment: Moment) -> list[Span]:
+    for request in moment.swarm.requests if summary.status == "needs_person" else []:
+        if request.session_id == summary.session_id:
+            return [(tool_calls.title(request.tool_call), "urgent")]
     last = words.last_line(summary)
-    quietly = (last, "" if summary["turn"] else "dim") if isinstance(last, str) else last
+    quietly = (last, "" if summary.turn else "dim") if isinstance(last, str) else last
     return look.dotted(pause(summary), silence(summary, moment.now), quietly)
 
 
@@ -116,15 +83,20 @@ class Column(NamedTuple):
     title: str
     width: int
     needs: int  # the width of the list from which there is room for it
-    cell: Callable[[Record, Moment], list[Span]]
+    cell: Callable[[Summary, Moment], list[Span]]
 
 
 COLUMNS = [
-    Column("STATUS", 12, 0, lambda summary, moment: [status(summary, moment.swarm)]),
+    Column("STATUS", 12, 0, lambda summary, moment: [moment.swarm.status(summary).badge]),
     Column("SLOT", 5, 60, _slot),
     Column("TIME/CAP", 16, 50, _time),
-    Column("MAIL", 8, 60, _mail),
-    Column("TURNS", 5, 96, _turns),
+    Column(
+        "MAIL",
+        8,
+        60,
+        lambda each, _: [(f"{each.held} held", "yellow") if each.held else str(each.queued or "")],
+    ),
+    Column("TURNS", 5, 96, lambda each, _: [(str(each.turn_count or ""), "dim")]),
     Column("TOKENS", 6, 96, _tokens),
     Column("LATEST", 400, 0, _latest),
 ]
@@ -132,7 +104,7 @@ COLUMNS = [
 
 def _name(row: Row, width: int) -> tuple[Span, ...]:
     """The name matters more than its depth, so the guide gives way first."""
-    own, guide = row.summary["name"].rpartition("/")[2], row.guide
+    own, guide = row.summary.name.rpartition("/")[2], row.guide
     folded = f" +{row.folded}" if row.folded else ""
     if len(guide) > (room := max(3, width - len(own + folded))):
         guide = "…" + guide[1 - room :]

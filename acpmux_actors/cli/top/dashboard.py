@@ -2,27 +2,31 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from itertools import islice
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, Vertical
 from textual.screen import Screen
 from textual.widgets import Static
 
-from acpmux_actors.cli.text.summary import now_ms
-from acpmux_actors.cli.top import captions, dialogs, link, look
-from acpmux_actors.cli.top.legend import legend
-from acpmux_actors.cli.top.session_list import SessionList
-from acpmux_actors.cli.top.steering import Steering
-from acpmux_actors.cli.top.swarm import Swarm
+from acpmux_actors.cli.top import captions, dialogs, look
+from acpmux_actors.cli.top.controls import KEYS, Controls
+from acpmux_actors.cli.top.outline import Outline
+from acpmux_actors.cli.top.session_list import SessionPane
 from acpmux_actors.cli.top.transcript_pane import TranscriptPane
-from acpmux_actors.client import Record, Refusal
-from acpmux_actors.core.names import is_within
+from acpmux_actors.client import Refusal
+from acpmux_actors.client.asynchronous import AsyncClient
+from acpmux_actors.client.results import Event, Summary
 from acpmux_actors.system.home import Home
+from acpmux_actors.view.swarm import SwarmState
+from acpmux_actors.view.text import now_ms
 
+PAGE_EVENTS = 1000
+GATHER_SECONDS = 0.05  # news comes in batches, however fast the agents talk
+REDIAL_SECONDS = 1
 SIDE_BY_SIDE_COLUMNS = 150
 TICK_SECONDS = 1  # ages grow with no event to say so
 LIST_FRAME = 4  # lines: two borders, the slots and the column titles
@@ -41,17 +45,12 @@ class Caption(Static):
 
 
 class Dashboard(Screen[None]):
-    AUTO_FOCUS = "SessionList"
     HORIZONTAL_BREAKPOINTS = [(0, "-stacked"), (SIDE_BY_SIDE_COLUMNS, "-side-by-side")]
+    AUTO_FOCUS = "SessionPane"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "answer"),
-        Binding("m,enter", "send(False)", priority=True),
-        Binding("s", "send(True)", priority=True),
         Binding("b", "mailbox"),
-        Binding("x", "cancel", priority=True),
-        Binding("r", "resume", priority=True),
-        Binding("t", "set_cap", priority=True),
-        Binding("c", "set_capacity", priority=True),
+        *(Binding(key, f"control('{name}')", priority=True) for key, name in KEYS.items()),
         Binding("slash", "find", priority=True),
         Binding("i", "hide_idle"),
         Binding("z", "zoom"),
@@ -62,20 +61,21 @@ class Dashboard(Screen[None]):
 
     def __init__(self, home: Home, root: str | None, first: str | None) -> None:
         super().__init__()
-        self._home, self._root, self._first = home, root, first
-        self.swarm = Swarm()
-        self.sessions, self.transcript = SessionList(self.swarm), TranscriptPane()
-        self._totals, self._trouble = Caption(id="totals"), Caption(id="trouble")
-        self._banner, self._slots, self._facts = (
-            Caption(id="banner"),
-            Caption(id="slots"),
-            Caption(id="facts"),
-        )
+        self._home, self._root, self._first = home.path, root, first
+        self._client = AsyncClient(home.path, start=False)  # never starts one: a stop was someone's decision
+        self.outline = Outline()
+        self._controls = Controls(self, self._client, self.outline)
+        self.sessions, self.transcript = SessionPane(self.outline), TranscriptPane()
+        captioned = (Caption(id=name) for name in ("totals", "trouble", "banner", "slots", "facts", "keys"))
+        self._totals, self._trouble, self._banner, self._slots, self._facts, self._keys = captioned
         self._left = Vertical(self._slots, self.sessions, id="trees")
         self._right = Vertical(self._facts, self.transcript, id="session")
         self._left.border_title = look.text(("Sessions", "bold"))
-        self._keys = Caption(id="keys")
         self._labels = Text(), ""
+
+    @property
+    def swarm(self) -> SwarmState:
+        return self.outline.swarm
 
     def compose(self) -> ComposeResult:
         yield from (self._totals, self._trouble, self._banner)
@@ -83,8 +83,7 @@ class Dashboard(Screen[None]):
         yield self._keys
 
     def on_mount(self) -> None:
-        self._steering = Steering(self.app, self._home)
-        self._link = link.Link(self._home, self._root, self.post_message)
+        self._run(self._follow_swarm)
         self._trouble.show(Text())
         self._repaint()
         self.set_interval(TICK_SECONDS, self._tick)
@@ -93,63 +92,95 @@ class Dashboard(Screen[None]):
         self._repaint()
 
     def on_unmount(self) -> None:
-        self._link.close()
+        self._client.close()
 
     # What the daemon says
 
-    def on_news(self, news: link.News) -> None:
-        self.transcript.extend(news.events)
-        if news.changed or news.removed or news.pending is not None or news.offers is not None:
-            self.swarm.take(news)
-            self.sessions.reload()
-            if self._first:
-                self.sessions.select(self._first)
-                self._first = None
-            self._steering.close_if_answered(self.swarm.questions)
-            self._repaint()
+    async def _follow_swarm(self) -> None:
+        async with AsyncClient(
+            self._home, False, lambda: self._warn("Lost the daemon. Reconnecting…")
+        ) as client:
+            is_watching = False
+            while True:
+                try:
+                    if not is_watching:
+                        self.outline.swarm, is_watching = SwarmState(await client.watch(self._root)), True
+                        self._reload()
+                    self.swarm.offers, self.swarm.has_stale_requests = await client.offers(), True
+                    self._warn("")
+                    while not self.has_class("-stale"):
+                        if self.swarm.has_stale_requests:
+                            self.swarm.take_requests(await client.pending())
+                            self._reload()
+                        await _gather(client, self.swarm, lambda: self.has_class("-stale"))
+                        self._reload()
+                except Refusal as refusal:
+                    self._warn(refusal.message)
+                    await asyncio.sleep(REDIAL_SECONDS)
 
-    def on_opened(self, opened: link.Opened) -> None:
-        self.transcript.open(opened.session_id, opened.events)
+    async def _follow_log(self, session_id: str) -> None:
+        """On a connection of its own, which closes when another session is selected."""
+        async with AsyncClient(self._home, start=False) as client:
+            last_seq, is_attached = None, False
+            while True:
+                try:
+                    if last_seq is None:
+                        self.transcript.extend(events := await client.events(session_id, last=PAGE_EVENTS))
+                        last_seq = events[-1].seq if events else 0
+                    is_attached = is_attached or bool(await client.attach(session_id, last_seq))
+                    self.transcript.extend(await _gather(client, SwarmState()))
+                except Refusal:  # the list says what is wrong
+                    await asyncio.sleep(REDIAL_SECONDS)
 
-    def on_trouble(self, trouble: link.Trouble) -> None:
-        self._trouble.show(look.text(trouble.text))
-        self.set_class(bool(trouble.text), "-stale")
+    def _warn(self, why_stale: str) -> None:
+        self._trouble.show(look.text(why_stale))
+        self.set_class(bool(why_stale), "-stale")
 
-    def on_session_list_moved(self) -> None:
-        session_id = self.sessions.selected and self.sessions.selected.session_id
+    def _reload(self) -> None:
+        self.sessions.reload()
+        if self._first:
+            self.sessions.select(self._first)
+            self._first = None
+        self._controls.close_if_answered(self.swarm.needs())
+        self._repaint()
+
+    def on_session_pane_moved(self) -> None:
+        session_id = self.sessions.selected.session_id if self.sessions.selected else None
         if session_id != self.transcript.session_id:
-            self.transcript.clear(session_id or None)
-            self._link.follow(session_id or None)
+            self.workers.cancel_group(self, "log")
+            self.transcript.clear(session_id)
+            if session_id:
+                self._run(partial(self._follow_log, session_id), group="log")
         self._repaint()
 
     def on_transcript_pane_at_start(self) -> None:
-        pane = self.transcript
-        after = max(0, pane.first_seq - 1 - link.PAGE_EVENTS)
-        session_id, wanted = pane.session_id, pane.first_seq - 1 - after
+        session_id, end = self.transcript.session_id, self.transcript.first_seq - 1
+        after = max(0, end - PAGE_EVENTS)
 
-        async def read_earlier(session_id: str) -> None:
-            events = await link.call(
-                self._home, lambda c: list(islice(c.iter_events(session_id, after), wanted))
-            )
-            pane.prepend(events)
+        async def read_earlier() -> None:
+            events = []
+            async for event in self._client.iter_events(session_id or "", after):
+                events.append(event)
+                if event.seq >= end:
+                    break
+            self.transcript.prepend(events)
 
-        if session_id and wanted > 0:
-            self._run(lambda: read_earlier(session_id))
+        if session_id and end > after:
+            self._run(read_earlier)
 
     def _tick(self) -> None:
-        if any(each["status"] != "idle" for each in self.swarm.summaries.values()):
+        if self.swarm.at_work():
             self.sessions.refresh()
             self._repaint()
 
     def _repaint(self) -> None:
         swarm, summary = self.swarm, self.sessions.selected
-        members = swarm.tree_of(summary) if summary else []
         self._totals.show(captions.totals(swarm))
-        self._banner.show(captions.banner(swarm.questions) if swarm.questions else Text())
-        self._slots.show(captions.tree(members) if members else Text())
+        self._banner.show(captions.banner(swarm.needs()))
+        self._slots.show(captions.tree(summary, swarm) if summary else Text())
         self._facts.show(captions.session(summary, swarm, now_ms()) if summary else Text())
-        self._keys.show(captions.keys(self.size.width, self._can_resume()))
-        if (labels := (captions.filters(swarm), summary.name if summary else "")) != self._labels:
+        self._keys.show(captions.keys(self.size.width, bool(summary and self._controls.can_resume(summary))))
+        if (labels := (captions.filters(self.outline), summary.name if summary else "")) != self._labels:
             self._labels = labels  # setting one repaints its whole pane
             self._left.border_subtitle, self._right.border_title = labels[0], look.text((labels[1], "bold"))
         is_stacked = self.size.width < SIDE_BY_SIDE_COLUMNS
@@ -158,89 +189,64 @@ class Dashboard(Screen[None]):
 
     # What the person does
 
-    def _subtree(self) -> list[Record]:
-        top = self.sessions.selected
-        return (
-            [each for each in self.swarm.tree_of(top) if is_within(each["name"], top["name"])] if top else []
-        )
-
-    def _can_resume(self) -> bool:
-        return any(each["paused"] for each in self._subtree())
-
-    def _run(self, task: Callable[[], Awaitable[object]]) -> None:
+    def _run(self, task: Callable[[], Awaitable[object]], group: str = "") -> None:
         async def run() -> None:
             try:
                 await task()
             except Refusal as refusal:
-                self._steering.tell(refusal.message, is_error=True)
+                self._controls.tell(refusal.message, is_error=True)
 
-        self.run_worker(run())
+        self.run_worker(run(), group=group)
 
-    async def _open(self, task: Callable[[Record], Awaitable[object]]) -> None:
-        """Holds back the next key until the task's dialog is there, so that no letter acts as a command."""
-        opened = self._steering.has_opened = asyncio.Event()  # its own: an earlier task may end meanwhile
+    async def action_control(self, name: str) -> None:
+        """Holds back the next key until the control's dialog is up, so that no letter acts as a command."""
+        opened = self._controls.has_opened = asyncio.Event()  # its own: an earlier control may end meanwhile
 
-        async def run(summary: Record) -> None:
+        async def run(summary: Summary) -> None:
             try:
-                await task(summary)
+                await getattr(self._controls, name)(summary)
             finally:
                 opened.set()
 
         if summary := self.sessions.selected:
-            self._run(lambda: run(summary))
+            self._run(partial(run, summary))
             await opened.wait()
-
-    async def action_send(self, steer: bool) -> None:
-        await self._open(lambda summary: self._steering.send(summary, steer=steer))
-
-    async def action_cancel(self) -> None:
-        await self._open(lambda summary: self._steering.cancel(summary, len(self._subtree()) - 1))
-
-    async def action_set_cap(self) -> None:
-        await self._open(self._steering.set_cap)
-
-    async def action_set_capacity(self) -> None:
-        members = self.swarm.tree_of(summary) if (summary := self.sessions.selected) else []
-        await self._open(lambda _: self._steering.set_capacity(members))
 
     def action_mailbox(self) -> None:
         if summary := self.sessions.selected:
-            self._run(lambda: self._steering.mailbox(summary))
-
-    def action_resume(self) -> None:
-        if (summary := self.sessions.selected) and self._can_resume():
-            self._run(lambda: self._steering.resume(summary))
-        else:
-            self._steering.tell("Nothing is paused here.")
+            self._run(partial(self._controls.mailbox, summary))
 
     def action_answer(self) -> None:
         async def go_through() -> None:
-            selected = self.sessions.selected
-            own = selected and self.swarm.request_of(selected)
-            index = self.swarm.questions.index(own) if own else 0
-            while questions := self.swarm.questions:
-                asked = questions[index % len(questions)]
-                self.sessions.select(asked.session_id)
-                if not await self._steering.answer(asked, has_others=len(questions) > 1):
+            waiting = [need.session_id for need in self.swarm.needs() if need.request]
+            index = (
+                waiting.index(own)
+                if (own := self.sessions.selected.session_id if self.sessions.selected else "") in waiting
+                else 0
+            )
+            while needs := self.swarm.needs():
+                need = needs[index % len(needs)]
+                self.sessions.select(need.session_id)
+                if not await self._controls.answer(need, has_others=len(needs) > 1):
                     return
                 index += 1
-            self._steering.tell("Nothing waits for your answer.")
+            self._controls.tell("Nothing waits for your answer.")
 
         self._run(go_through)
 
     async def action_find(self) -> None:
         def search(typed: str | None) -> None:
             if typed is not None:
-                self._filter(typed.strip(), self.swarm.hides_idle)
-                if found := self.swarm.first_match():
+                self._filter(typed.strip(), self.outline.hides_idle)
+                if found := self.outline.first_match():
                     self.sessions.select(found.session_id)
 
         await self.app.push_screen(
-            dialogs.Prompt("Find", ("Give any part of a name.", "dim"), "Find"), search
+            dialogs.TextDialog("Find", ("Give any part of a name.", "dim"), "Find"), search
         )
 
     def action_hide_idle(self) -> None:
-        self._filter(self.swarm.search, not self.swarm.hides_idle)
+        self._filter(self.outline.search, not self.outline.hides_idle)
 
     def action_list_all(self) -> None:
         if self.has_class("-zoomed"):
@@ -250,7 +256,7 @@ class Dashboard(Screen[None]):
             self.sessions.focus()
 
     def _filter(self, search: str, hides_idle: bool) -> None:
-        self.swarm.search, self.swarm.hides_idle = search, hides_idle
+        self.outline.search, self.outline.hides_idle = search, hides_idle
         self.sessions.reload()
         self._repaint()
 
@@ -259,4 +265,30 @@ class Dashboard(Screen[None]):
         (self.transcript if self.has_class("-zoomed") else self.sessions).focus()
 
     def action_help(self) -> None:
-        self.app.push_screen(dialogs.reading("Keys and signs", legend(), {}))
+        self.app.push_screen(dialogs.reading("Keys and signs", captions.legend(), {}))
+
+
+async def _gather(client: AsyncClient, swarm: SwarmState, until: Callable[[], object] = bool) -> list[Event]:
+    """Gives the swarm the next batch of news, and returns its events."""
+    if not await client.news(until=until):
+        return []
+    await asyncio.sleep(GATHER_SECONDS)
+    return [event async for each in client.notifications(0) if (event := swarm.take(each))]
+
+
+class Top(App[None]):
+    """With `root`, it shows only that tree. `first` is the id of the session to select."""
+
+    TITLE = "acpmux"
+    CSS_PATH = "top.tcss"
+    ENABLE_COMMAND_PALETTE = False
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False, priority=True)]
+
+    def __init__(self, home: Home, root: str | None = None, first: str | None = None) -> None:
+        super().__init__()
+        self.register_theme(look.THEME)
+        self.theme = look.THEME.name
+        self.dashboard = Dashboard(home, root, first)
+
+    def get_default_screen(self) -> Dashboard:
+        return self.dashboard

@@ -2,17 +2,22 @@
 
 from collections.abc import Iterable, Sequence
 
+from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.message import Message
 from textual.screen import ModalScreen
 from textual.widget import Widget
-from textual.widgets import Static, TextArea
+from textual.widgets import OptionList, Static, TextArea
 
-from acpmux_actors.cli.text.spans import Span, harmless
 from acpmux_actors.cli.top import look
 from acpmux_actors.cli.top.pager import Pager
+from acpmux_actors.client.results import Info, QueuedMail
+from acpmux_actors.view import words
+from acpmux_actors.view.text import Span, duration, harmless, now_ms, one_line
+
+MOST_LISTED = 500
 
 
 class Dialog(ModalScreen[str | None]):
@@ -48,7 +53,7 @@ def confirmation(title: str, explanation: str, choices: dict[str, str]) -> Dialo
     return Dialog(title, [Static(look.text(explanation))], choices)
 
 
-class Editor(TextArea):
+class TextBox(TextArea):
     """Unlike an `Input`, it keeps all the lines of a paste."""
 
     class Entered(Message):
@@ -67,27 +72,45 @@ class Editor(TextArea):
         event.text = harmless(event.text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
-class Prompt(Dialog):
+class TextDialog(Dialog):
     """Ends with what was typed. `typed` keeps it after Esc too."""
 
     def __init__(self, title: str, hint: Span, verb: str, typed: str = "") -> None:
-        self._editor = Editor(typed, compact=True, highlight_cursor_line=False)
-        super().__init__(title, [Static(look.text(hint)), self._editor], {"enter": verb})
+        self._box = TextBox(typed, compact=True, highlight_cursor_line=False)
+        super().__init__(title, [Static(look.text(hint)), self._box], {"enter": verb})
 
     @property
     def typed(self) -> str:
-        return self._editor.text
+        return self._box.text
 
     def on_mount(self) -> None:
-        self.set_focus(self._editor)
-        self._editor.cursor_blink = False
-        self._editor.move_cursor(self._editor.document.end)
+        self.set_focus(self._box)
+        self._box.cursor_blink = False
+        self._box.move_cursor(self._box.document.end)
 
-    def on_editor_entered(self) -> None:
+    def on_text_box_entered(self) -> None:
         self.choose("enter")
 
     def choose(self, key: str | None) -> None:
         super().choose(key and self.typed)
 
     def on_click(self) -> None:
-        self.set_focus(self._editor)
+        self.set_focus(self._box)
+
+
+class MailboxDialog(Dialog):
+    """The list holds still while it is open, so that a key acts on the item that the person chose."""
+
+    def __init__(self, session: Info, index: int) -> None:
+        self.items = OptionList(*map(_mail_item, session.queue[:MOST_LISTED]), compact=True)
+        self.items.highlighted = min(index, self.items.option_count - 1)
+        title = f"Mailbox of {session.name}: {len(session.queue):,} waiting"
+        if len(session.queue) > MOST_LISTED:
+            title += f", the first {MOST_LISTED} listed"
+        super().__init__(title, [self.items], {"s": "Send now", "d": "Delete"}, classes="tall")
+
+
+def _mail_item(mail: QueuedMail) -> Text:
+    sender, age = words.sender(mail.kind, mail.from_agent), f"{duration(now_ms() - mail.at)} ago"
+    facts = look.dotted((sender, "cyan"), (age, "dim"), (words.mail_state(mail), "yellow"))
+    return look.text(*facts, f"\n  {one_line(mail.text)}")

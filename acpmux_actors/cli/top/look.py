@@ -6,7 +6,7 @@ from rich.text import Text
 from textual.strip import Strip
 from textual.theme import Theme
 
-from acpmux_actors.cli.text.spans import Span, harmless, parts
+from acpmux_actors.view.text import Span, harmless, parts
 
 BACKGROUND, PANEL, SELECTED = "#11151c", "#1b212c", "#2a3850"
 STYLES = {

@@ -11,15 +11,14 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from acpmux_actors.cli.text.spans import Span, parts
-from acpmux_actors.cli.text.summary import count
 from acpmux_actors.cli.top import look
+from acpmux_actors.view.text import Span, count, parts
 
 LONGEST_LINE = 2000  # characters. A longer one goes on in the next.
 WHEEL_ROWS = 3
 
 
-class Line(NamedTuple):
+class PagerLine(NamedTuple):
     spans: list[tuple[str, str]]
     margin: str = ""  # before each row that it wraps into
     seq: int = 0  # of the event that began it
@@ -28,22 +27,22 @@ class Line(NamedTuple):
 Place = tuple[int, int]  # a line, and one of the rows that it wraps into
 
 
-def append(lines: list[Line], spans: Iterable[Span], margin: str = "", seq: int = 0) -> None:
+def append(lines: list[PagerLine], spans: Iterable[Span], margin: str = "", seq: int = 0) -> None:
     """The last of `lines` is always the unfinished one, and may be empty."""
     for words, style in map(parts, spans):
         for number, piece in enumerate(words.split("\n")):
             if number:
-                lines.append(Line([]))
+                lines.append(PagerLine([]))
             start = 0
             while start < len(piece):
-                last = lines[-1] if lines[-1].spans else Line([], margin, seq)
+                last = lines[-1] if lines[-1].spans else PagerLine([], margin, seq)
                 room = LONGEST_LINE - sum(len(each) for each, _ in last.spans)
                 before = last.spans.pop()[0] if last.spans and last.spans[-1][1] == style else ""
                 last.spans.append((before + piece[start : start + room], style))
                 lines[-1] = last
                 start += room
                 if start < len(piece):
-                    lines.append(Line([]))
+                    lines.append(PagerLine([]))
 
 
 class Pager(Widget, can_focus=True):
@@ -58,7 +57,7 @@ class Pager(Widget, can_focus=True):
 
     def __init__(self, spans: Iterable[Span] = ()) -> None:
         super().__init__()
-        self.lines = [Line([])]
+        self.lines = [PagerLine([])]
         append(self.lines, spans)
         self.top: Place | None = 0, 0  # None keeps to the end as it grows
         self._shown: list[Strip] = []

@@ -9,11 +9,11 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from acpmux_actors.cli.text.summary import now_ms
 from acpmux_actors.cli.top import cells, look
-from acpmux_actors.cli.top.swarm import Row, Swarm
-from acpmux_actors.client import Record
+from acpmux_actors.cli.top.outline import Outline, Row
+from acpmux_actors.client.results import Summary
 from acpmux_actors.core.names import is_within
+from acpmux_actors.view.text import now_ms
 
 LEAST_NAME_WIDTH = 8
 EMPTY = [
@@ -22,7 +22,7 @@ EMPTY = [
 ]
 
 
-class SessionList(ScrollView, can_focus=True):
+class SessionPane(ScrollView, can_focus=True):
     # With priority, a key acts before the next is read, and so does the dashboard's that follows it.
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up,k", "move(-1)", priority=True),
@@ -38,9 +38,9 @@ class SessionList(ScrollView, can_focus=True):
     class Moved(Message):
         """Another session is selected, or none."""
 
-    def __init__(self, swarm: Swarm) -> None:
+    def __init__(self, outline: Outline) -> None:
         super().__init__()
-        self._swarm = swarm
+        self._outline = outline
         self._rows: list[Row] = []
         self._shown: list[Strip] = []
         self._cursor = 0
@@ -48,8 +48,8 @@ class SessionList(ScrollView, can_focus=True):
         self._longest_name = 0
 
     @property
-    def selected(self) -> Record | None:
-        return self._swarm.summaries.get(self._selected_id or "")
+    def selected(self) -> Summary | None:
+        return self._outline.swarm.summaries.get(self._selected_id or "")
 
     @property
     def row_count(self) -> int:
@@ -57,9 +57,9 @@ class SessionList(ScrollView, can_focus=True):
 
     def reload(self) -> None:
         """The selection stays on its session, and on its line of the screen, as others come and go."""
-        self._rows = self._swarm.rows()
+        self._rows = self._outline.rows()
         lengths = (
-            len(row.guide) + len(row.summary["name"].rpartition("/")[2]) + 4 * bool(row.folded)
+            len(row.guide) + len(row.summary.name.rpartition("/")[2]) + 4 * bool(row.folded)
             for row in self._rows
         )
         self._longest_name = max(lengths, default=0)
@@ -76,16 +76,16 @@ class SessionList(ScrollView, can_focus=True):
 
     def select(self, session_id: str) -> None:
         """Lifts whatever hides it."""
-        swarm = self._swarm
-        if self._index_of(session_id) is None and (summary := swarm.summaries.get(session_id)):
-            swarm.folded = {name for name in swarm.folded if not is_within(summary["name"], name)}
-            swarm.search, swarm.hides_idle = "", False
+        outline = self._outline
+        if self._index_of(session_id) is None and (summary := outline.swarm.summaries.get(session_id)):
+            outline.folded = {name for name in outline.folded if not is_within(summary.name, name)}
+            outline.search, outline.hides_idle = "", False
             self.reload()
         if (index := self._index_of(session_id)) is not None:
             self._move_to(index)
 
     def _index_of(self, session_id: str | None) -> int | None:
-        return next((i for i, row in enumerate(self._rows) if row.summary["sessionId"] == session_id), None)
+        return next((i for i, row in enumerate(self._rows) if row.summary.session_id == session_id), None)
 
     @property
     def _height(self) -> int:
@@ -93,7 +93,7 @@ class SessionList(ScrollView, can_focus=True):
 
     def _move_to(self, index: int) -> None:
         self._cursor = max(0, min(index, len(self._rows) - 1))
-        session_id = self._rows[self._cursor].summary["sessionId"] if self._rows else None
+        session_id = self._rows[self._cursor].summary.session_id if self._rows else None
         if session_id != self._selected_id:
             self._selected_id = session_id
             self.post_message(self.Moved())
@@ -118,15 +118,15 @@ class SessionList(ScrollView, can_focus=True):
         if not (summary := self.selected):
             return
         following = self._rows[self._cursor + 1 : self._cursor + 2]
-        if following and following[0].summary["parent"] == summary["name"]:
-            self._swarm.folded.add(summary["name"])
+        if following and following[0].summary.parent == summary.name:
+            self._outline.folded.add(summary.name)
             self.reload()
-        elif summary["parent"]:
-            self._move_to([row.summary["name"] for row in self._rows].index(summary["parent"]))
+        elif summary.parent:
+            self._move_to([row.summary.name for row in self._rows].index(summary.parent))
 
     def action_unfold(self) -> None:
         if summary := self.selected:
-            self._swarm.folded.discard(summary["name"])
+            self._outline.folded.discard(summary.name)
             self.reload()
 
     def on_resize(self) -> None:
@@ -139,13 +139,15 @@ class SessionList(ScrollView, can_focus=True):
     def render_lines(self, crop: Region) -> list[Strip]:
         width, style = self.scrollable_content_region.width, self.rich_style
         name_width = max(LEAST_NAME_WIDTH, min(self._longest_name + 1, width // 4))
-        moment, top = cells.Moment(self._swarm, now_ms()), self.scroll_offset.y
+        moment, top = cells.Moment(self._outline.swarm, now_ms()), self.scroll_offset.y
         self._shown = [cells.line(cells.heading(name_width, width), False, width, style)]
         for index, row in enumerate(self._rows[top : top + self._height], top):
             made = cells.of_row(row, moment, name_width, width)
             self._shown.append(cells.line(made, index == self._cursor, width, style))
         if not self._rows:
-            self._shown.append(look.strip(look.text(f" {EMPTY[bool(self._swarm.summaries)]}"), width, style))
+            self._shown.append(
+                look.strip(look.text(f" {EMPTY[bool(self._outline.swarm.summaries)]}"), width, style)
+            )
         self._shown += [Strip.blank(width, style)] * (self.size.height - len(self._shown))
         return super().render_lines(crop)
 

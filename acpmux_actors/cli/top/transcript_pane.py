@@ -2,10 +2,9 @@
 
 from textual.message import Message
 
-from acpmux_actors.cli.text.transcript import Transcript
-from acpmux_actors.cli.top.pager import Line, Pager, Place, append
-from acpmux_actors.client import Record
-from acpmux_actors.client.exchange import reply_text
+from acpmux_actors.cli.top.pager import Pager, PagerLine, Place, append
+from acpmux_actors.client.results import Event
+from acpmux_actors.view.transcript import LogReader
 
 KEPT_LINES = 10_000  # while it keeps to the end
 SPEECH_MARGIN = "  "
@@ -22,30 +21,19 @@ class TranscriptPane(Pager):
     def clear(self, session_id: str | None) -> None:
         self.session_id = session_id
         self.first_seq = 0  # of the events that are held
-        self._last_seq: int | None = None  # None until the log is opened
-        self._transcript = Transcript()
-        self.lines = [Line([])]
+        self._reader = LogReader()
+        self.lines = [PagerLine([])]
         self._go_to(None)
 
-    def open(self, session_id: str, events: list[Record]) -> None:
-        if session_id == self.session_id and self._last_seq is None:
-            self.first_seq, self._last_seq = events[0]["seq"] if events else 0, 0
-            self.extend(events)
-            self._ask_for_more()
-
-    def extend(self, events: list[Record]) -> None:
+    def extend(self, events: list[Event]) -> None:
         for event in events:
-            if (
-                event["sessionId"] == self.session_id
-                and self._last_seq is not None
-                and event["seq"] > self._last_seq
-            ):
-                self._last_seq = event["seq"]
-                _write(self.lines, self._transcript, event)
+            _write(self.lines, self._reader, event)
+        if events and not self.first_seq:
+            self.first_seq = events[0].seq
+            self._ask_for_more()
         if self.top is None and len(self.lines) > 2 * KEPT_LINES:
             self._forget_early_lines()
-        if events:
-            self.refresh()
+        self.refresh()
 
     def _forget_early_lines(self) -> None:
         """An event's lines go together, so that reading it again repeats none."""
@@ -54,15 +42,12 @@ class TranscriptPane(Pager):
             del self.lines[: next(index for index, line in enumerate(self.lines) if line.seq == seq)]
             self.first_seq = seq
 
-    def prepend(self, events: list[Record]) -> None:
-        if not events or (events[-1]["sessionId"], events[-1]["seq"] + 1) != (
-            self.session_id,
-            self.first_seq,
-        ):
+    def prepend(self, events: list[Event]) -> None:
+        if not events or events[-1].session_id != self.session_id or events[-1].seq + 1 != self.first_seq:
             return
-        earlier, transcript = [Line([])], Transcript()
+        earlier, reader = [PagerLine([])], LogReader()
         for event in events:
-            _write(earlier, transcript, event)
+            _write(earlier, reader, event)
         first = self.lines[0]
         if earlier[-1].spans and first.margin:  # one line of speech, across the two parts
             append(earlier, self.lines.pop(0).spans, first.margin, first.seq)
@@ -71,7 +56,7 @@ class TranscriptPane(Pager):
             earlier = earlier if earlier[-1].spans else earlier[:-1]
             added = len(earlier)
         self.lines[:0] = earlier
-        self.first_seq = events[0]["seq"]
+        self.first_seq = events[0].seq
         self._go_to(self.top and (self.top[0] + added, self.top[1]))
 
     def _go_to(self, top: Place | None) -> None:
@@ -84,9 +69,6 @@ class TranscriptPane(Pager):
             self.post_message(self.AtStart())
 
 
-def _write(lines: list[Line], transcript: Transcript, event: Record) -> None:
-    """Mail is set back, so that the agent's own words stand out."""
-    spans = transcript.render(event)
-    if event["kind"] == "user_message":
-        spans = [(span, "quoted") if isinstance(span, str) else span for span in spans]
-    append(lines, spans, SPEECH_MARGIN if reply_text(event) else "", event["seq"])
+def _write(lines: list[PagerLine], reader: LogReader, event: Event) -> None:
+    if passage := reader.read(event):
+        append(lines, reader.spans(passage), SPEECH_MARGIN if passage.kind == "speech" else "", event.seq)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from acpmux_actors.client import Client, Refusal
-from acpmux_actors.client.feed import EVENT
+from acpmux_actors.client.subscriptions import EVENT
 from acpmux_actors.harness.agent.scripts import SCRIPT
 from acpmux_actors.harness.demo import scripts
 from acpmux_actors.harness.demo.scripts import HIRE, LEAD, START
@@ -44,9 +44,9 @@ def _order(client: Client, text: str, tally: Tally, watch: Callable[[Tally], obj
     client.send(LEAD, text)
     waiting = client.start_wait(LEAD, tree=True, timeout=PATIENCE_S)
     while not waiting.done:
-        for method, event in client.notifications(GLANCE_S, waiting):
-            if method == EVENT:
-                tally.take(event)
+        for notification in client.notifications(GLANCE_S, waiting):
+            if notification[0] == EVENT:
+                tally.take(notification[1])
         watch(tally)
     if (ending := client.result(waiting)).state != "done":
         cause = ending.reason or ending.state

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from acpmux_actors.client import Record
+from acpmux_actors.client.results import Event
 from acpmux_actors.core.vocabulary import Json
 
 
@@ -82,7 +82,7 @@ class Tally:
     def got(self, *kinds: str) -> list[TalliedMail]:
         return [each for turn in self.turns for each in turn.got(*kinds)]
 
-    def take(self, event: Record) -> None:
+    def take(self, event: Event) -> None:
         kind, msg = event.kind, event.msg
         if event.at != self.now:  # within one commit, the logs of two sessions have no order
             self._peak, self.now, self.began = self.peak, event.at, self.began or event.at
@@ -113,7 +113,7 @@ class Tally:
         if name == self.root:
             self._follow_root(event, source)
 
-    def _follow_root(self, event: Record, source: Json) -> None:
+    def _follow_root(self, event: Event, source: Json) -> None:
         msg = event.msg
         match event.kind:
             case "turn_started":

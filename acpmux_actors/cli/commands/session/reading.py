@@ -1,0 +1,91 @@
+"""`acpmux session info` and `tail`."""
+
+import click
+
+from acpmux_actors.cli import output
+from acpmux_actors.cli.follow import RECENT_EVENTS, Follower, print_log
+from acpmux_actors.cli.params import at_most_one, connect, name_argument, whole_number
+from acpmux_actors.cli.root import Group, examples
+from acpmux_actors.client.results import Info
+from acpmux_actors.view import words
+from acpmux_actors.view.swarm import SwarmState
+from acpmux_actors.view.text import Span, duration, now_ms, one_line, parts
+
+verbs = Group()
+
+COUNT = whole_number(0)
+_TOOLS: dict[bool | None, Span] = {
+    None: "",
+    True: "connected",
+    False: ("never connected, so it cannot spawn or send mail. See `acpmux doctor`.", "yellow"),
+}
+_STEERING = {None: "", True: "yes", False: "no: mail goes in with tool results, or with the next turn"}
+
+
+@verbs.command(epilog=examples("acpmux session info lead/review"))
+@name_argument
+def info(name: str) -> None:
+    """Show all that is known about a session."""
+    if output.as_json():
+        output.print_json(connect().info(name))
+        return
+    client = connect()
+    session, swarm = client.summary(name), SwarmState(client.sessions(name))
+    facts = {label: value for label, value in _facts(session, swarm).items() if parts(value)[0]}
+    width = max(map(len, facts)) + 2
+    output.stdout.lines([(label.ljust(width), "dim"), value] for label, value in facts.items())
+
+
+def _facts(session: Info, swarm: SwarmState) -> dict[str, Span]:
+    now = now_ms()
+    tree = session.tree
+    return {
+        "name": (session.name, "bold"),
+        "id": session.session_id,
+        "parent": session.parent or "",
+        "status": swarm.status_line(session, now),
+        "paused": (one_line(session.paused or ""), "yellow"),
+        "harness": words.harness(session),
+        "host": session.host or "",
+        "process": str(session.pid or ""),
+        "tools": _TOOLS[session.tools_connected],
+        "steering": _STEERING[session.steers],
+        "directory": one_line(session.cwd),
+        "branch": session.branch or "",
+        "policy": session.policy,
+        "cap": words.turn_cap(session),
+        "coordinator": "yes" if session.coordinator else "",
+        "capacity": str(tree.capacity) if tree else "",
+        "shared": "yes" if tree and tree.shared else "",
+        "mail": words.mail(session) or "none waiting",
+        "usage": words.usage(session.usage),
+        "tree usage": f"{words.usage(tree.spent)}; {words.budget(tree.budget)}" if tree else "",
+        "last turn": words.outcome(session),
+        "last error": (one_line(session.last_error or session.failure or ""), "red"),
+        "last line": one_line(session.last_line),
+        "created": f"{duration(now - session.created_at)} ago",
+    }
+
+
+@verbs.command(epilog=examples("acpmux session tail lead -f", "acpmux session tail lead --since 0 --json"))
+@name_argument
+@click.option("-f", "--follow", is_flag=True, help="Go on as events come; with --json, one on each line.")
+@click.option("--since", type=COUNT, metavar="SEQ", help="Begin after this event; 0 gives the whole log.")
+@click.option("-n", "--last", type=COUNT, metavar="N", help=f"Begin N events back, not {RECENT_EVENTS}.")
+def tail(name: str, follow: bool, since: int | None, last: int | None) -> None:
+    """Print the end of a session's log."""
+    at_most_one(since=since is not None, last=last is not None)
+    client = connect()
+    session = client.summary(name)
+    if since is None:
+        since = max(0, session.last_seq - (RECENT_EVENTS if last is None else last))
+    if follow:
+        follower = Follower(client, session)
+        follower.asks, follower.concerns = False, lambda request: False
+        print_log(client, session, since, follower)
+    elif output.as_json():
+        events = client.events(session.session_id, since)
+        last_seq = events[-1].seq if events else session.last_seq
+        output.print_json({"events": events, "hasMore": False, "lastSeq": last_seq})
+    else:
+        print_log(client, session, since)

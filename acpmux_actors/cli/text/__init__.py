@@ -1,1 +1,0 @@
-"""Wire objects as text for people. Nothing here prints, so the commands and the live view share it."""

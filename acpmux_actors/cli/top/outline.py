@@ -1,0 +1,61 @@
+"""Which sessions the view lists, and the lines that lead to each."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from acpmux_actors.client.results import Summary
+from acpmux_actors.core.names import parent_of
+from acpmux_actors.view.swarm import SwarmState
+
+
+class Row(NamedTuple):
+    summary: Summary
+    guide: str  # the lines that lead to it from its root
+    folded: int  # how many descendants are hidden under it
+
+
+class Outline:
+    def __init__(self) -> None:
+        self.swarm = SwarmState()
+        self.folded: set[str] = set()
+        self.search = ""
+        self.hides_idle = False
+
+    def first_match(self) -> Summary | None:
+        return next(filter(self._passes, self._listed()), None)
+
+    def rows(self) -> list[Row]:
+        listed = self._listed()
+        last_children = {summary.parent or "": summary.name for summary in listed}
+        stems: dict[str, str] = {}
+        hidden_by: dict[str, str] = {}
+        rows = []
+        for summary in listed:
+            name, parent = summary.name, summary.parent or ""
+            if parent in hidden_by or (parent in self.folded and not self.search):
+                hidden_by[name] = hidden_by.get(parent, parent)
+                continue
+            stem, is_last = stems.get(parent, ""), last_children[parent] == name
+            stems[name] = stem + ("  " if is_last else "│ ") if parent else ""
+            rows.append((summary, stem + ("└ " if is_last else "├ ") if parent else ""))
+        hidden = Counter(hidden_by.values())
+        return [Row(summary, guide, hidden[summary.name]) for summary, guide in rows]
+
+    def _listed(self) -> list[Summary]:
+        """Those that pass the filters, with their ancestors."""
+        everyone = self.swarm.listed()
+        if not self.search and not self.hides_idle:
+            return everyone
+        kept: set[str] = set()
+        for summary in everyone:
+            name = summary.name if self._passes(summary) else None
+            while name and name not in kept:
+                kept.add(name)
+                name = parent_of(name)
+        return [summary for summary in everyone if summary.name in kept]
+
+    def _passes(self, summary: Summary) -> bool:
+        is_at_rest = summary.status == "idle" and not (
+            summary.paused or summary.last_error or summary.failure
+        )
+        return self.search.lower() in summary.name.lower() and not (self.hides_idle and is_at_rest)

@@ -1,0 +1,55 @@
+"""What the person must decide before a session can be created."""
+
+from typing import NamedTuple
+
+from acpmux_actors.client import Refusal
+from acpmux_actors.view.text import one_line, some
+
+UNTRUSTED, DIRTY = "project.untrusted", "worktree.dirty"
+FILES_SHOWN = 20
+
+# By reason: the question, and each answer's key and words.
+_QUESTIONS = {
+    UNTRUSTED: (
+        "{} has settings with which the agent runs commands unasked. Do you trust it?",
+        {"y": "Trust it", "n": "Do not start"},
+    ),
+    DIRTY: (
+        "{} has uncommitted edits. Should a new worktree have them?",
+        {"y": "Include them", "h": "Start from HEAD", "n": "Do not start"},
+    ),
+}
+
+
+class Consent(NamedTuple):
+    reason: str
+    directory: str
+    files: list[str]
+
+    @classmethod
+    def asked_by(cls, refusal: Refusal) -> "Consent | None":
+        if refusal.reason not in _QUESTIONS:
+            return None
+        return cls(refusal.reason, refusal.data["directory"], refusal.data["files"])
+
+    @classmethod
+    def for_descendants(cls, cwd: str, options: dict[str, object]) -> "Consent | None":
+        """A tree inherits the choice, and nobody is there to make it when its agents spawn."""
+        if options.get("worktrees") and not {"withChanges", "host"} & options.keys():
+            from acpmux_actors.system.projects import uncommitted
+
+            if files := uncommitted(cwd):
+                return cls(DIRTY, cwd, files)
+        return None
+
+    @property
+    def question(self) -> str:
+        return _QUESTIONS[self.reason][0].format(one_line(self.directory))
+
+    @property
+    def answers(self) -> dict[str, str]:
+        return _QUESTIONS[self.reason][1]
+
+    @property
+    def listing(self) -> str:
+        return some(self.files, FILES_SHOWN, "\n")

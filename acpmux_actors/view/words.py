@@ -1,0 +1,137 @@
+"""The words for a session's state, its limits and its mail."""
+
+import shlex
+from typing import NamedTuple
+
+from acpmux_actors.client import as_dict, results
+from acpmux_actors.client.results import Budget, QueuedMail, Receipt, Summary, Usage
+from acpmux_actors.core.names import root_of
+from acpmux_actors.view.text import Span, count, one_line
+
+MINUTE_MS = 60_000
+
+
+class StatusWords(NamedTuple):
+    plain: str  # for listings, which scripts may split at spaces
+    sign: str
+    label: str
+    style: str
+    meaning: str = ""
+
+    @property
+    def badge(self) -> tuple[str, str]:
+        return f"{self.sign} {self.label}", self.style
+
+
+# By the wire's status. An idle session goes by what holds it, or else by how its last turn ended.
+STATUSES = {
+    "running": StatusWords("running", "●", "running", "green", "in a turn; ■ marks each that holds a slot"),
+    "starting": StatusWords("starting", "◔", "starting", "green"),
+    "waiting": StatusWords("waiting", "◐", "waiting", "cyan", "in a turn, waiting for other agents"),
+    "delegating": StatusWords("delegating", "◐", "delegating", "cyan", "only its descendants are at work"),
+    "needs_person": StatusWords("needs_person", "▲", "asks you", "urgent", "a permission request is open"),
+    "waits_for_slot": StatusWords("waits_for_slot", "◌", "wants slot", "yellow", "it has mail, and no slot"),
+    "retrying": StatusWords("retrying", "↻", "retrying", "red", "it failed, and starts again after a delay"),
+    "unreachable": StatusWords("unreachable", "✗", "offline", "red", "its machine cannot be reached"),
+    "paused": StatusWords("paused", "‖", "paused", "yellow", "it takes mail, and waits until you resume it"),
+    "errored": StatusWords("idle", "✗", "failed", "red"),
+    "interrupted": StatusWords("idle", "○", "stopped", "dim"),
+    "completed": StatusWords("idle", "✓", "done", "dim", "like failed and stopped: how its last turn ended"),
+    "idle": StatusWords("idle", "○", "idle", "dim"),
+}
+OUTCOME_STYLES = {"completed": "green", "errored": "red", "failed": "red", "interrupted": "yellow"}
+_REMEDIES = {
+    "cancel": "Go on with `{resume}`.",
+    "stop": "Go on with `{resume}`.",
+    "retries": "Put the cause right, then go on with `{resume}`.",
+    "budget": "Go on with `{resume_root}`, which renews a used-up budget.",
+    "unattended": "If it is getting somewhere, go on with `{resume_root}`.",
+    "loop": "See why with `acpmux session tail {name}`, then go on with `{resume}`.",
+    "environment": "From a shell that has the right variables, run `{resume_root}` or send it mail.",
+    "untrusted": "Read those settings, run `acpmux trust {cwd}`, then go on with `{resume}`.",
+}
+_DELIVERIES = {
+    "started": "started a turn of {name}",
+    "steered": "steered into the running turn of {name}",
+    "queued": "queued for the next turn of {name}",
+    "held": "held by the turn cap until the next turn of {name}",
+    "waits_for_slot": "waits for a slot for {name}",
+    "paused": "paused: it waits for `acpmux session resume {name}`",
+}
+
+
+def how_to_resume(summary: Summary, tree: bool = False) -> str:
+    name, resume = summary.name, f"acpmux session resume {{}}{' --tree' * tree}".format
+    remedy, cwd = _REMEDIES[summary.pause_cause or "cancel"], one_line(shlex.quote(summary.cwd))
+    return remedy.format(name=name, resume=resume(name), resume_root=resume(root_of(name)), cwd=cwd)
+
+
+def silence_ms(summary: Summary, now: int) -> int:
+    turn = summary.turn
+    return (
+        now - max(turn.started_at, summary.last_output_at or 0) if turn and summary.status == "running" else 0
+    )
+
+
+def outcome(summary: Summary) -> Span:
+    word = "failed" if summary.failure and summary.last_outcome != "errored" else summary.last_outcome or ""
+    return word, OUTCOME_STYLES.get(word, "")
+
+
+def last_line(summary: Summary) -> Span:
+    if (error := summary.last_error or summary.failure) and not summary.turn:
+        return one_line(error), "red"
+    return one_line(summary.last_line)
+
+
+def harness(summary: Summary) -> str:
+    return one_line("/".join(filter(None, [summary.harness, summary.model])))
+
+
+def usage(spent: Usage) -> str:
+    return count(spent.turns, "turn") + (f", {count(spent.tokens, 'token')}" if spent.tokens else "")
+
+
+def budget(limits: Budget, otherwise: str = "no budget") -> str:
+    given = [
+        count(limit, noun) for limit, noun in ((limits.turns, "turn"), (limits.tokens, "token")) if limit
+    ]
+    return f"budget {', '.join(given)}" if given else otherwise
+
+
+def slots(active: int, capacity: int, waiting: int) -> str:
+    return f"{active} of {count(capacity, 'slot')} in use" + (f", {waiting} waiting" if waiting else "")
+
+
+def cap(ms: int | None) -> str:
+    return f"turn cap {-(-ms // MINUTE_MS)} min" if ms else "no turn cap"
+
+
+def turn_cap(setting: results.settings.TurnCap | Summary) -> str:
+    own, ms = setting.turn_cap_ms, setting.effective_turn_cap_ms
+    whose = (
+        "turned off for this session" if own == 0 else "this session's" if own else "default" if ms else ""
+    )
+    return f"{cap(ms)} ({whose})" if whose else cap(ms)
+
+
+def mail(summary: Summary) -> str:
+    held = f" ({summary.held} held)" if summary.held else ""
+    return f"{summary.queued}{held}" if summary.queued else ""
+
+
+def mail_state(waiting: QueuedMail) -> str:
+    return "held by the turn cap" if waiting.held else "" if waiting.wake else "does not wake"
+
+
+def sender(kind: str | None, name: str | None) -> str:
+    """Only the person's mail has no kind."""
+    if not kind:
+        return "the person"
+    name = one_line(name or "acpmux")
+    return name if kind.endswith("_message") else f"{name} ({kind.replace('_', ' ')})"
+
+
+def receipt(name: str, given: Receipt) -> str:
+    repeat = "duplicate, not sent again; the first: " if as_dict(given).get("duplicate") else ""
+    return f"{repeat}{_DELIVERIES[given.delivery].format(name=name)} ({given.prompt_id})"
