@@ -3,11 +3,12 @@
 import subprocess
 
 
-class Failed(Exception):
+class Failed(AssertionError):
     pass
 
 
-FAILURES = (Failed, OSError, subprocess.SubprocessError, ValueError)  # the last is text that does not parse
+# The last is text that does not parse.
+FAILURES = (AssertionError, OSError, subprocess.SubprocessError, ValueError)
 
 
 def check(holds: object, problem: str) -> None:

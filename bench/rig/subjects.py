@@ -17,7 +17,8 @@ from acpmux_actors.system.home import Home, connect
 from bench.rig import processes
 from bench.rig.acpx import Installation
 from bench.rig.checks import check
-from bench.rig.peer import PATIENCE_SECONDS, Peer
+from bench.rig.prompter import Prompter
+from tests.rig.waiting import PATIENCE_SECONDS
 
 AGENT_ARGV = [sys.executable, "-S", processes.AGENT]
 ACPMUX = str(Path(sys.executable).with_name("acpmux"))
@@ -27,7 +28,7 @@ AT_ONCE = 5  # sessions that start together
 class Subject:
     """Lives in a fresh HOME, with none of the caller's variables but PATH. Only one may run at a time."""
 
-    peer: Peer
+    peer: Prompter
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -43,24 +44,24 @@ class Subject:
                 child.kill()
         processes.end_all()
 
-    def start(self) -> Peer:
+    def start(self) -> Prompter:
         self.peer = self._open()
         self.peer.call("initialize", protocolVersion=1, clientCapabilities={})
         return self.peer
 
-    def _open(self) -> Peer:
+    def _open(self) -> Prompter:
         raise NotImplementedError
 
     def commands(self) -> dict[str, list[str]]:
         """Its command lines for `ls`, `send` and `send --no-wait`, on a session that this prepares."""
         raise NotImplementedError
 
-    def spawn(self, argv: list[str]) -> Peer:
+    def spawn(self, argv: list[str]) -> Prompter:
         pipe = subprocess.PIPE
         child = subprocess.Popen(argv, env=self.env, cwd=self.folder, stdin=pipe, stdout=pipe)
         assert child.stdout and child.stdin
         self._children.append(child)
-        return Peer(child.stdout.fileno(), child.stdin.fileno())
+        return Prompter(child.stdout, child.stdin)
 
     def run(self, argv: list[str], stdin: bytes = b"", status: int = 0) -> float:
         """The milliseconds that a whole process takes."""
@@ -94,7 +95,7 @@ class Subject:
 
 
 class Direct(Subject):
-    def _open(self) -> Peer:
+    def _open(self) -> Prompter:
         return self.spawn(AGENT_ARGV)
 
 
@@ -103,7 +104,7 @@ class Acpmux(Subject):
         super().__init__(folder)
         self.home = Home(folder / ".acpmux-actors")
         self.home.create()
-        self._sockets: dict[Peer, socket.socket] = {}
+        self._sockets: dict[Prompter, socket.socket] = {}
         config = {
             "harnesses": {"fake": {"argv": AGENT_ARGV}},
             "defaultHarness": "fake",
@@ -116,7 +117,7 @@ class Acpmux(Subject):
         self.hang_up(list(self._sockets))
         super().__exit__()
 
-    def _open(self) -> Peer:
+    def _open(self) -> Prompter:
         self.run([ACPMUX, "daemon", "start"])
         return self.connect()
 
@@ -124,13 +125,13 @@ class Acpmux(Subject):
         send = [ACPMUX, "send", *self.new_sessions(1), "echo hi"]
         return {"ls": [ACPMUX, "ls"], "send": send, "no_wait": [*send, "--no-wait"]}
 
-    def connect(self) -> Peer:
+    def connect(self) -> Prompter:
         sock = connect(self.home.socket)
-        peer = Peer(sock.fileno(), sock.fileno())
+        peer = Prompter(sock, sock)
         self._sockets[peer] = sock
         return peer
 
-    def hang_up(self, peers: Iterable[Peer]) -> None:
+    def hang_up(self, peers: Iterable[Prompter]) -> None:
         for peer in peers:
             self._sockets.pop(peer).close()
 
@@ -165,7 +166,7 @@ class Acpx(Subject):
         home = hashlib.sha256(bytes(self.folder)).hexdigest()[:10]
         shutil.rmtree(f"/tmp/acpx-{home}", ignore_errors=True)  # where it keeps this HOME's sockets
 
-    def _open(self) -> Peer:
+    def _open(self) -> Prompter:
         bridge = Path(__file__).with_name("acpx_bridge.mjs")
         return self.spawn([self._node, str(bridge), str(self._package), shlex.join(AGENT_ARGV)])
 

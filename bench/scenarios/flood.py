@@ -10,8 +10,9 @@ from time import monotonic
 from acpmux_actors.core.limits import DIGEST_BYTES
 from bench.rig.checks import check
 from bench.rig.lab import Lab, Numbers
-from bench.rig.peer import PATIENCE_SECONDS, RECEIPT, Peer
+from bench.rig.prompter import RECEIPT, Prompter
 from bench.rig.subjects import Acpmux
+from tests.rig.waiting import PATIENCE_SECONDS
 
 SENDERS = 30
 Shares = dict[str, int]  # how many messages each sender sends
@@ -32,7 +33,7 @@ def _through_socket(acpmux: Acpmux, shares: Shares) -> float:
     for peer in names:
         peer.call("initialize", protocolVersion=1)
 
-    def send_next(peer: Peer) -> None:
+    def send_next(peer: Prompter) -> None:
         name, number = names[peer], len(peer.heard[RECEIPT])
         peer.prompt("lead", f"echo {name}:{number:05};", fromAgent=name, attach=False)
 
@@ -45,6 +46,7 @@ def _through_socket(acpmux: Acpmux, shares: Shares) -> float:
         for peer in ready:
             before = len(peer.heard[RECEIPT])
             peer.read()
+            check(not peer.has_ended, "the connection closed")
             if len(peer.heard[RECEIPT]) == shares[names[peer]]:
                 sending.remove(peer)
             elif len(peer.heard[RECEIPT]) > before:
@@ -72,7 +74,7 @@ def _through_tool(acpmux: Acpmux, shares: Shares) -> float:
 ROUTES: dict[str, Callable[[Acpmux, Shares], float]] = {"socket": _through_socket, "tool": _through_tool}
 
 
-def _drain(peer: Peer, lead: str, shares: Shares) -> Numbers:
+def _drain(peer: Prompter, lead: str, shares: Shares) -> Numbers:
     start = monotonic()
     peer.post(lead, "release", steer=True)
     peer.call("_acpmux/wait", sessionId=lead)

@@ -8,8 +8,8 @@ from time import monotonic
 from bench.rig import processes
 from bench.rig.checks import check
 from bench.rig.lab import Lab, Numbers, Sizes
-from bench.rig.peer import Peer
 from bench.rig.processes import CpuMeter
+from bench.rig.prompter import Prompter
 
 WARM_UP_TURNS = 20
 CHUNKS = 20_000
@@ -20,14 +20,14 @@ def percentile(values: list[float], share: float) -> float:
     return sorted(values)[int(len(values) * share)]
 
 
-def warm_up(peer: Peer, session: str) -> None:
+def warm_up(peer: Prompter, session: str) -> None:
     deadline = monotonic() + 1
     for _ in range(WARM_UP_TURNS):
         if monotonic() < deadline:
             peer.turn(session, "echo warm")
 
 
-def time_turns(peer: Peer, session: str, sizes: Sizes) -> list[float]:
+def time_turns(peer: Prompter, session: str, sizes: Sizes) -> list[float]:
     times: list[float] = []
     deadline = monotonic() + sizes.turn_seconds
     while len(times) < sizes.turns and (start := monotonic()) < deadline:

@@ -8,7 +8,7 @@ from bench.rig import processes
 from bench.rig.checks import check
 from bench.rig.history import TAIL, Shape
 from bench.rig.lab import Lab, Numbers
-from bench.rig.peer import EVENT
+from bench.rig.prompter import EVENT
 from bench.rig.subjects import ACPMUX, Acpmux
 from bench.scenarios.neutral import time_turns, warm_up
 

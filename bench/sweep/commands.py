@@ -10,10 +10,10 @@ import click
 
 from acpmux_actors.cli.root import acpmux
 from bench.rig.checks import check
-from bench.rig.peer import PATIENCE_SECONDS
 from bench.rig.subjects import ACPMUX
 from bench.sweep.case import HOME, LEAD, LOG, MAILBOX, MESSAGE, POSTS, REPLY, TREE, TYPO, Action, Case
 from bench.sweep.stage import Stage
+from tests.rig.waiting import PATIENCE_SECONDS
 
 
 def _names(command: click.Command, path: tuple[str, ...] = ()) -> Iterator[str]:
@@ -106,6 +106,8 @@ CASES = [
     command("session capacity", LEAD, "lead 100"),
     command("session budget", LEAD, "lead --turns 1000000"),
     command("session policy", LEAD, "lead approve-reads", spoils=True),
+    command("session share", LEAD, "lead --on"),
+    command("trust", HOME),
     command("session cancel", LEAD, "lead --tree", spoils=True),
     command("session resume", LEAD, lambda stage: f"{stage.paused()} --tree", spoils=True),
     command("session fork", LOG, "log"),

@@ -6,9 +6,9 @@ from typing import Any
 
 from acpmux_actors.daemon.schema import METHODS
 from bench.rig.checks import check
-from bench.rig.peer import prompt_params
 from bench.sweep.case import HOME, LEAD, LOG, MAILBOX, MESSAGE, POSTS, REPLY, TREE, TYPO, Action, Case
 from bench.sweep.stage import Stage
+from tests.rig.peer import prompt_params
 
 Params = dict[str, Any]
 NAMES = list(METHODS)
@@ -25,7 +25,7 @@ def method(name: str, given: str, params: Params | Callable[[Stage], Params], sp
             if "fromAgent" in chosen:  # held mail has only a receipt
                 peer.post("lead", "One more finding", **chosen)
             elif given == TYPO:
-                check("error" in peer.reply(peer.request(name, **chosen)), "it was not refused")
+                check("error" in peer.attempt(name, **chosen), "it was not refused")
             else:
                 peer.call(name, **chosen)
             ms = (monotonic() - start) * 1000
@@ -88,6 +88,8 @@ CASES = [
     method("_acpmux/set_capacity", LEAD, on("lead", capacity=100)),
     method("_acpmux/set_budget", LEAD, on("lead", turns=10**6)),
     method("_acpmux/set_policy", LEAD, on("lead", policy="approve-reads"), spoils=True),
+    method("_acpmux/set_shared", LEAD, on("lead", shared=True)),
+    method("_acpmux/trust", HOME, lambda stage: {"directory": f"{stage.cwd}/{stage.name()}"}),
     method("_acpmux/cancel", LEAD, on("lead", tree=True), spoils=True),
     method("_acpmux/resume", LEAD, lambda stage: on(stage.paused(), tree=True), spoils=True),
     method("_acpmux/remove", LEAD, on("lead", tree=True), spoils=True),

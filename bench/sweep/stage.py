@@ -2,6 +2,7 @@
 
 `lead` is a capped coordinator in mid-turn, with the big tree and the full mailbox. `lead/worker` is in
 mid-turn too. `log` has the long log, `talker` the big reply, and `sink` is paused, so it only keeps mail.
+The last two are shared, so that `lead` may reach them.
 """
 
 import json
@@ -13,7 +14,7 @@ from acpmux_actors.core.limits import AGENT_MESSAGE_BYTES, MAILBOX_ITEMS
 from bench.rig.checks import Failed, check
 from bench.rig.history import TAIL, Shape, lane
 from bench.rig.lab import Sizes
-from bench.rig.peer import Peer
+from bench.rig.prompter import Prompter
 from bench.rig.subjects import Acpmux
 
 
@@ -55,8 +56,8 @@ class Stage:
         acpmux.hold("lead", capped=True, tools=True)
         self._known_as = {"lead": "lead", "lead/worker": acpmux.new("worker", parent="lead")}
         acpmux.hold(self._known_as["lead/worker"], tools=True)
-        self.peer.turn(acpmux.new("talker"), f"stream {load.message_bytes // 50} 50")
-        self.peer.call("_acpmux/cancel", sessionId=acpmux.new("sink"))
+        self.peer.turn(acpmux.new("talker", shared=True), f"stream {load.message_bytes // 50} 50")
+        self.peer.call("_acpmux/cancel", sessionId=acpmux.new("sink", shared=True))
         acpmux.warm(["log"])
         for number in range(load.mail):
             self.peer.prompt("lead", f"Finding {number}", fromAgent=f"sender-{number % 30}", attach=False)
@@ -78,7 +79,7 @@ class Stage:
         check(not outcome["error"], f"refused: {outcome['error']}")
         return float(outcome["ms"])
 
-    def _as_agent(self, session: str) -> Peer:
+    def _as_agent(self, session: str) -> Prompter:
         token = self.order(session, "env ACPMUX_SESSION_TOKEN").strip()
         caller = {"callerSession": {"sessionId": self._known_as[session], "token": token}}
         peer = self.acpmux.connect()

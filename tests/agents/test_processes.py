@@ -11,7 +11,9 @@ from tests.agents.dialects import Call
 from tests.agents.model import Hold
 from tests.agents.steps import background, codex_tool_names, shell, tool, write
 from tests.agents.user import CLAUDE, KEY
-from tests.agents.watching import finish, is_alive, kill, messages, outcomes, until
+from tests.agents.watching import finish, messages, outcomes
+from tests.rig.processes import kill, kill_daemon, survivors
+from tests.rig.waiting import until
 
 # A model and a mode that are not the defaults, and that model as the API is asked for it.
 CHOICES = {
@@ -54,7 +56,7 @@ def test_cancel_ends_a_permission_request_or_the_running_command(
     client.send("a", f"Remember the word quince. {model.script(shell(long_command))}")
     command = sleeper(client)
     client.cancel("a")
-    until(lambda: not is_alive(command))
+    until(lambda: not survivors([command]))
 
     assert client.ask("a", script := model.script("back")).text == "back"
     assert "quince" in script.heard
@@ -69,7 +71,7 @@ def test_stop_leaves_no_process_and_none_showed_a_secret(client, model, harness,
     processes = below_host(client)
     stop_daemon(LocalEndpoint(client.home))
 
-    assert [line for process, line in processes.items() if is_alive(process)] == []
+    assert [line for process, line in processes.items() if survivors([process])] == []
     token = (project / "token").read_text().strip()
     assert token
     assert [line for line in processes.values() if token in line or KEY in line] == []
@@ -82,9 +84,9 @@ def test_an_idle_agent_stays_for_its_background_command(client, model, harness, 
     command, pid = sleeper(client), client.info("a").pid
     assert client.ask("a", model.script("still here")).text == "still here"
     assert pid is not None and client.info("a").pid == pid
-    assert is_alive(command)
+    assert survivors([command])
 
-    kill(command.pid)
+    kill(command)
     client.ask("a", model.script())
     until(lambda: not below_host(client))
 
@@ -160,9 +162,9 @@ def test_conversation_model_and_mode_survive_an_idle_stop_and_a_kill(client, mod
     check("first")
     processes = below_host(client)
     client.new("other", harness="codex")  # one idle agent too many
-    until(lambda: not any(map(is_alive, processes)))
+    until(lambda: not survivors(processes))
     check("after-stop")
-    kill(client.info("a").pid)
+    kill(psutil.Process(client.info("a").pid))
     until(lambda: client.info("a").pid is None)
     check("after-kill")
 
@@ -177,7 +179,7 @@ def test_a_turn_finishes_across_a_kill_of_the_daemon(client, model, harness):
     client.new("a", script, harness=harness)
     hold.reach()
     before = client.info("a")
-    kill(client.status().pid)
+    kill_daemon(client)
     hold.release()
     assert finish(client, "a") == "finished"
 

@@ -7,7 +7,8 @@ import pytest
 from acpmux_actors import Refusal
 from acpmux_actors.presets import REAL
 from tests.agents.steps import our_tools, shell
-from tests.agents.watching import finish, until
+from tests.agents.watching import finish
+from tests.rig.waiting import until
 
 ACP_WORD = {"opencode": ["acp"], "gemini": ["--acp"]}
 

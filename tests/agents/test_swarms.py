@@ -9,7 +9,9 @@ from acpmux_actors.core.turn_cap import notice_text
 from tests.agents.git import git
 from tests.agents.model import Hold
 from tests.agents.steps import read, shell, tool, write
-from tests.agents.watching import finish, kill, messages, outcomes, until
+from tests.agents.watching import finish, messages, outcomes
+from tests.rig.processes import kill_daemon
+from tests.rig.waiting import until
 
 
 def spawn(name, script, **options):
@@ -119,7 +121,7 @@ def test_one_tree_mixes_all_four_agents_across_a_restart(client, model, acpmux, 
     mid_work.release()
     mid_end.reach()
     assert notice_text(1) in mid.heard and "leaf to mid" not in mid.heard
-    kill(client.status().pid)
+    kill_daemon(client)
     lead_capped.release()
     until(lambda: len(outcomes(client, "lead")) == 2)
     assert notice_text(1) in lead.requests[-2].heard and "mid to lead" not in lead.requests[-2].heard

@@ -3,6 +3,7 @@
 import json
 import re
 
+import psutil
 import pytest
 
 from acpmux_actors import Refusal
@@ -10,7 +11,9 @@ from acpmux_actors.protocol.tools import TOOLS
 from tests.agents.dialects import REPLY_TOKENS
 from tests.agents.model import Hold, HttpError
 from tests.agents.steps import our_tools, shell, tool
-from tests.agents.watching import finish, kill, messages, outcomes, until
+from tests.agents.watching import finish, messages, outcomes
+from tests.rig.processes import kill
+from tests.rig.waiting import until
 
 OWN_SUBAGENT_TOOLS = {
     "claude": {"Agent", "SendMessage", "ListAgents", "Workflow", "CronCreate", "ScheduleWakeup"},
@@ -93,7 +96,7 @@ def test_each_turn_counts_only_its_own_tokens(client, model, harness):
     client.new("a", harness=harness, max_tokens=1000)
     client.ask("a", model.script(tool("ListAgents"), tool("ListAgents")))
     client.ask("a", model.script())
-    kill(client.info("a").pid)
+    kill(psutil.Process(client.info("a").pid))
     until(lambda: client.info("a").pid is None)
     client.ask("a", model.script(tool("ListAgents")))
     assert [result.tokens / REPLY_TOKENS for result in messages(client, "a", "turn_result")] == [3, 1, 2]

@@ -1,31 +1,6 @@
-"""Waiting for what real processes do."""
-
-import time
-
-import psutil
+"""What a tree of real agents has done."""
 
 from tests.agents.model import PATIENCE_SECONDS
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
-    return value
-
-
-def is_alive(process):
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
-
-
-def kill(pid):
-    process = psutil.Process(pid)
-    process.kill()
-    until(lambda: not is_alive(process))
 
 
 def messages(client, name, kind):

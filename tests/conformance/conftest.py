@@ -1,3 +1,3 @@
-from tests.conformance.rig import client, stage, theatre
+from tests.rig.acp import client, shared_stage, stage
 
-__all__ = ["client", "stage", "theatre"]
+__all__ = ["client", "shared_stage", "stage"]

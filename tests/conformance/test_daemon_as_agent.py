@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.conformance.rig import IMAGE, LINK, RESOURCE, SERVER, chosen, text
+from tests.rig.acp import IMAGE, LINK, RESOURCE, SERVER, chosen
+from tests.rig.peer import text
 
 
 @pytest.fixture

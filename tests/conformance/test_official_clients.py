@@ -7,7 +7,7 @@ import acp
 import mcp
 from acp import schema
 
-from tests.conformance import official
+from tests.rig import official
 
 
 class Editor:
@@ -44,10 +44,9 @@ async def play_the_tree(stage):
     lead = await asyncio.to_thread(stage.agent, "lead")
     await asyncio.to_thread(lead.turn)
     async with tools_of(lead) as tools:
-        assert await call(tools, "Agent", name="a", message="Deploy it") == (
-            False,
-            {"name": "lead/a", "cwd": "/"},
-        )
+        failed, spawned = await call(tools, "Agent", name="a", message="Deploy it")
+    (note,) = spawned.pop("notes")  # acpmux does not know the puppet
+    assert (failed, spawned) == (False, {"name": "lead/a", "cwd": "/"}) and "binds only" in note
     lead.end("Delegated.")
     child = stage.agent("lead/a")
     child.turn()

@@ -8,7 +8,7 @@ from jsonschema import Draft202012Validator
 from pydantic import ValidationError
 
 from acpmux_actors.protocol import schema
-from tests.conformance import official
+from tests.rig import official
 
 DOCUMENT = Path(__file__).parents[2] / "docs" / "acpmux-schema.json"
 
@@ -43,6 +43,9 @@ def test_real_results_notifications_and_events_fit_the_schema(stage):
     call("set_capacity", **target, capacity=2)
     call("set_budget", **target, turns=50)
     call("set_policy", **target, policy="ask")
+    call("set_shared", **target, shared=True)
+    assert call("trust", directory="/nowhere")["directories"] == ["/nowhere"]
+    call("trust", directory="/nowhere", revoke=True)
     call("forum/announce", key="style", text="Be brief.")
     peer.prompt("lead", "go")
     lead.turn()

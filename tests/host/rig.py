@@ -5,11 +5,7 @@ import select
 import socket
 import subprocess
 import sys
-import time
-from collections.abc import Callable
 from contextlib import suppress
-
-import psutil
 
 from acpmux_actors.host import paths
 from acpmux_actors.protocol import frames
@@ -46,20 +42,6 @@ launch.spawn = lambda role, home, environ: subprocess.Popen(
 )
 sys.exit(__main__.main())
 """
-
-
-def until(condition: Callable[[], object]) -> None:
-    """For the few outcomes that no frame announces."""
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
-
-
-def is_running(pid: int) -> bool:
-    with suppress(psutil.NoSuchProcess):
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 def python(code: str) -> list[str]:

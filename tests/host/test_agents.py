@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from acpmux_actors.protocol.frames import Exited, ForgetTree, Shutdown, Started, Write
-from tests.host.rig import python, shell, until
+from tests.host.rig import python, shell
+from tests.rig.waiting import until
 
 SHOW_ENV = python("import json, os; print(json.dumps(dict(os.environ)))")
 

@@ -15,21 +15,10 @@ from acpmux_actors.core.errors import Refusal
 from acpmux_actors.protocol import frames
 from acpmux_actors.protocol.link import MAGIC, pack
 from tests.conftest import Acpmux
-from tests.host.far import (
-    AGENT,
-    PATIENCE,
-    Gates,
-    becomes,
-    configure,
-    end_all,
-    failure_to_start,
-    living_in,
-    new_repository,
-    outcomes,
-    said,
-    until,
-)
-from tests.host.rig import is_running
+from tests.host.far import AGENT, Gates, becomes, configure, failure_to_start, outcomes, said
+from tests.host.repos import new_repo
+from tests.rig.processes import is_running, kill, living_in
+from tests.rig.waiting import PATIENCE_SECONDS, until
 
 HASTY_DAEMON = """
 import sys
@@ -70,7 +59,7 @@ class Box:
 def box(tmp_path):
     box = Box(tmp_path.resolve())
     yield box
-    end_all(living_in(box.home))
+    kill(*living_in(box.home))
 
 
 @pytest.fixture
@@ -101,7 +90,7 @@ def hasty_daemon(client):
     yield start
     stop_daemon(LocalEndpoint(client.home))
     for daemon in daemons:
-        daemon.wait(PATIENCE)
+        daemon.wait(PATIENCE_SECONDS)
 
 
 def restart(client):
@@ -154,7 +143,7 @@ def test_an_agent_gets_its_machines_directory_and_environment_and_nothing_of_our
 
 
 def test_a_worktree_is_made_there_and_removed_even_after_its_host_has_left(client, box):
-    repository = new_repository(box.home / "repository")
+    repository = new_repo(box.home / "repository", {"file": ""})
     configure(client, idleAgentMs=0)
     summary = client.new("a", host="box", cwd=repository, worktree=True)
     assert Path(summary.cwd).is_relative_to(box.home)
@@ -202,7 +191,7 @@ def test_a_machine_that_comes_back_without_its_agents_interrupts_their_turns_onc
     client.new("a", gates.stop_at("a"), host="box")
     gates.reached("a")
     box.cut()
-    end_all(living_in(box.home))
+    kill(*living_in(box.home))
     box.mend()
     assert "sh sh" in client.ask("a", "recall").text
     assert outcomes(client, "a") == ["interrupted", "completed"]
@@ -233,7 +222,7 @@ def test_an_agent_whose_host_is_really_on_this_machine_cannot_pass_for_the_perso
     disguise = f"env -u ACPMUX_SESSION_TOKEN ACPMUX_HOME={client.home.path}"
     client.new("far", f"sh {disguise} acpmux session capacity far 99", host="box")
     client.wait("far")
-    assert "an agent may" in said(client, "far")
+    assert "Only the person may" in said(client, "far")
     assert client.set_capacity("far").capacity == 10
 
 

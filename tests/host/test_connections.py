@@ -13,7 +13,9 @@ from acpmux_actors.protocol.frames import Ack, Closed, Exited, Opened, Shutdown,
 from acpmux_actors.system import launch
 from acpmux_actors.system.home import connect
 from acpmux_actors.system.peers import peer_lineage
-from tests.host.rig import NAME, PATIENCE, Link, is_running, python, shell, until
+from tests.host.rig import NAME, PATIENCE, Link, python, shell
+from tests.rig.processes import is_running
+from tests.rig.waiting import until
 
 SERVE_STDIO = """
 import sys

@@ -9,7 +9,8 @@ import pytest
 
 from acpmux_actors.host import processes
 from acpmux_actors.protocol.frames import Busy, Exited, Shutdown, Stop
-from tests.host.rig import is_running, python, shell
+from tests.host.rig import python, shell
+from tests.rig.processes import is_running
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs a subreaper and /proc")
 

@@ -6,7 +6,9 @@ from acpmux_actors.protocol.frames import VERSION, Ack, Exited, Hello, Lines, Sk
 from acpmux_actors.protocol.link import ACK_BYTES, MAGIC, Window, pack
 from acpmux_actors.system import launch
 from acpmux_actors.system.home import connect
-from tests.host.rig import is_running, python, until
+from tests.host.rig import python
+from tests.rig.processes import is_running
+from tests.rig.waiting import until
 
 
 def test_a_second_host_leaves_quietly(rig, link):

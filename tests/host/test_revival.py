@@ -8,7 +8,8 @@ import pytest
 from acpmux_actors.protocol.frames import Goodbye, Shutdown
 from acpmux_actors.system.home import listen
 from acpmux_actors.system.peers import peer_lineage
-from tests.host.rig import PATIENCE, UNWRITABLE_LOG, is_running
+from tests.host.rig import PATIENCE, UNWRITABLE_LOG
+from tests.rig.processes import is_running
 
 
 @pytest.fixture

@@ -5,7 +5,9 @@ import pytest
 
 from acpmux_actors.protocol.frames import Exited, RemoveWorktree, Shutdown, Started, Stop, Write
 from tests.host.repos import branches, git
-from tests.host.rig import PATIENCE, UNWRITABLE_LOG, is_running, shell, until
+from tests.host.rig import PATIENCE, UNWRITABLE_LOG, shell
+from tests.rig.processes import is_running
+from tests.rig.waiting import until
 
 
 def test_agents_started_together_each_edit_their_own_worktree(link, repo, worktrees):

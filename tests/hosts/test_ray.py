@@ -13,18 +13,10 @@ import pytest
 from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.client.shutdown import stop_daemon
 from acpmux_actors.core.errors import Refusal
-from tests.host.far import (
-    AGENT,
-    configure,
-    end_all,
-    failure_to_start,
-    living_in,
-    new_repository,
-    outcomes,
-    reporters,
-    said,
-    until,
-)
+from tests.host.far import AGENT, configure, failure_to_start, outcomes, reporters, said
+from tests.host.repos import new_repo
+from tests.rig.processes import kill, living_in
+from tests.rig.waiting import until
 
 HEAD, WORKER = "127.0.0.2", "127.0.0.3"
 ADDRESS = f"{HEAD}:6379"
@@ -73,10 +65,10 @@ class Node:
 
     def end(self):
         if self._process.poll() is None:
-            end_all(psutil.Process(self._process.pid).children(recursive=True))
+            kill(*psutil.Process(self._process.pid).children(recursive=True))
         self._process.kill()
         self._process.wait()
-        end_all(living_in(self.home))
+        kill(*living_in(self.home))
 
 
 @pytest.fixture(scope="module")
@@ -141,7 +133,7 @@ def test_room_is_asked_for_refused_given_back_and_found_on_the_same_node(client,
 def test_a_fork_and_a_child_in_a_worktree_go_to_the_node_that_has_their_files(client, nodes, node, tmp_path):
     small = POOL | {"cpus": 0.1}
     configure(client, hosts={"pool": {"ray": small | {"resources": {f"node:{node}": 0.01}}}})
-    client.new("a", host="pool", cwd=new_repository(tmp_path / "repository"), worktree=True)
+    client.new("a", host="pool", cwd=new_repo(tmp_path / "repository", {"file": ""}), worktree=True)
     configure(client, hosts={"pool": {"ray": small}})
     client.new("child", parent="a")
     client.fork("a", "fork")

@@ -12,17 +12,9 @@ import pytest
 from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.client.shutdown import stop_daemon
 from tests.conftest import Acpmux
-from tests.host.far import (
-    becomes,
-    configure,
-    end_all,
-    failure_to_start,
-    living_in,
-    outcomes,
-    reporters,
-    said,
-    until,
-)
+from tests.host.far import becomes, configure, failure_to_start, outcomes, reporters, said
+from tests.rig.processes import kill, living_in
+from tests.rig.waiting import until
 
 SSHD_CONFIG = """
 ListenAddress 127.0.0.1:{port}
@@ -85,7 +77,7 @@ class Sshd:
             for process in listener.children(recursive=True):
                 with suppress(psutil.NoSuchProcess):
                     connections += [process] if process.name().startswith("sshd") else []
-            end_all([listener, *connections])
+            kill(*[listener, *connections])
             self._process.wait()
 
 
@@ -95,7 +87,7 @@ def sshd(tmp_path):
     sshd.start()
     yield sshd
     sshd.kill()
-    end_all(living_in(sshd.home))
+    kill(*living_in(sshd.home))
 
 
 @pytest.fixture

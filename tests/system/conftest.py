@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.system.rig import FULL, Site
+from tests.rig.waiting import FULL
+from tests.system.site import Site
 
 
 def pytest_collection_modifyitems(items):

@@ -1,6 +1,6 @@
 """Well-typed parameters for each method, aimed at a session named `target`."""
 
-from tests.system.rig import mail
+from tests.system.site import mail
 
 TARGET = {"sessionId": "target"}
 NEW = {"name": "fresh", "harness": "absent", "model": "small", "policy": "ask", "capacity": 2}

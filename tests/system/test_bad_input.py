@@ -6,8 +6,10 @@ from random import Random
 import pytest
 
 from acpmux_actors.daemon.schema import METHODS
+from tests.rig.processes import kill
+from tests.rig.waiting import until
 from tests.system.examples import EXAMPLES
-from tests.system.rig import kill, mail, size, until
+from tests.system.site import mail, size
 
 OF_EACH_TYPE = ["text", 7, 1.5, True, [[]], {"a": {}}]
 ODD = [None, "", " ", "\0", "a\0b", "a=b", "\ud83d", "a/b", "../..", "%", "\x1b[2J", "é" * 300, "x" * 70_000]
@@ -77,15 +79,15 @@ def test_each_malformed_line_gets_its_error_and_the_connection_goes_on(site, und
     codes = {}
     for line in MALFORMED:
         wire.socket.sendall(line + b"\n")
-        wire.request("_acpmux/status", {})
-        while "result" not in (message := wire.read()):
+        wire.request("_acpmux/status")
+        while "result" not in (message := wire.take()):
             codes[line] = message.error.code
             assert message.error.data.reason != "internal"
     assert {line[:60]: code for line, code in codes.items()} == {
         line[:60]: code for line, code in MALFORMED.items()
     }
 
-    wire.socket.sendall(wire.line("session/prompt", mail("gated", "half a line"))[1][:-20])
+    wire.socket.sendall(wire.line("session/prompt", **mail("gated", "half a line"))[1][:-20])
     wire.close()
 
 
@@ -100,7 +102,7 @@ def test_a_value_of_the_wrong_type_is_refused_by_its_name_in_every_method(site, 
                     True,
                 ):  # an option may be a switch
                     continue
-                error = wire.call(method, replaced(example, path, value)).get("error")
+                error = wire.attempt(method, **replaced(example, path, value)).get("error")
                 if not (error and error.code == -32602 and name in error.message):
                     wrong.append((method, path, value, error))
     assert wrong == []
@@ -110,7 +112,7 @@ def test_an_unknown_session_is_answered_with_near_names_by_every_method(site, un
     wire = site.wire()
     for method, example in EXAMPLES.items():
         if "sessionId" in example:
-            error = wire.call(method, example | {"sessionId": "tagret"}).error
+            error = wire.attempt(method, **example | {"sessionId": "tagret"}).error
             assert (error.code, error.data.reason) == (-32002, "session.not_found"), method
             assert "target" in error.message
     assert "target" in site.acpmux("send", "tagret", "hello", code=4).stderr
@@ -130,12 +132,12 @@ def test_no_odd_value_or_damaged_line_trips_the_daemon(site, undisturbed):
     random.shuffle(cases)
     for method, params in cases[: size(600, None)]:
         wire = site.wire()  # a new one, since `initialize` may make a connection an agent's
-        damaged = bytearray(wire.line(method, examples[method])[1])
+        damaged = bytearray(wire.line(method, **examples[method])[1])
         damaged[random.randrange(len(damaged) - 1)] = random.randrange(256)
-        wire.request(method, params)
+        wire.request(method, **params)
         wire.socket.sendall(damaged)
-        last = wire.request("_acpmux/pending", {})
-        while not ((message := wire.read()).get("id") == last and "pending" in message.get("result", {})):
+        last = wire.request("_acpmux/pending")
+        while not ((message := wire.take()).get("id") == last and "pending" in message.get("result", {})):
             if "error" in message and message.error.data.reason == "internal":
                 failures.append((method, str(params)[:300], bytes(damaged), message))
         wire.close()
@@ -153,7 +155,7 @@ def test_no_odd_value_or_damaged_line_trips_the_daemon(site, undisturbed):
 def test_what_no_process_can_be_started_with_is_refused_and_harms_no_host(site, options):
     host, options = site.host, dict(options)
     params = {"cwd": options.pop("cwd", "/"), "_meta": {"acpmux": options}}
-    assert site.wire().call("session/new", params).error.data.reason != "internal"
+    assert site.wire().attempt("session/new", **params).error.data.reason != "internal"
     assert site.host == host
 
 
@@ -177,7 +179,7 @@ def test_a_config_that_goes_bad_refuses_new_sessions_and_harms_no_other(site, un
         ("", "JSON"),
     ]:
         (site.home / "config.json").write_text(text)
-        error = wire.call("session/new", {"cwd": "/"}).error
+        error = wire.attempt("session/new", cwd="/").error
         assert str(site.home / "config.json") in error.message and expected in error.message
         assert site.client.ask("target", "echo alive").text == "alive"
     site.configure(defaultCapacity=3)
@@ -212,7 +214,7 @@ def test_what_is_missing_is_named_with_the_remedy_and_leaves_no_session(site, un
         ("relative", {}, ["absolute"]),
         (str(site.project), {"worktree": True}, ["git init"]),
     ]:
-        error = wire.call("session/new", {"cwd": cwd, "_meta": {"acpmux": {"name": "new", **options}}}).error
+        error = wire.attempt("session/new", cwd=cwd, _meta={"acpmux": {"name": "new", **options}}).error
         print(error.message)
         assert error.data.reason != "internal" and all(word in error.message for word in expected), error
     assert [session.name for session in site.client.sessions()] == ["target", "gated"]

@@ -9,9 +9,10 @@ import sys
 import psutil
 import pytest
 
-from tests.client.processes import processes_of
+from tests.rig.processes import kill, processes_of
+from tests.rig.waiting import until
 from tests.system.examples import EXAMPLES
-from tests.system.rig import Site, kill, only_linux, until
+from tests.system.site import Site, only_linux
 
 RAISE_CAPACITY = "acpmux session capacity lead 99"
 SECRET = "value-7f3a9c-of-a-variable"
@@ -26,7 +27,7 @@ def test_an_agent_is_no_person_with_its_token_a_false_one_or_none(site):
 
 def test_mail_from_an_agent_without_its_token_still_bears_its_name(site):
     site.new("lead")
-    site.new("other")
+    site.new("other", shared=True)
     site.sh("lead", "env -u ACPMUX_SESSION_TOKEN acpmux send other --from somebody hello")
     site.client.wait("other")
     assert [(each.kind, each.sender) for each in site.journal("other", "mail")] == [
@@ -101,7 +102,7 @@ print(json.dumps(reasons))
 def test_a_tree_gets_the_environment_of_the_command_that_made_its_root(site):
     site.acpmux("daemon", "start", env={"WHOSE": "daemon"})
     site.acpmux("new", "-n", "lead", env={"WHOSE": "command"})
-    site.wire().call("session/new", {"cwd": "/", "_meta": {"acpmux": {"name": "bare"}}})
+    site.wire().attempt("session/new", cwd="/", _meta={"acpmux": {"name": "bare"}})
     site.sh("lead", "WHOSE=agent acpmux new -n child")
 
     assert [site.sh(name, "echo $WHOSE") for name in ("lead", "lead/child", "bare")] == [

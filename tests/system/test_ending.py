@@ -8,8 +8,8 @@ import sys
 import psutil
 import pytest
 
-from tests.client.processes import processes_of, survivors
-from tests.system.rig import PATIENCE_SECONDS, until
+from tests.rig.processes import processes_of, survivors
+from tests.rig.waiting import PATIENCE_SECONDS, until
 
 
 @pytest.fixture

@@ -9,8 +9,9 @@ import psutil
 import pytest
 
 from acpmux_actors.core.errors import Refusal
-from tests.client.processes import processes_of, survivors
-from tests.system.rig import MIB, kill, only_linux, peak_mib, size, until
+from tests.rig.processes import kill, peak_mib, processes_of, survivors
+from tests.rig.waiting import until
+from tests.system.site import MIB, only_linux, size
 
 pytestmark = only_linux
 PRIVATE = ["unshare", "--user", "--map-root-user", "--mount"]
@@ -105,8 +106,8 @@ def test_mail_is_refused_while_the_disk_is_full_and_work_goes_on_when_there_is_r
     assert [site.client.wait(name).state for name in ("firehose", "gated")] == ["done", "done"]
     assert site.seen("gated") == [str(gate), "accepted before", *accepted]
     assert set(site.said("gated")) == {"before after"}
-    logged = site.client.iter_events("firehose", kinds=["session_update"])
-    assert [event.msg.get("toolCallId") for event in logged] == [*map(str, range(updates)), None]
+    logged = site.client.iter_events("firehose", kinds=["session_update"])  # a thought, the calls, the reply
+    assert [event.msg.get("toolCallId") for event in logged] == [None, *map(str, range(updates)), None]
     assert [session.name for session in site.client.sessions()] == ["firehose", "gated"]
     assert (site.daemon, site.host) == processes
     print("peak MiB of daemon and host:", peaks := [peak_mib(each) for each in processes])

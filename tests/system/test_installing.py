@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from acpmux_actors.system.home import without_session
-from tests.system.rig import only_full
+from tests.system.site import only_full
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 

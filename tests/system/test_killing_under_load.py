@@ -13,7 +13,8 @@ import psutil
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.system import launch
 from acpmux_actors.system.home import Home
-from tests.system.rig import kill, size
+from tests.rig.processes import kill
+from tests.system.site import size
 
 KILLS = size(5, 100)
 SEED = int(os.environ.get("ACPMUX_SEED", 0))

@@ -5,7 +5,9 @@ import threading
 import pytest
 
 from acpmux_actors.core.errors import Refusal
-from tests.system.rig import MIB, mail, only_full, peak_mib, size, until
+from tests.rig.processes import peak_mib
+from tests.rig.waiting import PATIENCE_SECONDS, until
+from tests.system.site import MIB, mail, only_full, size
 
 LINE = 64 * MIB
 MESSAGE = MIB
@@ -28,7 +30,7 @@ def assert_memory(site, daemon=0, host=0):
 
 def send_padded(wire, length):
     """A valid request that spaces pad to that length."""
-    number, line = wire.line("_acpmux/status", {})
+    number, line = wire.line("_acpmux/status")
     whole, rest = divmod(length - len(line) + 1, MIB)
     for _ in range(whole):
         wire.socket.sendall(b" " * MIB)
@@ -40,19 +42,19 @@ def send_many(wire, count, params, at_once):
     """Returns the verdict on each."""
     verdicts = []
     while left := min(at_once, count - len(verdicts)):
-        wire.socket.sendall(b"".join(wire.line("session/prompt", params)[1] for _ in range(left)))
+        wire.socket.sendall(b"".join(wire.line("session/prompt", **params)[1] for _ in range(left)))
         verdicts += [wire.verdict() for _ in range(left)]
     return verdicts
 
 
 def test_a_clients_line_may_be_64_mib_and_a_longer_one_is_refused_by_name(site):
     wire = site.wire()
-    assert wire.answer(send_padded(wire, LINE)).result.pid == site.daemon.pid
+    assert wire.response(send_padded(wire, LINE)).result.pid == site.daemon.pid
 
     send_padded(wire, past(LINE))
-    error = wire.read().error
+    error = wire.take().error
     assert error.data.reason == "frame.too_large" and "64 MiB" in error.message
-    assert wire.call("_acpmux/status", {}).result.pid == site.daemon.pid
+    assert wire.attempt("_acpmux/status").result.pid == site.daemon.pid
     assert_memory(site, daemon=4 * LINE)
 
 
@@ -70,7 +72,7 @@ def test_an_agents_line_may_be_64_mib_and_a_longer_one_fails_that_turn_alone(sit
     assert site.client.ask("long-line", str(LINE)).text == "it fits"
 
     with pytest.raises(Refusal) as failure:
-        site.client.ask("long-line", str(past(LINE)))
+        site.client.ask("long-line", str(past(LINE)), timeout=PATIENCE_SECONDS)
     assert failure.value.reason == "frame.too_large" and "64 MiB" in failure.value.message
     assert site.client.ask("long-line", "and now?").text == "well again"
     assert site.outcomes("long-line") == ["completed", "errored", "completed"]
@@ -86,7 +88,7 @@ def test_an_update_of_10_mb_is_logged_whole(site):
 
 
 def test_an_agents_message_or_offer_may_be_1_mib_by_either_route(site):
-    site.new("inbox")
+    site.new("inbox", shared=True)
     site.new("bulky-sender")
     for length in (MESSAGE, past(MESSAGE)):
         site.client.ask("bulky-sender", str(length))
@@ -146,7 +148,7 @@ def test_a_client_that_stops_reading_holds_up_nobody_and_later_gets_every_event(
     updates = size(400, 6400)
     site.new("firehose")
     asleep = site.wire()
-    cursor = asleep.call("_acpmux/attach", {"sessionId": "firehose"}).result.last_seq
+    cursor = asleep.attempt("_acpmux/attach", sessionId="firehose").result.last_seq
 
     site.client.send("firehose", f"{updates} 100000")
     assert site.client.wait("firehose").text == "done"
@@ -154,7 +156,7 @@ def test_a_client_that_stops_reading_holds_up_nobody_and_later_gets_every_event(
 
     numbers = []
     for seq in range(cursor + 1, site.client.info("firehose").last_seq + 1):
-        event = asleep.read().params
+        event = asleep.take().params
         assert event.seq == seq
         numbers += [int(event.msg.tool_call_id)] if "toolCallId" in event.msg else []
     assert numbers == list(range(updates))
@@ -167,7 +169,7 @@ def test_a_client_that_keeps_asking_and_never_reads_costs_bounded_memory(site):
     greedy = site.wire()
     requests = size(300, 3000)
 
-    greedy.socket.sendall(b"".join(greedy.line("_acpmux/forum/rules", {})[1] for _ in range(requests)))
+    greedy.socket.sendall(b"".join(greedy.line("_acpmux/forum/rules")[1] for _ in range(requests)))
     assert site.client.ask("solo", "echo alive").text.startswith("alive")
     assert_memory(site, daemon=3 * LINE)
 
@@ -176,7 +178,7 @@ def test_a_client_that_keeps_asking_and_never_reads_costs_bounded_memory(site):
 def test_a_client_that_sends_faster_than_the_daemon_stores_does_not_fill_its_memory(site):
     site.new("inbox")
     wire, count = site.wire(), 100_000
-    flood = wire.line("session/prompt", mail("inbox", "x" * 1000, fromAgent="outsider", wake=False))[1]
+    flood = wire.line("session/prompt", **mail("inbox", "x" * 1000, fromAgent="outsider", wake=False))[1]
     sender = threading.Thread(target=wire.socket.sendall, args=[flood * count])
     sender.start()
     verdicts = [wire.verdict() for _ in range(count)]

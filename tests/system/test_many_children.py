@@ -5,7 +5,8 @@ from contextlib import suppress
 
 import psutil
 
-from tests.system.rig import peak_mib, size
+from tests.rig.processes import peak_mib
+from tests.system.site import size
 
 CHILDREN, CAPACITY, IDLE = size((15, 3, 2), (300, 10, 10))
 DESCRIPTORS = size(128, 1024)

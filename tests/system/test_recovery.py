@@ -10,8 +10,9 @@ from acpmux_actors.client import Record
 from acpmux_actors.client.exchange import reply_text
 from acpmux_actors.system import launch
 from acpmux_actors.system.home import Home, listen
-from tests.client.processes import survivors
-from tests.system.rig import FULL, kill, mail, size, until
+from tests.rig.processes import kill, survivors
+from tests.rig.waiting import FULL, until
+from tests.system.site import mail, size
 
 QUIET_SECONDS = 1  # several times what a daemon needs to show up as a process
 
@@ -21,11 +22,11 @@ def test_200_queued_prompts_each_run_once_though_the_daemon_dies_as_they_drain(s
     site.new("gated", str(gate))
     wire = site.wire()
     for text in texts:
-        wire.request("session/prompt", mail("gated", text, promptId=text))
+        wire.request("session/prompt", **mail("gated", text, promptId=text))
     assert [wire.verdict() for _ in texts] == ["queued"] * 200
     daemon = site.daemon
     gate.touch()
-    first = wire.answer(20)
+    first = wire.response(20)
     kill(daemon)
 
     assert site.client.wait("gated").state == "done"
@@ -40,9 +41,9 @@ def test_200_queued_prompts_each_run_once_though_the_daemon_dies_as_they_drain(s
 def test_every_chunk_that_a_client_saw_is_in_the_log_after_a_kill(site, host_too):
     site.new("solo")
     wire, doomed = site.wire(), [site.daemon, site.host][: 1 + host_too]
-    wire.request("session/prompt", mail("solo", "stream 5000", attach=True))
+    wire.request("session/prompt", **mail("solo", "stream 5000", attach=True))
     seen = []
-    while "result" not in (message := wire.read()):
+    while "result" not in (message := wire.take()):
         if message.method == "session/update":
             seen.append(reply_text(Record(kind="session_update", msg=message.params["update"])))
     kill(*doomed)
@@ -85,7 +86,9 @@ def test_a_cut_turn_is_interrupted_once_however_often_the_machine_restarts(site)
     site.client.wait("lead")
     site.client.send("lead/lane", "recall")
     kill(site.daemon, site.host)
+    assert site.client.wait("lead", tree=True).state == "paused"  # its environment is gone
     for _ in range(3):
+        site.client.resume("lead", tree=True)
         assert site.client.wait("lead", tree=True).state == "done"
         kill(site.daemon, site.host)
 

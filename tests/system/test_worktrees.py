@@ -8,7 +8,8 @@ import psutil
 import pytest
 
 from acpmux_actors.core.errors import Refusal
-from tests.system.rig import kill, until
+from tests.rig.processes import kill
+from tests.rig.waiting import until
 
 COMMIT = "git commit -qam edited"
 

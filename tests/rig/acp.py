@@ -1,6 +1,5 @@
 """A real daemon between peers that the test plays. Every frame that a peer gets is checked against ACP."""
 
-import itertools
 import json
 import os
 import socket
@@ -16,9 +15,10 @@ from acpmux_actors import scratch
 from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.client.shutdown import stop_daemon
 from acpmux_actors.system.home import connect
-from tests.conformance import official
+from tests.rig import official
+from tests.rig.peer import ListeningPeer, text
+from tests.rig.waiting import PATIENCE_SECONDS
 
-PATIENCE_SECONDS = 60
 IMAGE = {"type": "image", "mimeType": "image/png", "data": "aGk="}
 RESOURCE = {"type": "resource", "resource": {"uri": "file:///a.py", "text": "x = 1"}}
 LINK = {"type": "resource_link", "uri": "file:///b.py", "name": "b.py"}
@@ -29,100 +29,26 @@ OPTIONS = [
 ]
 
 
-def text(words):
-    return {"type": "text", "text": words}
-
-
 def chosen(option_id):
     return {"outcome": {"outcome": "selected", "optionId": option_id}}
 
 
-class Peer:
-    """One end of a JSON-RPC conversation."""
-
-    def __init__(self, reader, write):
-        self.frames = []
-        self._write = write
+class AcpPeer(ListeningPeer):
+    def __init__(self, source, sink):
         self._asked = {}
-        self._numbers = itertools.count(1)
-        self._taken = set()
-        self._news = threading.Condition()
-        self.has_ended = False
-        threading.Thread(target=self._read, args=[reader], daemon=True).start()
+        super().__init__(source, sink)
 
-    def _read(self, reader):
-        with suppress(OSError), reader:
-            for line in reader:
-                frame = json.loads(line)
-                with self._news:
-                    self.frames.append(frame)
-                    self.react(frame)
-                    self._news.notify_all()
-        with self._news:
-            self.has_ended = True
-            self._news.notify_all()
-
-    def react(self, frame):
-        pass
-
-    def until(self, ready):
-        with self._news:
-            found = self._news.wait_for(ready, PATIENCE_SECONDS)
-        assert found, "\n".join(["It never came. These did:", *map(json.dumps, self.frames)])
-        return found
-
-    def take(self, wanted):
-        """The earliest frame that suits, and has not been taken yet."""
-        frame = self.until(
-            lambda: next((f for f in self.frames if id(f) not in self._taken and wanted(f)), None)
-        )
-        self._taken.add(id(frame))
-        return frame
-
-    def expect(self, method):
-        return self.take(lambda frame: frame.get("method") == method)
-
-    def got(self, method):
-        return [frame["params"] for frame in self.frames if frame.get("method") == method]
-
-    def send(self, **frame):
-        self._write(json.dumps({"jsonrpc": "2.0", **frame}).encode() + b"\n")
-
-    def notify(self, method, **params):
-        self.send(method=method, params=params)
-
-    def request(self, method, **params):
-        number = next(self._numbers)
+    def line(self, method, /, **params):
+        number, line = super().line(method, **params)
         self._asked[number] = method
-        self.send(id=number, method=method, params=params)
-        return number
-
-    def reply(self, request, result):
-        self.send(id=request["id"], result=result)
-
-    def response(self, number):
-        return self.take(lambda frame: "method" not in frame and frame["id"] == number)
-
-    def is_open(self, number):
-        return not any("method" not in frame and frame["id"] == number for frame in self.frames)
-
-    def result(self, number):
-        response = self.response(number)
-        assert "result" in response, response
-        return response["result"]
-
-    def call(self, method, **params):
-        return self.result(self.request(method, **params))
-
-    def refusal(self, method, **params):
-        return self.response(self.request(method, **params))["error"]
+        return number, line
 
     def check(self):
         for frame in self.frames:
             official.check(frame, self._asked)
 
 
-class AcpClient(Peer):
+class AcpClient(AcpPeer):
     def new(self, name=None, servers=()):
         meta = {"_meta": {"acpmux": {"name": name}}} if name else {}
         return self.call("session/new", cwd="/", mcpServers=list(servers), **meta)["sessionId"]
@@ -161,17 +87,16 @@ class AcpClient(Peer):
         return {call["title"]: call for call in calls.values()}
 
 
-class Agent(Peer):
-    """Answers all but prompts by itself. Its mode and options start from their defaults in each process."""
+class Puppet(AcpPeer):
+    """An agent that the test plays. It answers all but prompts by itself, and starts in its default mode."""
 
     def __init__(self, sock):
-        reader = sock.makefile("rb")
-        self.env = json.loads(reader.readline())
+        self.env = json.loads(sock.makefile("rb", buffering=0).readline())
         self.settings = {"mode": "ask", "effort": "low", "fast": False}
         self.opened = None  # the request that opened its conversation
         self._sock = sock
         self._turn = None
-        super().__init__(reader, sock.sendall)
+        super().__init__(sock, sock)
 
     def react(self, frame):
         params = frame.get("params")
@@ -263,7 +188,7 @@ class Stage:
     def _accept(self, listener):
         with suppress(OSError):
             while True:
-                agent = Agent(listener.accept()[0])
+                agent = Puppet(listener.accept()[0])
                 with self._news:
                     self.peers.append(agent)
                     self._unclaimed.append(agent)
@@ -295,7 +220,7 @@ class Stage:
         self.client.status()
         sock = connect(self.client.home.socket)
         self._sockets.append(sock)
-        return self.greet(AcpClient(sock.makefile("rb"), sock.sendall))
+        return self.greet(AcpClient(sock, sock))
 
     def greet(self, peer):
         self.peers.append(peer)
@@ -314,14 +239,14 @@ class Stage:
             with self._sockets.pop() as sock, suppress(OSError):
                 sock.shutdown(socket.SHUT_RDWR)
         for peer in peers:
-            if isinstance(peer, Agent):
+            if isinstance(peer, Puppet):
                 peer.exit()
         for peer in peers:
             peer.check()
 
 
 @pytest.fixture(scope="package")
-def theatre():
+def shared_stage():
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, socket.socket(socket.AF_UNIX) as listener:
         address = os.path.join(folder, "stage.sock")
         listener.bind(address)
@@ -332,9 +257,9 @@ def theatre():
 
 
 @pytest.fixture
-def stage(theatre):
-    yield theatre
-    theatre.clear()
+def stage(shared_stage):
+    yield shared_stage
+    shared_stage.clear()
 
 
 @pytest.fixture

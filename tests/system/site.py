@@ -1,12 +1,8 @@
 """One user's machine: a home, a project folder, and what its processes and agents are seen to do."""
 
-import itertools
 import json
-import os
-import re
 import sys
-import time
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -17,91 +13,39 @@ from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.client.record import Record
 from acpmux_actors.client.shutdown import stop_daemon
 from acpmux_actors.system.home import Home, connect
-from tests.client.processes import survivors
 from tests.conftest import Acpmux
+from tests.rig.peer import Peer, prompt_params
+from tests.rig.processes import kill, survivors
+from tests.rig.waiting import FULL, PATIENCE_SECONDS
 
-FULL = os.environ.get("ACPMUX_FULL") == "1"
 MIB = 1 << 20
-PATIENCE_SECONDS = 300 if FULL else 60
 
 only_full = pytest.mark.skipif(not FULL, reason="slow: set ACPMUX_FULL=1")
 only_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
-decode = json.JSONDecoder(object_pairs_hook=Record).decode
+decode = partial(json.loads, object_pairs_hook=Record)
 
 
 def size(quick, full):
     return full if FULL else quick
 
 
-def until(condition):
-    """The first true value of `condition()`."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)
-    return value
+class Wire(Peer):
+    """The socket, with no client library in between. `socket.sendall` writes without reading."""
 
-
-def kill(*processes):
-    """Returns once they are dead. All are frozen first, so that none can react to another's death."""
-    for action in (psutil.Process.suspend, psutil.Process.kill):
-        for process in processes:
-            with suppress(psutil.NoSuchProcess):
-                action(process)
-    until(lambda: not survivors(processes))
-
-
-def peak_mib(process):
-    """The most memory that it has ever held. macOS tells only how much it holds now."""
-    if sys.platform != "linux":
-        return process.memory_info().rss // MIB
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) // 1024
-
-
-class Wire:
-    """The socket, with no client library in between."""
+    decode = staticmethod(decode)
 
     def __init__(self, path):
         self.socket = connect(str(path))
         self.socket.settimeout(PATIENCE_SECONDS)
-        self._lines = self.socket.makefile("rb")
-        self._ids = itertools.count(1)
+        super().__init__(self.socket, self.socket)
 
     def close(self):
-        self._lines.close()
         self.socket.close()
-
-    def line(self, method, params):
-        """A request's id and bytes."""
-        number = next(self._ids)
-        message = {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
-        return number, json.dumps(message).encode() + b"\n"
-
-    def request(self, method, params):
-        number, line = self.line(method, params)
-        self.socket.sendall(line)
-        return number
-
-    def read(self):
-        """The next message, or None once the daemon has hung up."""
-        with suppress(ConnectionResetError):
-            if (line := self._lines.readline()).endswith(b"\n"):
-                return decode(line.decode())
-        return None
-
-    def answer(self, number):
-        while (message := self.read()) is not None:
-            if "method" not in message and message.id == number:
-                return message
-        raise ConnectionError("the daemon hung up")
-
-    def call(self, method, params):
-        return self.answer(self.request(method, params))
 
     def verdict(self):
         """Of the next mail: the receipt's delivery, or the refusal's reason."""
         while True:
-            message = self.read()
+            message = self.take()
             if "error" in message:
                 return message.error.data.reason
             if message.get("method") == "_acpmux/prompt_accepted":
@@ -110,8 +54,7 @@ class Wire:
 
 def mail(session, text, **options):
     """The parameters of `session/prompt`."""
-    meta = {"acpmux": {"attach": False, **options}}
-    return {"sessionId": session, "prompt": [{"type": "text", "text": text}], "_meta": meta}
+    return prompt_params(session, text, **{"attach": False} | options)
 
 
 class Site:

@@ -1,0 +1,1 @@
+"""What the tests of real processes share. bench/ uses `peer` and `waiting` too, and runs without pytest."""
