@@ -5,9 +5,9 @@ import time
 import psutil
 
 from acpmux_actors.client.local import LocalEndpoint
-from tests.client.processes import processes_of, survivors
-from tests.host.far import becomes, end_all, living_in
+from tests.host.far import becomes
 from tests.host.test_argv_hosts import Box
+from tests.rig.processes import kill, living_in, processes_of, survivors
 
 
 def test_status_and_stop_start_nothing(acpmux, home):
@@ -65,4 +65,4 @@ def test_stop_warns_of_agents_on_a_machine_that_it_cannot_reach(acpmux, client, 
         becomes(client, "lead", "unreachable")
         assert "box was unreachable, so lead may still be running" in acpmux("daemon", "stop").stderr
     finally:
-        end_all(living_in(box.home))
+        kill(*living_in(box.home))

@@ -2,7 +2,7 @@ import json
 import signal
 
 from tests.cli.watching import read_until
-from tests.client.processes import kill_daemon
+from tests.rig.processes import kill_daemon
 
 
 def test_send_waits_its_turn_and_streams_only_its_own_reply(acpmux, client, logged):

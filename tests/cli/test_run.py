@@ -8,7 +8,7 @@ import pytest
 
 from acpmux_actors import Client
 from tests.cli.watching import read_until
-from tests.client.processes import kill_daemon, processes_of, survivors
+from tests.rig.processes import kill_daemon, processes_of, survivors
 
 HANGS_AT_START = {"harnesses": {"scripted": {"env": {"ACPMUX_SCRIPT_TRAITS": '{"start": "hangs"}'}}}}
 

@@ -9,7 +9,7 @@ from acpmux_actors.client import local
 from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.client.shutdown import stop_daemon
 from acpmux_actors.system.home import Home
-from tests.client.processes import processes_of, survivors
+from tests.rig.processes import processes_of, survivors
 
 
 def test_clients_that_start_together_share_one_daemon_in_a_long_path(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 from acpmux_actors import Client, Refusal
 from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.client.shutdown import stop_daemon
-from tests.client.processes import kill_daemon
+from tests.rig.processes import kill_daemon
 
 
 class Cutting(LocalEndpoint):

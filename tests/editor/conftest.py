@@ -1,12 +1,11 @@
-import os
 import re
 import subprocess
 
 import pytest
 
-from tests.conformance.rig import AcpClient, client, stage, theatre
+from tests.rig.acp import AcpClient, client, shared_stage, stage
 
-__all__ = ["client", "stage", "theatre"]
+__all__ = ["client", "shared_stage", "stage"]
 
 
 class Editor(AcpClient):
@@ -26,7 +25,7 @@ def open_editor(stage, acpmux):
     def start(*options, env=None):
         process = acpmux.start("acp", *options, env=env, stdin=subprocess.PIPE)
         processes.append(process)
-        editor = Editor(process.stdout, lambda data: os.write(process.stdin.fileno(), data))
+        editor = Editor(process.stdout, process.stdin)
         editor.process = process
         return stage.greet(editor)
 

@@ -4,7 +4,8 @@ import json
 from pathlib import Path
 
 from tests.cli.projects import SETTINGS, make_project
-from tests.conformance.rig import chosen, text
+from tests.rig.acp import chosen
+from tests.rig.peer import text
 
 
 def test_the_first_prompt_asks_about_edits_and_declining_starts_nothing(stage, open_editor, tmp_path):

@@ -2,7 +2,8 @@
 
 import json
 
-from tests.conformance.rig import IMAGE, SERVER, chosen, text
+from tests.rig.acp import IMAGE, SERVER, chosen
+from tests.rig.peer import text
 
 
 def test_new_threads_get_the_options_environment_and_servers_and_only_roots_are_listed(stage, open_editor):

@@ -3,7 +3,8 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from tests.conformance.rig import IMAGE, RESOURCE, chosen, text
+from tests.rig.acp import IMAGE, RESOURCE, chosen
+from tests.rig.peer import text
 
 
 def test_a_prompt_stays_open_until_the_tree_is_quiet_and_children_are_tool_calls(stage, editor, thread, lead):
