@@ -15,6 +15,27 @@ from acpmux_actors import Client, scratch
 from acpmux_actors.client.record import Record
 from acpmux_actors.system.home import without_session
 
+# `bin/test` leaves these out, and any test that is marked `slow`. They start many processes.
+SLOW = [
+    "system",
+    "doctor",
+    "top",
+    "harness/test_demo.py",
+    "host/test_argv_hosts.py",
+    "host/test_working_copies.py",
+    "host/test_worktrees.py",
+    "simulation/test_planted_bugs.py",
+]
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "slow: runs only with `bin/test --all`, or when its path is given")
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    if any(item.path.is_relative_to(Path(__file__).parent / each) for each in SLOW):
+        item.add_marker(pytest.mark.slow)
+
 
 class Acpmux:
     """Runs the real command against one home, as the person, with no terminal."""

@@ -13,6 +13,7 @@ from tests.rig import official
 class Editor:
     def __init__(self):
         self.updates, self.asked, self.frames, self.methods = [], [], [], {}
+        self.thread = None
 
     def observe(self, event):
         if event.direction == "incoming":
@@ -21,7 +22,8 @@ class Editor:
             self.methods[event.message.get("id")] = event.message["method"]
 
     async def session_update(self, session_id, update, **_):
-        self.updates.append(update)
+        if session_id == self.thread:
+            self.updates.append(update)
 
     async def request_permission(self, session_id, tool_call, options, **_):
         self.asked.append(tool_call.title)
@@ -72,6 +74,7 @@ def test_the_acp_sdk_drives_a_tree_through_acpmux_acp(stage, acpmux):
         ) as (agent, _):
             await agent.initialize(protocol_version=acp.PROTOCOL_VERSION)
             thread = {"session_id": (await agent.new_session(cwd="/")).session_id}
+            editor.thread = thread["session_id"]
             await agent.set_session_mode(mode_id="plan", **thread)
             await agent.set_config_option(config_id="fast", value=True, **thread)
             prompt = agent.prompt(prompt=[schema.TextContentBlock(type="text", text="Go")], **thread)

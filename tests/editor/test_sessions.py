@@ -3,7 +3,7 @@
 import json
 
 from tests.rig.acp import IMAGE, SERVER, chosen
-from tests.rig.peer import text
+from tests.rig.peer import encode, text
 
 
 def test_new_threads_get_the_options_environment_and_servers_and_only_roots_are_listed(stage, open_editor):
@@ -116,7 +116,7 @@ def test_a_stopped_daemon_stays_stopped_until_the_next_prompt_which_has_the_serv
 
 def test_bad_input_gets_errors_and_the_rest_of_a_file_is_still_answered(acpmux, tmp_path):
     def request(number, method, **params):
-        return json.dumps({"jsonrpc": "2.0", "id": number, "method": method, "params": params})
+        return encode(id=number, method=method, params=params).decode().strip()
 
     lines = [
         "{not json",

@@ -77,13 +77,19 @@ def config(box):
 
 
 @pytest.fixture
-def hasty_daemon(client):
+def log(tmp_path):
+    return tmp_path / "hasty.log"
+
+
+@pytest.fixture
+def hasty_daemon(client, log):
     """Starts the home's daemon with some of the dialer's constants changed."""
     daemons = []
 
     def start(changes):
         argv = [sys.executable, "-c", HASTY_DAEMON, client.home.path, changes]
-        daemons.append(subprocess.Popen(argv, stderr=subprocess.DEVNULL))
+        with log.open("a") as stderr:
+            daemons.append(subprocess.Popen(argv, stderr=stderr))
         until(LocalEndpoint(client.home).has_daemon)
         return daemons[-1]
 
@@ -238,11 +244,11 @@ def test_two_homes_share_a_machine_and_each_stop_leaves_nothing_of_its_own(clien
     until(lambda: not living_in(box.home))
 
 
-def test_a_stop_reaches_a_host_whose_link_is_down_between_two_dials(client, box, hasty_daemon):
+def test_a_stop_reaches_a_host_whose_link_is_down_between_two_dials(client, box, hasty_daemon, log):
     hasty_daemon("supervisor.FIRST_DELAY_S = supervisor.LONGEST_DELAY_S = 600")
     client.new("a", host="box")
     box.cut()
-    until(lambda: len(box.dials) == 2 and not is_running(box.dials[-1]))
+    until(lambda: "No route to host" in log.read_text())
     box.mend()
     stop_daemon(LocalEndpoint(client.home))
     until(lambda: not living_in(box.home))
@@ -268,11 +274,11 @@ def test_a_dial_that_fails_gives_the_cause_and_the_remedy_and_frees_the_slot(cli
     assert "'no-such-ssh' could not be run" in failure_to_start(client, "a", host="box")
 
 
-def test_a_new_session_does_not_wait_for_the_next_redial(client, box, hasty_daemon):
+def test_a_new_session_does_not_wait_for_the_next_redial(client, box, hasty_daemon, log):
     hasty_daemon("supervisor.FIRST_DELAY_S = supervisor.LONGEST_DELAY_S = 600")
     client.new("a", host="box")
     box.cut()
-    until(lambda: len(box.dials) == 2 and not is_running(box.dials[-1]))
+    until(lambda: "No route to host" in log.read_text())
     box.mend()
     client.new("b", host="box")
     assert client.info("a").status == "idle"

@@ -9,8 +9,7 @@ import pytest
 from textual import events
 
 from acpmux_actors.cli.top.dashboard import Top
-
-PATIENCE_SECONDS = 60
+from tests.rig.waiting import PATIENCE_SECONDS
 
 
 def pytest_pyfunc_call(pyfuncitem):
