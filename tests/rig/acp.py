@@ -234,6 +234,8 @@ class Stage:
         for summary in self.client.sessions():
             if not summary.parent:
                 self.client.remove(summary.session_id, tree=True)
+        for rule in self.client.rules():
+            self.client.retire(rule.key)
         peers, self.peers, self._unclaimed = self.peers, [], []
         while self._sockets:
             with self._sockets.pop() as sock, suppress(OSError):
