@@ -6,7 +6,6 @@
     clock              say the time, which all processes of a machine share
     since TIME         say the milliseconds since TIME
     sizes              say the size in bytes of each prompt so far
-    env NAME           say a variable
     hold, release      keep the turn open for steers; let it end
     ask                ask for a permission, and wait for the answer
     rest MS            do nothing at all
@@ -34,7 +33,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 ORDER = re.compile(
-    r"^(echo|stream|steps|clock|since|sizes|env|hold|release|ask|rest|tool|flood|ping)\b ?(.*)", re.M
+    r"^(echo|stream|steps|clock|since|sizes|hold|release|ask|rest|tool|flood|ping)\b ?(.*)", re.M
 )
 CHUNKS_PER_WRITE = 64
 GREETING = {
@@ -122,8 +121,6 @@ class Session:
             self.say(f"{(time.monotonic() - float(rest)) * 1000}\n")
         elif verb == "sizes":
             self.say(json.dumps(self.sizes))
-        elif verb == "env":
-            self.say(os.environ[rest] + "\n")
         elif verb in ("hold", "release"):
             self.holding = verb == "hold"
         elif verb == "steps":

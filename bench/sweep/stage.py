@@ -10,6 +10,8 @@ import time
 from itertools import count
 from typing import Any, NamedTuple
 
+import psutil
+
 from acpmux_actors.core.limits import AGENT_MESSAGE_BYTES, MAILBOX_ITEMS
 from bench.rig.checks import Failed, check
 from bench.rig.history import TAIL, Shape, lane
@@ -80,7 +82,8 @@ class Stage:
         return float(outcome["ms"])
 
     def _as_agent(self, session: str) -> Prompter:
-        token = self.order(session, "env ACPMUX_SESSION_TOKEN").strip()
+        agent = psutil.Process(self.peer.call("_acpmux/info", sessionId=session)["pid"])
+        token = agent.environ()["ACPMUX_SESSION_TOKEN"]
         caller = {"callerSession": {"sessionId": self._known_as[session], "token": token}}
         peer = self.acpmux.connect()
         peer.call("initialize", protocolVersion=1, _meta={"acpmux": caller})
