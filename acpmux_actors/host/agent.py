@@ -9,32 +9,36 @@ from contextlib import suppress
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.limits import LINE_BYTES, MIB
 from acpmux_actors.core.masking import SESSION_TOKEN, Masker
-from acpmux_actors.host import helpers, paths, relay, trust
+from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.host import paths, relay, trust
 from acpmux_actors.host.child import ChildProcess
 from acpmux_actors.host.environment import overlay
+from acpmux_actors.host.helpers import HelperRequest, Helpers
 from acpmux_actors.host.lines import LineSender
 from acpmux_actors.host.machine import HostMachine, remove
 from acpmux_actors.host.masking import MaskedStream
 from acpmux_actors.host.outbox import Outbox
 from acpmux_actors.host.reaper import GRACE_SECONDS
-from acpmux_actors.protocol.frames import PYTHON, Exited, Frame, Spawn, Started
-from acpmux_actors.system.projects import is_within
+from acpmux_actors.protocol.frames import PYTHON, Exited, Spawn, Started
+from acpmux_actors.system.projects import is_inside, is_within
 
 
 class AgentProcess:
     def __init__(
         self,
         machine: HostMachine,
+        helpers: Helpers,
         outbox: Outbox,
         spawn: Spawn,
         env: dict[str, str],
         on_exit: Callable[[Exited], None],
     ) -> None:
         self._machine = machine
+        self._helpers = helpers
         self._outbox = outbox
         self._spawn = spawn._replace(tree_env=None, env={})
         self._on_exit = on_exit
-        self._preparation: ChildProcess | None = None
+        self._preparation: HelperRequest | None = None
         self._early_writes: list[bytes] = []
         self._files: list[str] = []
         self._writes = 0
@@ -51,6 +55,11 @@ class AgentProcess:
     @property
     def is_ending(self) -> bool:
         return self._stopped or bool(self.child and self.child.ending)
+
+    def works_in(self, worktree: str) -> bool:
+        return self.branch == worktree or is_inside(
+            self.cwd, paths.worktree_path(self._machine.home, worktree)
+        )
 
     def start(self, env: dict[str, str]) -> None:
         spawn = self._spawn
@@ -80,8 +89,10 @@ class AgentProcess:
 
     def stop(self) -> None:
         self._stopped = True
-        if process := self.child or self._preparation:
-            process.end()
+        if self.child:
+            self.child.end()
+        elif self._preparation:
+            self._helpers.cancel(self._preparation)
 
     def stop_if_cwd_missing(self) -> None:
         if not os.path.isdir(self.cwd):
@@ -99,26 +110,31 @@ class AgentProcess:
         )
 
     def _prepare(self, env: dict[str, str]) -> None:
-        def answered(answer: Frame | None) -> None:
+        def answered(answer: Json, error: str) -> None:
             self._preparation = None
             if self._stopped:
                 self._fail("start.failed", "it was stopped while its directory was being prepared")
-            elif isinstance(answer, Exited):
-                self._refuse(answer._replace(detail=helper.with_stderr(helper.printable(answer.detail))))
-            elif not isinstance(answer, Started):
-                self._fail("start.failed", helper.with_stderr(f"the git helper {helper.outcome()}"))
-            elif untrusted := trust.refusal(self._spawn, answer.cwd, env):
+            elif error:
+                self._fail("start.failed", error)
+            elif "refused" in answer:
+                self._refuse(Exited(*answer["refused"]))
+            elif untrusted := trust.refusal(self._spawn, answer["cwd"], env):
                 self._refuse(untrusted)
             else:
-                self._launch(answer.cwd, env, answer.left_out)
+                self._launch(answer["cwd"], env | answer["env"], answer["left_out"], answer["commit"])
 
-        request = self._spawn._replace(env={name: env[name] for name in env.keys() - {SESSION_TOKEN}})
-        try:
-            self._preparation = helper = helpers.send_to_git(self._machine, request, self.masker, answered)
-        except OSError as error:
-            self._fail("start.failed", f"the git helper could not be started: {error}")
+        self._preparation = HelperRequest(
+            {"type": "Spawn", "frame": self._spawn},
+            {self.branch or ""},
+            answered,
+            {name: env[name] for name in env.keys() - {SESSION_TOKEN}},
+            self._spawn.umask,
+        )
+        self._helpers.submit(self._preparation)
 
-    def _launch(self, cwd: str, env: dict[str, str], left_out: list[str] | None = None) -> None:
+    def _launch(
+        self, cwd: str, env: dict[str, str], left_out: list[str] | None = None, commit: str = ""
+    ) -> None:
         def gone() -> None:
             self._machine.loop.cancel(self.stop)
             sender.finish()
@@ -152,7 +168,7 @@ class AgentProcess:
             with suppress(FileNotFoundError):  # while the marker stays, the agent must get no work
                 os.unlink(paths.unused_marker(self._machine.home, self.branch))
         server = [sys.executable, "-I", "-S", relay.__file__, self._machine.relay_socket, self.stream]
-        self._outbox.send(Started(self.stream, child.pid, cwd, server, left_out))
+        self._outbox.send(Started(self.stream, child.pid, cwd, server, left_out, commit))
         masked = MaskedStream(self.masker)
         sender = LineSender(self._machine.loop, self._outbox, self.stream, child.stdout, masked, output_ended)
         for data in self._early_writes:
@@ -176,7 +192,7 @@ class AgentProcess:
     def _refuse(self, frame: Exited) -> None:
         self._stopped = True
         if self.branch and os.path.exists(paths.unused_marker(self._machine.home, self.branch)):
-            helpers.remove_worktree(self._machine, self.branch, lambda _: self._report(frame))
+            self._helpers.remove_worktree(self.branch, lambda _: self._report(frame))
         else:
             self._report(frame)
 

@@ -69,10 +69,6 @@ class ChildProcess:
         machine.loop.on_readable(self._stderr, self._read_stderr)
         machine.loop.on_exit(self.pid, self._exited)
 
-    @property
-    def has_succeeded(self) -> bool:
-        return self._process.returncode == 0
-
     def end(self) -> None:
         if not self.ending:
             self.ending = True
@@ -87,12 +83,9 @@ class ChildProcess:
             return f"was ended by signal {-code} ({signal.strsignal(-code)})"
         return f"exited with code {code}"
 
-    def printable(self, text: str) -> str:
-        """The end of something that it said, masked before it is cut."""
-        return self._masker.text(text)[-_STDERR_CHARS:].strip()
-
     def with_stderr(self, message: str) -> str:
-        text = self.printable(self._tail.decode(errors="replace"))
+        """The end of what it wrote there is masked before it is cut."""
+        text = self._masker.text(self._tail.decode(errors="replace"))[-_STDERR_CHARS:].strip()
         return f"{message}\n{text}" if text else message
 
     def _read_stderr(self) -> None:

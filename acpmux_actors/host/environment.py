@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.vocabulary import Json
-from acpmux_actors.protocol.frames import Spawn
+from acpmux_actors.protocol.frames import RunJob, Spawn
 from acpmux_actors.system.git import REDIRECTIONS
 
 # Holds the pid of the host that revived a daemon, in that daemon and all that it starts.
@@ -24,18 +24,18 @@ class Environments:
         # Trees come by the thousand from the same few shells, so equal environments are kept once.
         self._users: dict[_Variables, tuple[_Variables, set[str]]] = {}
 
-    def of(self, spawn: Spawn) -> dict[str, str]:
-        if spawn.tree_env is not None:
-            self.forget(spawn.tree)
-            given = frozenset(spawn.tree_env.items())
-            self._trees[spawn.tree], trees = self._users.setdefault(given, (given, set()))
-            trees.add(spawn.tree)
+    def of(self, frame: Spawn | RunJob) -> dict[str, str]:
+        if frame.tree_env is not None:
+            self.forget(frame.tree)
+            given = frozenset(frame.tree_env.items())
+            self._trees[frame.tree], trees = self._users.setdefault(given, (given, set()))
+            trees.add(frame.tree)
         default = os.environ if self.default is None else self.default
-        inherited = self._trees.get(spawn.tree, default.items())
+        inherited = self._trees.get(frame.tree, default.items())
         env = {
             name: value for name, value in inherited if not name.startswith(("ACPMUX_SESSION_", REVIVED_BY))
         }
-        env |= spawn.env
+        env |= frame.env if isinstance(frame, Spawn) else {}
         for name in REDIRECTIONS:
             env.pop(name, None)
         path = self._tools + os.pathsep + (env.get("PATH") or os.defpath)

@@ -32,8 +32,10 @@ class HostMachine:
             os.makedirs(folder, mode=0o700, exist_ok=True)
         self._clear_after_dead_host()
         shim = os.path.join(self.bin, "acpmux")
+        # It imports acpmux as installed, even in a worktree of acpmux's own source.
         with open(shim, "w", errors="surrogateescape") as file:
-            file.write(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m acpmux_actors "$@"\n')
+            file.write("#!/bin/sh\nunset ACPMUX_CHECKOUTS\n")
+            file.write(f'exec {shlex.quote(sys.executable)} -P -m acpmux_actors "$@"\n')
         os.chmod(shim, 0o700)
 
     def remove_home(self) -> None:

@@ -1,4 +1,4 @@
-"""The paths that a host shares with its git helper, and with whoever starts it for another machine."""
+"""The paths that a host shares with its helpers, and with whoever starts it for another machine."""
 
 import os
 

@@ -1,6 +1,7 @@
 """Which processes belong to one that the host started."""
 
 import os
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from acpmux_actors.host import processes, relay
@@ -34,17 +35,41 @@ class ProcessTree(NamedTuple):
         )
 
     def runs_commands(self, table: ProcessTable) -> bool:
+        return any(each.group != self.leader for each in self._without_own_pipe(self.members(table)))
+
+    def commands(self, table: ProcessTable) -> list[ProcessInfo]:
+        """An agent's background commands and all that they started: not itself, nor its MCP servers."""
+        members = {process.pid: process for process in self.members(table)}
+        plain = self._without_own_pipe(members.values())
+        agent = {self.leader} | {
+            process.pid
+            for process in members.values()
+            if process.group == self.leader and process.parent in members
+        }
+        for process in members.values():  # behind a wrapper, the agent is known by having started the relay
+            if relay.__file__ in processes.arguments(pid := process.pid):
+                while pid in members:
+                    agent.add(pid)
+                    pid = members[pid].parent
+        piped = members.keys() - {process.pid for process in plain} - {self.leader}
+        servers = [members[pid] for pid in piped - agent if members[pid].parent in agent]
+        spared = agent | {process.pid for process in table.with_descendants(servers)}
+        groups = {process.group for process in plain if process.pid not in spared} - {self.leader}
+        roots = plain + [process for process in members.values() if process.group in groups]
+        return table.with_descendants(process for process in roots if process.pid not in spared)
+
+    def _without_own_pipe(self, members: Iterable[ProcessInfo]) -> list[ProcessInfo]:
         """Agents give each shell command a process group of its own.
 
         Some do the same for MCP servers, which differ in listening to the agent on a pipe of their own.
         """
         shared = (None, processes.input_pipe(self.leader))
-        return any(
-            process.group != self.leader
-            and processes.input_pipe(process.pid) in shared
+        return [
+            process
+            for process in members
+            if processes.input_pipe(process.pid) in shared
             and relay.__file__ not in processes.arguments(process.pid)
-            for process in self.members(table)
-        )
+        ]
 
     def record(self, folder: str) -> None:
         with open(os.path.join(folder, self.mark), "w") as file:

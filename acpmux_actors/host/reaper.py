@@ -40,6 +40,13 @@ class _Ending:
         return not self._members or overdue > _GIVE_UP_SECONDS
 
 
+def end_and_wait(find: Finder, below: int | None) -> None:
+    """For a process that has no loop."""
+    ending = _Ending(find, lambda: None, None)
+    while not (ending.is_due() and ending.advance(ProcessTable(below))):
+        time.sleep(_CHECK_SECONDS)
+
+
 class Reaper:
     def __init__(self, loop: Loop, below: int | None) -> None:
         self._loop = loop

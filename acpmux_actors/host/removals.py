@@ -2,20 +2,26 @@
 
 from collections.abc import Collection
 
-from acpmux_actors.host import helpers, paths
+from acpmux_actors.host import paths
 from acpmux_actors.host.agent import AgentProcess
+from acpmux_actors.host.helpers import IN_USE, Helpers
 from acpmux_actors.host.loop import Callback
 from acpmux_actors.host.machine import HostMachine
 from acpmux_actors.host.outbox import Outbox
 from acpmux_actors.protocol.frames import RemoveWorktree, WorktreeRemoved
-from acpmux_actors.system.projects import is_inside
 
 
 class Removals:
     def __init__(
-        self, machine: HostMachine, outbox: Outbox, agents: Collection[AgentProcess], on_done: Callback
+        self,
+        machine: HostMachine,
+        helpers: Helpers,
+        outbox: Outbox,
+        agents: Collection[AgentProcess],
+        on_done: Callback,
     ) -> None:
         self._machine = machine
+        self._helpers = helpers
         self._outbox = outbox
         self._agents = agents
         self._on_done = on_done
@@ -33,12 +39,11 @@ class Removals:
     def advance(self) -> None:
         """An agent that is ending may yet write there, so it is waited for. Its end takes a bounded time."""
         for branch in self._asked.keys() - self._running:
-            path = paths.worktree_path(self._machine.home, branch)
-            there = [agent for agent in self._agents if agent.branch == branch or is_inside(agent.cwd, path)]
+            there = [agent for agent in self._agents if agent.works_in(branch)]
             if not there:
                 self._start(branch)
             elif any(self._asked[branch]) and not all(agent.is_ending for agent in there):
-                self._answer(branch, "an agent still works in it")
+                self._answer(branch, IN_USE)
 
     def _start(self, branch: str) -> None:
         def done(kept_because: str) -> None:
@@ -46,7 +51,7 @@ class Removals:
             self._answer(branch, kept_because)
 
         self._running.add(branch)
-        helpers.remove_worktree(self._machine, branch, done)
+        self._helpers.remove_worktree(branch, done)
 
     def _answer(self, branch: str, kept_because: str) -> None:
         path = paths.worktree_path(self._machine.home, branch)

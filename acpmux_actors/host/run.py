@@ -7,12 +7,14 @@ from acpmux_actors.core.masking import Masker
 from acpmux_actors.core.vocabulary import Place
 from acpmux_actors.host.agent import AgentProcess
 from acpmux_actors.host.environment import Environments
+from acpmux_actors.host.helpers import Helpers
 from acpmux_actors.host.lines import SocketStream
 from acpmux_actors.host.locating import Locator
 from acpmux_actors.host.loop import Callback
 from acpmux_actors.host.machine import HostMachine
 from acpmux_actors.host.masking import MaskedStream
 from acpmux_actors.host.outbox import Outbox
+from acpmux_actors.host.pending_jobs import PendingJobs
 from acpmux_actors.host.removals import Removals
 from acpmux_actors.protocol.frames import (
     Busy,
@@ -24,6 +26,7 @@ from acpmux_actors.protocol.frames import (
     Located,
     Opened,
     RemoveWorktree,
+    RunJob,
     Spawn,
     Stop,
     Write,
@@ -33,16 +36,18 @@ _NEVER_STORED = ("callerSession", "env")  # the fields in which a command gives 
 
 
 class HostRun:
-    def __init__(self, machine: HostMachine, on_idle: Callback) -> None:
+    def __init__(self, machine: HostMachine, helpers: Helpers, on_idle: Callback) -> None:
         self.id = os.urandom(8).hex()
         self.outbox = Outbox(machine.loop, answers_all=machine.is_remote)
         self.environments = Environments(machine.home.path, machine.bin)
         self._machine = machine
+        self._helpers = helpers
         self._on_idle = on_idle
         self._agents: dict[str, AgentProcess] = {}
         self._connections: dict[str, SocketStream] = {}
         self._numbers = itertools.count(int(self.id[:8], 16))  # a late write finds no namesake in a new run
-        self._removals = Removals(machine, self.outbox, self._agents.values(), self._report_if_idle)
+        self._removals = Removals(machine, helpers, self.outbox, self._agents.values(), self._report_if_idle)
+        self._jobs = PendingJobs(machine, helpers, self.outbox, self._agents, self._job_ended)
         self._forgotten: set[str] = set()  # trees whose temporary files wait for their last agent to end
         self._ended = False
 
@@ -52,7 +57,7 @@ class HostRun:
 
     @property
     def idle(self) -> bool:
-        return not self._agents and self._removals.idle
+        return not self._agents and self._removals.idle and self._jobs.idle
 
     def handle(self, frame: Frame) -> None:
         match frame:
@@ -67,6 +72,10 @@ class HostRun:
                     self.outbox.send(Busy(frame.stream))
                 elif stream:
                     stream.stop()
+                else:
+                    self._jobs.stop(frame.stream)
+            case RunJob() if not self._ended and not self._jobs.has_seen(frame.stream):
+                self._jobs.add(frame, self._environment(frame))
             case Spawn() if self._ended:
                 self.outbox.send(Exited(frame.stream, "start.failed", "the host is shutting down", 0))
             case Spawn() if frame.stream not in self._agents:
@@ -98,18 +107,23 @@ class HostRun:
 
     def end(self) -> None:
         self._ended = True
+        self._jobs.stop_all()
         for connection in list(self._connections.values()):
             connection.stop()
         for agent in list(self._agents.values()):
             agent.stop()
 
-    def _spawn(self, frame: Spawn) -> None:
+    def _environment(self, frame: Spawn | RunJob) -> dict[str, str]:
         env = self.environments.of(frame)
-        if "TMPDIR" not in frame.env and (folder := self._machine.temporary.provide(frame.tree, env)):
+        needs_folder = "TMPDIR" not in frame.env if isinstance(frame, Spawn) else frame.tree
+        if needs_folder and (folder := self._machine.temporary.provide(frame.tree, env)):
             env["TMPDIR"] = folder
-        self._agents[frame.stream] = agent = AgentProcess(
-            self._machine, self.outbox, frame, env, self._exited
-        )
+        return env
+
+    def _spawn(self, frame: Spawn) -> None:
+        env = self._environment(frame)
+        agent = AgentProcess(self._machine, self._helpers, self.outbox, frame, env, self._exited)
+        self._agents[frame.stream] = agent
         agent.start(env)
 
     def _locate(self, frame: Locate) -> list[Place]:
@@ -154,10 +168,18 @@ class HostRun:
         self.outbox.send(frame)
         self._clear_after(agent.tree)
         self._removals.advance()
+        self._jobs.advance()
+        self._report_if_idle()
+
+    def _job_ended(self, tree: str) -> None:
+        self._clear_after(tree)
         self._report_if_idle()
 
     def _clear_after(self, tree: str) -> None:
-        if tree in self._forgotten and not any(agent.tree == tree for agent in self._agents.values()):
+        if tree in self._forgotten and tree not in {
+            *self._jobs.trees,
+            *(each.tree for each in self._agents.values()),
+        }:
             self._forgotten.remove(tree)
             self._machine.temporary.forget(tree)
 

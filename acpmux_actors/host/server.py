@@ -8,6 +8,7 @@ import sys
 import msgpack
 
 from acpmux_actors.host import kernel, paths, pipes
+from acpmux_actors.host.helpers import Helpers
 from acpmux_actors.host.listening import ListeningSocket, read_name
 from acpmux_actors.host.machine import HostMachine, log, remove
 from acpmux_actors.host.processes import ProcessInfo, ProcessTable
@@ -39,7 +40,8 @@ class HostServer:
         self._machine = machine
         self._loop = loop = machine.loop
         self._lock = lock
-        self._run = HostRun(machine, self._consider_leaving)
+        self._helpers = Helpers(machine)
+        self._run = HostRun(machine, self._helpers, self._consider_leaving)
         self._earlier_runs: list[HostRun] = []
         self._revival = Revival(machine)
         self._link: _LinkSocket | None = None
@@ -67,6 +69,8 @@ class HostServer:
                 remove(listener.path)
         self._run.end()
         self._loop.run_until(lambda: all(run.idle for run in (self._run, *self._earlier_runs)))
+        self._helpers.dismiss_idle()
+        self._loop.run_until(lambda: self._helpers.are_gone)
         if self._machine.adopts_orphans:
             self._machine.reaper.end(self._strays, on_gone=self._loop.reap)
             self._loop.run_until(lambda: self._machine.reaper.idle)
@@ -173,7 +177,7 @@ class HostServer:
         self._run.outbox.attach(None)
         self._run.end()
         self._earlier_runs = [run for run in (*self._earlier_runs, self._run) if not run.idle]
-        self._run = HostRun(self._machine, self._consider_leaving)
+        self._run = HostRun(self._machine, self._helpers, self._consider_leaving)
 
     def _receive(self, packet: Packet) -> None:
         acknowledged, number, frame = packet

@@ -76,7 +76,7 @@ class Cleaned(Result, frozen=True):
 
 
 class Retire(Job[Cleaned], frozen=True):
-    """Removes a worktree and its branch unless they hold work, as RemoveWorktree does."""
+    """Removes a worktree and its branch unless they hold work that is neither landed nor merged."""
 
     worktree: str
 
@@ -176,7 +176,7 @@ class MergedInto(Result, frozen=True):
     target: str
     target_at: str
     files: list[str] = []  # those that conflict, or the person's that it would overwrite
-    rejoined: str = ""  # after a squash: a commit with the content of `commit`, and both as its parents
+    rejoined: str = ""  # after a squash: a commit with its content, and `commit` and it as its parents
 
 
 class MergeInto(Job[MergedInto], frozen=True):

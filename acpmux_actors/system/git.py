@@ -2,7 +2,9 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
+from typing import NamedTuple
 
 # `git rev-parse --local-env-vars`, less the two that only carry settings. Git sets these for its hooks.
 REDIRECTIONS = frozenset(
@@ -28,37 +30,84 @@ _SETTINGS = (
     "core.fsmonitor=",
     "core.splitIndex=false",
     "submodule.recurse=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "log.showSignature=false",
 )
-_OPTIONS = ("--no-optional-locks", *(word for setting in _SETTINGS for word in ("-c", setting)))
+SUBMODULE = "160000"  # the mode of one
+SYMLINK = "120000"
 
 
 class Failure(Exception):
     """Says what went wrong, for people."""
 
 
+class Version(NamedTuple):
+    """What a tree or an index has at one path."""
+
+    mode: str
+    hash: str
+
+
+class FileChange(NamedTuple):
+    old: Version | None
+    new: Version | None
+
+
+def start_program(
+    argv: list[str], cwd: str, env: Mapping[str, str], *, is_git: bool
+) -> "subprocess.Popen[bytes]":
+    """Starts every program that runs in a checkout: git, a setup and a check.
+
+    The last two get no input, one pipe for all their output, and a session by which to find what they start.
+    """
+    return subprocess.Popen(
+        argv,
+        cwd=cwd,
+        env=env,
+        stdin=subprocess.PIPE if is_git else subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE if is_git else subprocess.STDOUT,
+        start_new_session=not is_git,
+    )
+
+
 class Git:
-    """It runs no hook. In the top of a checkout, it acts on that checkout's files and no others."""
+    """It runs no hook and never prompts. In the top of a checkout, it acts on that checkout's files alone."""
 
     def __init__(self, folder: str, env: Mapping[str, str] = os.environ, *, pinned: bool = True) -> None:
-        self.folder = folder
+        self.folder = os.path.abspath(folder)
         self.env = {name: value for name, value in env.items() if name not in REDIRECTIONS}
         self._pinned = pinned
 
     def __call__(self, *arguments: str, stdin: str = "", **variables: str) -> str:
-        argv = ["git", "-C", self.folder, *_OPTIONS]
+        return self.run(arguments, stdin, variables)[1].removesuffix("\n")
+
+    def run(
+        self,
+        arguments: Iterable[str],
+        stdin: str = "",
+        variables: Mapping[str, str] = {},
+        settings: Iterable[str] = (),
+        codes: Collection[int] = (0,),
+    ) -> tuple[int, str]:
+        """Its exit code, which is one of `codes`, and its output."""
+        command, *rest = arguments
+        argv = ["git", "-C", self.folder, "--no-optional-locks"]
+        argv += (word for setting in (*_SETTINGS, *settings) for word in ("-c", setting))
+        env = {**self.env, **variables, "GIT_TERMINAL_PROMPT": "0"}
         if self._pinned:
             argv.append("--work-tree=." if os.path.lexists(f"{self.folder}/.git") else "--git-dir=.")
-            variables["GIT_CEILING_DIRECTORIES"] = os.path.dirname(self.folder)
+            env["GIT_CEILING_DIRECTORIES"] = os.path.dirname(self.folder)
         try:
-            done = subprocess.run(
-                [*argv, *arguments], input=os.fsencode(stdin), capture_output=True, env=self.env | variables
-            )
+            process = start_program([*argv, command, *rest], "/", env, is_git=True)
         except FileNotFoundError:
             raise Failure("git was not found on PATH; install it") from None
-        if done.returncode:
-            said = done.stderr.decode(errors="replace").strip() or f"exit code {done.returncode}"
-            raise Failure(f"`git {arguments[0]}` failed in {self.folder}: {said}")
-        return os.fsdecode(done.stdout).removesuffix("\n")
+        output, errors = process.communicate(os.fsencode(stdin))
+        if process.returncode not in codes:
+            said = errors.decode(errors="replace").strip() or f"exit code {process.returncode}"
+            raise Failure(f"`git {command}` failed in {self.folder}: {said}")
+        return process.returncode, os.fsdecode(output)
 
     def at(self, folder: str) -> "Git":
         """The same git in another checkout or git directory, which may be relative to this one."""
@@ -75,11 +124,55 @@ class Git:
         return self(command, "-z", *arguments).split("\0")[:-1]
 
     def git_dir(self) -> str:
-        return self("rev-parse", "--absolute-git-dir")
+        return self._directories[0]
 
     def repository(self) -> str:
         """The git directory that all of its worktrees share."""
-        return os.path.realpath(os.path.join(self.folder, self("rev-parse", "--git-common-dir")))
+        return os.path.realpath(os.path.join(self.folder, self._directories[1]))
+
+    @cached_property
+    def _directories(self) -> list[str]:
+        return self("rev-parse", "--absolute-git-dir", "--git-common-dir").split("\n")
+
+    def commit_of(self, name: str) -> str:
+        """Empty if there is none."""
+        arguments = "rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}"
+        return self.run(arguments, codes=(0, 1))[1].strip()
+
+    def tree_of(self, commit: str) -> str:
+        return self("rev-parse", "--verify", f"{commit}^{{tree}}")
+
+    def is_ancestor(self, commit: str, of: str) -> bool:
+        return commit == of or not self.run(("merge-base", "--is-ancestor", commit, of), codes=(0, 1))[0]
+
+    def merge_base(self, commit: str, *others: str) -> str:
+        """Empty if they share no history."""
+        return self.run(("merge-base", commit, *others), codes=(0, 1))[1].strip()
+
+    def commit(self, tree: str, parents: Iterable[str], message: str, **variables: str) -> str:
+        """It moves no branch."""
+        options = (word for parent in parents for word in ("-p", parent))
+        text = message.replace("\0", "").strip() + "\n"
+        return self("commit-tree", "--no-gpg-sign", *options, tree, stdin=text, **variables)
+
+    def differences(self, command: str, *arguments: str) -> dict[str, FileChange]:
+        """What `diff-tree` or `diff-index` finds."""
+        fields = iter(self.entries(command, "-r", "--raw", "--ignore-submodules=none", *arguments, "--"))
+        found = {}
+        for about, path in zip(fields, fields, strict=True):
+            old_mode, new_mode, old, new, _ = about[1:].split()
+            found[path] = FileChange(
+                Version(old_mode, old) if int(old_mode) else None,
+                Version(new_mode, new) if int(new_mode) else None,
+            )
+        return found
+
+    def stage(self, versions: Mapping[str, Version | None]) -> None:
+        """Sets entries of the index, and touches no file."""
+        if gone := "".join(f"{path}\0" for path, version in versions.items() if not version):
+            self("update-index", "--force-remove", "-z", "--stdin", stdin=gone)
+        if lines := "".join(f"{each.mode} {each.hash}\t{path}\0" for path, each in versions.items() if each):
+            self("update-index", "-z", "--index-info", stdin=lines)
 
     def is_bare(self) -> bool:
         return Git(self.folder, self.env, pinned=False)("rev-parse", "--is-bare-repository") == "true"
@@ -95,5 +188,5 @@ class Git:
 
     def submodules(self) -> dict[str, str]:
         """The commit that the index has for each one's path."""
-        links = (entry.split("\t", 1) for entry in self.entries("ls-files", "-s") if entry[:6] == "160000")
+        links = (entry.split("\t", 1) for entry in self.entries("ls-files", "-s") if entry[:6] == SUBMODULE)
         return {path: about.split()[1] for about, path in links}

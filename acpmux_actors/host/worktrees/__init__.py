@@ -1,1 +1,1 @@
-"""The host's git helper: a short-lived process that makes or removes one worktree."""
+"""Making, changing and removing worktrees. Only the host's helper processes run this."""

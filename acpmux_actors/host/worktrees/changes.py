@@ -6,7 +6,7 @@ import tempfile
 from contextlib import suppress
 
 from acpmux_actors.host.worktrees import submodules
-from acpmux_actors.system.git import Git
+from acpmux_actors.system.git import SUBMODULE, Git
 
 _EMAIL = "snapshot@acpmux.invalid"
 _IDENTITY = {
@@ -14,7 +14,7 @@ _IDENTITY = {
     for role in ("AUTHOR", "COMMITTER")
     for part, value in (("NAME", "acpmux"), ("EMAIL", _EMAIL))
 }
-_MESSAGE = "Include the checkout's uncommitted changes\n"
+_MESSAGE = "Include the checkout's uncommitted changes"
 
 
 def snapshot(git: Git) -> str:
@@ -29,15 +29,21 @@ def snapshot(git: Git) -> str:
             "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=new, GIT_INDEX_FILE=index
         )
         for path, inner in submodules.populated(git).items():
-            git("update-index", "--add", "--cacheinfo", "160000", snapshot(inner), path, GIT_INDEX_FILE=index)
+            git(
+                "update-index", "--add", "--cacheinfo", SUBMODULE, snapshot(inner), path, GIT_INDEX_FILE=index
+            )
         tree = git("write-tree", GIT_INDEX_FILE=index)
     head, committed = git("rev-parse", "HEAD", "HEAD^{tree}").split()
     if tree == committed:
         return head
-    return git("commit-tree", "--no-gpg-sign", "-p", head, tree, stdin=_MESSAGE, **_IDENTITY)
+    return git.commit(tree, [head], _MESSAGE, **_IDENTITY)
 
 
 def commits(git: Git, *revisions: str) -> list[str]:
     """Those of a range that are somebody's work, as no snapshot is."""
-    log = git("log", "--no-show-signature", "--format=%H %ce", *revisions, "--")
+    log = git("log", "--format=%H %ce", *revisions, "--")
     return [line.split()[0] for line in log.splitlines() if not line.endswith(f" {_EMAIL}")]
+
+
+def is_snapshot(git: Git, commit: str) -> bool:
+    return not commits(git, "--max-count=1", commit)

@@ -3,95 +3,117 @@
 import os
 import shlex
 import shutil
-import subprocess
-import sys
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from acpmux_actors.host import trust
-from acpmux_actors.host.process_tree import MARK
-from acpmux_actors.host.worktrees import changes, submodules, untracked
-from acpmux_actors.host.worktrees.worktree import Origin, Worktree, taking_turns
-from acpmux_actors.protocol.frames import Exited, Spawn, Started
+from acpmux_actors.host.worktrees import changes, commands, imports, locks, submodules, untracked
+from acpmux_actors.host.worktrees.output import MaskedOutput
+from acpmux_actors.host.worktrees.worktree import Origin, Worktree, git_in, require_identity
+from acpmux_actors.protocol.frames import Exited, Spawn
 from acpmux_actors.system.git import Failure, Git
-from acpmux_actors.system.projects import checkout_of
+from acpmux_actors.system.home import Home
+from acpmux_actors.system.projects import project_of
 
 NAMED_FILES = 100
 _GITS_VARIABLES = ("PATH", "HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM")
 
 
-def prepare(worktree: Worktree, spawn: Spawn) -> Started | Exited:
-    """The agent is to run in the directory that corresponds to the spawn's."""
-    source = _source(spawn)
-    cwd = os.path.normpath(f"{worktree.path}/{os.path.relpath(os.path.realpath(spawn.cwd), source.folder)}")
-    worktree.discard_if_unused(source)
+class Prepared(NamedTuple):
+    cwd: str
+    env: dict[str, str]  # to lay over the agent's
+    left_out: list[str] | None
+    commit: str
+
+
+def prepare(home: Home, spawn: Spawn, env: Mapping[str, str]) -> Prepared | Exited:
+    worktree, source = Worktree(home, spawn.branch or "", env), git_in(spawn.cwd, env)
+    cwd = same_directory(worktree, source, spawn.cwd)
+    worktree.discard_if_unused()
+    worktree.finish_removal()
     left_out: list[str] = []
     if not worktree.exists():
-        has_files = not source.is_bare()
-        start = None if worktree.has_branch(source) else "HEAD"
-        if start and has_files and spawn.with_changes:
-            start = changes.snapshot(source)
-        elif start and has_files and spawn.with_changes is None and (edited := source.edited()):
-            detail = f"{source.folder} has uncommitted changes: {untracked.first_few(edited)}"
-            return Exited(spawn.stream, "worktree.dirty", detail, 0, source.folder, edited[:NAMED_FILES])
-        target = _create(worktree, source, start)
-        if has_files:
-            submodules.populate(source, target)
-            left_out = untracked.copy_wanted(source, target, spawn.project_files or [])
-        if refusal := trust.refusal(spawn, cwd, spawn.env):
+        if not (start := source.commit_of(spawn.start or "HEAD")):
+            missing = (
+                f"no commit {spawn.start}"
+                if spawn.start
+                else "no commits to make a worktree from; commit once"
+            )
+            raise Failure(f"the repository at {spawn.cwd} has {missing}")
+        if spawn.needs_identity:
+            require_identity(source)
+        has_branch = worktree.has_branch(source)
+        if not has_branch and not spawn.start and not source.is_bare():
+            if spawn.with_changes:
+                start = changes.snapshot(source)
+            elif spawn.with_changes is None and (edited := source.edited()):
+                detail = f"{source.folder} has uncommitted changes: {untracked.first_few(edited)}"
+                return Exited(spawn.stream, "worktree.dirty", detail, 0, source.folder, edited[:NAMED_FILES])
+        left_out = create(worktree, source, None if has_branch else start, spawn.project_files or [])
+        if refusal := trust.refusal(spawn, cwd, env):
             return refusal
-        if spawn.setup:
-            _set_up(spawn.setup, worktree.path, source.env | {"ACPMUX_SOURCE": source.folder})
-        env = {name: source.env[name] for name in _GITS_VARIABLES if name in source.env}
-        given = {name: untracked.fingerprint(target, name) for name in untracked.files(target)}
-        Origin(source.folder, env, given).save(target.git_dir())
+        set_up(worktree, source, spawn.setup)
     os.makedirs(cwd, exist_ok=True)  # git does not carry a directory with no tracked file
-    return Started(spawn.stream, 0, cwd, [], left_out[:NAMED_FILES] or None)
+    redirected = imports.environment(worktree, cwd)
+    return Prepared(cwd, redirected, left_out[:NAMED_FILES] or None, worktree.origin.start)
 
 
-def _source(spawn: Spawn) -> Git:
-    git = Git(spawn.cwd, spawn.env | {MARK: os.environ[MARK]}, pinned=False)
-    try:
-        git_dir = git.git_dir()
-    except Failure as error:
-        raise Failure(
-            f"a worktree needs a git repository, and {spawn.cwd} is not in one that git can use ({error}). "
-            "HostRun `git init` and commit there, or do without a worktree."
-        ) from None
-    checkout = checkout_of(spawn.cwd)
-    source = git.at(checkout.top if checkout and checkout.git_dir == git_dir else git_dir)
-    if not source.succeeds("rev-parse", "--verify", "HEAD"):
-        raise Failure(f"the repository at {spawn.cwd} has no commits to make a worktree from; commit once")
-    return source
+def same_directory(worktree: Worktree, source: Git, directory: str) -> str:
+    """The one in the worktree that corresponds to a directory of its source."""
+    return os.path.normpath(f"{worktree.path}/{os.path.relpath(os.path.realpath(directory), source.folder)}")
 
 
-def _create(worktree: Worktree, source: Git, start: str | None) -> Git:
-    """With a `start`, the branch is new."""
+def create(
+    worktree: Worktree, source: Git, start: str | None, project_files: list[str], is_scratch: bool = False
+) -> list[str]:
+    """With a `start`, the branch is new; a scratch worktree has none. Returns the files that it lacks."""
     if worktree.has_files():
         raise Failure(f"{worktree.path} is in the way of a new worktree; move or delete it")
     repository = source.repository()
-    with taking_turns(repository):
-        worktree.mark_unused(repository, has_new_branch=bool(start))
-        if not start:
-            worktree.unregister(source.at(repository), with_branch=False)
-        what = ["-b", worktree.branch, worktree.path, start] if start else [worktree.path, worktree.branch]
-        source("worktree", "add", "--quiet", "--no-checkout", *what)
-    target = source.at(worktree.path)
+    with locks.taking_turns(repository):
+        worktree.mark_unused(repository, has_new_branch=bool(start) and not is_scratch)
+        worktree.unregister(source, with_branch=False)
+        locks.clear(os.path.join(repository, worktree.ref))
+        how = ["--detach"] if is_scratch else ["-b", worktree.branch] if start else []
+        source("worktree", "add", "--quiet", "--no-checkout", *how, worktree.path, start or worktree.branch)
+    parent = Worktree.around(worktree.home, source.folder, source.env)
+    checkouts = {source.folder, project_of(source.folder), *(parent.origin.checkouts if parent else ())}
+    env = {name: source.env[name] for name in _GITS_VARIABLES if name in source.env}
+    start = start or source.commit_of(worktree.ref)
+    worktree.save(Origin(source.folder, env, {}, start, sorted(checkouts), is_scratch))
+    target = worktree.git = source.at(worktree.path)
     if target("config", "--bool", "--default=false", "extensions.worktreeConfig") == "true":
         # With it, these two settings of the main checkout would hold for the agent's git as well.
         target("config", "--worktree", "core.bare", "false")
         target("config", "--worktree", "core.worktree", worktree.path)
     if os.path.isdir(keys := os.path.join(source.git_dir(), "git-crypt")):  # each checkout has its own
-        shutil.copytree(keys, os.path.join(target.git_dir(), "git-crypt"))
+        shutil.copytree(keys, worktree.record("git-crypt"))
     target("reset", "--hard", "--quiet")
-    return target
+    if source.is_bare():
+        return []
+    submodules.populate(source, target)
+    imports.copy_generated_modules(worktree)
+    return untracked.copy_wanted(source, target, project_files)
 
 
-def _set_up(setup: list[str], folder: str, env: dict[str, str]) -> None:
-    name = f"worktreeSetup (`{shlex.join(setup)}`)"
+def set_up(worktree: Worktree, source: Git, setup: list[str] | None, seconds: float | None = None) -> None:
+    """Runs the setup, and records what the worktree has been given."""
+    git, origin = worktree.git, worktree.origin
+    if setup:
+        env = source.env | imports.variables(worktree, worktree.path) | {"ACPMUX_SOURCE": source.folder}
+        _run_setup(setup, worktree.path, env, seconds)
+    given = [*untracked.files(git), *(git.edited() if setup and not origin.is_scratch else ())]
+    origin.given = {name: untracked.fingerprint(git, name) for name in given}
+    worktree.save(origin)
+
+
+def _run_setup(setup: list[str], folder: str, env: dict[str, str], seconds: float | None) -> None:
+    name, output = f"worktreeSetup (`{shlex.join(setup)}`)", MaskedOutput(env)
+    remedy = "fix it, or change it with --setup or in config.json"
     try:
-        code = subprocess.call(
-            setup, stdin=subprocess.DEVNULL, stdout=sys.stderr, cwd=folder, env=env | {"PWD": folder}
-        )
+        code = commands.run(setup, folder, env, output.write, seconds)
     except OSError as error:
-        raise Failure(f"{name} could not run: {error.strerror}; fix it in config.json") from None
-    if code:
-        raise Failure(f"{name} exited with code {code}; fix it, or change it in config.json")
+        raise Failure(f"{name} could not run: {error.strerror}; {remedy}") from None
+    if code != 0:
+        outcome = f"exited with code {code}" if code else f"did not finish within {seconds:g} seconds"
+        raise Failure(f"{name} {outcome}; {remedy}\n{output.finish()}".strip())

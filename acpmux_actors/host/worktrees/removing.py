@@ -4,40 +4,71 @@ import os
 from collections.abc import Iterator
 
 from acpmux_actors.host.temporary import delete_folder
-from acpmux_actors.host.worktrees import changes, submodules, untracked
-from acpmux_actors.host.worktrees.worktree import Origin, Worktree, taking_turns
+from acpmux_actors.host.worktrees import branches, changes, status, submodules, untracked
+from acpmux_actors.host.worktrees.locks import taking_turns
+from acpmux_actors.host.worktrees.merging import Merger
+from acpmux_actors.host.worktrees.worktree import Origin, Worktree
 from acpmux_actors.system.git import Git
 from acpmux_actors.system.projects import is_inside, project_of
 
 
-def remove(worktree: Worktree) -> str:
+def remove(worktree: Worktree, force: bool = False, by_content: bool = True) -> str:
     """Returns why it stays, if it does."""
-    git = Git(worktree.path)
-    worktree.discard_if_unused(git)
-    delete_folder(worktree.aside)
-    if not worktree.exists():
-        return "it is no longer a git worktree, and has files" if worktree.has_files() else ""
-    git_dir, repository = git.git_dir(), git.repository()
-    origin = Origin.load(git_dir)
-    git.env |= origin.env
-    if os.path.exists(os.path.join(git_dir, "locked")):
+    worktree.discard_if_unused()
+    worktree.finish_removal()
+    if worktree.exists():
+        if reason := _set_aside(worktree, force, by_content):
+            return reason
+        worktree.finish_removal()
+    elif worktree.has_files():
+        return "it is no longer a git worktree, and has files"
+    delete_folder(worktree.readable)
+    return ""
+
+
+def is_held(git: Git, tips: list[str], branch: str, by_content: bool = True) -> bool:
+    """Whether these commits of a branch are safe without it: by default, merged into one of the person's.
+
+    A result branch also holds the work of a worktree's. If not `by_content`, any other ref must reach them.
+    """
+    ours = [branches.WORKTREE_PREFIX]
+    if branch.startswith(branches.RESULT_PREFIX):
+        ours.append(branches.RESULT_PREFIX)
+    holders = [f"--exclude={branch}", "--branches"]
+    if not by_content:
+        return not changes.commits(git, *tips, "--not", *holders, "--remotes", "--tags")
+    holders[:0] = (f"--exclude={prefix}*" for prefix in ours)
+    if not changes.commits(git, *tips, "--not", *holders):
+        return True
+    merger, found = Merger(git), branches.listed(git)
+    others = dict.fromkeys(
+        found[name] for name in found if name != branch and not name.startswith(tuple(ours))
+    )
+    return all(any(merger.is_merged(tip, other) for other in others) for tip in tips)
+
+
+def _set_aside(worktree: Worktree, force: bool, by_content: bool) -> str:
+    git, origin = worktree.git, worktree.origin
+    repository = git.repository()
+    if os.path.exists(worktree.record("locked")):
         return "it is locked with `git worktree lock`"
     if inner := _worktree_inside(git):
         return f"it holds another worktree, {inner}"
+    if force or origin.is_scratch:
+        worktree.set_aside()
+        return ""
     reasons = [
         *_work_in_files(git, origin),
         *_work_in_submodules(git, [origin.source, project_of(git.folder)]),
     ]
     with taking_turns(repository):  # or two branches would each count on the other to keep their commits
-        tips = ["HEAD", worktree.ref] if worktree.has_branch(git) else ["HEAD"]
-        others = [f"--exclude={worktree.branch}", "--branches", "--remotes", "--tags"]
-        if changes.commits(git, *tips, "--not", *others):
+        tips = list({git.commit_of("HEAD"), git.commit_of(worktree.ref)} - {""})
+        if tips and not is_held(git, tips, worktree.branch, by_content):
             reasons.insert(0, "unmerged commits")
         if reasons:
             return f"it has {'; '.join(reasons)}"
-        os.rename(worktree.path, worktree.aside)  # so that no interruption leaves half of it
+        worktree.set_aside()
         worktree.unregister(git.at(repository), with_branch=True)
-    delete_folder(worktree.aside)
     return ""
 
 
@@ -63,12 +94,13 @@ def _all_submodules(git: Git) -> Iterator[tuple[str, Git]]:
 
 
 def _work_in_files(git: Git, origin: Origin) -> Iterator[str]:
-    new = {
-        name for name in untracked.files(git) if origin.given.get(name) != untracked.fingerprint(git, name)
-    }
-    visible = {name for name in git.untracked() if name in new or name.endswith("/")}
-    if changed := git.edited() + sorted(visible):
+    litter = status.Litter(git, origin.given)
+    if changed := status.read(git, litter).work:
         yield f"uncommitted changes ({untracked.first_few(changed)})"
+    folders, visible = tuple(name for name in changed if name.endswith("/")), set(changed)
+    new = {
+        name for name in untracked.files(git) if not litter.is_given(name) and not name.startswith(folders)
+    }
     if ignored := sorted(new - visible):
         yield f"ignored files ({untracked.first_few(ignored)})"
 

@@ -6,7 +6,10 @@ point the source's at the wrong directory.
 
 import os
 import shutil
+from contextlib import suppress
 
+from acpmux_actors.host.temporary import delete_folder
+from acpmux_actors.host.worktrees import bytecode, locks
 from acpmux_actors.system.git import Git
 
 _OF_ONE_CHECKOUT = {"modules", "worktrees", "index", "logs", "config.worktree"}
@@ -18,18 +21,41 @@ def populated(git: Git) -> dict[str, Git]:
 
 def populate(source: Git, target: Git) -> None:
     for path, commit in target.submodules().items():
-        if _is_checkout(source, path) and os.path.isdir(os.path.join(target.folder, path)):
-            original, copy = source.at(path), target.at(path)
-            git_dir = os.path.join(target.git_dir(), "modules", path)
-            _copy_repository(original.repository(), git_dir)
-            with open(os.path.join(copy.folder, ".git"), "w", errors="surrogateescape") as pointer:
-                pointer.write(f"gitdir: {git_dir}\n")
-            target("config", "--file", os.path.join(git_dir, "config"), "core.worktree", copy.folder)
-            if not copy.succeeds("cat-file", "-e", commit):  # the source's is behind
-                copy("fetch", "--quiet", "origin", commit)
-            copy("update-ref", "--no-deref", "HEAD", commit)
-            copy("reset", "--hard", "--quiet")
-            populate(original, copy)
+        check_out(source, target, path, commit)
+
+
+def check_out(source: Git, target: Git, path: str, commit: str) -> None:
+    """Puts one submodule at a commit, whatever edits it has. One that the source lacks stays empty."""
+    original, copy = source.at(path), target.at(path)
+    if not _is_checkout(target, path):
+        if not _is_checkout(source, path) or not os.path.isdir(copy.folder):
+            return
+        git_dir = os.path.join(target.git_dir(), "modules", path)
+        if not os.path.exists(git_dir):
+            delete_folder(unfinished := f"{git_dir}.new")
+            _copy_repository(original.repository(), unfinished)
+            os.rename(unfinished, git_dir)
+        target("config", "--file", os.path.join(git_dir, "config"), "core.worktree", copy.folder)
+        with open(os.path.join(copy.folder, ".git"), "w", errors="surrogateescape") as pointer:
+            pointer.write(f"gitdir: {git_dir}\n")
+    if not copy.commit_of(commit):
+        is_near = _is_checkout(source, path) and original.commit_of(commit)
+        copy("fetch", "--quiet", "--no-recurse-submodules", original.folder if is_near else "origin", commit)
+    locks.clear(f"{copy.git_dir()}/index", f"{copy.git_dir()}/HEAD")
+    copy("update-ref", "--no-deref", "HEAD", commit)
+    bytecode.forget(copy, copy.differences("diff-index", commit))
+    copy("reset", "--hard", "--quiet")
+    populate(original, copy)
+
+
+def remove(inner: Git) -> None:
+    """For one that the project no longer has. Its untracked files stay, and so does its repository."""
+    for each in populated(inner).values():
+        remove(each)
+    for name in [*inner.entries("ls-files"), ".git"]:
+        with suppress(OSError):  # it is gone, or its folder holds more
+            os.unlink(path := os.path.join(inner.folder, name))
+            os.removedirs(os.path.dirname(path))
 
 
 def _is_checkout(git: Git, path: str) -> bool:

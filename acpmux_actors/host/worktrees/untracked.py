@@ -1,6 +1,7 @@
 """The files that git does not carry: those that a worktree is given, and those that it holds."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
@@ -14,24 +15,39 @@ _AGENTS_FILES = (
     *(".claude", ".mcp.json", "CLAUDE.md", "CLAUDE.local.md"),
     *(".gemini", ".geminiignore", "GEMINI.md", ".opencode", "opencode.json", "opencode.jsonc"),
 )
-_CACHE_NAMES = ("__pycache__", "node_modules")
+_CACHE_NAME = re.compile(r"__pycache__|node_modules|.+\.egg-info")
 _CACHE_SIGNS = ("CACHEDIR.TAG", "pyvenv.cfg", "conda-meta")
 _FEW = 5
 
 
 def files(git: Git) -> Iterator[str]:
     """Every untracked file, ignored or not, in submodules too, but for those in rebuildable caches."""
-    for entry in _entries(git):
-        yield from _files_below(git.folder, entry)
+    for entry in entries(git):
+        yield from files_below(git.folder, entry)
     for path in git.submodules():
         if os.path.exists(os.path.join(git.folder, path, ".git")):
             yield from (f"{path}/{name}" for name in files(git.at(path)))
         else:  # git does not look into it
-            yield from _files_below(git.folder, path)
+            yield from files_below(git.folder, path)
+
+
+def is_cache(path: str) -> bool:
+    """Whether a folder can be built again."""
+    return bool(_CACHE_NAME.fullmatch(os.path.basename(path))) or any(
+        os.path.lexists(f"{path}/{sign}") for sign in _CACHE_SIGNS
+    )
+
+
+def is_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
 
 
 def fingerprint(git: Git, name: str) -> list[int]:
-    status = os.lstat(os.path.join(git.folder, name))
+    """Empty if there is no such file."""
+    try:
+        status = os.lstat(os.path.join(git.folder, name))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
@@ -48,44 +64,48 @@ def copy_wanted(source: Git, target: Git, project_files: list[str]) -> list[str]
     names = {*_AGENTS_FILES, *(pattern.partition("/")[0] for pattern in project_files)}
     wanted = {
         name
-        for entry in {*_entries(source), *visible}
+        for entry in {*entries(source), *visible}
         if any(fnmatchcase(part, pattern) for part in entry.split("/") for pattern in names)
-        for name in _files_below(source.folder, entry, with_checkouts=False)
+        for name in files_below(source.folder, entry, with_checkouts=False)
     }
     if os.path.isfile(os.path.join(source.folder, _INCLUDE)):
         named = source.entries("ls-files", "--others", "--ignored", f"--exclude-from={_INCLUDE}")
         wanted |= set(named) - set(visible)
     for name in wanted:
-        _copy(source.folder, target.folder, name)
+        copy(source.folder, target.folder, name)
     return [name for name in visible if not os.path.lexists(os.path.join(target.folder, name))]
 
 
-def _entries(git: Git) -> list[str]:
+def entries(git: Git) -> list[str]:
     """A folder stands for its files if none is tracked."""
     return git.entries("ls-files", "--others", "--directory")
 
 
-def _files_below(top: str, entry: str, with_checkouts: bool = True) -> Iterator[str]:
+def files_below(top: str, entry: str, with_checkouts: bool = True) -> Iterator[str]:
     pending = [entry.rstrip("/")]
     while pending:
         path = os.path.join(top, name := pending.pop())
-        if os.path.basename(name) in _CACHE_NAMES:
+        if is_cache(path):
             continue
-        if os.path.isdir(path) and not os.path.islink(path):
+        if is_folder(path):
             inside = os.listdir(path)
-            if not any(sign in inside for sign in _CACHE_SIGNS) and (with_checkouts or ".git" not in inside):
+            if with_checkouts or ".git" not in inside:
                 pending += (f"{name}/{each}" for each in inside)
         elif os.path.islink(path) or os.path.isfile(path):
             yield name
 
 
-def _copy(source: str, target: str, name: str) -> None:
+def copy(source: str, target: str, name: str) -> None:
     file, to = os.path.join(source, name), os.path.join(target, name)
     is_free = not os.path.lexists(to) and is_inside(os.path.realpath(to), os.path.realpath(target))
     if is_free and (os.path.islink(file) or os.path.isfile(file)):
         os.makedirs(os.path.dirname(to), exist_ok=True)
         if os.path.islink(file):
-            real = os.path.realpath(file)
-            os.symlink(os.readlink(file) if is_inside(real, source) else real, to)
+            real, link = os.path.realpath(file), os.readlink(file)
+            if not is_inside(real, source):
+                link = real
+            elif os.path.isabs(link):  # it must lead to the copy's own file
+                link = os.path.relpath(real, os.path.dirname(file))
+            os.symlink(link, to)
         else:
             shutil.copy2(file, to)

@@ -1,58 +1,104 @@
-"""One worktree of a home: where it is, what is recorded about it, and deleting it."""
+"""One worktree of a home: where it is, its git, what is recorded about it, and deleting it."""
 
-import fcntl
-import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
 
-from acpmux_actors.host.paths import unused_marker, worktree_path
+from msgspec import Struct
+
+from acpmux_actors.host.paths import readable_folder, unused_marker, worktree_path
 from acpmux_actors.host.temporary import delete_folder
+from acpmux_actors.host.worktrees import locks, records
 from acpmux_actors.system.git import Failure, Git
 from acpmux_actors.system.home import Home
+from acpmux_actors.system.projects import checkout_of
 
 
-class Origin(NamedTuple):
-    """What removal needs to know of the making. It is kept in the worktree's git directory."""
+class Origin(Struct):
+    """How a worktree was made. Without this record, every file in it counts as work."""
 
-    source: str
-    env: dict[str, str]  # how git finds the person's settings and filters
-    given: dict[str, list[int]]  # the fingerprint of each untracked file that it had before any agent ran
-
-    def save(self, git_dir: str) -> None:
-        with open(os.path.join(git_dir, "acpmux.json"), "w") as file:
-            json.dump(self._asdict(), file)
-
-    @staticmethod
-    def load(git_dir: str) -> "Origin":
-        try:
-            with open(os.path.join(git_dir, "acpmux.json")) as file:
-                return Origin(**json.load(file))
-        except (FileNotFoundError, ValueError, TypeError):  # then every file counts as work
-            return Origin("", {}, {})
+    source: str = ""
+    env: dict[str, str] = {}  # how git finds the person's settings and filters
+    given: dict[
+        str, list[int]
+    ] = {}  # the fingerprint of each uncommitted file that it had before any agent ran
+    start: str = ""
+    checkouts: list[str] = []  # its source, and those that its source came from
+    is_scratch: bool = False
 
 
-@contextmanager
-def taking_turns(repository: str) -> Iterator[None]:
-    """A git command fails when it meets a worktree that another is still making."""
-    descriptor = os.open(repository, os.O_RDONLY)
+def git_in(directory: str, env: Mapping[str, str]) -> Git:
+    """At the top of the checkout, or in the bare repository, that a directory belongs to."""
+    git = Git(directory, env, pinned=False)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
+        git_dir = git.git_dir()
+    except Failure as error:
+        raise Failure(
+            f"{directory} is not in a repository that git can use ({error}). "
+            "Run `git init` and commit there, or do without a worktree."
+        ) from None
+    checkout = checkout_of(directory)
+    return git.at(checkout.top if checkout and checkout.git_dir == git_dir else git_dir)
+
+
+def require_identity(git: Git) -> None:
+    if not all(git.succeeds("var", f"GIT_{role}_IDENT") for role in ("AUTHOR", "COMMITTER")):
+        raise Failure(
+            f"git has no identity to commit with in {git.folder}. Set one with "
+            "`git config --global user.name NAME` and `git config --global user.email ADDRESS`."
+        )
+
+
+def delete_branch(git: Git, branch: str, *other_refs: str) -> None:
+    """Call it while taking turns. Git refuses a branch that is checked out."""
+    repository = git.repository()
+    locks.clear(f"{repository}/refs/heads/{branch}")
+    with locks.writing(f"{repository}/acpmux-deleting", f"{repository}/packed-refs", f"{repository}/config"):
+        for ref in other_refs:
+            git("update-ref", "-d", ref)
+        git.succeeds("branch", "-D", branch)
 
 
 class Worktree:
-    def __init__(self, home: Home, branch: str) -> None:
+    def __init__(self, home: Home, branch: str, env: Mapping[str, str]) -> None:
         if not branch or "/" in branch or branch[0] in ".-":
             raise Failure(f"{branch!r} cannot name a worktree; use letters, digits, '_' and '-'")
+        self.home = home
         self.branch = branch
+        self.env = env
         self.ref = f"refs/heads/{branch}"
         self.path = worktree_path(home, branch)
-        self.aside = worktree_path(home, f".{branch}.removed")
+        self.readable = readable_folder(home, branch)
+        self._aside = worktree_path(home, f".{branch}.removed")
         self._marker = unused_marker(home, branch)
+
+    @staticmethod
+    def around(home: Home, directory: str, env: Mapping[str, str]) -> "Worktree | None":
+        below = os.path.relpath(os.path.realpath(directory), os.path.realpath(worktree_path(home, "")))
+        return None if below.startswith(".") else Worktree(home, below.partition("/")[0], env)
+
+    @cached_property
+    def git(self) -> Git:
+        return Git(self.path, {**self.env, **self.origin.env})
+
+    @cached_property
+    def origin(self) -> Origin:
+        return records.load(self.record("acpmux.json"), Origin) or Origin()
+
+    @property
+    def git_dir(self) -> str:
+        if not self.exists() or not (checkout := checkout_of(self.path)):
+            raise Failure(f"{self.path} is not a git worktree any more")
+        return checkout.git_dir
+
+    def record(self, name: str) -> str:
+        """The path of a file about it, which git deletes with it."""
+        return os.path.join(self.git_dir, name)
+
+    def save(self, origin: Origin) -> None:
+        records.save(self.record("acpmux.json"), origin)
+        self.origin = origin
 
     def exists(self) -> bool:
         return os.path.isfile(os.path.join(self.path, ".git"))
@@ -61,14 +107,22 @@ class Worktree:
         return os.path.isdir(self.path) and bool(os.listdir(self.path))
 
     def has_branch(self, git: Git) -> bool:
-        return git.succeeds("rev-parse", "--verify", self.ref)
+        return bool(git.commit_of(self.ref))
+
+    def clear_locks(self) -> None:
+        """For when no agent is at work in it."""
+        branch = os.path.join(self.git.repository(), self.ref)
+        locks.clear(self.record("index"), self.record("HEAD"), branch)
 
     def mark_unused(self, repository: str, has_new_branch: bool) -> None:
         os.makedirs(os.path.dirname(self.path), mode=0o700, exist_ok=True)
         with open(self._marker, "w", errors="surrogateescape") as marker:
             marker.write(f"{'new' if has_new_branch else 'old'} {repository}")
 
-    def discard_if_unused(self, git: Git) -> None:
+    def mark_used(self) -> None:
+        os.unlink(self._marker)
+
+    def discard_if_unused(self) -> None:
         try:
             with open(self._marker, errors="surrogateescape") as marker:
                 age, _, repository = marker.read().partition(" ")
@@ -76,14 +130,44 @@ class Worktree:
             return
         delete_folder(self.path)
         if os.path.isdir(repository):
-            with taking_turns(repository):
-                self.unregister(git.at(repository), with_branch=age == "new")
+            with locks.taking_turns(repository):
+                self.unregister(Git(repository, self.env), with_branch=age == "new")
         os.unlink(self._marker)
 
+    def destroy(self) -> None:
+        """For a scratch worktree, whatever state it is in."""
+        self.discard_if_unused()
+        self.finish_removal()
+        if os.path.lexists(self.path):
+            self.set_aside()
+            self.finish_removal()
+
+    def set_aside(self) -> None:
+        """The one step that removes it. `finish_removal` does the rest, however often that is cut short."""
+        os.rename(self.path, self._aside)
+
+    def finish_removal(self) -> None:
+        if (
+            os.path.isfile(f"{self._aside}/.git")
+            and not self.exists()
+            and (aside := checkout_of(self._aside))
+        ):
+            repository = os.path.dirname(os.path.dirname(aside.git_dir))
+            if os.path.isdir(f"{repository}/objects"):
+                with locks.taking_turns(repository):
+                    self.unregister(Git(repository, self.env), with_branch=True)
+            os.unlink(f"{self._aside}/.git")
+        delete_folder(self._aside)
+
     def unregister(self, repository: Git, with_branch: bool) -> None:
-        """Makes git forget this worktree, if it knows it, once its directory is gone."""
-        with suppress(Failure):
-            repository("worktree", "remove", "--force", "--force", self.path)
+        """Makes git forget this worktree, once its directory is gone. Git itself could not, if half made."""
+        with suppress(FileNotFoundError):
+            for entry in os.scandir(os.path.join(repository.repository(), "worktrees")):
+                listed = records.text(f"{entry.path}/gitdir")
+                is_listed = listed and os.path.realpath(os.path.join(entry.path, listed)) == os.path.realpath(
+                    f"{self.path}/.git"
+                )
+                if is_listed or (not listed and entry.name == self.branch):
+                    delete_folder(entry.path)
         if with_branch:
-            with suppress(Failure):  # it was never made, or somebody has checked it out
-                repository("branch", "-D", self.branch)
+            delete_branch(repository, self.branch)

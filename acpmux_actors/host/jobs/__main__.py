@@ -1,0 +1,56 @@
+"""`python -m acpmux_actors.host.jobs HOME` answers each request on stdin, with a result or an error."""
+
+import os
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+
+import msgpack
+import msgspec
+
+from acpmux_actors.core.masking import Masker
+from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.host.helpers import decoder, encode
+from acpmux_actors.host.jobs.dispatch import perform
+from acpmux_actors.host.process_tree import MARK
+from acpmux_actors.host.worktrees import commands, making, removing
+from acpmux_actors.host.worktrees.worktree import Worktree
+from acpmux_actors.protocol.frames import Exited, Spawn
+from acpmux_actors.protocol.jobs import AnyJob
+from acpmux_actors.system.git import Failure
+from acpmux_actors.system.home import Home
+
+
+def _answer(home: Home, body: Json, env: Mapping[str, str]) -> object:
+    if body["type"] == "Spawn":
+        made = making.prepare(home, Spawn(*body["frame"]), env)
+        return {"refused": made} if isinstance(made, Exited) else made._asdict()
+    if body["type"] == "RemoveWorktree":
+        reason = removing.remove(Worktree(home, body["worktree"], env), by_content=False)
+        result: object = {"kept_because": reason}
+    else:
+        result = perform(home, msgspec.convert(body, AnyJob), env, body["in_use"])
+    # A file's name may hold any bytes, and the daemon takes only text.
+    return msgpack.unpackb(msgpack.packb(msgspec.to_builtins(result), unicode_errors="backslashreplace"))
+
+
+def serve(home: Home) -> None:
+    commands.adopt_orphans()
+    os.umask(usual_umask := os.umask(0))
+    requests = decoder()
+    while data := os.read(0, 1 << 16):
+        requests.feed(data)
+        for body, given, umask in requests:
+            os.umask(usual_umask if umask is None else umask)
+            env = (given or dict(os.environ)) | {MARK: os.environ[MARK]}
+            try:
+                answer = _answer(home, body, env), ""
+            except (Failure, OSError, msgspec.ValidationError) as error:
+                answer = None, Masker(env).text(str(error)).encode(errors="backslashreplace").decode()
+            sys.stdout.buffer.write(encode(answer))
+            sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    with suppress(BrokenPipeError):  # the host has died
+        serve(Home(sys.argv[1]))
