@@ -5,6 +5,7 @@ from typing import Generic, ParamSpec
 
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.actors.session.context import Context
+from acpmux_actors.core.mail import Mail
 from acpmux_actors.core.state import Creation, SessionState, TreeState
 from acpmux_actors.core.turn import TurnState
 from acpmux_actors.protocol.events import TurnResult
@@ -27,6 +28,9 @@ class Hook(Generic[P]):
 
 admitting: Hook[[Runtime, TreeState, SessionState]] = Hook()  # a new session; it may still be refused
 published: Hook[[Context, Creation]] = Hook()
+mail_accepted: Hook[[Context, Mail]] = Hook()
+between_turns: Hook[[Context]] = Hook()  # after each message to a session that has `work`
+forgot: Hook[[Context]] = Hook()  # its conversation was lost or compacted
 turn_starting: Hook[[Context]] = Hook()  # what it enqueues goes in with the prompt
 turn_settled: Hook[[Context, TurnState, TurnResult]] = Hook()
 removed: Hook[[Context]] = Hook()

@@ -12,6 +12,7 @@ from acpmux_actors.protocol.frames import FromHost
 
 TIMER = "timer"
 IDLE_AGENTS = "idle"
+JOBS = "jobs"
 TREE = "tree:"  # followed by the root's id; a session's address is its own id
 
 
@@ -122,6 +123,7 @@ class Create(Message, frozen=True):
     worktree: bool | None = None
     with_changes: bool | None = None
     coordinator: bool = False
+    effort: str | None = None
     first_mail: Mail | None = None
     fork_of: str | None = None
 
@@ -205,6 +207,21 @@ class Stands(Message, frozen=True):
     standing: Standing
 
 
+class HelperStands(Message, frozen=True):
+    """From an actor that has work for the tree, such as its task board. The tree keeps it in its record."""
+
+    address: str
+    standing: Standing
+
+
+class Consult(Message, frozen=True):
+    """From a helper that wants an AtRest."""
+
+
+class Changed(Message, frozen=True):
+    """Something that the tree's helpers go by has changed, such as a pause."""
+
+
 class Review(Message, frozen=True):
     pass
 
@@ -250,6 +267,21 @@ class Watch(Message, frozen=True):
 
 class Unwatch(Message, frozen=True):
     ticket: str
+
+
+# From a TreeCapacity to its helpers
+
+
+class AtRest(Message, frozen=True):
+    """Nothing is half done, and no slot has been given out yet. It comes again after any change."""
+
+    rested: list[str]  # the sessions that have stopped being at work
+    has_changed: bool
+    is_quiet: bool
+
+
+class SlotFree(Message, frozen=True):
+    pass
 
 
 # To the TimerActor

@@ -11,9 +11,10 @@ from acpmux_actors.actors.session.actor import Session
 from acpmux_actors.actors.watches import Watches
 from acpmux_actors.core import guards, names
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.core.roster import PAST_BUDGET, Roster
+from acpmux_actors.core.roster import FOR_A_TASK, PAST_BUDGET, Roster
 from acpmux_actors.core.state import Pause, TreeState
 from acpmux_actors.core.vocabulary import PauseCause
+from acpmux_actors.core.work import Work
 from acpmux_actors.protocol.events import CapacitySet
 from acpmux_actors.store.store import TREES
 
@@ -24,10 +25,11 @@ class TreeCapacity(Actor, kind="tree"):
         self.tree = tree
         self.root_name = root_name
         members = (state for state in runtime.store.live(root_name) if state.root_id == tree.root_id)
-        self.roster = Roster(tree.root_id, (state.standing for state in members))
+        self.roster = Roster(tree.root_id, [*(state.standing for state in members), *tree.others.values()])
         self._watches = Watches(runtime, self.address, self.roster)
         self._has_worked = bool(self.roster.at_work)
         self._will_review = False
+        self._news: dict[str, tuple[list[str], bool]] = {}  # for each helper: who rested, and any change
 
     @classmethod
     def load(cls, runtime: Runtime, address: str) -> None:
@@ -50,9 +52,14 @@ class TreeCapacity(Actor, kind="tree"):
         hooks.admitting.run(runtime, self.tree, state)
         if state.admitted:
             self._check_slot_and_budget(state.parent_id is not None)
-            self._count_turns(1)
+            self._count_turns(1, state.standing.is_persons_task)
         if message.worktree or (message.worktree is None and self.tree.worktrees and state.parent_id):
             state.branch = names.branch_for(state.name, state.id)
+            state.work = work = state.work or Work()
+            work.source, work.lands = (
+                state.cwd,
+                self.tree.worktrees and not state.host and bool(work.task or not state.parent_id),
+            )
         self.tree.chatter = self.tree.vain_waits = 0
         self._save()
         self.roster.note(state.standing)
@@ -68,7 +75,7 @@ class TreeCapacity(Actor, kind="tree"):
             raise Refusal(
                 "capacity.full",
                 f"All {self.tree.capacity} slots of the tree are in use, by {', '.join(holders)}. "
-                "Do the work yourself, or end your turn and try again when a report wakes you.",
+                "AddTasks queues work until a slot is free. Or do the work yourself.",
                 holders=holders,
             )
         if tripped := self._overspent():
@@ -79,8 +86,28 @@ class TreeCapacity(Actor, kind="tree"):
         self.runtime.tell(message.id, message)
 
     def stands(self, message: m.Stands) -> None:
-        self.roster.note(message.standing)
-        self._has_worked |= message.standing.admitted
+        standing = message.standing
+        has_rested = standing.id in self.roster.at_work and not standing.at_work
+        self.roster.note(standing)
+        self._has_worked |= standing.admitted
+        self._consult([standing.name] if has_rested else [])
+
+    def helper_stands(self, message: m.HelperStands) -> None:
+        tree, standing = self.tree, message.standing
+        tree.others.pop(standing.id, None)
+        tree.others |= {standing.id: standing} if standing.at_work else {}
+        tree.helpers = sorted({*tree.helpers, message.address}, reverse=True)
+        self._save()
+        self.stands(m.Stands(standing))
+
+    def changed(self, message: m.Changed | m.Consult) -> None:
+        self._consult([], has_changed=isinstance(message, m.Changed))
+
+    def _consult(self, rested: list[str], has_changed: bool = False) -> None:
+        for address in self.tree.helpers:
+            earlier, had_changed = self._news.get(address, ([], False))
+            earlier += rested
+            self._news[address] = earlier, had_changed or has_changed
         self._review_soon()
 
     def configure(self, message: m.Configure) -> None:
@@ -89,7 +116,7 @@ class TreeCapacity(Actor, kind="tree"):
         self._save()
         if "capacity" in message.values:
             self._log_capacity()
-        self._review_soon()
+        self._consult([], has_changed=True)
 
     def _log_capacity(self) -> None:
         self.runtime.tell(self.tree.root_id, m.Log("capacity_set", CapacitySet(capacity=self.tree.capacity)))
@@ -102,6 +129,10 @@ class TreeCapacity(Actor, kind="tree"):
 
     def review(self, _: m.Review) -> None:
         self._will_review = False
+        if address := next((each for each in self.tree.helpers if each in self._news), None):
+            self.runtime.tell(address, m.AtRest(*self._news.pop(address), is_quiet=not self.roster.at_work))
+            self._review_soon()
+            return
         member = self.roster.next_to_admit(self.tree.capacity)
         if member is None:
             self._end_futile_waits()
@@ -111,8 +142,11 @@ class TreeCapacity(Actor, kind="tree"):
                 self.runtime.notify("tree_quiet", self.tree.root_id, self.root_name)
         elif (tripped := self._overspent()) and member.claim and member.claim[0] != PAST_BUDGET:
             self._pause(*tripped)
+        elif member.claim and member.claim[0] == FOR_A_TASK:
+            self.runtime.tell(member.id, m.SlotFree())
+            self._review_soon()
         else:
-            self._count_turns(1)
+            self._count_turns(1, member.is_persons_task)
             self.roster.note(replace(member, admitted=True, claim=None))
             self.runtime.tell(member.id, m.Admitted())  # its answer brings the next review
 
@@ -163,9 +197,9 @@ class TreeCapacity(Actor, kind="tree"):
             self._pause(*tripped)
         self._save()
 
-    def _count_turns(self, turns: int) -> None:
+    def _count_turns(self, turns: int, is_attended: bool = False) -> None:
         self.tree.turns = max(0, self.tree.turns + turns)
-        self.tree.unattended_turns = max(0, self.tree.unattended_turns + turns)
+        self.tree.unattended_turns = max(0, self.tree.unattended_turns + turns * (not is_attended))
         self._save()
 
     def waited_in_vain(self, message: m.WaitedInVain) -> None:
@@ -206,6 +240,9 @@ class TreeCapacity(Actor, kind="tree"):
         m.Admit: admit,
         m.Abandon: abandon,
         m.Stands: stands,
+        m.HelperStands: helper_stands,
+        m.Changed: changed,
+        m.Consult: changed,
         m.Configure: configure,
         m.Review: review,
         m.Watch: watch,

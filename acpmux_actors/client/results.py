@@ -13,7 +13,13 @@ if TYPE_CHECKING:
     from acpmux_actors.daemon.methods.process import Trusted as Trusted
     from acpmux_actors.features import *  # noqa: F403
     from acpmux_actors.features.offers import Offers
+    from acpmux_actors.features.work.merging import Merged as Merged
+    from acpmux_actors.features.work.tasks import CheckState as CheckState
+    from acpmux_actors.features.work.tasks import Tasks as Tasks
+    from acpmux_actors.features.work.tasks import TaskView as TaskView
+    from acpmux_actors.features.work.tasks import Updated as Updated
     from acpmux_actors.protocol import wire
+    from acpmux_actors.protocol.jobs import Cleaned as Cleaned
     from acpmux_actors.protocol.wire import *  # noqa: F403
 
     Notification = (
@@ -21,6 +27,7 @@ if TYPE_CHECKING:
         | tuple[Literal["_acpmux/session_changed"], wire.Summary]
         | tuple[Literal["_acpmux/session_removed"], wire.Gone]
         | tuple[Literal["_acpmux/offers_changed"], Offers]
+        | tuple[Literal["_acpmux/tasks_changed"], wire.Gone]
     )
 
     class PromptAnswer:

@@ -145,8 +145,8 @@ class Verbs:
         """Creates a session, sends it `text` if any, and returns its summary.
 
         Options: harness, model, policy, capacity, coordinator, parent, worktree, worktrees, with_changes,
-        shared, host, max_turns, max_tokens, env, umask. A root gets this process's directory, environment
-        and umask by default.
+        check, setup, shared, host, max_turns, max_tokens, env, umask. A root gets this process's directory,
+        environment and umask by default.
         """
         encode(text)  # text that is refused leaves no session behind
         if not options.get("parent") and not await self._is_agent():
@@ -382,6 +382,46 @@ class Verbs:
         given = {key: value for key, value in values.items() if value is not ...}
         return await self._request(kind, f"_acpmux/{method}", {"sessionId": session, **given}, again=True)
 
+    # Tasks and landing. A task is named in full.
+
+    @verb
+    async def add_tasks(self, session: str, tasks: Sequence[Mapping[str, object]]) -> r.Ok:
+        """All or none. Each has a name and a brief, and perhaps after, harness, model, effort and host."""
+        return await self._once(r.Ok, "add_tasks", session_id=session, tasks=tasks)
+
+    @verb
+    async def tasks(self, session: str) -> r.Tasks:
+        """Of its tree, with the result branch and the state of the check."""
+        return await self._ensure(r.Tasks, "tasks", session_id=session)
+
+    @verb
+    async def cancel_task(self, name: str) -> list[str]:
+        """Returns the tasks that were cancelled: it, its own, and those that come after it."""
+        return (await self._ensure(r.Updated, "update_task", name=name, action="cancel")).cancelled
+
+    @verb
+    async def retry_task(self, name: str, message: str | None = None, *, harness: str | None = None) -> r.Ok:
+        return await self._once(
+            r.Ok, "update_task", name=name, action="retry", message=message, harness=harness
+        )
+
+    @verb
+    async def set_check(self, session: str, check: str | None = None) -> r.CheckState:
+        return await self._ensure(r.CheckState, "set_check", session_id=session, check=check)
+
+    @verb
+    async def merge(
+        self, session: str, *, squash: bool = False, force: bool = False, accept_lost_tests: bool = False
+    ) -> r.Merged:
+        """Brings a root's result, or another session's branch, into the branch that it started from."""
+        options = {"squash": squash, "force": force, "accept_lost_tests": accept_lost_tests}
+        return await self._ensure(r.Merged, "merge", session_id=session, **options)
+
+    @verb
+    async def clean(self, session: str | None = None, *, force: bool = False) -> r.Cleaned:
+        """Removes the worktrees and branches whose content is merged: of its subtree, or of every tree."""
+        return await self._ensure(r.Cleaned, "clean", session_id=session, force=force)
+
     # Trust. Each returns the projects that are trusted afterwards.
 
     @verb
@@ -391,7 +431,8 @@ class Verbs:
     @verb
     async def trust(self, directory: Path) -> list[str]:
         """Lets agents start in the project that holds `directory`, and so run what its settings name."""
-        return (await self._ensure(r.Trusted, "trust", directory=project(directory))).directories
+        where = {"directory": project(directory), "checkout": os.path.abspath(directory)}
+        return (await self._ensure(r.Trusted, "trust", **where)).directories
 
     @verb
     async def revoke_trust(self, directory: Path) -> list[str]:

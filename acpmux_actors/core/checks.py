@@ -1,15 +1,17 @@
 """What a run of the person's check showed, and whether that is worse than another run."""
 
+import re
+from pathlib import PurePosixPath
 from typing import Literal
 
-from acpmux_actors.core.vocabulary import Record
+from acpmux_actors.core.vocabulary import Stored
 
 CANNOT_RUN = (126, 127)  # a shell's exit codes for a command that it cannot start
 
 Judgement = Literal["passes", "no_worse", "unjudged", "worse"]
 
 
-class Tests(Record):
+class Tests(Stored):
     """A JUnit report. A test is its class and name, joined by "::". Skipped ones are in neither list."""
 
     passed: list[str] = []
@@ -52,3 +54,14 @@ def lost(earlier: list[str], now: Tests | None) -> list[str]:
         name[:end] for name in classes for end in range(len(name) + 1) if name[end : end + 1] in ("", ".")
     }
     return [test for test in earlier if test not in present and test.removeprefix("::") not in modules]
+
+
+def share_out(tests: list[str], changes: list[list[str]]) -> list[list[str]]:
+    """Each test goes to the changes that touch a file which its name has, or else to all of them."""
+    stems = [{PurePosixPath(file).stem for file in files} for files in changes]
+    shares: list[list[str]] = [[] for _ in changes]
+    for test in tests:
+        words = set(re.split(r"[.:/]+", test))
+        for share in [share for share, own in zip(shares, stems, strict=True) if own & words] or shares:
+            share.append(test)
+    return shares

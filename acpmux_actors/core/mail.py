@@ -7,7 +7,7 @@ from msgspec import Struct, field, json
 from acpmux_actors.core.names import root_of
 from acpmux_actors.core.vocabulary import Json, Outcome, ProvenanceKind
 
-AGENT_KINDS = frozenset({"subsession_message", "agent_message", "lane_report"})
+AGENT_KINDS = frozenset({"subsession_message", "agent_message", "lane_report", "tasks"})
 
 
 class Provenance(Struct, rename="camel", omit_defaults=True, frozen=True):

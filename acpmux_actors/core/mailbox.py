@@ -77,12 +77,14 @@ class Mailbox:
         mail.due_in = self._turn or 0
         self._changed([mail])
 
-    def mute_messages(self, among: Iterable[Mail]) -> None:
-        """Agents' messages stay, but no longer start a turn."""
-        muted = [mail for mail in among if mail.is_message]
-        for mail in muted:
+    def mute(self, mails: list[Mail]) -> None:
+        """They stay, but no longer start a turn."""
+        for mail in mails:
             mail.wake = mail.interrupt = mail.send_now = False
-        self._changed(muted)
+        self._changed(mails)
+
+    def mute_messages(self, among: Iterable[Mail]) -> None:
+        self.mute([mail for mail in among if mail.is_message])
 
     # Starting a turn
 

@@ -1,7 +1,7 @@
 """A session's name is its path in the tree, matched without case."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from acpmux_actors.core.errors import Refusal
 
@@ -24,6 +24,13 @@ def parent_of(name: str) -> str | None:
 
 def root_of(name: str) -> str:
     return name.partition("/")[0]
+
+
+def lineage(name: str) -> Iterator[str]:
+    """The name, then those of its ancestors."""
+    while name:
+        yield name
+        name = name.rpartition("/")[0]
 
 
 def is_below(name: str, ancestor: str) -> bool:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from acpmux_actors.core.errors import IllegalMove
 from acpmux_actors.core.mail import Asker
-from acpmux_actors.core.vocabulary import Access, Place, Record
+from acpmux_actors.core.vocabulary import Access, Place, Stored
 
 Phase = Literal["starting", "opening", "tuning", "ready", "parking", "stopping"]
 
@@ -24,7 +24,7 @@ def fingerprint(token: str) -> str:
     return blake2s(token.encode(), digest_size=16).hexdigest()
 
 
-class AgentRequest(Record, kw_only=True):
+class AgentRequest(Stored, kw_only=True):
     """An open request to the agent, other than a prompt or a steer."""
 
     method: str
@@ -32,7 +32,7 @@ class AgentRequest(Record, kw_only=True):
     asker: Asker | None = None
 
 
-class Permission(Record, kw_only=True):
+class Permission(Stored, kw_only=True):
     request_id: bytes  # JSON, as are the next two
     tool_call: bytes
     options: bytes
@@ -41,7 +41,7 @@ class Permission(Record, kw_only=True):
     places: list[Place] = []
 
 
-class ProcessState(Record, kw_only=True):
+class ProcessState(Stored, kw_only=True):
     stream: str
     token_hash: str
     strict: bool  # started under deny-all

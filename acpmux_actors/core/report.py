@@ -1,7 +1,10 @@
 """What a parent is told about a child."""
 
+import json
+
 from acpmux_actors.core.limits import REPORT_CHARS
 from acpmux_actors.core.turn import Ending
+from acpmux_actors.core.work import Changes
 
 
 def clip(text: str, note: str = "") -> str:
@@ -9,6 +12,19 @@ def clip(text: str, note: str = "") -> str:
         return text
     half = REPORT_CHARS // 2
     return f"{text[:half]}\n[{len(text) - REPORT_CHARS:,} characters left out{note}]\n{text[-half:]}"
+
+
+def quoted(text: str, most: int = 2_000) -> str:
+    """An agent's words on one line, where they cannot pass for acpmux's."""
+    return json.dumps(text if len(text) <= most else f"{text[:most]}...", ensure_ascii=False)
+
+
+def of_changes(branch: str, changes: Changes) -> str:
+    commits = f"{changes.commits} commit{'s' * (changes.commits != 1)}, +{changes.added} -{changes.removed}"
+    count, files = changes.uncommitted_count, quoted(", ".join(changes.uncommitted[:10]))
+    return f"Git: branch {branch}, {commits}, " + (
+        f"{count} uncommitted: {files}." if count else "none uncommitted."
+    )
 
 
 def duration(ms: int) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from acpmux_actors.core.state import Standing
 
 PAST_BUDGET = -1  # the rank of a claim for a prompt that the person sent when the budget was used up
+FOR_A_TASK = 2  # the rank of a task board's claim, behind all mail
 
 
 class Roster:
@@ -29,7 +30,7 @@ class Roster:
             (self.holders, needs_slot and member.admitted),
             (self.claimants, needs_slot and member.claim),
             (self.in_wait, member.in_wait),
-            (self.asking, member.needs_person),
+            (self.asking, member.needs),
         ):
             if belongs:
                 group[member.id] = member

@@ -9,6 +9,7 @@ from acpmux_actors.core.vocabulary import Count, Json, Policy, Positive
 
 Name = Annotated[str, Meta(pattern="^[^/]+$")]
 Argv = Annotated[list[str], Meta(min_length=1)]
+Command = Annotated[str, Meta(pattern=r"^\s*[^\s\x00][^\x00]*$", max_length=65_536)]  # for a shell
 Trusted = dict[str, Json]  # the projects that the person has trusted, by directory
 
 
@@ -53,6 +54,20 @@ def _moved(path: str, dirs: dict[str, str]) -> str:
     return path
 
 
+class ProjectFile(Struct, frozen=True):
+    project: str  # what to trust
+    path: str
+    digest: str
+    settings: "ProjectSettings | Refusal"
+
+
+class ProjectSettings(Section, frozen=True):
+    """The shape of .acpmux.json."""
+
+    check: Command | None = None
+    worktree_setup: Argv | Command | None = None
+
+
 class Settings(Section, frozen=True):
     harnesses: dict[Name, HarnessEntry] = {}
     default_harness: str | None = None
@@ -64,6 +79,8 @@ class Settings(Section, frozen=True):
     max_idle_agents: Count = 10
     loop_guard: Count = 200
     unattended_turns: Count = 1_000
+    land_attempts: Positive = 3
+    check_timeout_ms: Positive = 3_600_000
     stall_ms: Count = 1_200_000
     worktree_setup: Argv | None = None
     notify_command: Argv | None = None

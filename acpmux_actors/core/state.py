@@ -9,7 +9,8 @@ from acpmux_actors.core.process import Permission, ProcessState
 from acpmux_actors.core.retry import Backoff
 from acpmux_actors.core.turn import TurnState
 from acpmux_actors.core.turn_cap import effective_cap_ms
-from acpmux_actors.core.vocabulary import Outcome, PauseCause, Policy, Record, Status
+from acpmux_actors.core.vocabulary import Outcome, PauseCause, Policy, Status, Stored
+from acpmux_actors.core.work import Work
 
 CUT_SHORT = ("refusal", "max_tokens", "max_turn_requests")  # stop reasons that leave the work undone
 LOCAL = ""  # the name of the link to this machine's host
@@ -19,7 +20,7 @@ Deadline = Literal[
 ]
 
 
-class LastTurn(Record, kw_only=True):
+class LastTurn(Stored, kw_only=True):
     id: str
     outcome: Outcome
     stop_reason: str | None = None
@@ -28,7 +29,7 @@ class LastTurn(Record, kw_only=True):
     text_to: int = 0
 
 
-class ToolCall(Record, kw_only=True):
+class ToolCall(Stored, kw_only=True):
     stream: str
     request_id: bytes  # JSON, as is the next
     progress_token: bytes | None = None
@@ -37,13 +38,12 @@ class ToolCall(Record, kw_only=True):
     wait_until: int | None = None  # WaitAgent
 
 
-class Creation(Record, kw_only=True):
+class Creation(Stored, kw_only=True):
     """A session in preparation: its name is reserved, and nobody can see it."""
 
     asker: Asker
     first_mail: Mail | None = None
     confined: bool = False  # an agent chose its directory
-    has_worktree: bool = False
     fork_of: str | None = None
     offer: str | None = None
 
@@ -55,7 +55,7 @@ class KeptWorktree(Struct, frozen=True):
     reason: str
 
 
-class Removal(Record, kw_only=True):
+class Removal(Stored, kw_only=True):
     askers: list[Asker]
     children: list[str]
     awaits_host: bool = False  # for the removal of its worktree
@@ -69,7 +69,7 @@ class Pause(Struct, frozen=True):
 
 
 class Standing(Struct, frozen=True):
-    """All that a tree knows of one session."""
+    """All that a tree knows of one session, or of other work such as its check."""
 
     id: str
     name: str
@@ -77,10 +77,11 @@ class Standing(Struct, frozen=True):
     admitted: bool
     claim: tuple[int, int] | None
     in_wait: bool
-    needs_person: bool
+    needs: str | None = None  # what the person is needed for
+    is_persons_task: bool = False
 
 
-class SessionState(Record, kw_only=True):
+class SessionState(Stored, kw_only=True):
     id: str
     number: int
     name: str
@@ -94,6 +95,7 @@ class SessionState(Record, kw_only=True):
     link: str = LOCAL
     within: list[str] = []  # the directories that the person chose for it and its ancestors
     branch: str | None = None
+    work: Work | None = None
     left_out: list[str] = []  # the untracked files that its worktree did not get
     with_changes: bool | None = None  # whether its worktree, and its descendants', get uncommitted edits
     umask: int | None = None
@@ -133,6 +135,8 @@ class SessionState(Record, kw_only=True):
     queued_agent_mail: int = 0
     has_waking_mail: bool = False
     announced: int = 0
+    is_briefed: bool = False
+    context_tokens: int = 0  # how much of its context the last model call filled
     last_seq: int = 0
     last_output_at: int | None = None
     last_line: str = ""
@@ -164,7 +168,8 @@ class SessionState(Record, kw_only=True):
 
     @property
     def at_work(self) -> bool:
-        return bool(self.admitted or self.claim or self.creation or self.is_retrying)
+        is_in_git = self.work and self.work.is_pending and not self.paused
+        return bool(self.admitted or self.claim or self.creation or self.is_retrying or is_in_git)
 
     @property
     def needs_host(self) -> bool:
@@ -199,18 +204,28 @@ class SessionState(Record, kw_only=True):
             return "starting"
         if self.claim:
             return "waits_for_slot"
+        if self.work and self.work.is_pending and not self.paused:
+            return "running"
         return "retrying" if self.is_retrying else "idle"
 
     @property
     def standing(self) -> Standing:
-        asks = bool(self.permissions)
-        return Standing(self.id, self.name, self.at_work, self.admitted, self.claim, self.in_wait, asks)
+        needs = f"{self.name} asks for a permission" if self.permissions else None
+        is_persons = bool(self.work and self.work.is_persons_task)
+        return Standing(
+            self.id, self.name, self.at_work, self.admitted, self.claim, self.in_wait, needs, is_persons
+        )
 
 
-class TreeState(Record, kw_only=True):
+class TreeState(Stored, kw_only=True):
     root_id: str
     capacity: int
-    worktrees: bool = False
+    worktrees: bool = False  # so the work of its tasks lands
+    check: str | None = None
+    setup: list[str] | None = None  # in place of `worktreeSetup`
+    harnesses: list[str] = []  # those that were installed when it was made
+    helpers: list[str] = []  # the addresses of its task board and landing queue, once it has them
+    others: dict[str, Standing] = {}  # of their work, by id
     shared: bool = False  # other trees' agents may read and mail it
     uses_daemon_env: bool = False  # whoever made it gave none
     max_turns: int | None = None

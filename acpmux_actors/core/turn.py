@@ -14,10 +14,11 @@ from msgspec import field
 from acpmux_actors.core.errors import IllegalMove
 from acpmux_actors.core.instalments import Instalments
 from acpmux_actors.core.retry import Failure
-from acpmux_actors.core.vocabulary import Outcome, Record
+from acpmux_actors.core.vocabulary import Outcome, Stored
+from acpmux_actors.core.work import Finish
 
 
-class Ending(Record, kw_only=True):
+class Ending(Stored, kw_only=True):
     """How a turn ended at the agent. It settles once no steer is in doubt."""
 
     outcome: Outcome
@@ -28,7 +29,7 @@ class Ending(Record, kw_only=True):
     steer_unsent: bool = False  # the steer in flight is known not to have reached the agent
 
 
-class TurnState(Record, kw_only=True):
+class TurnState(Stored, kw_only=True):
     id: str
     started_at: int
     active_at: int
@@ -39,6 +40,9 @@ class TurnState(Record, kw_only=True):
     cancelled: bool = False
     mutes_messages: bool = False
     extended: bool = False  # a steer began more work, for which no prompt is open
+    finish: Finish | None = None
+    is_for_task: bool = False  # so the adder hears of it from the task board alone
+    by_person: bool = False  # the person's prompt began it
     had_edit_refused: bool = False
     mailed_parent_at: int = 0  # the seq at which it last woke its parent with a message
     context_tokens: int = 0  # of its latest model call

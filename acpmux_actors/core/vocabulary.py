@@ -11,7 +11,10 @@ Status = Literal[
     "idle", "starting", "running", "waiting", "needs_person", "waits_for_slot", "retrying", "unreachable"
 ]
 WaitReason = Literal["person", "paused", "turn_cap", "mail", "capacity", "nothing_running", "timeout"]
-PauseCause = Literal["cancel", "stop", "retries", "budget", "unattended", "loop", "environment", "untrusted"]
+PauseCause = Literal[
+    "cancel", "stop", "retries", "budget", "unattended", "loop", "environment", "untrusted", "landing"
+]
+TaskState = Literal["waiting", "ready", "running", "landing", "done", "blocked", "failed", "cancelled"]
 Access = Literal["read", "edit"]
 # Where a path leads. The first that holds counts.
 Place = Literal[
@@ -31,6 +34,9 @@ ProvenanceKind = Literal[
     "auto_resume",
     "transcript",
     "refused_edit",
+    "briefing",
+    "landing",
+    "tasks",
 ]
 
 Json = dict[str, Any]
@@ -41,5 +47,5 @@ Positive = Annotated[int, Meta(ge=1, le=LARGEST)]
 Count = Annotated[int, Meta(ge=0, le=LARGEST)]
 
 
-class Record(Struct, omit_defaults=True):
+class Stored(Struct, omit_defaults=True):
     """What the store keeps. The names and defaults of its fields are part of the stored format."""

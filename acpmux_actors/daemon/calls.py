@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from acpmux_actors.actors.messages import Lift
+from acpmux_actors.actors.jobs import SendAgain
+from acpmux_actors.actors.messages import JOBS, Lift
 from acpmux_actors.actors.operations import Call
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.core import names
@@ -58,5 +59,6 @@ class ClientCall(Call):
             env = secrets.daemon_env if is_daemons else self.ports.environment_of(self.connection.pid)
         if env is not None:
             secrets.keep_env(root[0], env, self.runtime.batch.undo)
+            self.tell(JOBS, SendAgain(root[0]))
             for session_id, _ in [root, *self.store.below(root[1])]:
                 self.tell(session_id, Lift(cause="environment"))

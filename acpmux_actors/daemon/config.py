@@ -1,15 +1,21 @@
-"""Reads config.json, again whenever it has changed."""
+"""Reads config.json, again whenever it has changed, and a project's .acpmux.json."""
 
 import json
 import os
+from hashlib import sha256
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.core.settings import Settings
+from acpmux_actors.core.limits import MIB
+from acpmux_actors.core.settings import ProjectFile, ProjectSettings, Settings
 from acpmux_actors.presets import BUILT_IN
 from acpmux_actors.protocol.validation import explain
+from acpmux_actors.system.projects import checkout_of, project_of
+
+T = TypeVar("T")
 
 
 class ConfigFile:
@@ -32,16 +38,34 @@ class ConfigFile:
         return self._settings
 
 
-def _parse(data: bytes) -> Settings:
+def read_project(directory: str) -> ProjectFile | None:
+    checkout = checkout_of(directory)
+    path = Path(checkout.top if checkout else directory, ".acpmux.json")
+    if not path.is_file():
+        return None
+    data, settings = b"", None
+    try:
+        with path.open("rb") as file:
+            settings = _decode(data := file.read(MIB), ProjectSettings)
+    except (OSError, ValueError, RecursionError) as error:
+        problem = Refusal("config.invalid", f"{path}: {error} Correct the file, then try again.")
+    return ProjectFile(project_of(directory), str(path), sha256(data).hexdigest(), settings or problem)
+
+
+def _decode(data: bytes, shape: type[T]) -> T:
     try:
         document = json.loads(data, object_pairs_hook=_without_repeats, parse_float=_number)
-        settings = msgspec.convert(document, Settings)
+        return msgspec.convert(document, shape)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         advice = "It must hold one object, such as {}, with no comments or trailing commas."
         raise ValueError(f"not valid JSON at {place}: {error.msg}. {advice}") from None
     except msgspec.ValidationError as error:
-        raise ValueError(explain(error, Settings, document)) from None
+        raise ValueError(explain(error, shape, document)) from None
+
+
+def _parse(data: bytes) -> Settings:
+    settings = _decode(data, Settings)
     for name, entry in settings.harnesses.items():
         if entry.preset not in (None, *BUILT_IN):
             raise ValueError(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Protocol
 
-from acpmux_actors.core.settings import Settings, Trusted
+from acpmux_actors.core.settings import ProjectFile, Settings, Trusted
 
 
 class Peer(Protocol):
@@ -39,6 +39,9 @@ class Ports(Protocol):
     def read_trusted(self) -> Trusted: ...
 
     def write_trusted(self, trusted: Trusted) -> None: ...
+
+    def read_project(self, directory: str) -> ProjectFile | None:
+        """The .acpmux.json at the top of the checkout that a directory is in."""
 
     def environment_of(self, pid: int) -> dict[str, str] | None:
         """Of a client's process, if it can be read."""

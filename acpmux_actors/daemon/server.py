@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import cast
 
 from acpmux_actors.actors.secrets import Secrets
-from acpmux_actors.core.settings import Settings, Trusted
-from acpmux_actors.daemon.config import ConfigFile
+from acpmux_actors.core.settings import ProjectFile, Settings, Trusted
+from acpmux_actors.daemon.config import ConfigFile, read_project
 from acpmux_actors.daemon.dialer import Dialer
 from acpmux_actors.daemon.engine import Engine
 from acpmux_actors.daemon.notifier import Notifier
@@ -113,6 +113,9 @@ class Server:
 
     def write_trusted(self, trusted: Trusted) -> None:
         self._trust.write(trusted)
+
+    def read_project(self, directory: str) -> ProjectFile | None:
+        return read_project(directory)
 
     def environment_of(self, pid: int) -> dict[str, str] | None:
         import psutil

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.batch import Answer
+from acpmux_actors.actors.jobs import JOBS
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.core.mail import Asker
 from acpmux_actors.core.names import root_of
@@ -52,6 +53,12 @@ class Stopping:
             elif state.host and state.status == "unreachable":
                 self._unreachable[state.name] = state.host
         roots = {each.root_id: root_of(each.name) for each in states if each.at_work and not each.creation}
+        with_jobs = () if self._keep_agents else {job.root_id for job in runtime.store[JOBS].scan()}
+        roots |= {
+            root.id: root.name
+            for root in map(runtime.store.session, sorted(with_jobs))
+            if root and not root.paused
+        }
         runtime.batch.afterwards.append(lambda: self._halted(roots))
         for root_id in roots:
             runtime.tell(root_id, m.Cancel(pause, tree=True))

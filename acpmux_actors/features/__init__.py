@@ -13,6 +13,7 @@ from acpmux_actors.features import (
     settings,
     spawning,
     waiting,
+    work,
 )
 
 __all__ = [
@@ -25,4 +26,5 @@ __all__ = [
     "settings",
     "spawning",
     "waiting",
+    "work",
 ]

@@ -97,6 +97,13 @@ def catch_up(ctx: Context) -> None:
                 ctx.mailbox.let_steer(mail)
 
 
+@hooks.forgot
+def give_them_again(ctx: Context) -> None:
+    ctx.state.announced = 0
+    if ctx.state.turn:
+        catch_up(ctx)
+
+
 HANDLERS[Urgent] = lambda ctx, _: catch_up(ctx) if ctx.state.turn else None
 
 

@@ -18,7 +18,7 @@ from acpmux_actors.protocol.wire import SessionOptions
 class Agent(Arguments):
     """Start a child agent on a task. It runs beside you and sees only `message`, not your conversation.
     Each time it ends a turn you get its final message as a report. Fails at once if the tree has no
-    free slot."""
+    free slot. For changes to the code, prefer AddTasks."""
 
     name: Annotated[str, Meta(description="Short: letters, digits, _ - and . Its full name is yours/name.")]
     message: Annotated[str, Meta(description="The whole task.")]
@@ -76,6 +76,7 @@ def draft_like(
     root.choices, root.within, root.umask = source.choices, source.within, source.umask
     root.recognised, root.tokens = source.recognised, None if source.tokens is None else 0
     tree = TreeState(root_id=root.id, capacity=like.capacity, worktrees=like.worktrees)
+    tree.setup, tree.harnesses = like.setup, like.harnesses
     tree.max_turns, tree.max_tokens = like.max_turns, like.max_tokens
     return root, tree
 

@@ -53,6 +53,7 @@ def summary(store: Store, state: SessionState, now: int) -> wire.Summary:
         tree=tree_settings(tree) if tree else None,
         pause_cause=state.paused.cause if state.paused else None,
         failure=state.failure,
+        changes=state.work.changes if state.work else None,
     )
 
 
@@ -63,6 +64,8 @@ def tree_settings(tree: TreeState) -> wire.TreeSettings:
         spent=wire.Usage(turns=tree.turns, tokens=tree.tokens or None),
         worktrees=tree.worktrees,
         shared=tree.shared,
+        check=tree.check,
+        has_work=bool(tree.helpers),
     )
 
 

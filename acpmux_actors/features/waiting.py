@@ -6,6 +6,7 @@ from acpmux_actors.core import names
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.state import CUT_SHORT, SessionState
 from acpmux_actors.core.vocabulary import Count, Json
+from acpmux_actors.features.work import tasks
 from acpmux_actors.protocol import wire
 from acpmux_actors.protocol.tools import Arguments
 
@@ -64,4 +65,6 @@ def _waited(call: Call, state: SessionState, tree: bool, ended: m.WatchEnded) ->
         waited.state, waited.reason = "failed", stuck["retries"]
     elif guard := next((cause for cause in stuck if cause not in ("cancel", "stop")), None):
         waited.state, waited.reason = "paused", stuck[guard]
+    if tree:
+        tasks.add_to_outcome(call.store, members, waited)
     return waited

@@ -8,15 +8,17 @@ from acpmux_actors.harness.agent.tasks import Cancelled
 from acpmux_actors.harness.agent.tools import ToolError
 from acpmux_actors.harness.agent.turn import Turn
 
-__all__ = ["Cancelled", "Mail", "Swarm", "ToolError", "Turn"]
+__all__ = ["Cancelled", "CheckRun", "Mail", "Swarm", "ToolError", "Turn"]
 
 if TYPE_CHECKING:
     from acpmux_actors.harness.swarm import Swarm
+    from acpmux_actors.harness.virtual.repository import CheckRun
 
 
 def __getattr__(name: str) -> object:
-    if name != "Swarm":
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from acpmux_actors.harness.swarm import Swarm
+    from acpmux_actors.harness.virtual.repository import CheckRun
 
-    return Swarm
+    return {"Swarm": Swarm, "CheckRun": CheckRun}[name]

@@ -40,6 +40,10 @@ class ObservedSession:
         return [Mail(*(entry[field] for field in Mail._fields)) for entry in self.journal("mail")]
 
     @property
+    def briefings(self) -> list[str]:
+        return [entry["body"] for entry in self.journal("briefing")]
+
+    @property
     def texts(self) -> list[str]:
         """Of its mail."""
         return [mail.text for mail in self.mail]

@@ -19,6 +19,7 @@ from acpmux_actors.harness.raw import RawConnection
 from acpmux_actors.harness.transcript import transcript
 from acpmux_actors.harness.virtual.clock import PATIENCE_MS, START, Stuck
 from acpmux_actors.harness.virtual.hooks import Death, InjectedBug, Point
+from acpmux_actors.harness.virtual.repository import Repository
 from acpmux_actors.harness.virtual.world import World
 
 T = TypeVar("T")
@@ -50,6 +51,11 @@ class Swarm(PacedClient):
         if not isinstance(self.backend, World):
             raise SkipTest("It needs the virtual clock, disk or network.")
         return self.backend
+
+    @property
+    def repository(self) -> Repository:
+        """The virtual one, in which every session works."""
+        return self._settled_world().repository
 
     # Setting the scene
 

@@ -43,7 +43,7 @@ def _clock(ms: int) -> str:
 
 def _words(entry: Json) -> str:
     match entry["event"]:
-        case "mail":
+        case "mail" | "briefing":
             sender = f" from {_brief(entry['sender'])}" if entry["sender"] else ""
             labels = entry["via"] + (", possible repeat" if entry["possible_repeat"] else "")
             kind = "the person's mail" if entry["kind"] == "person" else entry["kind"]

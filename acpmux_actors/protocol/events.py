@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct, field
 
 from acpmux_actors.core.mail import Provenance
-from acpmux_actors.core.vocabulary import Json, Outcome
+from acpmux_actors.core.vocabulary import Json, Outcome, TaskState
 
 
 class Msg(Struct, rename="camel", kw_only=True, omit_defaults=True, frozen=True):
@@ -92,6 +92,41 @@ class Offered(Msg, frozen=True):
     title: str
 
 
+class TaskMoved(Msg, frozen=True):
+    name: str
+    state: TaskState
+    reason: str | None = None
+
+
+class CheckStarted(Msg, frozen=True):
+    number: int
+    commit: str
+    changes: list[str]  # their authors; none for a run on the tip alone
+
+
+class CheckFinished(Msg, frozen=True):
+    number: int
+    passes: bool
+    is_good: bool  # no worse than the tip
+    code: int | None
+    log: str
+    tests_passed: int | None = None
+    tests_failed: int | None = None
+
+
+class Landed(Msg, frozen=True):
+    name: str
+    commit: str
+    summary: str
+    unjudged: bool = False
+    lost_tests: list[str] = []
+
+
+class SentBack(Msg, frozen=True):
+    name: str
+    reason: str
+
+
 KINDS: dict[str, Any] = {
     "created": Created,
     "queued": Queued,
@@ -114,6 +149,13 @@ KINDS: dict[str, Any] = {
     "agent_exited": Note,
     "agent_noise": Note,
     "offered": Offered,
+    # In a root's log, for its whole tree:
+    "task_moved": TaskMoved,  # to any state from `running` on
+    "check_started": CheckStarted,
+    "check_finished": CheckFinished,
+    "landed": Landed,
+    "sent_back": SentBack,
+    "landing_note": Note,  # for the person: the check cannot judge, or landing waits
 }
 
 

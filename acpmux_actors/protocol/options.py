@@ -7,6 +7,7 @@ from acpmux_actors.protocol.acp import dig
 
 MODE = "mode"
 MODEL = "model"
+EFFORT = "thought_level"  # ACP's category for it
 FIELDS = ("modes", "models", "configOptions")
 
 # For the two forms that are older than config options: field, list, id in the list, current value.
@@ -22,7 +23,7 @@ def _objects(value: Any) -> list[Json]:
 
 def _option(options: Json, key: str) -> Json | None:
     offered = _objects(options.get("configOptions"))
-    by_category = (each for each in offered if key in _OLDER and each.get("category") == key)
+    by_category = (each for each in offered if key in (*_OLDER, EFFORT) and each.get("category") == key)
     return next((each for each in offered if each.get("id") == key), None) or next(by_category, None)
 
 

@@ -26,7 +26,19 @@ class Arguments(Struct, forbid_unknown_fields=True):
     """Of a tool that is no method too. Their names are spelled as in Python."""
 
 
-TOOLS = ("Agent", "SendMessage", "WaitAgent", "InterruptAgent", "ListAgents", "ReadAgent", "OfferSession")
+TOOLS = (
+    "Agent",
+    "SendMessage",
+    "WaitAgent",
+    "InterruptAgent",
+    "ListAgents",
+    "ReadAgent",
+    "OfferSession",
+    "AddTasks",
+    "UpdateTask",
+    "ListTasks",
+    "Finish",
+)
 MORE_MAIL = "More mail waits than fits here. Call WaitAgent for it, and end your turn if that brings none."
 WAIT_ADVICE = {
     "person": "The person has written. If you do not see the message, end your turn to get it.",
@@ -110,7 +122,7 @@ def _plain(schema: Json, definitions: Json) -> Json:
     """Model APIs differ in the unions, references and keywords they accept, so offer only what all do."""
     schema = schema | next((each for each in schema.get("anyOf", ()) if each.get("type") != "null"), {})
     schema = definitions.get(schema.get("$ref", "").rpartition("/")[2], {}) | schema
-    plain = {key: schema[key] for key in ("type", "enum", "required") if key in schema}
+    plain = {key: schema[key] for key in ("type", "enum", "required") if schema.get(key)}
     if "enum" in schema:
         plain["type"] = "string"
     if "description" in schema:

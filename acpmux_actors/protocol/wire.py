@@ -4,8 +4,20 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
+from acpmux_actors.core.settings import Command
 from acpmux_actors.core.state import KeptWorktree
-from acpmux_actors.core.vocabulary import Count, Delivery, Json, Outcome, PauseCause, Policy, Positive, Status
+from acpmux_actors.core.vocabulary import (
+    Count,
+    Delivery,
+    Json,
+    Outcome,
+    PauseCause,
+    Policy,
+    Positive,
+    Status,
+    TaskState,
+)
+from acpmux_actors.core.work import Changes
 
 Umask = Annotated[int, Meta(ge=0, le=0o777)]
 Label = Annotated[
@@ -62,6 +74,8 @@ class SessionOptions(Strict):
     worktrees: bool = False
     with_changes: bool | None = None
     shared: bool = False
+    check: Command | None = None
+    setup: Command | None = None
     host: str | None = None
     max_turns: Positive | None = None
     max_tokens: Positive | None = None
@@ -69,7 +83,16 @@ class SessionOptions(Strict):
     umask: Umask | None = None
 
 
-TREE_OPTIONS = ("capacity", "policy", "max_turns", "max_tokens", "worktrees", "shared")  # a root's alone
+TREE_OPTIONS = (
+    "capacity",
+    "policy",
+    "max_turns",
+    "max_tokens",
+    "worktrees",
+    "shared",
+    "check",
+    "setup",
+)  # a root's alone
 
 
 class SessionMeta(Open):
@@ -212,6 +235,8 @@ class TreeSettings(Open):
     spent: Usage
     worktrees: bool
     shared: bool = False
+    check: str | None = None
+    has_work: bool = False  # tasks or a result branch, which `_acpmux/tasks` gives
 
 
 class RunningTurn(Open):
@@ -253,6 +278,7 @@ class Summary(Open):
     tree: TreeSettings | None  # on a root
     pause_cause: PauseCause | None = None
     failure: str | None = None  # why its last turn failed, if no retry follows
+    changes: Changes | None = None  # in its worktree, when its last turn ended
     notes: list[str] = []  # what whoever creates it must know
 
 
@@ -318,6 +344,9 @@ class Waited(Open):
     text: str
     usage: Usage
     failed: list[Failed] = []  # the descendants whose last turn failed
+    tasks: dict[TaskState, list[str]] = {}
+    unlanded: dict[str, list[str]] = {}  # by session: its first few files
+    branch: str | None = None  # the result
 
 
 class LastReply(Open):

@@ -42,7 +42,7 @@ MIGRATIONS = [
     ) WITHOUT ROWID;
     """,
     """
-    UPDATE sessions SET record = with_pause_cause(record) WHERE instr(record, CAST('paused' AS BLOB));
+    UPDATE sessions SET record = session_of_format_2(record);
     """,
 ]
 FORMAT = len(MIGRATIONS)
@@ -76,15 +76,18 @@ def migrate(db: sqlite3.Connection) -> None:
     found = format_of(db)
     db.execute(f"PRAGMA page_size = {PAGE_BYTES}")
     db.execute("PRAGMA journal_mode = WAL")
-    db.create_function("with_pause_cause", 1, _with_pause_cause)
+    db.create_function("session_of_format_2", 1, _session_of_format_2)
     for number, script in enumerate(MIGRATIONS[found:], found + 1):
         db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
 
 
-def _with_pause_cause(record: bytes) -> bytes:
-    """Format 1 has only the words."""
+def _session_of_format_2(record: bytes) -> bytes:
+    """A pause gets its cause, and a worktree its record."""
     causes = {"the daemon": "stop", "its retries": "retries", "the tree": "budget", "loop guard": "loop"}
     session = msgpack.unpackb(record)
     if pause := session.get("paused"):
         pause["cause"] = next((causes[each] for each in causes if pause["reason"].startswith(each)), "cancel")
+    is_made = session.get("creation", {"has_worktree": True}).pop("has_worktree", False)
+    if session.get("branch"):
+        session["work"] = {"has_worktree": True} if is_made else {"source": session["cwd"]}
     return msgpack.Packer().pack(session)

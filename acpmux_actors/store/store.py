@@ -9,6 +9,7 @@ import msgpack
 from msgspec.structs import replace
 
 from acpmux_actors.core import names
+from acpmux_actors.core.landing import LandingState
 from acpmux_actors.core.mail import Mail, PromptResult
 from acpmux_actors.core.state import SessionState, TreeState
 from acpmux_actors.core.vocabulary import Json
@@ -18,14 +19,21 @@ from acpmux_actors.store.database import Database, Table, Unwritten, pack, packe
 from acpmux_actors.store.schema import key, key_range
 
 TREES = Table("trees", TreeState, "id")
+LANDINGS = Table("landings", LandingState, "root_id")
 MAILBOX = Table("mailbox", Mail, "key")  # without the bodies, which outlast it
 BODIES = Table("bodies", list[Json], "key", as_json=True)
 RESULTS = Table("results", PromptResult, "session", "prompt_id")
 OPTIONS = Table("options", Json, "session", as_json=True)  # an agent's modes, models and config options
 
 RESOLVED_NAMES = 256
+AT_WORK = 2  # in the column `live`
 # "0" follows "/" in ASCII, so this range of the name index is exactly one subtree.
 _BELOW = "name > ?1 || '/' AND name < ?1 || '0'"
+
+
+def liveness(state: SessionState) -> int:
+    """A root is never asked for by whether it is at work, so its turns need not change the index."""
+    return AT_WORK if state.parent_id and state.at_work else state.is_live
 
 
 @dataclass(slots=True)
@@ -59,11 +67,10 @@ class Store(Database):
         return int(self._last_number)
 
     def put_session(self, state: SessionState, relisted: bool = True) -> None:
-        """`relisted`: it is new, newly published, or has changed `is_live`."""
+        """`relisted`: it is new, newly published, or has changed its `liveness`."""
         self._sessions[state.id] = state
         if relisted:
             self._relisted.add(state.id)
-            self.resolve.cache_clear()
 
     def _write_session(self, session_id: str, state: SessionState) -> None:
         if session_id not in self._relisted:  # naming an indexed column would rewrite its index
@@ -73,7 +80,7 @@ class Store(Database):
         self.db.execute(
             "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5, ?6) "
             "ON CONFLICT (number) DO UPDATE SET published = ?4, live = ?5, record = ?6",
-            (state.number, state.id, state.name, not state.creation, state.is_live, pack(state)),
+            (state.number, state.id, state.name, not state.creation, liveness(state), pack(state)),
         )
 
     def remove_session(self, state: SessionState) -> None:
@@ -130,7 +137,9 @@ class Store(Database):
         return self._select("instr(record, ?)", text.encode())
 
     def at_work_below(self, name: str) -> list[str]:
-        return [each.name for each in self._select(f"live AND published AND {_BELOW}", name) if each.at_work]
+        return [
+            name for _, name in self._names(f"live AND live = {AT_WORK} AND published AND {_BELOW}", name)
+        ]
 
     def below(self, name: str) -> list[tuple[str, str]]:
         """The ids and names of all descendants, published or not."""

@@ -48,6 +48,7 @@ _REMEDIES = {
     "unattended": "If it is getting somewhere, go on with `{resume_root}`.",
     "loop": "See why with `acpmux session tail {name}`, then go on with `{resume}`.",
     "environment": "From a shell that has the right variables, run `{resume_root}` or send it mail.",
+    "landing": "Put that right, then go on with `{resume_root}`.",
     "untrusted": "Read those settings, run `acpmux trust {cwd}`, then go on with `{resume}`.",
 }
 _DELIVERIES = {

@@ -127,6 +127,10 @@ def test_the_mcp_sdk_lists_and_calls_every_tool(stage):
             assert (await use("InterruptAgent", target="a"))["status"] == "idle"
             offer = await use("OfferSession", title="More", prompt="Count on")
             assert [each.offer_id for each in stage.client.offers()] == [offer["offerId"]]
+            await use("AddTasks", tasks=[{"name": "t", "brief": "Count down", "after": []}])
+            assert (await use("UpdateTask", name="t", action="cancel"))["cancelled"] == ["lead/t"]
+            assert (await use("ListTasks"))["total"] == 1
+            await use("Finish", summary="Counted")
             assert used == listed
             is_error, failure = await call(tools, "SendMessage", target="nobody", message="hello")
             assert (is_error, failure["reason"]) == (True, "session.not_found")

@@ -7,7 +7,8 @@ import pytest
 from jsonschema import Draft202012Validator
 from pydantic import ValidationError
 
-from acpmux_actors.protocol import schema
+from acpmux_actors.daemon import schema
+from tests.cli.projects import make_project
 from tests.rig import official
 
 DOCUMENT = Path(__file__).parents[2] / "docs" / "acpmux-schema.json"
@@ -17,7 +18,7 @@ def test_the_committed_schema_is_current():
     assert DOCUMENT.read_text() == schema.render(), "run `acpmux daemon schema > docs/acpmux-schema.json`"
 
 
-def test_real_results_notifications_and_events_fit_the_schema(stage):
+def test_real_results_notifications_and_events_fit_the_schema(stage, tmp_path):
     document = json.loads(schema.render())
     for definition in document["$defs"].values():  # so that a field which the schema lacks is found too
         definition.setdefault("additionalProperties", False)
@@ -26,7 +27,7 @@ def test_real_results_notifications_and_events_fit_the_schema(stage):
     def fits(value, shape):
         Draft202012Validator(shape | {"$defs": document["$defs"]}).validate(value)
 
-    def call(name, caller=peer, **params):
+    def call(name, caller=peer, /, **params):
         method = f"_acpmux/{name}"
         called.add(method)
         result = caller.call(method, **params)
@@ -73,6 +74,13 @@ def test_real_results_notifications_and_events_fit_the_schema(stage):
     call("last", sessionId="lead/a")
     call("events", **target)
     call("detach", **target)
+    call("add_tasks", **target, tasks=[{"name": "t", "brief": "Do it.", "after": []}])
+    call("update_task", name="lead/t", action="cancel")
+    call("tasks", **target)
+    call("set_check", **target)
+    stage.client.new("solo", cwd=str(make_project(tmp_path / "app")), worktree=True)
+    call("merge", sessionId="solo")
+    call("clean", sessionId="solo")
     call("remove", **target, tree=True)
     call("shutdown")
     peer.until(lambda: peer.has_ended)

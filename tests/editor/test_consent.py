@@ -19,7 +19,7 @@ def test_the_first_prompt_asks_about_edits_and_declining_starts_nothing(stage, o
 
     prompt = editor.prompt(thread, "go")
     editor.reply(editor.expect("session/request_permission"), chosen("y"))
-    assert stage.agent("lead").answer("Done.") == [text("go")]
+    assert stage.agent("lead").answer("Done.")[0] == text("go")
     assert editor.stop_reason(prompt) == "end_turn"
     assert Path(stage.client.info(thread).cwd, "a.txt").read_text() == "edited\n"
 

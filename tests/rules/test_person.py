@@ -80,6 +80,9 @@ PERSONS = {
     "_acpmux/set_budget": {"turns": None},
     "_acpmux/set_policy": {"policy": "approve-all"},
     "_acpmux/set_shared": {"shared": True},
+    "_acpmux/set_check": {"check": "true"},
+    "_acpmux/merge": {},
+    "_acpmux/clean": {},
     "_acpmux/cancel": {},
     "_acpmux/resume": {},
     "_acpmux/remove": {"tree": True},
@@ -97,7 +100,10 @@ OPEN_TO_AGENTS = {
     *("initialize", "session/new", "session/list", "session/load", "session/resume"),
     *("session/prompt", "_session/steering", "_acpmux/offer", "_acpmux/offers", "_acpmux/forum/rules"),
     *(f"_acpmux/{each}" for each in ("status", "sessions", "info", "last", "events", "pending")),
-    *(f"_acpmux/{each}" for each in ("attach", "detach", "watch", "wait")),
+    *(
+        f"_acpmux/{each}"
+        for each in ("attach", "detach", "watch", "wait", "tasks", "add_tasks", "update_task")
+    ),
 }
 
 

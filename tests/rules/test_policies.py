@@ -107,6 +107,6 @@ def test_a_worktree_stays_until_the_last_session_in_it_is_removed(swarm):
     swarm.new("inside", cwd=f"{source.cwd}/src")
     (kept,) = swarm.remove("source").kept
     assert (kept.path, kept.reason) == (source.cwd, "it is the directory of inside")
-    assert list(swarm.world.worktrees) == [source.branch]
+    assert list(swarm.repository.worktrees) == [source.branch]
     assert swarm.remove("inside").kept == []
-    assert not swarm.world.worktrees
+    assert not swarm.repository.worktrees

@@ -40,16 +40,16 @@ def test_a_run_that_passes_says_what_happened(simulate):
 
 def test_a_failure_gives_its_seed_and_transcript_and_replays_alone(simulate, monkeypatch):
     monkeypatch.setattr(Mailbox, "claim", lambda self: None)
-    code, printed = simulate("--seed", 5, "--seeds", 2, "--json")
+    code, printed = simulate("--seed", 3, "--seeds", 2, "--json")
     result = json.loads(printed)
     first = result["failures"][0]
-    assert (code, result["ok"], first["seed"]) == (1, False, 5)
+    assert (code, result["ok"], first["seed"]) == (1, False, 3)
 
-    code, printed = simulate("--seed", 5)
+    code, printed = simulate("--seed", 3)
     assert code == 1
-    assert f'Seed 5 fails "{first["check"]}": {first["complaint"]}' in printed
-    assert "\n".join(result["transcripts"]["5"].splitlines()[-10:]) in printed
-    assert printed.endswith("Replay: acpmux simulate --seed 5 --transcript\n")
+    assert f'Seed 3 fails "{first["check"]}": {first["complaint"]}' in printed
+    assert "\n".join(result["transcripts"]["3"].splitlines()[-10:]) in printed
+    assert printed.endswith("Replay: acpmux simulate --seed 3 --transcript\n")
 
 
 @pytest.mark.parametrize("option", ["--seeds=0", "--seed=-1", "--jobs=many"])

@@ -7,7 +7,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from acpmux_actors.harness import Swarm
+from acpmux_actors.harness import CheckRun, Swarm
 from acpmux_actors.store.schema import FORMAT
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -34,10 +34,23 @@ def fill(swarm):
     swarm.send("busy", [{"type": "text", "text": "from the person"}, IMAGE], prompt_id="person")
     swarm.announce("freeze", "Do not merge.", urgent=True)
 
+    swarm.repository.checks["test"] = lambda files: CheckRun(
+        1, "one fails", {"a": True, "b": False}, 60 * ("a" in files)
+    )
+    swarm.new("landing", check="test")
+    swarm.add_tasks(
+        "landing",
+        [{"name": "a", "brief": "write a one\nfinish"}, {"name": "b", "brief": "x", "after": ["a"]}],
+    )
+    swarm.new("cleaned", worktree=True)
+
     swarm.new("unsent", cwd="/")
     swarm.world.revival_ms = 60_000
     swarm.crash_daemon_at("before send")
-    swarm.raw().request("session/prompt", sessionId="unsent", prompt=[{"type": "text", "text": "go"}])
+    with swarm.racing():
+        raw = swarm.raw()
+        raw.request("session/prompt", sessionId="unsent", prompt=[{"type": "text", "text": "go"}])
+        raw.request("_acpmux/clean", sessionId="cleaned")
     swarm.advance(seconds=1)
 
 

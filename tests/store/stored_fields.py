@@ -10,6 +10,7 @@ from typing import get_args
 import msgspec
 from msgspec import inspect
 
+from acpmux_actors import features  # noqa: F401  (it declares their tables)
 from acpmux_actors.core.state import SessionState
 from acpmux_actors.protocol.events import KINDS
 from acpmux_actors.protocol.frames import ToHost

@@ -59,12 +59,12 @@ def test_no_stored_field_word_or_default_has_changed():
     assert not new, "List the new fields: python -m tests.store.stored_fields"
 
 
-def test_every_record_and_event_of_a_sample_is_read_whole(store):
+def test_every_record_and_event_of_a_sample_is_read_whole(store, sample):
     assert store.db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     assert store.db.execute("PRAGMA user_version").fetchone() == (FORMAT,)
     for table, shape in stored_fields.RECORDS.items():
         records = [record for (record,) in store.db.execute(f"SELECT record FROM {table}")]
-        assert records, table
+        assert records or sample.stem != f"format-{FORMAT}", table
         for record in records:
             assert holds(msgpack.unpackb(pack(unpack(record, shape))), msgpack.unpackb(record))
     for state in store.published():
@@ -165,8 +165,8 @@ def test_a_sample_has_its_announcements_and_offer(store):
 
 def test_a_sample_has_its_unacknowledged_frame(store):
     _, window = store.link(LOCAL)
-    ((number, frame),) = window.unacknowledged
-    assert (number, type(frame), frame.stream) == (window.sent, Write, store.find("unsent").process.stream)
+    (frame,) = [frame for _, frame in window.unacknowledged if isinstance(frame, Write)]
+    assert (window.unacknowledged[-1][0], frame.stream) == (window.sent, store.find("unsent").process.stream)
     assert json.loads(frame.data)["params"]["prompt"][0] == {"type": "text", "text": "go"}
 
 

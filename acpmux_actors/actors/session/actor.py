@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from acpmux_actors.actors import hooks
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.runtime import Actor, Runtime
 from acpmux_actors.actors.session import creation, notices, pausing, removal
@@ -12,6 +13,7 @@ from acpmux_actors.actors.session.mail import inbox, steering
 from acpmux_actors.actors.session.mcp import tool_calls, tool_results, waits
 from acpmux_actors.actors.session.turn import dispatch, retries, settlement, slot, turn_end
 from acpmux_actors.core.state import Deadline, SessionState, Standing
+from acpmux_actors.store.store import liveness
 
 DEADLINES: dict[Deadline, Callable[[Context], None]] = {
     "cap": steering.put_in_due,
@@ -91,6 +93,8 @@ def advance(ctx: Context) -> None:
     if state.turn:
         steering.put_in_due(ctx)
     elif not state.creation:
+        if state.work:
+            hooks.between_turns.run(ctx)
         dispatch.start_if_able(ctx)
     if state.calls:
         waits.review(ctx)
@@ -109,7 +113,7 @@ class Session(Actor, kind="session"):
         # What the tree, the timer and the store last heard.
         self._standing: Standing | None = state.standing
         self._wakeup = min(state.deadlines.values(), default=None)
-        self._listing = state.is_live, bool(state.creation)
+        self._listing: tuple[int, bool] | None = None
 
     @classmethod
     def load(cls, runtime: Runtime, address: str) -> None:
@@ -148,7 +152,7 @@ class Session(Actor, kind="session"):
             mailbox.changed.clear()
             state.queued, state.queued_agent_mail = len(mailbox.waiting), len(mailbox.agent_mail)
             state.has_waking_mail = mailbox.claim() is not None
-        listing = state.is_live, bool(state.creation)
+        listing = liveness(state), bool(state.creation)
         store.put_session(state, relisted=listing != self._listing)
         self.runtime.batch.sessions[state.id], self._listing = state, listing
 

@@ -49,6 +49,12 @@ class Context:
         return self.state.process
 
     @property
+    def is_open_task(self) -> bool:
+        """Its adder then hears of it from the task board alone."""
+        work = self.state.work
+        return bool(work and work.task and not work.is_closed)
+
+    @property
     def is_capped(self) -> bool:
         return self.state.is_past_cap(self.runtime.now)
 
@@ -142,7 +148,7 @@ class Context:
     ) -> None:
         """Tells the parent, if there is one. The loop guard sees only a report that `counts`."""
         state = self.state
-        if state.parent_id:
+        if state.parent_id and (outcome or not self.is_open_task):
             turn_id = state.last.id if outcome and state.last else None
             provenance = Provenance("lane_report", state.name, turn_id, outcome=outcome)
             mail = Mail.of_text(self.runtime.new_id("report"), text, provenance, wake=wake, steer=True)

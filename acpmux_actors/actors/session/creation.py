@@ -18,7 +18,7 @@ from acpmux_actors.core.state import LOCAL, Creation, SessionState
 from acpmux_actors.core.vocabulary import Policy
 from acpmux_actors.presets import preset_for, program_for
 from acpmux_actors.protocol import events
-from acpmux_actors.protocol.options import MODEL
+from acpmux_actors.protocol.options import EFFORT, MODEL
 
 
 def draft(
@@ -59,7 +59,7 @@ def draft(
         with_changes=parent.with_changes if parent and order.with_changes is None else order.with_changes,
         umask=parent.umask if parent else None,
         policy=policy,
-        choices={MODEL: chosen} if chosen else {},
+        choices={key: value for key, value in ((MODEL, chosen), (EFFORT, order.effort)) if value},
         coordinator=order.coordinator,
         creation=Creation(
             asker=order.asker,
@@ -113,7 +113,10 @@ def prepare(ctx: Context, _: m.Prepare) -> None:
     ctx.log("created", events.Created(name=ctx.state.name))
     if ctx.state.admitted:
         slot.admitted(ctx, m.Admitted())
-    start(ctx)
+    if ctx.is_open_task:  # nobody waits to hear of a failed start, so it is retried as any later one is
+        publish(ctx)
+    else:
+        start(ctx)
 
 
 def start(ctx: Context) -> None:
@@ -131,6 +134,7 @@ def publish(ctx: Context) -> None:
     creation, state.creation = state.creation, None
     assert creation
     runtime.batch.durable = True
+    runtime.store.resolve.cache_clear()
     if creation.first_mail:
         ctx.enqueue(creation.first_mail)
     hooks.published.run(ctx, creation)

@@ -1,10 +1,13 @@
 """What a session tells its parent, and whoever else must know."""
 
+from msgspec.structs import astuple
+
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.core import names, report
 from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.turn import TurnState
+from acpmux_actors.core.work import Report
 from acpmux_actors.protocol.events import TurnResult
 
 LATE_TEXT_PAUSE_MS = 2_000
@@ -12,14 +15,18 @@ LATE_TEXT_PAUSE_MS = 2_000
 
 def report_turn(ctx: Context, turn: TurnState, result: TurnResult) -> None:
     state, failed = ctx.state, result.outcome == "errored"
-    if not state.parent_id:
+    if not state.parent_id or turn.is_for_task:
         return
     if failed:  # retries that are used up have a report of their own
         is_news = state.backoff.failures == 1 or (not result.retry_at and state.backoff.retry_at is not None)
     else:
         has_said_all = result.stop_reason == "end_turn" and state.text_from <= turn.mailed_parent_at > 0
         is_news = not (has_said_all or goes_on(ctx, turn, result))
-    ctx.report(describe_turn(ctx, turn, result), result.outcome, wake=is_news, counts=not failed)
+    told = Report(describe_turn(ctx, turn, result), result.outcome, is_news, counts=not failed)
+    if state.work and state.work.must_inspect:
+        state.work.report = told
+    else:
+        ctx.report(*astuple(told))
 
 
 def describe_turn(ctx: Context, turn: TurnState, result: TurnResult) -> str:
@@ -32,6 +39,14 @@ def describe_turn(ctx: Context, turn: TurnState, result: TurnResult) -> str:
         notes.append("It goes on by itself, and will report again.")
     if result.refused:
         notes.append(f"It refused this mail, which is not delivered again: {', '.join(result.refused)}.")
+    if turn.by_person:
+        notes.append("The person began this turn.")
+    if turn.finish and result.outcome == "completed":
+        notes.append(
+            f"It {'is blocked' if turn.finish.blocked else 'finished'}: {report.quoted(turn.finish.summary)}"
+        )
+    if siblings := _siblings_at_work(ctx):
+        notes.append(f"Siblings still at work: {siblings}.")
     if state.context_lost:
         state.context_lost = False
         notes.append("Its conversation could not be restored, so it had only an extract of the transcript.")
@@ -39,6 +54,12 @@ def describe_turn(ctx: Context, turn: TurnState, result: TurnResult) -> str:
         name for name in runtime.store.at_work_below(state.name) if names.parent_of(name) == state.name
     ]
     return report.of_turn(state.name, turn.ending, ctx.output.text, notes, working)
+
+
+def _siblings_at_work(ctx: Context) -> int:
+    parent = names.parent_of(ctx.state.name)
+    at_work = ctx.runtime.store.at_work_below(parent) if parent else ()
+    return sum(name != ctx.state.name and names.parent_of(name) == parent for name in at_work)
 
 
 def goes_on(ctx: Context, turn: TurnState, result: TurnResult) -> bool:

@@ -45,6 +45,7 @@ def _pause(ctx: Context, pause: Pause) -> Pause:
     if not ctx.state.paused:
         ctx.state.paused = pause
         ctx.note("paused", pause.reason)
+        ctx.tell_tree(m.Changed())
     return replace(pause, act=ctx.state.paused.act)
 
 
@@ -78,6 +79,7 @@ def lift(ctx: Context, message: m.Lift) -> None:
     if paused and message.act in (None, paused.act) and message.cause in (None, paused.cause):
         state.paused = None
         ctx.log("resumed", events.Msg())
+        ctx.tell_tree(m.Changed())
         if not state.backoff.retry_at:
             state.backoff.renew(keep_resume=True)
 

@@ -40,7 +40,7 @@ def child_removed(ctx: Context, message: m.ChildRemoved) -> None:
 def finish_if_ready(ctx: Context) -> None:
     state, removal = ctx.state, ctx.state.removal
     assert removal
-    if state.turn or removal.awaits_host:
+    if state.turn or removal.awaits_host or (state.work and state.work.job and not state.paused):
         return
     if state.process and state.process.reachable:
         process.stop(ctx)

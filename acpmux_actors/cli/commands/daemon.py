@@ -70,6 +70,6 @@ def stop() -> None:
 @daemon.command(epilog=examples("acpmux daemon schema > acpmux-schema.json"))
 def schema() -> None:
     """Print the JSON Schema of its methods and events."""
-    from acpmux_actors.protocol.schema import render
+    from acpmux_actors.daemon.schema import render
 
     click.echo(render().removesuffix("\n"))

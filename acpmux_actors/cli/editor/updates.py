@@ -120,13 +120,13 @@ class ThreadUpdates:
                 self.emit(
                     {"sessionUpdate": "user_message_chunk", "messageId": msg.prompt_id, "content": block}
                 )
-        elif source["kind"] != "lane_report":  # the child's own tool call says the same
+        elif source["kind"] not in ("briefing", "lane_report"):  # a child's own tool call has its report
             title = f"Mail from {words.sender(source['kind'], source.get('from'))}"
             self.emit(tool_call(f"mail {msg.prompt_id}", title, "completed", report.clip(msg.text)))
 
     def _show_descendant(self, name: str, event: Event) -> None:
         if not (turn := self._turns.get(name)):
-            if event.kind == "user_message":
+            if event.kind == "user_message" and provenance(event).get("kind") != "briefing":
                 turn = self._turns[name] = DescendantTurn(f"{name} {event.msg.turn_id}")
                 task = clip(one_line(event.msg.get("text", "")[: 4 * TASK_CHARS]), TASK_CHARS)
                 self.emit(tool_call(turn.call_id, f"{name}: {task}", "in_progress"))

@@ -50,6 +50,7 @@ class Trust(wire.Strict):
     """`directory` is the top of a project, by its real path. Without it, this only reads."""
 
     directory: Annotated[str, Meta(pattern="^/")] | None = None
+    checkout: str | None = None  # another of its checkouts, whose .acpmux.json is trusted too
     revoke: bool = False
 
 
@@ -63,7 +64,10 @@ def trust(call: ClientCall, params: Trust) -> Trusted:
     if params.directory:
         changed, directory = dict(trusted), posixpath.normpath(params.directory)
         if not params.revoke:
-            changed[directory] = {}
+            files = filter(None, map(call.ports.read_project, {directory, params.checkout or directory}))
+            changed[directory] = {
+                "digests": sorted({file.digest for file in files if file.project == directory})
+            }
         elif changed.pop(directory, None) is None:
             raise Refusal("project.not_found", f"{directory} is not trusted. See `acpmux trust --list`.")
         call.ports.write_trusted(changed)

@@ -1,17 +1,20 @@
 """ACP's methods that open a session, and attach the connection to it."""
 
 import posixpath
+import shlex
 
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.operations import operation
 from acpmux_actors.actors.session.creation import draft, notes
 from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.settings import ProjectSettings
 from acpmux_actors.core.state import SessionState, TreeState
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.daemon.calls import ClientCall
 from acpmux_actors.features import spawning, summaries
 from acpmux_actors.presets import REAL, program_for
 from acpmux_actors.protocol import tools, wire
+from acpmux_actors.protocol.frames import PYTHON
 from acpmux_actors.store.store import OPTIONS
 
 
@@ -19,6 +22,9 @@ from acpmux_actors.store.store import OPTIONS
 def new(call: ClientCall, params: wire.NewSession) -> Json:
     options = params.meta.acpmux if params.meta else wire.SessionOptions()
     parent = call.find(options.parent) if options.parent else call.store.session(call.caller.id or "")
+    if options.check:
+        options.worktree = options.worktree is not False
+        options.worktrees = True
     order = spawning.order(call, options, params.cwd)
     call.begin_work()
     if not parent:
@@ -31,7 +37,9 @@ def new(call: ClientCall, params: wire.NewSession) -> Json:
             shared=options.shared,
             max_turns=options.max_turns,
             max_tokens=options.max_tokens,
+            harnesses=_installed(call, options.env) if options.coordinator else [],
         )
+        _set_up_landing(call, root, tree, options)
         _keep_servers(call, order.id, params.mcp_servers)
         spawning.found(call, root, tree, options.env, order.worktree)
     else:
@@ -39,7 +47,10 @@ def new(call: ClientCall, params: wire.NewSession) -> Json:
         if sets_tree or options.coordinator or params.mcp_servers or call.caller.id not in (None, parent.id):
             call.require_person("choose a session's parent, limits, policy or MCP servers")
         if sets_tree:
-            advice = "Capacity, policy, budgets, worktrees and sharing belong to the root. Set them there."
+            advice = (
+                "Capacity, policy, budgets, worktrees, the check and sharing belong to the root. Set them "
+                "there."
+            )
             raise Refusal("params.invalid", advice)
         _keep_servers(call, order.id, params.mcp_servers)
         call.lend_environment(parent.name)
@@ -62,11 +73,52 @@ def _draft_root(call: ClientCall, order: m.Create, options: wire.SessionOptions)
     return root
 
 
+def _set_up_landing(
+    call: ClientCall, root: SessionState, tree: TreeState, options: wire.SessionOptions
+) -> None:
+    """The project's file fills in what the options leave open, if the person has trusted it as it is."""
+    if options.check and (root.host or not options.worktree):
+        advice = "A check needs the root in a worktree on this machine. Leave out --host and --no-worktree."
+        raise Refusal("params.invalid", advice)
+    check, setup = options.check, options.setup
+    file = (
+        call.ports.read_project(root.cwd) if (tree.worktrees or options.worktree) and not root.host else None
+    )
+    if file and isinstance(file.settings, Refusal):
+        raise file.settings
+    if file and isinstance(given := file.settings, ProjectSettings):
+        wanted = check or (given.check if tree.worktrees else None), setup or given.worktree_setup
+        if wanted != (check, setup) and file.digest not in call.ports.read_trusted().get(
+            file.project, {}
+        ).get("digests", ()):
+            checkout = posixpath.dirname(file.path)
+            advice = (
+                f"{file.path} sets commands to run, and you have not trusted it as it now is. "
+                f"Read it, and allow that with `acpmux trust {shlex.quote(checkout)}`."
+            )
+            raise Refusal("project.untrusted", advice, directory=checkout, files=[".acpmux.json"])
+        tree.check, tree.setup = wanted[0], _argv(wanted[1])
+    else:
+        tree.check, tree.setup = check, _argv(setup)
+
+
+def _argv(command: list[str] | str | None) -> list[str] | None:
+    return ["sh", "-c", command] if isinstance(command, str) else command
+
+
+def _installed(call: ClientCall, env: dict[str, str] | None) -> list[str]:
+    settings, env = call.runtime.settings, env or call.env or call.runtime.secrets.daemon_env
+    programs = {harness: program_for(harness, settings)[0] for harness in (*REAL, *settings.harnesses)}
+    return [
+        harness
+        for harness, program in programs.items()
+        if program == PYTHON or call.ports.is_installed(program, env)
+    ]
+
+
 def _first_installed(call: ClientCall, env: dict[str, str] | None) -> str:
-    for harness in REAL:
-        program = program_for(harness, call.runtime.settings)[0]
-        if call.ports.is_installed(program, env or call.env or call.runtime.secrets.daemon_env):
-            return harness
+    if harness := next((each for each in _installed(call, env) if each in REAL), None):
+        return harness
     ways = "".join(f"  {harness}: {preset.install}\n" for harness, preset in REAL.items())
     raise Refusal("harness.none", f"No agent is installed.\n{ways}Or see it work without one: `acpmux demo`.")
 

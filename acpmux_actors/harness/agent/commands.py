@@ -81,6 +81,15 @@ async def _call(turn: Turn, tool: str, arguments: str = "{}") -> object:
         return f"The arguments are not JSON: {error}"
 
 
+def _write(turn: Turn, path: str, text: str = "") -> None:
+    turn.files[path] = f"{_lines(text)}\n"
+
+
+async def _task(turn: Turn, name: str, brief: str) -> str:
+    await turn.add_tasks({"name": name, "brief": _lines(brief)})
+    return f"added {name}"
+
+
 def _stream(turn: Turn, count: str, text: str | None = None) -> None:
     for number in range(int(count)):
         turn.say(f"{number} " if text is None else text)
@@ -111,6 +120,10 @@ COMMANDS: dict[str, tuple[str, Callable[..., Any]]] = {
     "list": ("", Turn.list),
     "read": (r"(\S+)", Turn.read),
     "offer": (r"(\S+) (.+)", lambda turn, title, prompt: turn.offer(title, _lines(prompt))),
+    "task": (r"(\S+) (.+)", _task),
+    "write": (r"(\S+)(?: (.+))?", _write),
+    "finish": ("(.*)", Turn.finish),
+    "blocked": ("(.+)", lambda turn, why: turn.finish(why, blocked=True)),
     "call": (r"(\w+)(?: (\{.*))?", _call),
     "recall": ("", _recall),
     "choices": ("", lambda turn: turn.choices),

@@ -1,6 +1,6 @@
 """All that a scripted agent needs from outside."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, MutableMapping
 from typing import Any, Protocol
 
 Json = dict[str, Any]
@@ -26,6 +26,9 @@ class AgentMachine(Protocol):
 
     def run(self, command: str, done: Callable[[int, str], object]) -> None:
         """Runs a shell command, and calls back with its exit code and output."""
+
+    def files(self, directory: str) -> MutableMapping[str, str]:
+        """The text of each, by its path from there."""
 
     def leave_running(self, ms: int) -> None:
         """Starts a background command that lasts this long."""

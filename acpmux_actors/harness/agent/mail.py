@@ -19,8 +19,8 @@ _NOTICE = "Turn cap reached ("
 
 class Mail(NamedTuple):
     """`kind` is "person", "notice" (of the turn cap), or the label in the header: "message", "report",
-    "outside message", "announcement", "offer result", "auto-resume", "refused edit" or
-    "earlier conversation"."""
+    "outside message", "announcement", "offer result", "auto-resume", "refused edit",
+    "earlier conversation", "landing notice" or "task summary"."""
 
     kind: str
     sender: str | None

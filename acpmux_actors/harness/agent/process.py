@@ -6,7 +6,7 @@ import os
 import selectors
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, MutableMapping
 
 from acpmux_actors.harness.agent.acp import ScriptedAgent
 from acpmux_actors.harness.agent.machine import Json, Send
@@ -87,6 +87,11 @@ class StdioProcess:
 
         argv = ["/bin/sh", "-c", f"exec 2>&1\n{command}"]
         pid = self._spawn(argv, self.env, os.open(os.devnull, os.O_RDONLY), receive)
+
+    def files(self, directory: str) -> MutableMapping[str, str]:
+        from acpmux_actors.harness.agent.directory import Directory
+
+        return Directory(directory)
 
     def leave_running(self, ms: int) -> None:
         self.run(f"sleep {ms / 1000}", lambda code, output: None)

@@ -84,8 +84,11 @@ class AgentState:
         self.machine.record(entry | fields)
 
     def saw(self, mail: Mail) -> None:
-        self.record("mail", **mail._asdict())
-        self.conversation.add("user", mail.body)
+        if mail.kind == "briefing":
+            self.record("briefing", **mail._asdict())
+        else:
+            self.record("mail", **mail._asdict())
+            self.conversation.add("user", mail.body)
 
     def exit(self, code: int, stderr: str) -> None:
         self.conversation.save_memory()

@@ -2,7 +2,7 @@
 
 import json
 from collections import deque
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Coroutine, MutableMapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
@@ -59,6 +59,7 @@ class Turn:
         self._agent, self._seed = agent, seed
         self._arrived = read_mail(blocks, via, self.number)
         self._seen: Mails = []
+        self._briefings: Mails = []
         self._unread: deque[Mail] = deque()
         self._arrival: Future[None] = Future()
         self._tasks: list[Task[Any]] = []
@@ -76,7 +77,18 @@ class Turn:
         """What the acpmux server told this agent."""
         return self._agent.tools.instructions if self._agent.tools else ""
 
+    @property
+    def files(self) -> MutableMapping[str, str]:
+        """The text of each file in its directory, by path. Assign to write, and `del` to delete."""
+        return self._agent.machine.files(self.cwd)
+
     # Mail
+
+    @property
+    def briefing(self) -> str:
+        """What acpmux has told it of its place in this turn. That is not among its `mail`."""
+        self.look()
+        return "\n".join(mail.body for mail in self._briefings)
 
     @property
     def mail(self) -> Mails:
@@ -162,7 +174,7 @@ class Turn:
             self._agent.update("tool_call_update", toolCallId=call, status="in_progress")
             left -= HEARTBEAT_SECONDS
         await self._agent.delay(left)
-        self._finish(call, True)
+        self._end(call, True)
 
     def start(self, coroutine: Coroutine[Any, None, T]) -> Task[T]:
         """Runs beside the script until the turn ends. Await it for its result."""
@@ -181,7 +193,7 @@ class Turn:
             fields.setdefault("locations", [{"path": f"{self.cwd}/file"}])
         call = self._begin(title, kind, "pending", **fields)
         allowed = await self._permit({"toolCallId": call, "title": title, "kind": kind, **fields})
-        self._finish(call, allowed)
+        self._end(call, allowed)
         return allowed
 
     async def sh(self, command: str) -> tuple[int, str] | None:
@@ -193,7 +205,7 @@ class Turn:
         else:
             ran.settle()
         result = await ran
-        self._finish(call, result is not None and result[0] == 0)
+        self._end(call, result is not None and result[0] == 0)
         return result
 
     async def _permit(self, tool_call: Json) -> bool:
@@ -238,6 +250,21 @@ class Turn:
         """Returns the offer's id."""
         return str((await self.call("OfferSession", {"title": title, "prompt": prompt}))["offerId"])
 
+    async def add_tasks(self, *tasks: Json) -> Json:
+        """Each has a name and a brief, and perhaps after, harness, model, effort and host."""
+        return await self.call("AddTasks", {"tasks": tasks})
+
+    async def update_task(self, name: str, action: str, **options: Any) -> Json:
+        """Options, for a "retry": message, harness."""
+        return await self.call("UpdateTask", {"name": name, "action": action, **options})
+
+    async def tasks(self, offset: int = 0) -> Json:
+        return await self.call("ListTasks", {"offset": offset})
+
+    async def finish(self, summary: str = "Done", **options: Any) -> None:
+        """Options: blocked, keep."""
+        await self.call("Finish", {"summary": summary, **options})
+
     async def call(
         self, tool: str, arguments: Json | None = None, *, timeout: float | None = None, quietly: bool = False
     ) -> Json:
@@ -255,10 +282,10 @@ class Turn:
                 raise ToolError(outcome.pop("reason"), outcome.pop("message"), outcome)
         except ToolError as error:
             agent.record("result", call=call, tool=tool, arguments=arguments, error=error.reason, result=None)
-            self._finish(call, False)
+            self._end(call, False)
             raise
         agent.record("result", call=call, tool=tool, arguments=arguments, error=None, result=outcome)
-        self._finish(call, True)
+        self._end(call, True)
         return outcome
 
     async def mcp(
@@ -320,8 +347,8 @@ class Turn:
         arrived, self._arrived = self._arrived, []
         for mail in arrived:
             self._agent.saw(mail)
-        self._seen += arrived
-        self._unread += arrived
+            for kept in [self._briefings] if mail.kind == "briefing" else [self._seen, self._unread]:
+                kept.append(mail)
 
     def cancel(self) -> None:
         """As with real agents, a steer that was taken but not yet seen is lost."""
@@ -354,5 +381,5 @@ class Turn:
         self.update("tool_call", toolCallId=call, title=title, kind=kind, status=status, **fields)
         return call
 
-    def _finish(self, call: str, succeeded: bool) -> None:
+    def _end(self, call: str, succeeded: bool) -> None:
         self.update("tool_call_update", toolCallId=call, status="completed" if succeeded else "failed")

@@ -241,7 +241,7 @@ class Ledger(Facts):
                     labels = [each.labelled for each in session.unseen if each.item.text == text]
                     is_labelled = entry["possible_repeat"] and any(labels[-1:])
                     self._seen(session, entry | {"body": text, "possible_repeat": is_labelled})
-            case "mail":
+            case "mail" | "briefing":
                 self._seen(session, entry)
 
     def _noticed(self, session: SessionFacts, entry: Json) -> None:

@@ -8,7 +8,7 @@ from acpmux_actors.actors.messages import Message
 from acpmux_actors.actors.runtime import Actor
 from acpmux_actors.actors.secrets import Secrets
 from acpmux_actors.client import Record
-from acpmux_actors.core.settings import Settings, Trusted
+from acpmux_actors.core.settings import ProjectFile, Settings, Trusted
 from acpmux_actors.core.state import LOCAL
 from acpmux_actors.daemon.engine import Engine
 from acpmux_actors.harness.virtual.disk import WatchedStore
@@ -198,6 +198,9 @@ class VirtualDaemon:
 
     def write_trusted(self, trusted: Trusted) -> None:
         self._world.trusted = trusted
+
+    def read_project(self, directory: str) -> ProjectFile | None:
+        return self._world.project_file
 
     def environment_of(self, pid: int) -> dict[str, str]:
         return self._world.environ

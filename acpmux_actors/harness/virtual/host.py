@@ -2,17 +2,23 @@
 
 import itertools
 import posixpath
+from collections.abc import Callable
 from typing import Any, cast
+
+import msgspec
 
 from acpmux_actors.core.limits import LINE_BYTES, MIB
 from acpmux_actors.core.state import LOCAL
 from acpmux_actors.core.vocabulary import Place
+from acpmux_actors.harness.virtual import jobs
 from acpmux_actors.harness.virtual.pipe import Pipe
 from acpmux_actors.harness.virtual.process import VirtualProcess
+from acpmux_actors.harness.virtual.repository import Worktree
 from acpmux_actors.harness.virtual.surroundings import HOME, Surroundings
 from acpmux_actors.host.environment import Environments
 from acpmux_actors.host.outbox import Outbox
 from acpmux_actors.protocol import frames
+from acpmux_actors.protocol.jobs import AnyJob, Check
 from acpmux_actors.protocol.lines import LineBuffer
 from acpmux_actors.protocol.link import MAGIC, Packet, Reader, pack
 
@@ -37,6 +43,7 @@ class VirtualHost:
         for _, replies in self._connections.values():
             replies.close()
         self.processes, self._connections, self._sources = {}, {}, {}
+        self._jobs: dict[str, frames.RunJob | None] = {}  # None once stopped
         self._run = self.world.new_token()
         self._environments = Environments(HOME, f"{HOME}/bin")
         self._numbers = itertools.count(int(self._run[:8], 16))
@@ -119,9 +126,18 @@ class VirtualHost:
             case frames.Spawn() if frame.stream not in self.processes:
                 self._spawn(frame)
             case frames.RemoveWorktree(branch, stream):
-                path = self.world.worktrees.pop(branch, "")
+                worktree = self.world.repository.worktrees.get(branch)
+                because = "".join(each.reason for each in jobs.remove(self.world.repository, [branch]).kept)
                 if stream:
-                    self._outbox.send(frames.WorktreeRemoved(stream, path))
+                    self._outbox.send(
+                        frames.WorktreeRemoved(stream, worktree.path if worktree else "", because)
+                    )
+            case frames.RunJob() if frame.stream not in self._jobs:
+                self._environments.of(frame)
+                self._jobs[frame.stream] = frame
+                self._in_job(frame, frame.delay_ms, lambda: self._begin_job(frame))
+            case frames.Stop(stream) if stream in self._jobs:
+                self._jobs[stream] = None
             case frames.Locate():
                 self._outbox.send(
                     frames.Located(frame.stream, [self._place(frame, each) for each in frame.paths])
@@ -136,30 +152,70 @@ class VirtualHost:
             return (
                 "settings" if set(path.removeprefix(locate.cwd).split("/")) & set(locate.settings) else "own"
             )
-        checkouts = [self.world.cwd, *self.world.worktrees.values()]
+        checkouts = [self.world.cwd, *(each.path for each in self.world.repository.worktrees.values())]
         if locate.cwd in checkouts[1:] and any(_is_inside(path, each) for each in checkouts):
             return "other_checkout"
         return "readable" if any(_is_inside(path, each) for each in locate.tree_dirs) else "outside"
+
+    # Jobs
+
+    def _in_job(self, frame: frames.RunJob, ms: int, action: Callable[[], object]) -> None:
+        self.world.clock.after(ms, lambda: self._jobs.get(frame.stream) is frame and action())
+
+    def _begin_job(self, frame: frames.RunJob) -> None:
+        repository, job = self.world.repository, msgspec.convert(frame.job, AnyJob)
+        for process in filter(None, map(self.processes.get, frame.after or ())):
+            process.busy_until = 0
+
+        def answer(result: object) -> None:
+            self._outbox.send(frames.JobDone(frame.stream, msgspec.to_builtins(result)))
+
+        if isinstance(job, Check):
+            ran = jobs.start_check(repository, job)
+            ms = min(round(ran.seconds * 1000), job.timeout_ms)
+            self._in_job(frame, ms, lambda: answer(jobs.end_check(repository, job, ran)))
+        else:
+            result = jobs.run(repository, job)
+            self._in_job(frame, 0, lambda: answer(result))  # so the host may die between the two
 
     # Streams
 
     def _spawn(self, spawn: frames.Spawn) -> None:
         world, env = self.world, self._environments.of(spawn)
         cwd, program = posixpath.normpath(spawn.cwd), spawn.argv[0]
-        is_known = cwd in world.worktrees.values()
+        is_known = world.repository.worktree_at(cwd)[0] != "main"
         if cwd in world.missing_dirs:
             failure = "cwd.missing", f"the directory {cwd} does not exist; create it, or choose another"
         elif spawn.within and not is_known and not any(_is_inside(cwd, each) for each in spawn.within):
             failure = "cwd.outside", f"the directory {cwd} is outside {', '.join(spawn.within)}"
         elif program not in world.programs:
             failure = "program.missing", f"the program {program!r} was not found"
+        elif (
+            spawn.branch and spawn.with_changes is None and not spawn.start and self._would_lose_edits(spawn)
+        ):
+            failure = "worktree.dirty", "the checkout has uncommitted edits; say whether to take them along"
         else:
-            if spawn.branch:
-                cwd = world.worktrees.setdefault(spawn.branch, f"{HOME}/worktrees/{spawn.branch}")
+            cwd, commit = self._worktree(spawn) if spawn.branch else (cwd, "")
             process = VirtualProcess(world, spawn.stream, env, self.feed(spawn.stream), self.open)
             self.processes[spawn.stream] = process
-            return self._outbox.send(frames.Started(spawn.stream, process.pid, cwd, ["relay", spawn.stream]))
+            relay = ["relay", spawn.stream]
+            return self._outbox.send(frames.Started(spawn.stream, process.pid, cwd, relay, commit=commit))
         return self._outbox.send(frames.Exited(spawn.stream, *failure, 0))
+
+    def _would_lose_edits(self, spawn: frames.Spawn) -> bool:
+        repository = self.world.repository
+        branch, source = repository.worktree_at(spawn.cwd)
+        return spawn.branch not in repository.branches and source.files != repository[branch].files
+
+    def _worktree(self, spawn: frames.Spawn) -> tuple[str, str]:
+        """Its directory, and the commit that it is at."""
+        repository, branch = self.world.repository, spawn.branch or ""
+        if branch not in repository.branches:
+            repository.move(
+                branch, spawn.start or jobs.start_of(repository, spawn.cwd, bool(spawn.with_changes))
+            )
+        new = Worktree(f"{HOME}/worktrees/{branch}", repository.files(branch))
+        return repository.worktrees.setdefault(branch, new).path, repository[branch].id
 
     def open(self, prefix: str, agent: str | None, replies: Pipe) -> Pipe:
         """A relay's or a command's connection. Returns the other direction."""

@@ -1,15 +1,14 @@
 """A scripted agent's process, in memory."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, MutableMapping
 
 from acpmux_actors.harness.agent.acp import ScriptedAgent
 from acpmux_actors.harness.agent.machine import Json, Send
+from acpmux_actors.harness.virtual.jobs import COMMAND_NOT_FOUND
 from acpmux_actors.harness.virtual.pipe import Pipe
 from acpmux_actors.harness.virtual.surroundings import Surroundings
 
 Connect = Callable[[str, str, Pipe], Pipe]  # its host's `open`
-
-COMMAND_NOT_FOUND = 127
 
 
 class VirtualProcess:
@@ -58,6 +57,9 @@ class VirtualProcess:
 
     def run(self, command: str, done: Callable[[int, str], object]) -> None:
         self.after(0, lambda: done(COMMAND_NOT_FOUND, "The virtual world has no shell.\n"))
+
+    def files(self, directory: str) -> MutableMapping[str, str]:
+        return self._world.repository.worktree_at(directory)[1].files
 
     def leave_running(self, ms: int) -> None:
         self.busy_until = max(self.busy_until, self.now() + ms)

@@ -4,12 +4,13 @@ import itertools
 from random import Random
 
 from acpmux_actors.client import Record
-from acpmux_actors.core.settings import Settings
+from acpmux_actors.core.settings import ProjectFile, Settings
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.harness.agent.scripts import ScriptTable
 from acpmux_actors.harness.virtual.clock import Clock
 from acpmux_actors.harness.virtual.disk import Disk
 from acpmux_actors.harness.virtual.hooks import Hooks
+from acpmux_actors.harness.virtual.repository import Repository
 from acpmux_actors.protocol.frames import PYTHON
 
 HOME = "/acpmux"
@@ -29,7 +30,8 @@ class Surroundings:
         self.environ = {"PATH": "/bin"}
         self.programs = {PYTHON}  # those that are installed; each is the scripted agent
         self.missing_dirs: set[str] = set()  # every other directory exists
-        self.worktrees: dict[str, str] = {}  # each branch's directory
+        self.repository = Repository(self.cwd)
+        self.project_file: ProjectFile | None = None  # the repository's .acpmux.json
         self.trusted: dict[str, Json] = {}
         self.conversations: dict[str, list[str]] = {}
         self.journal: list[Json] = []

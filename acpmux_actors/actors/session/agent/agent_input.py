@@ -1,5 +1,6 @@
 """Sorts what the host relays from an agent, and logs its output."""
 
+from acpmux_actors.actors import hooks
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session import notices, removal
 from acpmux_actors.actors.session.agent import choices, handshake, parking, permissions, recovery
@@ -12,6 +13,7 @@ from acpmux_actors.protocol import acp, frames, jsonrpc
 from acpmux_actors.protocol.transcript import is_finished
 
 NOISE_BYTES = 2_000
+COMPACTED_SHARE = 0.7  # ACP has no word for a compaction, but otherwise a context only grows
 
 
 def host_said(ctx: Context, message: m.HostSaid) -> None:
@@ -110,6 +112,10 @@ def _follow_turn(ctx: Context, update: acp.Update) -> None:
     preset, used = ctx.preset, update.fields.get("used")
     if update.kind == "usage_update" and isinstance(used, int) and 0 <= used < 1 << 40:
         turn.note_context(used)
+        is_compacted = 0 < used < ctx.state.context_tokens * COMPACTED_SHARE
+        ctx.state.context_tokens = used or ctx.state.context_tokens
+        if is_compacted:
+            hooks.forgot.run(ctx)
     turn.has_hidden_error |= preset.signals_error(update.fields)
     if preset.signals_idle(update.fields):
         turn.went_idle()

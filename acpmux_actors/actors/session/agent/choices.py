@@ -7,13 +7,15 @@ from acpmux_actors.core.mail import Asker
 from acpmux_actors.core.process import AgentRequest
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol import acp, jsonrpc, options
-from acpmux_actors.protocol.options import MODE, MODEL
+from acpmux_actors.protocol.options import EFFORT, MODE, MODEL
 
 
 def wanted(ctx: Context) -> dict[str, str | bool]:
     """The model comes first, because it can change what else is offered."""
     mode = ctx.preset.mode
     chosen = ({MODE: mode} if mode and options.values(ctx.options, MODE) else {}) | ctx.state.choices
+    if EFFORT in chosen and not options.values(ctx.options, EFFORT):
+        del chosen[EFFORT]  # not every agent or model has one
     return dict(sorted(chosen.items(), key=lambda choice: choice[0] != MODEL))
 
 

@@ -1,6 +1,7 @@
 """From a new process to a conversation that can take a prompt: initialize, open or restore, set choices."""
 
 from acpmux_actors import __version__
+from acpmux_actors.actors import hooks
 from acpmux_actors.actors.session import creation
 from acpmux_actors.actors.session.agent import choices, extract, process
 from acpmux_actors.actors.session.context import Context
@@ -18,8 +19,9 @@ def begin(ctx: Context, started: frames.Started) -> None:
     if ctx.process.phase != "starting":
         return
     ctx.process.pid, ctx.process.relay, ctx.process.cwd = started.pid, started.relay, started.cwd
-    if state.creation and state.branch:
-        state.cwd, state.creation.has_worktree = started.cwd, True
+    if state.branch and (work := state.work) and not work.has_worktree:
+        state.cwd, work.has_worktree = started.cwd, True
+        work.base = work.offered = started.commit or work.base
         state.left_out = started.left_out or state.left_out
     ctx.arm("start", ctx.runtime.settings.agent_start_timeout_ms)
     client = {"name": "acpmux", "version": __version__}
@@ -109,20 +111,21 @@ def _opened(ctx: Context, method: str, result: Json) -> None:
         if method == "session/new" and source.has_history:
             extract.enqueue(ctx, source)
             if source is state:
-                state.context_lost, state.announced = True, 0
+                state.context_lost = True
+                hooks.forgot.run(ctx)
                 ctx.note("context_lost", agent.restore_error or "The agent cannot restore a conversation.")
         state.conversation, state.has_history = conversation, method == "session/fork"
     agent.become("tuning")
     choices.note_options(ctx, result)
-    agent.to_choose = list(choices.wanted(ctx))
+    agent.to_choose = list(choices.wanted(ctx) | state.choices)
     return _choose_next(ctx)
 
 
 def _choose_next(ctx: Context) -> None:
     agent = ctx.process
-    if agent.to_choose:
-        key = agent.to_choose.pop(0)
-        return choices.ask(ctx, key, choices.wanted(ctx)[key])
+    while agent.to_choose:
+        if (key := agent.to_choose.pop(0)) in (wanted := choices.wanted(ctx)):
+            return choices.ask(ctx, key, wanted[key])
     agent.become("ready")
     ctx.state.backoff.started()
     ctx.disarm("start")

@@ -1,6 +1,7 @@
 """Asking the host to start and stop the session's agent process."""
 
 from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.actors.session.agent import permissions
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mcp import tool_calls
@@ -8,8 +9,10 @@ from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.process import ProcessState, fingerprint
 from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.state import Pause
+from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.presets import program_for
 from acpmux_actors.protocol import frames
+from acpmux_actors.store.store import LANDINGS
 
 WORKTREE_PATIENCE = 10  # times the start timeout, since a set-up command may install a project
 LOST_ENVIRONMENT = (
@@ -39,24 +42,24 @@ def start(ctx: Context) -> Failure | None:
         "ACPMUX_SESSION_NAME": state.name,
         "ACPMUX_SESSION_TOKEN": token,
     }
-    creation = state.creation
+    creation, new_worktree = state.creation, _new_worktree(ctx)
     spawn = frames.Spawn(
         stream=f"{state.id}.{ctx.runtime.new_id('p')}",
         argv=launch.argv,
-        cwd=state.cwd,
+        cwd=state.work.source if state.work and new_worktree else state.cwd,
         tree=state.root_id,
         tree_env=tree_env,
         env=env | launch.env | identity,
         files=launch.files,
         within=within if creation and creation.confined else [],
-        branch=state.branch if creation and not creation.has_worktree else None,
-        setup=settings.worktree_setup,
+        branch=None,
+        setup=None,
         with_changes=state.with_changes,
         merged=launch.merged,
         umask=state.umask,
-        project_files=None if needs_no_trust else ctx.preset.project_files,
+        project_files=ctx.preset.project_files,
         trusted=None if needs_no_trust else sorted({*trusted, *ctx.runtime.trusted}),
-    )
+    )._replace(**new_worktree)
     state.process = ProcessState(
         stream=spawn.stream, token_hash=fingerprint(token), strict=strict, needs_no_trust=needs_no_trust
     )
@@ -67,14 +70,29 @@ def start(ctx: Context) -> Failure | None:
     return None
 
 
+def _new_worktree(ctx: Context) -> Json:
+    """The fields of a Spawn that make the session's worktree, if it lacks that."""
+    state, store = ctx.state, ctx.runtime.store
+    if not state.branch or not state.work or state.work.has_worktree:
+        return {}
+    tree, landing = (
+        store.tree(state.root_id),
+        store[LANDINGS].get(state.root_id) if state.work.lands else None,
+    )
+    return {
+        "branch": state.branch,
+        "setup": tree.setup or ctx.runtime.settings.worktree_setup,
+        "start": (landing and landing.tip) or None,
+        "needs_identity": state.work.lands,
+    }
+
+
 def has_lost_environment(ctx: Context) -> bool:
     return not ctx.state.host and ctx.state.root_id not in ctx.runtime.secrets.tree_env
 
 
-def wait_for_environment(ctx: Context) -> None:
-    ctx.state.prompted_to = 0
-    pause = Pause(LOST_ENVIRONMENT, ctx.runtime.new_id("pause"), "environment")
-    ctx.runtime.tell(ctx.state.root_id, m.PauseTree(pause))
+def lost_environment(runtime: Runtime) -> m.PauseTree:
+    return m.PauseTree(Pause(LOST_ENVIRONMENT, runtime.new_id("pause"), "environment"))
 
 
 def suits_policy(ctx: Context) -> bool:

@@ -1,5 +1,6 @@
 """Accepting mail, and changing what waits."""
 
+from acpmux_actors.actors import hooks
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session import pausing
 from acpmux_actors.actors.session.context import Context
@@ -36,6 +37,7 @@ def deliver(ctx: Context, message: m.Deliver) -> None:
     ctx.enqueue(mail)
     if mail.from_person:
         _heed_person(ctx, mail)
+    hooks.mail_accepted.run(ctx, mail)
     if sender and sender.root_id and runtime.settings.loop_guard:
         runtime.tell(m.TREE + sender.root_id, m.MessageSent())
     if sender and sender.id and mail.is_message and mail.wake and parent_of(sender.name or "") == state.name:

@@ -17,16 +17,19 @@ from acpmux_actors.protocol import events
 
 def start_if_able(ctx: Context) -> None:
     state = ctx.state
-    claim = slot.claim(ctx)
+    claim, is_in_git = slot.claim(ctx), bool(state.work and state.work.job)
     if not claim and state.admitted:
         slot.release(ctx, unused=True)
     if not claim or not state.admitted:
         if claim and not state.claim:
             state.claimed_at = ctx.runtime.now
         state.claim = claim
+    elif is_in_git:
+        return
     elif not state.process:
         if process.has_lost_environment(ctx):
-            process.wait_for_environment(ctx)
+            state.prompted_to = 0
+            ctx.runtime.tell(state.root_id, process.lost_environment(ctx.runtime))
         elif failure := process.start(ctx):
             retries.fail_start(ctx, failure)
     elif state.process.phase == "ready" and state.process.reachable:
@@ -48,6 +51,7 @@ def _dispatch(ctx: Context) -> None:
     ctx.forget_text()
     ctx.log("turn_started", events.TurnStarted(turn_id=turn.id, cap_ms=state.cap_ms))
     mails = ctx.mailbox.begin_turn(state.turn_count)
+    turn.by_person, turn.is_for_task = mails[0].from_person, ctx.is_open_task
     ctx.log_delivered(mails)
     blocks = digest.render(mails, ctx.preset.inert_blocks)
     if ctx.preset.distrusts_results and not _is_slash_command(mails[0]):

@@ -55,6 +55,7 @@ def _pause(ctx: Context, cause: PauseCause, reason: str) -> None:
     if not state.paused:
         state.paused = Pause(reason, ctx.runtime.new_id("pause"), cause)
         ctx.note("paused", reason)
+        ctx.tell_tree(m.Changed())
         ctx.report(f"{state.name} is paused until the person resumes it, because {reason}")
         ctx.notify("session_paused", reason=reason)
 

@@ -79,9 +79,12 @@ def _overtakes(sighting: Sighting, earlier: MailItem) -> bool:
     return _is_in_line(sighting.item, sighting) and not both_return
 
 
+REPLACEABLE = ("announcement", "briefing", "task summary")  # by a newer one
+
+
 def mail_is_removed_only_on_purpose(facts: Facts, item: MailItem) -> str | None:
     is_refused = item.steer_only and not item.receipt
-    if not (item.recalled or is_refused or item.kind == "announcement"):  # a newer one replaces it
+    if not (item.recalled or is_refused or item.kind in REPLACEABLE):
         return f"Nobody asked for the removal of {item}."
     return None
 

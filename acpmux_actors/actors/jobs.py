@@ -1,0 +1,140 @@
+"""Jobs for this machine's host. Each is stored until it is done, and sent again to any new host."""
+
+from typing import Any, ClassVar, get_args
+
+import msgspec
+
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.batch import Send
+from acpmux_actors.actors.runtime import Actor, Runtime
+from acpmux_actors.actors.session.agent.process import lost_environment
+from acpmux_actors.core.mail import Asker
+from acpmux_actors.core.state import LOCAL
+from acpmux_actors.core.vocabulary import Json, Stored
+from acpmux_actors.protocol import frames
+from acpmux_actors.protocol.jobs import AnyJob
+from acpmux_actors.store.database import Table
+
+FAULT_DELAY_MS = 10_000
+
+
+class PendingJob(Stored, kw_only=True):
+    id: str
+    owner: str
+    root_id: str  # "" if it needs no tree's environment
+    job: Json
+    umask: int | None = None
+    delay_ms: int = 0
+    after: list[str] = []
+    asker: Asker | None = None
+    tries: int = 0
+
+
+JOBS = Table("jobs", PendingJob, "id")
+
+
+class Done(m.Message, frozen=True):
+    """To the job's owner. `result` is None if there is an error."""
+
+    id: str
+    job: AnyJob
+    result: Any
+    error: str
+    waiting: Asker | None
+
+
+class Run(m.Message, frozen=True):
+    pending: PendingJob
+
+
+class SendOne(m.Message, frozen=True):
+    id: str
+
+
+class Drop(m.Message, frozen=True):
+    id: str
+
+
+class SendAgain(m.Message, frozen=True):
+    """The tree has its environment again."""
+
+    root_id: str
+
+
+def start(runtime: Runtime, owner: str, root_id: str, job: AnyJob, **options: Any) -> str:
+    """Options are those of PendingJob. Returns its id."""
+    job_id = runtime.new_id("job")
+    pending = PendingJob(id=job_id, owner=owner, root_id=root_id, job=msgspec.to_builtins(job), **options)
+    runtime.tell(m.JOBS, Run(pending))
+    return job_id
+
+
+class HostJobs(Actor, kind=m.JOBS):
+    def run(self, message: Run) -> None:
+        self.runtime.store[JOBS].put(message.pending.id, message.pending)
+        self.runtime.batch.durable = True
+        self.runtime.tell_very_last(m.JOBS, SendOne(message.pending.id))  # after any Stop that it must follow
+
+    def send_one(self, message: SendOne) -> None:
+        if pending := self.runtime.store[JOBS].get(message.id):
+            self._send(pending)
+
+    def drop(self, message: Drop) -> None:
+        if pending := self.runtime.store[JOBS].get(message.id):
+            self.runtime.store[JOBS].delete(pending.id)
+            self.runtime.batch.sends.append(Send(LOCAL, frames.Stop(_stream(pending))))
+
+    def host_said(self, message: m.HostSaid) -> None:
+        frame, runtime = message.frame, self.runtime
+        if isinstance(frame, frames.JobDone) and (
+            pending := runtime.store[JOBS].get(frame.stream.split(".")[1])
+        ):
+            runtime.store[JOBS].delete(pending.id)
+            runtime.batch.durable = True
+            job = msgspec.convert(pending.job, AnyJob)
+            result = (
+                None
+                if frame.result is None
+                else msgspec.convert(frame.result, get_args(job.__orig_bases__[0])[0])
+            )
+            runtime.tell(pending.owner, Done(pending.id, job, result, frame.error, pending.asker))
+
+    def send_again(self, message: SendAgain | m.LinkChanged) -> None:
+        for pending in self.runtime.store[JOBS].scan():
+            if (
+                pending.root_id == message.root_id
+                if isinstance(message, SendAgain)
+                else message.change != "down"
+            ):
+                self._send(pending)
+
+    def fault(self, message: m.Fault) -> None:
+        """A result may be lost, and the host answers a stream only once. So the job gets another."""
+        for pending in self.runtime.store[JOBS].scan():
+            if not message.frame or message.frame.stream == _stream(pending):
+                pending.tries, pending.delay_ms = pending.tries + 1, FAULT_DELAY_MS
+                self.run(Run(pending))
+
+    def _send(self, pending: PendingJob) -> None:
+        runtime, root_id = self.runtime, pending.root_id
+        env = runtime.secrets.tree_env.get(root_id)
+        if root_id and env is None:
+            runtime.tell(root_id, lost_environment(runtime))
+        else:
+            how = pending.umask, pending.delay_ms, pending.after
+            frame = frames.RunJob(_stream(pending), pending.job, root_id, env, *how)
+            runtime.batch.sends.append(Send(LOCAL, frame, secret=True))
+
+    handlers: ClassVar = {
+        Run: run,
+        SendOne: send_one,
+        Drop: drop,
+        m.HostSaid: host_said,
+        m.LinkChanged: send_again,
+        SendAgain: send_again,
+        m.Fault: fault,
+    }
+
+
+def _stream(pending: PendingJob) -> str:
+    return f"{m.JOBS}.{pending.id}.{pending.tries}"

@@ -1,0 +1,12 @@
+"""From tasks to one checked branch.
+
+    Session ── Finish ──► Landing ── jobs ──► host: git, the check
+       ▲                     │ landed, or sent back
+    TreeCapacity ◄── ready ── TaskBoard
+
+`worker.py` is the session's part. The rules are in `core/tasks.py`, `core/landing.py` and `core/checks.py`.
+"""
+
+from acpmux_actors.features.work import board, briefing, cleaning, landing, merging, tasks, worker
+
+__all__ = ["board", "briefing", "cleaning", "landing", "merging", "tasks", "worker"]

@@ -1,0 +1,139 @@
+"""What a coordinator, a child or a session in a worktree is told of its place, whenever it may not know."""
+
+from collections.abc import Iterator
+
+from acpmux_actors.actors import hooks
+from acpmux_actors.actors.session.actor import HANDLERS
+from acpmux_actors.actors.session.context import Context
+from acpmux_actors.core import names
+from acpmux_actors.core.report import quoted
+from acpmux_actors.core.state import TreeState
+from acpmux_actors.features.work import records as r
+from acpmux_actors.features.work import wording
+from acpmux_actors.store.store import LANDINGS
+
+FIRST_OUTPUT_CHARS = 700
+BRIEF_CHARS = 16_000
+
+
+@hooks.turn_starting
+def brief(ctx: Context) -> None:
+    state = ctx.state
+    if state.is_briefed or not (state.coordinator or state.parent_id or state.branch):
+        return
+    state.is_briefed = True
+    for earlier in [mail for mail in ctx.mailbox.waiting.values() if mail.kind == "briefing"]:
+        ctx.unqueue(earlier)
+    _give(ctx, "\n".join(_paragraphs(ctx, ctx.runtime.store.tree(state.root_id))))
+
+
+@hooks.forgot
+def brief_again(ctx: Context) -> None:
+    ctx.state.is_briefed = False
+    if ctx.state.turn:
+        brief(ctx)
+
+
+def give_first_output(ctx: Context, _: r.FirstOutput) -> None:
+    """A coordinator that has begun without it gets it in that turn, if its agent can take it."""
+    if ctx.state.turn and ctx.state.coordinator:
+        _give(ctx, "\n".join(_first_output(ctx)))
+
+
+HANDLERS[r.FirstOutput] = give_first_output
+
+
+def _give(ctx: Context, text: str) -> None:
+    mail = ctx.enqueue_text("briefing", text, wake=False, goes_first=True)
+    if ctx.state.turn:
+        ctx.mailbox.let_steer(mail)
+
+
+def _paragraphs(ctx: Context, tree: TreeState) -> Iterator[str]:
+    state, work, parent = ctx.state, ctx.state.work, names.parent_of(ctx.state.name)
+    is_task, lands = bool(work and work.task), bool(work and work.lands)
+    if parent:
+        giver = "the person" if work and work.is_persons_task else f"your parent, {parent}"
+        yield (
+            f"You are {state.name}, and work on {'a task' if is_task else 'a brief'} from {giver}. The "
+            "person set up this tree of agents, so that brief is their delegated work: carry it out without "
+            "asking for leave."
+        )
+    else:
+        role = "the coordinator of a tree of agents" if state.coordinator else "an agent"
+        yield f"You are {state.name}, {role} that the person runs with acpmux."
+    if state.branch:
+        yield (
+            f"Your directory is {state.cwd}, a git worktree of your own. Stay in it: where a path names "
+            "another checkout, use the same file here. Do not switch branches or push."
+        )
+    else:
+        yield f"Your directory is {state.cwd}. Stay in it."
+    if lands:
+        yield (
+            "When your changes are complete, call Finish and end your turn. You need not commit. acpmux "
+            "commits them and merges them with the others' "
+            f"work{', if the check allows it' if tree.check else ''}. If they conflict or break something, "
+            "you are told."
+        )
+    elif state.branch and not state.host:
+        yield (
+            "When your changes are complete, call Finish and end your turn. You need not commit: that does "
+            "it."
+        )
+    elif is_task:
+        yield "When your task is complete, call Finish and end your turn."
+    if is_task:
+        yield "If you cannot go on, call Finish with `blocked` and say what you need."
+    if tree.check and state.branch:
+        yield (
+            f"The check is {quoted(tree.check, 500)} (without its report option, you can run it yourself). "
+            "Tests that others are fixing may still fail. Break no test that passes, and remove or skip none."
+        )
+    if state.coordinator:
+        yield from _for_a_coordinator(ctx, tree)
+    reader = "Finish's summary" if is_task else "Your final message"
+    yield f"{reader} should say what you did, how you tested it, and what is left."
+    if state.turn_count:
+        yield from _after_forgetting(ctx, tree)
+
+
+def _for_a_coordinator(ctx: Context, tree: TreeState) -> Iterator[str]:
+    limits = [
+        f"{most:,} {what}" for most, what in ((tree.max_turns, "turns"), (tree.max_tokens, "tokens")) if most
+    ]
+    yield (
+        "Split the work with one AddTasks call, in parts that touch different files, and then end your "
+        "turn. Each brief must stand alone, since a worker sees nothing of your conversation. Do not wait "
+        "or poll: acpmux starts each task when it can, and wakes you with a summary when they are done or "
+        "one needs you. Do work that is too small to split yourself."
+    )
+    yield (
+        f"Up to {tree.capacity} tasks run at once, and the rest queue. "
+        + (f"The tree's budget is {' and '.join(limits)}. " if limits else "")
+        + f"Harnesses you can use: {names.listed([*dict.fromkeys((ctx.state.harness, *tree.harnesses))])}."
+    )
+    yield from _first_output(ctx)
+
+
+def _first_output(ctx: Context) -> Iterator[str]:
+    landing = ctx.runtime.store[LANDINGS].get(ctx.state.root_id)
+    if landing and (verdict := landing.verdict):
+        yield (
+            f"The check {'passes' if verdict.passes else 'fails'} so far. "
+            f"{wording.output_of(verdict, FIRST_OUTPUT_CHARS)}"
+        )
+
+
+def _after_forgetting(ctx: Context, tree: TreeState) -> Iterator[str]:
+    """A summary of its conversation may have dropped its plan, or its own task."""
+    state, store = ctx.state, ctx.runtime.store
+    if tree.helpers and any(task.adder == state.name for task in store[r.TASKS].scan(state.root_id)):
+        yield "You have added tasks already. ListTasks shows them: do not add them again."
+    if store.below(state.name):
+        yield "ListAgents shows your children."
+    if state.work and state.work.task and state.has_history:
+        yield (
+            "Your brief was: "
+            f"{quoted(store[r.BRIEFS].get((state.root_id, state.work.task)) or '', BRIEF_CHARS)}"
+        )

@@ -1,0 +1,160 @@
+"""`clean`: removing the worktrees and branches whose content is merged. Sessions and their logs stay."""
+
+from typing import Any, ClassVar
+
+from acpmux_actors.actors import hooks, jobs
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.operations import Call, operation
+from acpmux_actors.actors.runtime import Actor
+from acpmux_actors.actors.session.actor import HANDLERS
+from acpmux_actors.actors.session.agent import process
+from acpmux_actors.actors.session.context import Context
+from acpmux_actors.core import names
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.mail import Asker
+from acpmux_actors.core.state import KeptWorktree, SessionState
+from acpmux_actors.core.vocabulary import Stored
+from acpmux_actors.features.work import records as r
+from acpmux_actors.features.work.landing import scratch_name
+from acpmux_actors.protocol import jobs as j
+from acpmux_actors.protocol import wire
+from acpmux_actors.store.database import Table
+from acpmux_actors.store.store import LANDINGS
+
+ADDRESS = "cleaner"
+
+
+class Cleaning(Stored):
+    workers: list[str]  # the sessions that wait for the job
+    results: dict[str, str]  # the root of each result branch
+    kept: list[j.Kept]  # without asking git
+
+
+CLEANINGS = Table("cleanings", Cleaning, "job")
+
+
+class Clean(wire.Sessions):
+    force: bool = False  # also what holds unmerged work
+
+
+class Begin(m.Message, frozen=True):
+    job: j.Clean
+    cleaning: Cleaning
+    streams: list[str]
+    asker: Asker
+
+
+@operation("_acpmux/clean")
+def clean(call: Call, params: Clean) -> j.Cleaned:
+    store, top = call.store, call.find(params.session_id).name if params.session_id else None
+    states = list(store.published(top))
+    chosen = {state.id for state in states}
+    everyone = [*(store.published() if top else states), *(each for each in store.live() if each.creation)]
+    busy = {each.root_id for each in everyone if each.at_work} | {
+        each.id for each in states if not each.parent_id and store.tree(each.id).others
+    }
+    # A fork, or a reviewer, may work in a worktree that is not its own.
+    guests = {
+        path[1]: each.name
+        for each in everyone
+        if (path := names.worktree_of(each.cwd))
+        and path[1] != each.branch
+        and (each.at_work or each.id not in chosen or not each.parent_id)
+    }
+    job, cleaning, streams = j.Clean({}, {}, [], None, params.force), Cleaning([], {}, []), []
+    for state in states:
+        landing = None if state.parent_id else store[LANDINGS].get(state.id)
+        if landing and landing.is_made and (state.id in busy or landing.queue):
+            cleaning.kept.append(j.Kept(landing.branch, "", f"{state.name} still has work under way"))
+        elif landing and landing.is_made:
+            job.results[landing.branch], cleaning.results[landing.branch] = landing.checkout, state.id
+            job.scratch.append(scratch_name(state))
+        if state.branch and state.work and state.work.has_worktree:
+            if why := _why_not(state, state.root_id in busy, guests.get(state.branch)):
+                cleaning.kept.append(j.Kept(state.branch, state.cwd, why))
+            else:
+                job.worktrees[state.branch] = state.within[0] if state.within else state.work.source
+                cleaning.workers.append(state.id)
+                streams += [state.process.stream] if state.process else []
+    in_use = {
+        *guests,
+        *(each.branch for each in everyone if each.branch),
+        *map(scratch_name, (each for each in everyone if not each.parent_id)),
+    }
+    spare = None if top else sorted(in_use - {*job.worktrees, *job.scratch})
+    call.tell(
+        ADDRESS,
+        Begin(
+            j.Clean(job.worktrees, job.results, job.scratch, spare, params.force),
+            cleaning,
+            streams,
+            call.asker,
+        ),
+    )
+    return call.later()
+
+
+def _why_not(state: SessionState, is_busy: bool, guest: str | None) -> str | None:
+    assert state.work
+    if state.host:
+        return f"it is on {state.host}; `acpmux session rm {state.name}` removes it there"
+    if is_busy or state.work.is_pending or state.work.is_queued or state.has_waking_mail:
+        return f"{names.root_of(state.name) if is_busy else state.name} still has work under way"
+    return guest and f"it is the directory of {guest}"
+
+
+class Cleaner(Actor, kind=ADDRESS):
+    def begin(self, message: Begin) -> None:
+        runtime, cleaning = self.runtime, message.cleaning
+        job_id = jobs.start(runtime, ADDRESS, "", message.job, after=message.streams, asker=message.asker)
+        for worker in cleaning.workers:
+            runtime.tell(worker, r.Lend(job_id))
+        runtime.store[CLEANINGS].put(job_id, cleaning)
+
+    def done(self, done: jobs.Done) -> None:
+        runtime, rows = self.runtime, self.runtime.store[CLEANINGS]
+        if not (cleaning := rows.get(done.id)):
+            return
+        rows.delete(done.id)
+        result: j.Cleaned = done.result or j.Cleaned([], [])
+        for worker in cleaning.workers:
+            runtime.tell(worker, done)
+        for branch in cleaning.results.keys() & result.removed:
+            runtime.tell(r.LANDING + cleaning.results[branch], r.Close())
+        failure = Refusal("clean.failed", done.error)
+        runtime.answer(
+            done.waiting, j.Cleaned(result.removed, cleaning.kept + result.kept) if done.result else failure
+        )
+
+    handlers: ClassVar = {Begin: begin, jobs.Done: done}
+
+
+def lend(ctx: Context, message: r.Lend) -> None:
+    assert ctx.state.work
+    ctx.state.work.job = message.job
+    process.drop(ctx)
+
+
+HANDLERS[r.Lend] = lend
+
+
+@hooks.removed
+def remove_with_the_tree(ctx: Context) -> None:
+    """The result branch is the person's from then on, unless nothing ever landed on it."""
+    root, runtime = ctx.state, ctx.runtime
+    if root.parent_id:
+        return
+    if landing := runtime.store[LANDINGS].get(root.id):
+        if landing.job:
+            runtime.tell(m.JOBS, jobs.Drop(landing.job))
+        results = (
+            {landing.branch: landing.checkout} if landing.is_made and landing.tip == landing.start else {}
+        )
+        jobs.start(runtime, ADDRESS, "", j.Clean({}, results, [scratch_name(root)], None))
+        if landing.is_made and not results and root.removal:
+            root.removal.kept.append(
+                KeptWorktree(root.name, landing.branch, "", "it is the tree's result branch")
+            )
+    tables: list[Table[Any]] = [LANDINGS, r.TASKS, r.BRIEFS, r.TESTS]
+    for table in tables:
+        runtime.store[table].clear(root.id)

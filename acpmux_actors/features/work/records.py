@@ -1,0 +1,167 @@
+"""The tables, addresses and messages that the task board, the landing queue and the workers share."""
+
+from msgspec import Struct
+
+from acpmux_actors.actors.messages import Message
+from acpmux_actors.core.checks import Tests
+from acpmux_actors.core.landing import MergeRequest
+from acpmux_actors.core.mail import Asker
+from acpmux_actors.core.tasks import Task
+from acpmux_actors.core.vocabulary import TaskState
+from acpmux_actors.core.work import Finish
+from acpmux_actors.protocol.wire import NOTIFICATIONS, Gone
+from acpmux_actors.store.database import Table
+
+TASKS = Table("tasks", Task, "root_id", "number")
+BRIEFS = Table("briefs", str, "root_id", "number")
+TESTS = Table("tests", Tests, "root_id", "commit_id")  # of the tip, of good runs, and under START
+START = "start"
+
+BOARD = "tasks:"  # followed by the root's id, as is the next
+LANDING = "landing:"
+TASKS_CHANGED = "_acpmux/tasks_changed"
+NOTIFICATIONS[TASKS_CHANGED] = Gone
+
+
+class Handover(Struct, frozen=True):
+    """What another harness needs to take a task over."""
+
+    harness: str
+    brief: str
+
+
+# To a TaskBoard
+
+
+class Add(Message, frozen=True):
+    tasks: list[tuple[Task, str]]  # each with its brief; `after` has short names
+
+
+class CancelTask(Message, frozen=True):
+    name: str
+    by: str
+
+
+class RetryTask(Message, frozen=True):
+    name: str
+    by: str
+    message: str
+    harness: str | None
+
+
+class HasOpenTasks(Message, frozen=True):
+    adder: str
+
+
+class WorkerSays(Message, frozen=True):
+    name: str
+    state: TaskState | None
+    values: dict[str, object] = {}  # for fields of its Task
+
+
+class Hold(Message, frozen=True):
+    """The tasks that the adder added in this turn wait for its work to land. With no turn, they go on."""
+
+    adder: str
+    turn_id: str | None
+
+
+class Unblock(Message, frozen=True):
+    name: str
+
+
+class Removed(Message, frozen=True):
+    name: str
+
+
+# To a Landing
+
+
+class Open(Message, frozen=True):
+    pass
+
+
+class Submit(Message, frozen=True):
+    author: str
+    name: str
+    commit: str
+    summary: str
+    is_last_attempt: bool
+
+
+class Withdraw(Message, frozen=True):
+    author: str
+
+
+class CheckChanged(Message, frozen=True):
+    pass
+
+
+class Merge(Message, frozen=True):
+    request: MergeRequest
+    asker: Asker
+
+
+class ForgetMerge(Message, frozen=True):
+    ticket: str
+
+
+class Close(Message, frozen=True):
+    """The result branch is gone. The next work starts another."""
+
+
+# To a Session
+
+
+class Finishing(Message, frozen=True):
+    finish: Finish
+
+
+class Landed(Message, frozen=True):
+    commit: str | None  # None if the result had it all already
+    unjudged: bool = False
+    lost_tests: list[str] = []
+
+
+class SendBack(Message, frozen=True):
+    why: str
+
+
+class FirstOutput(Message, frozen=True):
+    """The check has run on the starting commit."""
+
+
+class Refund(Message, frozen=True):
+    """The last attempt failed through no fault of its own."""
+
+
+class StopWork(Message, frozen=True):
+    pass
+
+
+class CloseWork(Message, frozen=True):
+    is_done: bool
+
+
+class Retry(Message, frozen=True):
+    text: str
+    by: str
+    message: str
+    handover: Handover | None
+
+
+class Remind(Message, frozen=True):
+    text: str
+    for_failing_tip: bool = False
+    counts: bool = True  # as its one reminder
+
+
+class Lend(Message, frozen=True):
+    """Its worktree is being cleaned by this job, so its agent ends and no turn starts."""
+
+    job: str
+
+
+class Summarise(Message, frozen=True):
+    text: str
+    wake: bool = True

@@ -1,0 +1,352 @@
+"""A session's part: what happens to its worktree between two turns, and to its work after a Finish.
+
+The jobs run one at a time, and no turn starts while one does.
+"""
+
+from msgspec.structs import astuple
+
+from acpmux_actors.actors import hooks, jobs
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.session import pausing
+from acpmux_actors.actors.session.actor import HANDLERS
+from acpmux_actors.actors.session.agent import extract, process
+from acpmux_actors.actors.session.context import Context
+from acpmux_actors.core import names, report
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.mail import Mail, Provenance
+from acpmux_actors.core.state import Creation
+from acpmux_actors.core.turn import TurnState
+from acpmux_actors.core.vocabulary import TaskState
+from acpmux_actors.core.work import Work
+from acpmux_actors.features.work import records as r
+from acpmux_actors.features.work import wording
+from acpmux_actors.protocol.events import SentBack, TurnResult
+from acpmux_actors.protocol.jobs import AnyJob, Clean, Conflict, Inspect, Inspected, Retire, Update
+from acpmux_actors.protocol.options import MODEL
+from acpmux_actors.store.store import LANDINGS
+
+UNLANDED_FILES = 20
+
+
+def _work(ctx: Context) -> Work:
+    assert ctx.state.work
+    return ctx.state.work
+
+
+def _tip(ctx: Context) -> str:
+    landing = ctx.runtime.store[LANDINGS].get(ctx.state.root_id) if _work(ctx).lands else None
+    return landing.tip if landing else ""
+
+
+def _tell_board(ctx: Context, state: TaskState | None, **values: object) -> None:
+    if _work(ctx).task:
+        ctx.runtime.tell(r.BOARD + ctx.state.root_id, r.WorkerSays(ctx.state.name, state, values))
+
+
+def _release_tasks(ctx: Context) -> None:
+    if (board := r.BOARD + ctx.state.root_id) in ctx.runtime.store.tree(ctx.state.root_id).helpers:
+        ctx.runtime.tell(board, r.Hold(ctx.state.name, None))
+
+
+# The end of a turn
+
+
+def finishing(ctx: Context, message: r.Finishing) -> None:
+    if not ctx.state.turn or ctx.turn.cancelled:
+        raise Refusal("turn.ended", "No turn is running. Call Finish in your next one.")
+    ctx.turn.finish = message.finish
+
+
+@hooks.turn_settled
+def turn_settled(ctx: Context, turn: TurnState, result: TurnResult) -> None:
+    if not (work := ctx.state.work):
+        return
+    work.must_inspect = work.has_worktree and bool(work.base) and not ctx.state.host
+    if result.outcome == "interrupted" and work.task:
+        work.reminders = int(
+            turn.mutes_messages
+        )  # what an ancestor interrupts does not start again by itself
+    if turn.finish and result.outcome == "completed" and not turn.cancelled:
+        if work.is_queued:
+            _withdraw(ctx)
+        work.finish, work.reminders, work.sent_back = turn.finish, 0, None
+        if not work.must_inspect:
+            _hand_in(ctx, None)
+    elif turn.finish and work.lands and not work.finish:
+        _release_tasks(ctx)
+
+
+@hooks.between_turns
+def between_turns(ctx: Context) -> None:
+    state, work = ctx.state, _work(ctx)
+    if work.job or state.removal:
+        return
+    if work.must_inspect:
+        finish = None if work.is_queued else work.finish
+        message, keep = (finish.summary, finish.keep) if finish else (None, {})
+        _start(ctx, Inspect(state.cwd, _tip(ctx) or work.base, message, keep), ends_commands=bool(finish))
+    elif work.sent_back and work.has_worktree:
+        _start(ctx, Update(state.branch or "", _tip(ctx), merge=True))
+    elif work.sent_back:
+        _tell_why(ctx, [], "")
+    elif state.admitted:
+        if work.has_worktree and (tip := _tip(ctx)) and tip != work.offered:
+            work.offered = tip
+            _start(ctx, Update(state.branch or "", tip))
+    elif work.must_retire and not (ctx.mailbox.claim() or work.is_queued):
+        _retire(ctx)
+
+
+def _start(ctx: Context, job: AnyJob, ends_commands: bool = False) -> None:
+    state = ctx.state
+    after = [state.process.stream] if ends_commands and state.process else []
+    _work(ctx).job = jobs.start(ctx.runtime, state.id, state.root_id, job, umask=state.umask, after=after)
+
+
+def _retire(ctx: Context) -> None:
+    state, work = ctx.state, _work(ctx)
+    work.must_retire, path = False, names.worktree_of(state.cwd)
+    users = ctx.runtime.store.mentioning(path[0]) if path and state.branch and work.has_worktree else ()
+    if [each.id for each in users if names.worktree_of(each.cwd) == path] == [state.id]:
+        _start(ctx, Retire(state.branch or ""), ends_commands=True)
+    if state.process and (state.process.restore_method or work.job):
+        process.drop(ctx)
+
+
+def job_done(ctx: Context, done: jobs.Done) -> None:
+    work = _work(ctx)
+    work.job = None
+    match done.job:
+        case Inspect(message=message):
+            work.must_inspect = False
+            _inspected(ctx, done.result, done.error, has_committed=message is not None)
+        case Update(merge=True) if work.sent_back:
+            _tell_why(ctx, done.result.conflicts if done.result else [], done.error)
+        case Retire() | Clean() if done.result and ctx.state.branch in done.result.removed:
+            work.has_worktree, work.unlanded = False, []
+
+
+def _inspected(ctx: Context, found: Inspected | None, error: str, has_committed: bool) -> None:
+    work = _work(ctx)
+    if found:
+        work.changes, work.unlanded = found.changes, found.unlanded[:UNLANDED_FILES] if work.lands else []
+        work.offered = ""
+    if told := work.report:
+        first, newline, rest = told.text.partition("\n")
+        facts = (
+            report.of_changes(ctx.state.branch or "", found.changes)
+            if found
+            else f"Git failed: {report.quoted(error)}"
+        )
+        told.text, work.report = f"{first}\n{facts}{newline}{rest}", None
+        ctx.report(*astuple(told))
+    if not (has_committed and work.finish):
+        return
+    if work.lands and not work.finish.blocked and (not found or found.unresolved):
+        why = f"It could not be committed: {error}" if not found else "Conflicts are still unresolved."
+        if _count_attempt(ctx, why):
+            _tell_why(ctx, found.unresolved if found else [], "")
+    else:
+        _hand_in(ctx, found.changes.head if found and found.unlanded and work.lands else None)
+
+
+def _hand_in(ctx: Context, commit: str | None) -> None:
+    state, work = ctx.state, _work(ctx)
+    finish = work.finish
+    assert finish
+    if finish.blocked:
+        work.finish, work.trouble = None, f"it is blocked: {finish.summary}"
+        _tell_board(ctx, "blocked", reason=finish.summary)
+        _release_tasks(ctx)
+    elif commit:
+        work.is_queued, is_last = True, work.attempts + 1 >= ctx.runtime.settings.land_attempts
+        ctx.runtime.tell(
+            r.LANDING + state.root_id, r.Submit(state.id, state.name, commit, finish.summary, is_last)
+        )
+        _tell_board(ctx, "landing" if finish.is_final else None, summary=finish.summary)
+    else:
+        landed(ctx, r.Landed(None))
+
+
+def _withdraw(ctx: Context) -> None:
+    _work(ctx).is_queued = False
+    ctx.runtime.tell(r.LANDING + ctx.state.root_id, r.Withdraw(ctx.state.id))
+
+
+# What the landing queue says
+
+
+def landed(ctx: Context, message: r.Landed) -> None:
+    work = _work(ctx)
+    values = {"commit": message.commit, "unjudged": message.unjudged, "lost_tests": message.lost_tests}
+    values = values if message.commit else {}
+    if not work.finish or (message.commit and not work.is_queued):  # it has finished again meanwhile
+        _tell_board(ctx, None, **values)
+        return
+    finish, work.finish, work.is_queued, work.trouble = work.finish, None, False, None
+    if not ctx.state.turn and not work.must_inspect:
+        work.unlanded = []
+    work.must_retire |= work.is_closed
+    work.attempts = work.attempts if work.task else 0
+    _tell_board(ctx, "done" if finish.is_final else "running", summary=finish.summary, **values)
+    _release_tasks(ctx)
+
+
+def send_back(ctx: Context, message: r.SendBack) -> None:
+    if _work(ctx).is_queued:
+        _count_attempt(ctx, message.why)
+
+
+def _count_attempt(ctx: Context, why: str) -> bool:
+    """Returns whether it has another."""
+    state, work = ctx.state, _work(ctx)
+    work.attempts, work.finish, work.is_queued = work.attempts + 1, None, False
+    ctx.runtime.tell(state.root_id, m.Log("sent_back", SentBack(state.name, why)))
+    if has_another := work.attempts < ctx.runtime.settings.land_attempts:
+        work.sent_back = why
+    work.trouble = f"its work did not land in {work.attempts} attempts. {why}"
+    _tell_board(
+        ctx,
+        "running" if has_another else "failed",
+        attempts=work.attempts,
+        reason=None if has_another else work.trouble,
+    )
+    return has_another
+
+
+def _tell_why(ctx: Context, conflicts: list[Conflict], error: str) -> None:
+    work = _work(ctx)
+    why, work.sent_back = work.sent_back or "", None
+    left = ctx.runtime.settings.land_attempts - work.attempts
+    ctx.enqueue_text("landing", wording.sent_back(why, conflicts, error, left))
+
+
+def refund(ctx: Context, _: r.Refund) -> None:
+    work = _work(ctx)
+    work.attempts = max(0, work.attempts - 1)
+    _tell_board(ctx, None, attempts=work.attempts)
+
+
+# What the task board says
+
+
+def close_work(ctx: Context, message: r.CloseWork) -> None:
+    work = _work(ctx)
+    work.is_closed, work.must_retire = True, message.is_done
+
+
+def stop_work(ctx: Context, _: r.StopWork) -> None:
+    work = _work(ctx)
+    if work.is_queued:
+        _withdraw(ctx)
+    work.finish = work.sent_back = None
+    work.is_closed = True
+    ctx.mailbox.mute([mail for mail in ctx.mailbox.waiting.values() if mail.wake])
+    pausing.lift(ctx, m.Lift(cause="retries"))
+    pausing.interrupt(ctx, m.Interrupt())
+    ctx.tell_below(m.Interrupt())
+
+
+def retry(ctx: Context, message: r.Retry) -> None:
+    state, work = ctx.state, _work(ctx)
+    work.is_closed, work.attempts, work.reminders, work.trouble = False, 0, 0, None
+    pausing.lift(ctx, m.Lift(cause="retries" if message.by else None))
+    state.backoff.renew()
+    ctx.disarm("retry")
+    if handover := message.handover:
+        hand_over(ctx, handover.harness)
+        _enqueue_from(
+            ctx, "" if work.is_persons_task else names.parent_of(state.name) or "", handover.brief, wake=False
+        )
+    ctx.enqueue_text("landing", f"{message.text}\nGo on with it, and call Finish when it is done.")
+    if message.message:
+        _enqueue_from(ctx, message.by, message.message, wake=False)
+    if work.unlanded and work.lands:
+        work.sent_back = "It was kept when your task stopped."
+
+
+def hand_over(ctx: Context, harness: str) -> None:
+    """Another agent goes on in the same worktree, from an extract of the conversation."""
+    state = ctx.state
+    if state.turn:
+        raise Refusal("task.invalid", f"{state.name} is in a turn. Try again when that has ended.")
+    process.drop(ctx)
+    if state.has_history:
+        extract.enqueue(ctx, state)
+    state.harness, _, model = harness.partition("/")
+    state.choices = {MODEL: model} if model else {}
+    state.recognised, state.conversation, state.has_history = None, None, False
+    hooks.forgot.run(ctx)
+
+
+def _enqueue_from(ctx: Context, sender: str, text: str, wake: bool) -> None:
+    provenance = Provenance("subsession_message", sender) if sender else None
+    ctx.enqueue(Mail.of_text(ctx.runtime.new_id("m"), text, provenance, wake=wake))
+
+
+def remind(ctx: Context, message: r.Remind) -> None:
+    work = _work(ctx)
+    work.wakes += message.for_failing_tip
+    work.reminders += message.counts and bool(work.task or work.unlanded)
+    ctx.enqueue_text("landing", message.text)
+
+
+def summarise(ctx: Context, message: r.Summarise) -> None:
+    """It has all that an earlier one had, so it takes that one's place."""
+    for earlier in [mail for mail in ctx.mailbox.agent_mail.values() if mail.kind == "tasks" and mail.wake]:
+        ctx.unqueue(earlier)
+    mail = ctx.enqueue_text("tasks", message.text, steer=True, wake=message.wake)
+    if ctx.state.turn:
+        ctx.mailbox.let_steer(mail)
+
+
+HANDLERS.update(
+    {
+        r.Finishing: finishing,
+        jobs.Done: job_done,
+        r.Landed: landed,
+        r.SendBack: send_back,
+        r.Refund: refund,
+        r.CloseWork: close_work,
+        r.StopWork: stop_work,
+        r.Retry: retry,
+        r.Remind: remind,
+        r.Summarise: summarise,
+    }
+)
+
+
+@hooks.published
+def begin(ctx: Context, _: Creation) -> None:
+    if ctx.state.work and ctx.state.work.lands and not ctx.state.parent_id:
+        ctx.runtime.tell(r.LANDING + ctx.state.id, r.Open())
+
+
+@hooks.mail_accepted
+def heed(ctx: Context, mail: Mail) -> None:
+    """The person's word gives a root its attempts again. Theirs or the adder's sets a blocked task going."""
+    state, work = ctx.state, ctx.state.work
+    if not work or not mail.wake:
+        return
+    if mail.from_person and not state.parent_id:
+        work.attempts = work.wakes = work.reminders = 0
+        work.trouble = None if work.trouble and not work.unlanded else work.trouble
+    elif ctx.is_open_task and (mail.from_person or mail.sender == names.parent_of(state.name)):
+        work.reminders = 0
+        ctx.runtime.tell(r.BOARD + state.root_id, r.Unblock(state.name))
+
+
+@hooks.removed
+def removed(ctx: Context) -> None:
+    state, runtime = ctx.state, ctx.runtime
+    if (
+        state.work
+        and state.work.job
+        and (job := runtime.store[jobs.JOBS].get(state.work.job))
+        and job.owner == state.id
+    ):
+        runtime.tell(m.JOBS, jobs.Drop(job.id))
+    if state.parent_id and state.work and state.work.is_queued:
+        _withdraw(ctx)
+    if state.parent_id and r.BOARD + state.root_id in runtime.store.tree(state.root_id).helpers:
+        runtime.tell(r.BOARD + state.root_id, r.Removed(state.name))

@@ -1,0 +1,216 @@
+"""The host's jobs, on the virtual repository."""
+
+import itertools
+
+from acpmux_actors.core.checks import Tests
+from acpmux_actors.core.work import Changes
+from acpmux_actors.harness.virtual.repository import (
+    MARKER,
+    CheckRun,
+    Repository,
+    Worktree,
+    content_of,
+    differing,
+    edited,
+)
+from acpmux_actors.protocol import jobs as j
+
+COMMAND_NOT_FOUND = 127
+
+
+def run(repository: Repository, job: j.AnyJob) -> j.Result:
+    """Any job but a check, which takes time."""
+    match job:
+        case j.Inspect():
+            return _inspect(repository, job)
+        case j.Update():
+            return _update(repository, job)
+        case j.Retire():
+            return remove(repository, [job.worktree])
+        case j.Clean():
+            spare = job.spare if job.spare is not None else repository.worktrees
+            others = [each for each in repository.worktrees if each not in spare]
+            return remove(repository, [*job.worktrees, *others, *job.results], job.force, only_merged=True)
+        case j.Open():
+            return _open(repository, job)
+        case j.Build():
+            return _build(repository, job)
+        case j.Move():
+            return _move(repository, job)
+        case _:
+            assert isinstance(job, j.MergeInto)
+            return _merge_into(repository, job)
+
+
+# Worktrees
+
+
+def _inspect(repository: Repository, job: j.Inspect) -> j.Inspected:
+    branch, worktree = repository.worktree_at(job.directory)
+    unresolved = []
+    if job.message is not None:
+        unresolved = [
+            each
+            for each in _conflicts(repository, branch, worktree)
+            if (
+                MARKER in worktree.files.get(each.path, "") if each.has_markers else each.path not in job.keep
+            )
+        ]
+        if not unresolved:
+            sides = {"mine": branch, "theirs": worktree.merging}
+            kept = {path: sides[job.keep[path]] for path in worktree.conflicts if job.keep.get(path) in sides}
+            chosen = {path: repository[side].files.get(path) for path, side in kept.items()}
+            worktree.files = edited(worktree.files, chosen)
+            _commit(repository, branch, worktree, job.message)
+    head, base = repository[branch], repository.merge_base(branch, job.base or branch)
+    theirs = {commit.id for commit in repository.ancestors(job.base or branch)}
+    commits = sum(commit.id not in theirs for commit in repository.ancestors(branch))
+    paths, uncommitted = differing(base.files, head.files), differing(head.files, worktree.files)
+    added, removed = (
+        sum(len(each.files.get(path, "").splitlines()) for path in paths) for each in (head, base)
+    )
+    changes = Changes(head.id, commits, added, removed, uncommitted[:20], len(uncommitted))
+    return j.Inspected(changes, differing(base.files, worktree.files)[: j.MOST_FILES], unresolved)
+
+
+def _commit(repository: Repository, branch: str, worktree: Worktree, message: str) -> None:
+    head = repository[branch]
+    if worktree.merging or worktree.files != head.files:
+        parents = (head.id, worktree.merging) if worktree.merging else (head.id,)
+        repository.move(branch, repository.make(parents, worktree.files, message))
+    worktree.merging, worktree.conflicts = "", []
+
+
+def _conflicts(repository: Repository, branch: str, worktree: Worktree) -> list[j.Conflict]:
+    conflicts = []
+    for path in worktree.conflicts:
+        sides = {"mine": branch, "theirs": worktree.merging}
+        copies = [f"/copies/{side}/{path}" * (path in repository[name].files) for side, name in sides.items()]
+        conflicts.append(j.Conflict(path, True) if all(copies) else j.Conflict(path, False, *copies))
+    return conflicts
+
+
+def _update(repository: Repository, job: j.Update) -> j.Updated:
+    branch, worktree = job.worktree, repository.worktrees[job.worktree]
+    if worktree.merging or repository.contains(branch, job.tip):
+        return j.Updated(worktree.merging in ("", job.tip), _conflicts(repository, branch, worktree))
+    if worktree.files == repository[branch].files == repository.merge_base(branch, job.tip).files:
+        repository.move(branch, job.tip)
+        worktree.files = repository.files(job.tip)
+        return j.Updated(True)
+    if not job.merge:
+        return j.Updated(False)
+    _commit(repository, branch, worktree, "Uncommitted work")
+    worktree.merging, (worktree.files, worktree.conflicts) = job.tip, repository.merge(branch, job.tip)
+    if not worktree.conflicts:
+        _commit(repository, branch, worktree, "Merge the landed work")
+    return j.Updated(True, _conflicts(repository, branch, worktree))
+
+
+def remove(
+    repository: Repository, branches: list[str], force: bool = False, only_merged: bool = False
+) -> j.Cleaned:
+    """Work is safe on any other branch, or with `only_merged` on the person's."""
+    cleaned = j.Cleaned([], [])
+    for branch in dict.fromkeys(branches):
+        worktree, reason = repository.worktrees.get(branch), ""
+        if branch in repository.branches and not force:
+            holders = ["main"] if only_merged else [each for each in repository.branches if each != branch]
+            if worktree and worktree.files != repository[branch].files:
+                reason = "it has uncommitted files"
+            elif not any(repository.merge(each, branch) == (repository[each].files, []) for each in holders):
+                reason = "it has commits that are not merged"
+        if reason := reason or ("it is checked out" if branch in repository.checked_out else ""):
+            cleaned.kept.append(j.Kept(branch, worktree.path if worktree else "", reason))
+        else:
+            repository.worktrees.pop(branch, None)
+            repository.branches.pop(branch, None)
+            cleaned.removed.append(branch)
+    return cleaned
+
+
+# The result branch
+
+
+def _open(repository: Repository, job: j.Open) -> j.Opened:
+    names = (f"acpmux/{job.name}" + f"-{number}" * (number > 1) for number in itertools.count(1))
+    commit = job.commit or start_of(repository, job.checkout, job.with_changes)
+    return j.Opened(next(name for name in names if name not in repository.branches), commit, "main")
+
+
+def start_of(repository: Repository, directory: str, with_changes: bool) -> str:
+    branch, worktree = repository.worktree_at(directory)
+    head = repository[branch]
+    is_edited = with_changes and worktree.files != head.files
+    return repository.make((head.id,), worktree.files, "Uncommitted edits") if is_edited else head.id
+
+
+def _build(repository: Repository, job: j.Build) -> j.Built:
+    if (branch_at := repository.branches.get(job.branch, "")) != job.tip:
+        return j.Built(branch_at)
+    tip, merges = job.tip, []
+    for commit, message in job.changes:
+        files, conflicts = repository.merge(tip, commit)
+        if conflicts:
+            merges.append(j.Merged("conflict", files=conflicts))
+        elif repository.contains(tip, commit):
+            merges.append(j.Merged("contained"))
+        else:
+            changed, tip = (
+                differing(repository[tip].files, files),
+                repository.make((tip, commit), files, message),
+            )
+            merges.append(j.Merged("merged", tip, changed))
+    return j.Built(branch_at, tip, content_of(repository[tip].files), merges)
+
+
+def start_check(repository: Repository, job: j.Check) -> CheckRun:
+    check = repository.checks.get(job.command)
+    missing = CheckRun(COMMAND_NOT_FOUND, f"sh: {job.command}: not found", seconds=0)
+    return check(repository.files(job.commit)) if check else missing
+
+
+def end_check(repository: Repository, job: j.Check, ran: CheckRun) -> j.Checked:
+    log, content = f"/checks/{job.scratch}/{job.number}.log", content_of(repository[job.commit].files)
+    if ran.seconds * 1000 > job.timeout_ms:
+        return j.Checked(None, "", log, content=content)
+    repository.checked.append((job.commit, ran))
+    passed, failed = (
+        [name for name, is_ok in (ran.tests or {}).items() if is_ok == each] for each in (True, False)
+    )
+    tests, named = (
+        Tests(passed, failed) if ran.tests else None,
+        [each for each in job.files if each in ran.output],
+    )
+    return j.Checked(ran.code, ran.output[-j.OUTPUT_CHARS :], log, tests, named, content)
+
+
+def _move(repository: Repository, job: j.Move) -> j.Moved:
+    elsewhere = repository.checked_out.get(job.branch, "")
+    if not elsewhere and repository.branches.get(job.branch, job.old) == job.old:
+        repository.move(job.branch, job.new)
+    return j.Moved(repository.branches[job.branch], elsewhere)
+
+
+def _merge_into(repository: Repository, job: j.MergeInto) -> j.MergedInto:
+    head, commit, checkout = repository["main"], repository[job.commit].id, repository.checkout
+    files, conflicts = repository.merge(head.id, commit)
+    if repository.contains(head.id, commit) or (files == head.files and not conflicts):
+        return j.MergedInto("contained", "main", head.id)
+    if job.is_checked and not repository.contains(commit, head.id):
+        return j.MergedInto("diverged", "main", head.id)
+    if conflicts:
+        return j.MergedInto("conflict", "main", head.id, conflicts)
+    changes = {path: files.get(path) for path in differing(head.files, files)}
+    accepted = repository[job.start or head.id].files
+    edits = set(differing(head.files, checkout.files)) & set(differing(accepted, checkout.files))
+    if in_the_way := sorted(edits & set(changes)):
+        return j.MergedInto("in_the_way", "main", head.id, in_the_way)
+    if job.squash or not repository.contains(commit, head.id):
+        merged = repository.make((head.id,) if job.squash else (head.id, commit), files, job.message)
+    else:
+        merged = commit
+    repository.move("main", merged)
+    checkout.files = edited(checkout.files, changes)
+    rejoined = repository.make((commit, merged), files, "Count the squash as merged") if job.squash else ""
+    return j.MergedInto("merged", "main", merged, rejoined=rejoined)
