@@ -23,6 +23,7 @@ SLOW = [
     "cli/test_consent.py",
     "harness/test_demo.py",
     "harness/test_guide.py",
+    "host/jobs",
     "host/test_argv_hosts.py",
     "host/test_working_copies.py",
     "host/test_worktrees.py",
