@@ -72,8 +72,10 @@ class Operation(NamedTuple):
         """The asker gets the answer, which may be a Refusal."""
         caller = call.caller
         try:
-            if self.who == "person" or (self.who == "known" and not caller.id):
+            if self.who == "person":
                 call.require_person(f"call {name}")
+            elif self.who == "known" and not caller.id:
+                call.require_person(f"call {name} without a session's token")
             result = self.handler(call, jsonrpc.parse(params, self.params, name))
         except Refusal as refusal:
             result = refusal

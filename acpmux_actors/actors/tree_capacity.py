@@ -74,7 +74,8 @@ class TreeCapacity(Actor, kind="tree"):
             holders = [holder.name for holder in self.roster.holders.values()]
             raise Refusal(
                 "capacity.full",
-                f"All {self.tree.capacity} slots of the tree are in use, by {', '.join(holders)}. "
+                f"The tree has no free slot: its capacity is {self.tree.capacity}, and it is in use by "
+                f"{names.listed(holders, 20)}. "
                 "AddTasks queues work until a slot is free. Or do the work yourself.",
                 holders=holders,
             )

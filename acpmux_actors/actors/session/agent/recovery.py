@@ -39,6 +39,7 @@ def exited(ctx: Context, frame: frames.Exited) -> None:
     if turn.request > frame.writes:
         ending.failure = Failure("busy", detail)
     elif frame.cause == "frame.too_large":
+        turn.has_output = True  # that line was, so the prompt is not run again
         ending.failure = Failure("lasting", detail, reason=frame.cause)
     elif not turn.cancelled:
         ending.failure = Failure("passing", detail)
