@@ -92,6 +92,14 @@ class LocalEndpoint:
     def has_host(self) -> bool:
         return self._listens(self.home.link_socket)
 
+    def has_host_of_other_version(self) -> bool:
+        from acpmux_actors.protocol.link import has_other_version
+
+        if not (sock := self._dial(self.home.link_socket)):
+            return False
+        with sock:
+            return has_other_version(sock)
+
     def _descends_from_host(self) -> bool:
         """Some agents strip whatever looks like a token from their commands' environment."""
         from acpmux_actors.system.peers import lineage_of, peer_lineage

@@ -3,13 +3,12 @@
 import json
 import os
 import sys
-import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from acpmux_actors.client.blocking import Client
-from acpmux_actors.client.local import PATIENCE_SECONDS, POLL_SECONDS, LocalEndpoint
+from acpmux_actors.client.local import PATIENCE_SECONDS, LocalEndpoint
 from acpmux_actors.client.record import Record
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.system.home import Home, without_session
@@ -20,21 +19,16 @@ def stop_daemon(endpoint: LocalEndpoint, *, keep_agents: bool = False) -> Record
     # A host that has outlived its daemon takes orders only from another.
     if not endpoint.has_daemon() and (keep_agents or not endpoint.has_host()):
         return None
-    import psutil
+    from acpmux_actors.system import ending
 
     with Client(endpoint=endpoint) as client:
         status = client.status()
         answer: Record = client.call("_acpmux/shutdown", keepAgents=keep_agents)
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    for pid in filter(None, [status.pid] if keep_agents else [status.pid, status.host_pid]):
-        with suppress(psutil.NoSuchProcess):
-            process = psutil.Process(pid)
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                if time.monotonic() > deadline:
-                    raise Refusal(
-                        "daemon.stop_failed", f"Process {pid} has not exited. See {endpoint.home.log}."
-                    )
-                time.sleep(POLL_SECONDS)
+    for process in ending.find(status.pid, None if keep_agents else status.host_pid):
+        if not ending.have_exited([process], PATIENCE_SECONDS):
+            raise Refusal(
+                "daemon.stop_failed", f"Process {process.pid} has not exited. See {endpoint.home.log}."
+            )
     return answer
 
 

@@ -5,10 +5,12 @@ import gc
 import logging
 import signal
 import sys
+from contextlib import closing
 
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.daemon.server import Server
 from acpmux_actors.store.opening import open_store
+from acpmux_actors.store.store import Store
 from acpmux_actors.system import launch
 from acpmux_actors.system.home import Home
 
@@ -24,7 +26,8 @@ def run(home: Home, foreground: bool = False) -> int:
         return 0
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     try:
-        asyncio.run(_serve(home, foreground))
+        with closing(open_store(home.store)) as store:  # after the loop, whose last callbacks still read it
+            asyncio.run(_serve(home, store, foreground))
     except Refusal as refusal:
         if foreground:
             raise
@@ -33,19 +36,15 @@ def run(home: Home, foreground: bool = False) -> int:
     return 0
 
 
-async def _serve(home: Home, foreground: bool) -> None:
-    store = open_store(home.store)
-    try:
-        server = Server(home, store, revive=not foreground)
-        await server.start()
-        engine, loop = server.engine, asyncio.get_running_loop()
-        for number in (signal.SIGTERM, signal.SIGINT):
-            loop.add_signal_handler(number, engine.stopping.begin, False)
-        gc.freeze()  # or every full collection would walk the modules again
-        if foreground:
-            print(f"acpmux listens on {home.socket}", file=sys.stderr)
-        else:
-            launch.report_ready()
-        await server.serve()
-    finally:
-        store.close()
+async def _serve(home: Home, store: Store, foreground: bool) -> None:
+    server = Server(home, store, revive=not foreground)
+    await server.start()
+    engine, loop = server.engine, asyncio.get_running_loop()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, engine.stopping.begin, False)
+    gc.freeze()  # or every full collection would walk the modules again
+    if foreground:
+        print(f"acpmux listens on {home.socket}", file=sys.stderr)
+    else:
+        launch.report_ready()
+    await server.serve()

@@ -5,16 +5,19 @@ Each direction opens with MAGIC, so text that a login shell prints is told apart
 packets; a side with nothing to say sends Ack once it owes one for ACK_BYTES.
 """
 
+import socket
 from collections import deque
+from contextlib import suppress
 from typing import Any, NamedTuple, get_args
 
 import msgpack
 
 from acpmux_actors.core.limits import LINE_BYTES, MIB
-from acpmux_actors.protocol.frames import Frame
+from acpmux_actors.protocol.frames import VERSION, Ack, Frame, Welcome
 
 MAGIC = b"\0acpmux-link\0"
 ACK_BYTES = MIB // 4
+_PROBE_SECONDS = 5
 
 _packer = msgpack.Packer(unicode_errors="surrogateescape")  # paths and environments may hold any bytes
 _KINDS: dict[str, Any] = {kind.__name__: kind for kind in get_args(Frame)}
@@ -63,6 +66,18 @@ class Reader:
             return [_packet(*fields) for fields in self._unpacker]
         except (KeyError, TypeError, ValueError, msgpack.UnpackException) as error:
             raise LinkError(f"it sent a frame that this version does not know ({error!r})") from error
+
+
+def has_other_version(host: socket.socket) -> bool:
+    """A host of any version tells its own to a caller that says no Hello, and keeps its link."""
+    reader = Reader()
+    host.settimeout(_PROBE_SECONDS)
+    with suppress(OSError, LinkError):
+        host.sendall(MAGIC + pack(Ack()))
+        while data := host.recv(4096):
+            for packet in reader.feed(data):
+                return isinstance(packet.frame, Welcome) and packet.frame.version != VERSION
+    return False
 
 
 class Window:

@@ -9,6 +9,7 @@ from acpmux_actors.cli.root import Group, examples
 from acpmux_actors.client import Client
 from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.client.shutdown import stop_daemon
+from acpmux_actors.core.errors import Refusal
 from acpmux_actors.system.home import Home
 from acpmux_actors.view.text import some
 
@@ -45,10 +46,26 @@ def status() -> None:
 
 
 @daemon.command(epilog=examples("acpmux daemon restart"))
-def restart() -> None:
+@click.option("--force", is_flag=True, help="Restart even if an upgrade means that running turns are cut.")
+def restart(force: bool) -> None:
     """Replace it and read config.json again. Running turns go on."""
-    stop_daemon(LocalEndpoint(Home()), keep_agents=True)
+    endpoint = LocalEndpoint(Home())
+    if not force and endpoint.has_daemon() and endpoint.has_host_of_other_version():
+        _refuse_to_cut_turns()
+    stop_daemon(endpoint, keep_agents=True)
     _report_status(start=True)
+
+
+def _refuse_to_cut_turns() -> None:
+    with Client(start=False) as client:
+        names = [each.name for each in client.sessions() if each.turn and not each.host]
+    if names:
+        raise Refusal(
+            "daemon.busy",
+            f"The running turns of {some(names)} belong to another version of acpmux, and this one cannot "
+            "take them over. Restart when they have ended, or cut them with `acpmux daemon restart --force`.",
+            sessions=names,
+        )
 
 
 @daemon.command(epilog=examples("acpmux daemon stop"))

@@ -1,10 +1,16 @@
-"""The way to this machine's host, which is started if it is not running."""
+"""The way to this machine's host, which is started if it is not running or is of another version."""
 
 import asyncio
+import logging
 import socket
+from contextlib import suppress
 
+from acpmux_actors.protocol.link import has_other_version
 from acpmux_actors.system import launch
 from acpmux_actors.system.home import Home, connect
+from acpmux_actors.system.peers import peer_lineage
+
+log = logging.getLogger("acpmux")
 
 
 class LocalRoute:
@@ -12,15 +18,27 @@ class LocalRoute:
         self._home = home
 
     async def open(self, greeting: bytes) -> socket.socket:
-        try:
-            sock = connect(self._home.link_socket)
-        except OSError:
-            if complaint := await asyncio.to_thread(launch.complaint, launch.spawn("host", self._home)):
-                raise OSError(complaint) from None
-            sock = connect(self._home.link_socket)
+        if not await asyncio.to_thread(self._has_host):
+            host = launch.spawn("host", self._home)
+            if complaint := await asyncio.to_thread(launch.complaint, host):
+                raise OSError(complaint)
+        sock = connect(self._home.link_socket)
         sock.setblocking(False)
         await asyncio.get_running_loop().sock_sendall(sock, greeting)
         return sock
+
+    def _has_host(self) -> bool:
+        """Ends one that this version cannot speak to. Its sessions then go on as after a host's death."""
+        with suppress(OSError), connect(self._home.link_socket) as sock:
+            pids = peer_lineage(sock)[:1]
+            if not has_other_version(sock):
+                return True
+            from acpmux_actors.system import ending
+
+            for host in ending.find(*pids):
+                log.info("Replacing the host of another version, pid %d", host.pid)
+                ending.end_host(host)
+        return False
 
     async def explain(self, fault: str, remedy: str | None) -> str:
         return f"{fault}. {remedy or 'See ' + self._home.file('host.log')}."

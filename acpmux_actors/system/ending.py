@@ -1,0 +1,46 @@
+"""Ending a home's daemon or host from outside, when it cannot be asked to leave."""
+
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+
+import psutil
+
+LEAVE_SECONDS = 8  # longer than a host takes to end its agents
+_POLL_SECONDS = 0.01
+
+
+def find(*pids: int | None) -> list[psutil.Process]:
+    """Unlike a pid, a Process never comes to mean another process."""
+    found = []
+    for pid in filter(None, pids):
+        with suppress(psutil.NoSuchProcess):
+            found.append(psutil.Process(pid))
+    return found
+
+
+def have_exited(processes: Iterable[psutil.Process], within_seconds: float) -> bool:
+    deadline = time.monotonic() + within_seconds
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                if time.monotonic() > deadline:
+                    return False
+                time.sleep(_POLL_SECONDS)
+    return True
+
+
+def kill(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()
+    have_exited(processes, LEAVE_SECONDS)
+
+
+def end_host(host: psutil.Process) -> None:
+    """On SIGTERM a host of any version ends its agents. One that does not is killed, and they with it."""
+    with suppress(psutil.NoSuchProcess):
+        host.terminate()
+        host.resume()
+        if not have_exited([host], LEAVE_SECONDS):
+            kill([host, *(each for each in host.children(recursive=True) if each != psutil.Process())])
