@@ -10,7 +10,7 @@ def main() -> int:
 
     from acpmux_actors.cli import failure, output
     from acpmux_actors.cli.root import acpmux
-    from acpmux_actors.core.errors import Refusal
+    from acpmux_actors.core.errors import IF_UPGRADED, MissingField, Refusal
 
     output.set_up(sys.argv[1:])
     try:
@@ -25,6 +25,8 @@ def main() -> int:
         return failure.report(Refusal("command.failed", error.format_message()))
     except Refusal as refusal:
         return failure.report(refusal)
+    except MissingField as error:
+        return failure.report(Refusal("daemon.outdated", f"The answer has {error}. {IF_UPGRADED}"))
     except OSError as error:
         return failure.report(Refusal("command.failed", f"{error}. Put that right, then try again."))
     finally:

@@ -10,7 +10,7 @@ from typing import Any
 from acpmux_actors.client.record import Record
 from acpmux_actors.client.request import ClientRequest, Params
 from acpmux_actors.client.subscriptions import ClientSubscriptions
-from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.errors import IF_UPGRADED, Refusal
 
 MUTE_CONNECTIONS = 5  # in a row that close without a word, before the client gives up
 _decode = json.JSONDecoder(object_hook=Record).decode
@@ -107,7 +107,7 @@ def _refusal(error: Record) -> Refusal:
     data = dict(error.get("data") or {})
     reason, message = data.pop("reason", "internal"), error["message"]
     if reason == "method.unknown" or (reason == "params.invalid" and "unknown field" in message):
-        message += " If acpmux was upgraded since the daemon started, run `acpmux daemon restart`."
+        message += f" {IF_UPGRADED}"
     refusal = Refusal(reason, message)
     refusal.data = data
     return refusal

@@ -4,6 +4,8 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, cast
 
+from acpmux_actors.core.errors import MissingField
+
 
 @cache
 def camel(name: str) -> str:
@@ -53,4 +55,4 @@ def _default(record: Record, name: str) -> Any:
             }:
                 with suppress(msgspec.ValidationError):
                     return getattr(msgspec.convert(record, kind), name)
-    raise AttributeError(f"no {name!r} among {', '.join(record)}")
+    raise MissingField(f"no {name!r} among {', '.join(record)}")

@@ -5,6 +5,7 @@ from typing import Any
 INVALID_PARAMS = -32602
 NOT_FOUND = -32002
 REFUSED = -32010
+IF_UPGRADED = "If acpmux was upgraded since the daemon started, run `acpmux daemon restart`."
 
 _CODES = {
     "json.invalid": -32700,
@@ -21,6 +22,10 @@ _CODES = {
 
 class IllegalMove(Exception):
     """A state machine was asked for a transition that it does not have, which is a bug."""
+
+
+class MissingField(AttributeError):
+    """A result lacks a field that was asked for, as an older daemon's may."""
 
 
 class Refusal(Exception):
