@@ -7,6 +7,8 @@ two that fail only together, the earlier lands. A change is blamed only for a fa
 from acpmux_actors.core.mail import Asker
 from acpmux_actors.core.vocabulary import Stored
 
+MOST_TESTS = 200  # in any list that is kept
+
 
 class Change(Stored, kw_only=True):
     id: int
@@ -48,6 +50,7 @@ class MergeRequest(Stored, kw_only=True):
     accepts_lost_tests: bool = False
     has_looked: bool = False  # whether somebody has moved the result branch
     is_queued: bool = False  # the person's branch had moved, and is in the queue
+    is_under_way: bool = False  # the job is changing the person's branch, and cannot be called back
 
 
 class LandingState(Stored, kw_only=True):
@@ -67,7 +70,7 @@ class LandingState(Stored, kw_only=True):
     runs: list[Run] = []  # on this tip
     current: Run | None = None  # being built, checked or landed
     job: str | None = None
-    doing: str = ""  # the name of that job's class
+    is_landing: bool = False  # that job moves the branch to `current`, and cannot be called back
     check_runs: int = 0
     checking_since: int | None = None
 
@@ -81,6 +84,42 @@ class LandingState(Stored, kw_only=True):
     flaky: list[str] = []
     lost_tests: list[str] = []  # failed at the start, and are gone or skipped
     merge: MergeRequest | None = None
+
+    @property
+    def is_checking(self) -> bool:
+        return self.checking_since is not None
+
+    def end_job(self) -> None:
+        self.job, self.current, self.checking_since, self.is_landing = None, None, None, False
+        if self.merge:
+            self.merge.is_under_way = False
+
+    def enqueue(
+        self, author: str | None, name: str, commit: str, summary: str, is_last: bool = False
+    ) -> None:
+        self.last_id += 1
+        change = Change(id=self.last_id, author=author, name=name, commit=commit, summary=summary[:2_000])
+        change.is_last_attempt = is_last
+        self.queue.append(change)
+
+    def dequeue(self, ids: list[int]) -> None:
+        gone = set(ids)
+        self.queue = [change for change in self.queue if change.id not in gone]
+        self.runs = [run for run in self.runs if gone.isdisjoint(run.ids)]
+        for change in self.queue:
+            change.is_deferred = False
+
+    def changes_of(self, run: Run) -> list[Change]:
+        ids = set(run.ids)
+        return [change for change in self.queue if change.id in ids]
+
+    def authors_landing(self) -> set[str]:
+        """Those whose change it is too late to take back."""
+        changes = self.changes_of(self.current) if self.current and self.is_landing else []
+        return {change.author for change in changes if change.author}
+
+    def add_flaky(self, tests: list[str]) -> None:
+        self.flaky = [*dict.fromkeys(self.flaky + tests)][-MOST_TESTS:]
 
 
 def to_land(queue: list[int], runs: list[Run]) -> Run | None:

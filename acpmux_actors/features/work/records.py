@@ -2,7 +2,9 @@
 
 from msgspec import Struct
 
+from acpmux_actors.actors.batch import News
 from acpmux_actors.actors.messages import Message
+from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.core.checks import Tests
 from acpmux_actors.core.landing import MergeRequest
 from acpmux_actors.core.mail import Asker
@@ -21,6 +23,13 @@ BOARD = "tasks:"  # followed by the root's id, as is the next
 LANDING = "landing:"
 TASKS_CHANGED = "_acpmux/tasks_changed"
 NOTIFICATIONS[TASKS_CHANGED] = Gone
+
+
+def tasks_changed(runtime: Runtime, root_id: str, root_name: str) -> News:
+    return News(
+        TASKS_CHANGED,
+        lambda who: {"sessionId": root_id} if who.may_reach(runtime.store, root_name) else None,
+    )
 
 
 class Handover(Struct, frozen=True):

@@ -1,0 +1,129 @@
+"""The jobs of git on the result branch, and what follows from each."""
+
+from acpmux_actors.actors import messages as m
+from acpmux_actors.core import checks, landing
+from acpmux_actors.core.landing import MOST_TESTS, LandingState, Run
+from acpmux_actors.features.work import merging, wording
+from acpmux_actors.features.work import records as r
+from acpmux_actors.features.work.landing import notes, verdicts
+from acpmux_actors.features.work.landing.context import Context
+from acpmux_actors.protocol import events
+from acpmux_actors.protocol import jobs as j
+
+
+def find_start(ctx: Context) -> None:
+    """The first result branch starts where the root's worktree did."""
+    state, root, work = ctx.state, ctx.root, ctx.root.work
+    is_first = not state.check_runs and not state.last_id
+    commit = work.base if work and work.has_worktree and is_first else ""
+    ctx.start(j.Open(state.checkout, root.name, commit, bool(root.with_changes)))
+
+
+def opened(ctx: Context, found: j.Opened) -> None:
+    state = ctx.state
+    state.branch, state.target = found.branch, found.target
+    state.start = state.tip = found.commit
+
+
+def build(ctx: Context, run: Run) -> None:
+    state = ctx.state
+    state.current = run
+    merges = [(each.commit, f"{each.name}: {each.summary}") for each in state.changes_of(run)]
+    ctx.start(j.Build(state.checkout, state.branch, state.tip, merges))
+
+
+def built(ctx: Context, run: Run, result: j.Built) -> None:
+    state = ctx.state
+    if not result.branch_at:
+        state.is_made = False
+        return
+    if result.branch_at != state.tip:
+        _adopt(state, result.branch_at)
+        return
+    changes, run.ids = state.changes_of(run), []
+    for change, merged in zip(changes, result.merges, strict=True):
+        if merged.outcome == "merged":
+            run.ids.append(change.id)
+            run.merges.append(merged.commit)
+            run.files.append(merged.files)
+        elif run.ids:  # an earlier change is the cause, and may yet be sent back
+            change.is_deferred = True
+        elif merged.outcome == "contained":
+            ctx.settle(change, r.Landed(None))
+        else:
+            ctx.settle(change, r.SendBack(wording.conflicted(merged.files)))
+    run.commit, run.content = result.commit, result.content
+    if run.ids:
+        verdicts.seek(ctx, run)
+
+
+def look(ctx: Context, delay_ms: int = 0) -> None:
+    """Finds where the branch is, and who has it checked out."""
+    state = ctx.state
+    ctx.start(j.Move(state.checkout, state.branch, state.tip, state.tip), delay_ms)
+
+
+def land(ctx: Context, run: Run) -> None:
+    state = ctx.state
+    state.current, state.is_landing = run, True
+    ctx.start(j.Move(state.checkout, state.branch, state.tip, run.commit))
+
+
+def moved(ctx: Context, job: j.Move, result: j.Moved, run: Run | None) -> None:
+    state, was_checked_out = ctx.state, ctx.state.checked_out_in
+    has_moved, is_look = result.branch_at == job.new, job.old == job.new
+    if not state.is_made:
+        state.is_made = has_moved
+        if not has_moved:  # somebody has taken the name meanwhile
+            state.branch = ""
+        ctx.runtime.tell(m.TREE + state.root_id, m.Changed())
+        return
+    if state.merge and is_look:
+        state.merge.has_looked = True
+    is_in_the_way = not has_moved or (is_look and bool(was_checked_out))
+    state.checked_out_in = result.checked_out_in if is_in_the_way else ""
+    if state.checked_out_in and not was_checked_out:
+        ctx.note(reason := notes.checked_out(state))
+        ctx.runtime.notify("needs_person", state.root_id, ctx.root.name, title=reason)
+    if run and has_moved:
+        _landed(ctx, run)
+    elif result.branch_at and result.branch_at != state.tip:
+        _adopt(state, result.branch_at)
+
+
+def _adopt(state: LandingState, commit: str) -> None:
+    """Somebody else has moved the branch."""
+    state.tip, state.verdict, state.runs, state.sick_runs = commit, None, [], 0
+    state.dequeue([])
+
+
+def _landed(ctx: Context, run: Run) -> None:
+    state = ctx.state
+    before, start = ctx.tests_at(state.tip), ctx.tests_at(r.START)
+    after = ctx.tests_at(run.commit) if run.ids else before
+    lost = checks.lost(before.passed + before.failed, after) if before else []
+    runs, changes = landing.after_landing(run, state.runs), state.changes_of(run)
+    for change, commit, own in zip(changes, run.merges, checks.share_out(lost, run.files), strict=True):
+        own = own[:MOST_TESTS]
+        ctx.log("landed", events.Landed(change.name, commit, change.summary, run.unjudged, own))
+        ctx.settle(change, r.Landed(commit, run.unjudged, own))
+    ctx.forget_tests()
+    ctx.keep_tests(r.START, start)
+    ctx.keep_tests(run.commit, after)
+    state.tip, state.runs = run.commit, runs
+    if run.ids:
+        run.files, run.merges, run.ids = [], [], []
+        state.verdict = run if ctx.tree.check and not run.is_inferred else None
+        verdicts.note_lost_tests(ctx, after)
+
+
+def merged(ctx: Context, result: j.MergedInto | None, error: str) -> None:
+    """Into the person's branch."""
+    state = ctx.state
+    if result and result.outcome == "diverged" and state.merge:
+        state.merge.is_queued = True
+        state.enqueue(None, result.target, result.target_at, "the commits that it has gained")
+        return
+    merging.conclude(ctx.runtime, state, result, error)
+    if result and result.rejoined:
+        land(ctx, Run(commit=result.rejoined, is_good=True))
