@@ -24,6 +24,13 @@ class Wakeup(Message, frozen=True):
     """From the TimerActor, to whoever armed it."""
 
 
+class ClockJumped(Message, frozen=True):
+    """To the TimerActor, and from there to each live session but those in `skip`."""
+
+    ms: int
+    skip: frozenset[str] = frozenset()
+
+
 class Configure(Message, frozen=True):
     """To a Session or a TreeCapacity: new values for fields of its record."""
 
@@ -259,7 +266,7 @@ class Watch(Message, frozen=True):
 
     name: str
     tree: bool
-    until: int | None
+    until: int | None  # as `Runtime.awake`
     until_person: bool
     waiter: str | None  # the name of the agent that waits
     asker: Asker

@@ -115,7 +115,9 @@ class Runtime:
         self.secrets = secrets
         self.batch = Batch()
         self.now = 0
+        self.awake = 0  # for deadlines that only memory holds, since this clock never jumps
         self.first_session: str | None = None  # the one that the current input is about
+        self.last_address = ""  # of the actor that was last at work, and so of one that has failed
         self.on_answer: Callable[[Answer], object] = lambda answer: None  # to a client
         self.chooser = chooser
         self._actors: dict[str, Actor] = {}
@@ -229,6 +231,7 @@ class Runtime:
             actor.on_stop()
 
     def _load(self, address: str) -> Actor | None:
+        self.last_address = address
         _KINDS.get(address.partition(":")[0], _KINDS["session"]).load(self, address)
         return self._actors.get(address)
 
@@ -246,7 +249,7 @@ class Runtime:
             self._is_delivering = False
 
     def _hand_over(self, actor: Actor) -> None:
-        envelope = actor.actor_inbox.get()
+        envelope, self.last_address = actor.actor_inbox.get(), actor.address
         message, reply = envelope.message, envelope.reply_to
         result = None
         try:

@@ -4,7 +4,7 @@ import heapq
 from typing import ClassVar
 
 from acpmux_actors.actors.batch import Alarm
-from acpmux_actors.actors.messages import TIMER, Arm, Tick, Wakeup
+from acpmux_actors.actors.messages import TIMER, Arm, ClockJumped, Tick, Wakeup
 from acpmux_actors.actors.runtime import Actor, Runtime
 
 
@@ -38,6 +38,15 @@ class TimerActor(Actor, kind=TIMER):
         if following := self._earliest():
             self._ring_by(following[0])
 
+    def clock_jumped(self, message: ClockJumped) -> None:
+        """Sessions move their stored deadlines. Any other owner is woken, and so arms the timer again."""
+        sessions = [state.id for state in self.runtime.store.live()]
+        for session_id in sessions:
+            if session_id not in message.skip:
+                self.runtime.tell(session_id, message)
+        for owner in sorted(self.pending.keys() - sessions):
+            self.runtime.tell(owner, Wakeup())
+
     def _earliest(self) -> tuple[int, str] | None:
         while self._heap and self.pending.get(self._heap[0][1]) != self._heap[0][0]:
             heapq.heappop(self._heap)
@@ -51,4 +60,4 @@ class TimerActor(Actor, kind=TIMER):
             self._alarm = at
             self.runtime.batch.outputs.append(Alarm(at))
 
-    handlers: ClassVar = {Arm: arm, Tick: tick}
+    handlers: ClassVar = {Arm: arm, Tick: tick, ClockJumped: clock_jumped}

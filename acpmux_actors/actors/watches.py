@@ -23,7 +23,8 @@ class Watches:
         self.arm()
 
     def arm(self) -> None:
-        deadlines = (watch.until for watch in self._open.values() if watch.until is not None)
+        offset = self._runtime.now - self._runtime.awake
+        deadlines = (watch.until + offset for watch in self._open.values() if watch.until is not None)
         self._runtime.tell(m.TIMER, m.Arm(self._address, min(deadlines, default=None)))
 
     def waiters(self) -> set[str | None]:
@@ -40,7 +41,7 @@ class Watches:
                 self._end(watch, m.WatchEnded("needs_person", need))
             elif not any(_covers(watch, member.name) for member in self._roster.at_work.values()):
                 self._end(watch, m.WatchEnded("quiet"))
-            elif watch.until is not None and watch.until <= self._runtime.now:
+            elif watch.until is not None and watch.until <= self._runtime.awake:
                 self._end(watch, m.WatchEnded("timeout"))
 
     def _end(self, watch: m.Watch, ended: m.WatchEnded) -> None:

@@ -82,6 +82,7 @@ class Settings(Section, frozen=True):
     land_attempts: Positive = 3
     check_timeout_ms: Positive = 3_600_000
     stall_ms: Count = 1_200_000
+    stall_retry_after: Count = 3
     worktree_setup: Argv | None = None
     notify_command: Argv | None = None
     hosts: dict[Name, HostEntry] = {}

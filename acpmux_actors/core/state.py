@@ -153,6 +153,25 @@ class SessionState(Stored, kw_only=True):
         cap = self.cap_ms
         return cap is not None and self.turn is not None and now - self.turn.started_at >= cap
 
+    def follow_clock(self, jump_ms: int) -> None:
+        """Keeps each delay and each silence as long as it was. Only a retry's delay also passes in sleep."""
+        for deadline in self.deadlines:
+            self.deadlines[deadline] += min(0, jump_ms) if deadline == "retry" else jump_ms
+        if self.backoff.retry_at:
+            self.backoff.retry_at += min(0, jump_ms)
+        self.claimed_at += jump_ms
+        if turn := self.turn:
+            turn.started_at += jump_ms
+            turn.active_at += jump_ms
+            self.last_output_at = self.last_output_at and self.last_output_at + jump_ms
+        for call in self.calls.values():
+            call.started_at += jump_ms
+            call.wait_until = call.wait_until and call.wait_until + jump_ms
+
+    @property
+    def is_stalled(self) -> bool:
+        return bool(self.turn and self.turn.stalls and self.status == "running")
+
     @property
     def holds_slot(self) -> bool:
         return self.admitted and self.parent_id is not None

@@ -33,6 +33,8 @@ class TurnState(Stored, kw_only=True):
     id: str
     started_at: int
     active_at: int
+    stalls: int = 0  # for how many times `stallMs` it has been silent
+    is_given_up: bool = False  # for its silence, so the host is to stop its agent
     request: int = 0
     ending: Ending | None = None
     has_output: bool = False
@@ -65,8 +67,12 @@ class TurnState(Stored, kw_only=True):
         else:
             ending.is_cut, self.ending = not self.ending, ending
 
+    def note_activity(self, now: int) -> None:
+        self.active_at, self.stalls = now, 0
+
     def extend(self, now: int) -> None:
-        self.extended, self.active_at = True, now
+        self.extended = True
+        self.note_activity(now)
         self.instalments.tool_finished()  # the model gets that steer at once
 
     def went_idle(self) -> None:

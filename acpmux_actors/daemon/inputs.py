@@ -73,6 +73,25 @@ class Tick(Input):
         return [Tell(runtime, session_id, m.Fault(refusal.message)), Tick(runtime, self._skip | {session_id})]
 
 
+class ClockJump(Input):
+    """The daemon's time and every deadline move in one batch."""
+
+    def __init__(self, runtime: Runtime, ms: int, on_committed: Callable[[], None]) -> None:
+        self._runtime, self._ms, self._on_committed = runtime, ms, on_committed
+        self._skip: frozenset[str] = frozenset()
+
+    def apply(self) -> None:
+        self._runtime.now += self._ms
+        self._runtime.tell(m.TIMER, m.ClockJumped(self._ms, self._skip))
+        self._runtime.batch.afterwards.append(self._on_committed)
+
+    def instead(self, refusal: Refusal, session_id: str | None) -> list[Input]:
+        if self._runtime.last_address in self._skip:
+            return [Do(lambda: self._runtime.batch.afterwards.append(self._on_committed))]
+        self._skip |= {self._runtime.last_address}
+        return [self]
+
+
 class HostInput(Input):
     """A frame. `count` moves the link's number, in the same batch, and says whether to act on the frame."""
 

@@ -20,11 +20,14 @@ class Ports(Protocol):
     def now(self) -> int:
         """Unix time in ms."""
 
+    def awake(self) -> int:
+        """Ms on a clock that cannot be set, and that stands still while the machine sleeps."""
+
     def wake(self) -> None:
         """Call `Engine.step` soon, once whatever else is ready has been handed in."""
 
-    def alarm(self, at: int) -> None:
-        """Call `Engine.ring` at this time, in place of any earlier alarm."""
+    def alarm(self, delay_ms: int) -> None:
+        """Call `Engine.ring` after this long awake, in place of any earlier alarm."""
 
     def dial(self, link: str) -> None:
         """Bring a link up if it is not, and keep trying while `Links.is_needed`."""

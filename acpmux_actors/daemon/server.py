@@ -19,8 +19,8 @@ from acpmux_actors.store.store import Store
 from acpmux_actors.system.home import Home, listen
 from acpmux_actors.system.peers import is_host, peer_lineage
 
-# The loop's clock stops while a laptop sleeps, and deadlines are in real time.
-LONGEST_SLEEP_S = 600
+# Nothing tells the daemon that the machine has slept, and a retry may have become due meanwhile.
+LONGEST_SLEEP_S = 60
 
 
 class ClientProtocol(asyncio.Protocol):
@@ -90,6 +90,9 @@ class Server:
     def now(self) -> int:
         return time.time_ns() // 1_000_000
 
+    def awake(self) -> int:
+        return time.monotonic_ns() // 1_000_000
+
     def wake(self) -> None:
         if not self._will_step:
             self._will_step = True
@@ -100,10 +103,10 @@ class Server:
         if not self._finished.done():
             self.engine.step()
 
-    def alarm(self, at: int) -> None:
+    def alarm(self, delay_ms: int) -> None:
         if self._alarm:
             self._alarm.cancel()
-        self._alarm = self._loop.call_later(min((at - self.now()) / 1000, LONGEST_SLEEP_S), self.engine.ring)
+        self._alarm = self._loop.call_later(min(delay_ms / 1000, LONGEST_SLEEP_S), self.engine.ring)
 
     def read_settings(self) -> Settings:
         return self._config.read()

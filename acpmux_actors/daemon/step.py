@@ -8,7 +8,8 @@ from typing import Protocol
 from acpmux_actors.actors.batch import Batch
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.daemon.inputs import Input, Tick
+from acpmux_actors.daemon.clock import DaemonClock
+from acpmux_actors.daemon.inputs import ClockJump, Input, Tick
 from acpmux_actors.daemon.ports import Ports
 from acpmux_actors.store.database import is_disk_fault
 
@@ -36,6 +37,8 @@ class Stepper:
         self._later_at = 0
         self._later_delay = RETRY_MS
         self._alarm: int | None = None
+        self._clock = DaemonClock(ports)
+        self._jump = 0  # of the wall clock, until following it has been committed
 
     def submit(self, item: Input) -> None:
         self._ready.append(item)
@@ -48,7 +51,7 @@ class Stepper:
     def set_alarm(self, at: int) -> None:
         if self._alarm is None or at < self._alarm:
             self._alarm = at
-            self._ports.alarm(at)
+            self._ports.alarm(at - self._now())
 
     def ring(self) -> None:
         self._alarm = None
@@ -56,7 +59,7 @@ class Stepper:
         self._held = []
         if not self._later:
             self._later_delay = RETRY_MS
-        elif self._later_at <= self._ports.now():
+        elif not 0 < self._later_at - self._now() <= self._later_delay:
             self._ready.extend(self._later.values())
             self._later, self._later_delay = {}, min(2 * self._later_delay, LONGEST_RETRY_MS)
         else:
@@ -66,6 +69,9 @@ class Stepper:
     def step(self) -> None:
         """Inputs that a step itself submits wait for the next, so that clients are served in between."""
         ready, self._ready = self._ready, deque()
+        if not self._jump and (jump := self._clock.jump()):
+            self._jump = jump
+            ready.appendleft(ClockJump(self._runtime, jump, self._has_followed))
         alone, must_reload = 0, False
         while ready:
             taken: list[Input] = []
@@ -84,12 +90,20 @@ class Stepper:
             alone = max(0, alone - 1)
         if must_reload:
             self._ready.extend(self._stages.inputs_after_reload())
-            self.set_alarm(self._ports.now() + RETRY_MS)  # its Tick also loads the timer again
+            self.set_alarm(self._now() + RETRY_MS)  # its Tick also loads the timer again
             self._ports.wake()
+
+    def _now(self) -> int:
+        return self._clock.read()[0]
+
+    def _has_followed(self) -> None:
+        self._clock.follow(self._jump)
+        self._jump = 0
+        self.ring()  # the alarm was set by the time before
 
     def _commit(self, ready: deque[Input], taken: list[Input], limit: int) -> Batch:
         runtime, batch = self._runtime, self._runtime.batch
-        runtime.now = self._ports.now()
+        runtime.now, runtime.awake = self._clock.read()
         while ready and len(taken) < limit:
             item = ready.popleft()
             if self._held and item.can_wait:
@@ -124,6 +138,6 @@ class Stepper:
                 "Make room on the disk, or check that it can be written, then try again.",
             )
         if (replacements := item.instead(refusal, self._runtime.first_session)) is None:
-            self._later_at = self._later_at if self._later else self._ports.now() + self._later_delay
+            self._later_at = self._later_at if self._later else self._now() + self._later_delay
             self._later[item.key] = item
         return replacements or []

@@ -36,7 +36,7 @@ class Stopping:
         self._askers: list[Asker] = []
 
     def begin(self, keep_agents: bool, asker: Asker | None = None) -> None:
-        self._give_up_at = self._give_up_at or self._ports.now() + PATIENCE_MS
+        self._give_up_at = self._give_up_at or self._ports.awake() + PATIENCE_MS
         self.has_begun = True
         self._keep_agents &= keep_agents
         self._askers += [asker] if asker else []
@@ -75,8 +75,9 @@ class Stopping:
 
     def review(self, is_disk_full: bool) -> None:
         """A full disk must not keep the person from stopping the agents that may be filling it."""
-        must_end = is_disk_full or self._runtime.now >= self._give_up_at
-        self._set_alarm(self._give_up_at)
+        left_ms = self._give_up_at - self._runtime.awake
+        must_end = is_disk_full or left_ms <= 0
+        self._set_alarm(self._runtime.now + left_ms)
         if not self._has_halted and not must_end:
             return
         awaited = () if self._keep_agents or must_end else self._runtime.store.live()

@@ -134,7 +134,7 @@ class Subscriptions:
         for each in [*batch.sessions.values(), *roots]:
             if each and not each.creation:
                 self._offer(summaries.summary(self._store, each, now), now)
-        if self._withheld and now < self._due:
+        if self._withheld and 0 < self._due - now <= SUMMARY_MS:
             self._set_alarm(self._due)
         elif self._withheld:
             for summary in list(self._withheld.values()):

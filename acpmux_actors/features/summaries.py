@@ -53,6 +53,7 @@ def summary(store: Store, state: SessionState, now: int) -> wire.Summary:
         tree=tree_settings(tree) if tree else None,
         pause_cause=state.paused.cause if state.paused else None,
         failure=state.failure,
+        stalled=state.is_stalled,
         changes=state.work.changes if state.work else None,
     )
 

@@ -31,7 +31,7 @@ def wait(call: Call, params: wire.Wait) -> wire.Waited:
     if waiter and not params.tree and names.is_within(waiter, state.name):
         advice = f"{waiter} cannot wait on itself or an ancestor. End your turn: mail wakes you."
         raise Refusal("wait.invalid", advice)
-    until = None if params.timeout_ms is None else call.runtime.now + params.timeout_ms
+    until = None if params.timeout_ms is None else call.runtime.awake + params.timeout_ms
     tree = m.TREE + state.root_id
     call.on_reload = tree, m.Watch(state.name, params.tree, until, params.until_person, waiter, call.asker)
     call.on_hangup = tree, m.Unwatch(call.asker.ticket)

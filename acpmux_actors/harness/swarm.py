@@ -109,12 +109,12 @@ class Swarm(PacedClient):
     @property
     def now(self) -> int:
         """Unix ms."""
-        return self.world.clock.now
+        return self.world.clock.wall
 
     @property
     def minutes(self) -> float:
-        """Since the start."""
-        return (self.now - START) / 60_000
+        """Since the start, not counting jumps of the clock."""
+        return (self.world.clock.now - START) / 60_000
 
     def advance(self, seconds: float = 0, *, minutes: float = 0, hours: float = 0, ms: int = 0) -> None:
         self._pacing.settle()
@@ -167,6 +167,12 @@ class Swarm(PacedClient):
     def kill_agent(self, name: str) -> None:
         self._pacing.settle()
         self.backend.kill_agent(name)
+
+    def jump_clock(self, seconds: float = 0, *, minutes: float = 0, hours: float = 0) -> None:
+        """The wall clock moves and nothing else happens, as when a laptop sleeps. It may move back, too."""
+        world, ms = self._settled_world(), round(1000 * (seconds + 60 * minutes + 3600 * hours))
+        world.note("fault", f"the clock jumps by {ms} ms")
+        world.clock.jumped_ms += ms
 
     def lose_power(self) -> None:
         """The daemon and this machine's host die, and every commit since the last fsync is lost."""

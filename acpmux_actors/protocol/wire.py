@@ -279,6 +279,7 @@ class Summary(Open):
     pause_cause: PauseCause | None = None
     failure: str | None = None  # why its last turn failed, if no retry follows
     changes: Changes | None = None  # in its worktree, when its last turn ended
+    stalled: bool = False  # its turn has been silent for `stallMs`
     notes: list[str] = []  # what whoever creates it must know
 
 

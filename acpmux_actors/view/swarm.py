@@ -15,7 +15,7 @@ from acpmux_actors.view.text import Span, duration, one_line
 class Need(NamedTuple):
     """Something that does not go on without the person."""
 
-    kind: Literal["permission", "offer", "pause", "failure", "unreachable"]
+    kind: Literal["permission", "offer", "pause", "failure", "unreachable", "stall"]
     session_id: str
     heading: str  # acpmux's own words
     cause: str  # which may be an agent's
@@ -129,7 +129,7 @@ class SwarmState:
         return above
 
     def status(self, summary: Summary) -> words.StatusWords:
-        key: str = summary.status
+        key: str = "stalled" if summary.stalled else summary.status
         if key == "idle" and (summary.paused or summary.name in self._delegating):
             key = "paused" if summary.paused else "delegating"
         elif key == "idle":
@@ -171,6 +171,9 @@ def _stuck(summaries: Iterable[Summary]) -> Iterator[Need]:
                 f"on {each.host}",
                 "See `acpmux doctor`.",
             )
+        elif each.stalled:
+            remedy = f"See `acpmux session tail {name}`. `acpmux session cancel {name}` ends the turn."
+            yield Need("stall", each.session_id, f"{name} has stalled", "its agent is silent", remedy)
         elif each.status == "idle" and each.failure:
             yield Need(
                 "failure",

@@ -31,6 +31,7 @@ STATUSES = {
     "delegating": StatusWords("delegating", "◐", "delegating", "cyan", "only its descendants are at work"),
     "needs_person": StatusWords("needs_person", "▲", "asks you", "urgent", "a permission request is open"),
     "waits_for_slot": StatusWords("waits_for_slot", "◌", "wants slot", "yellow", "it has mail, and no slot"),
+    "stalled": StatusWords("stalled", "●", "stalled", "red", "in a turn, but silent for a long time"),
     "retrying": StatusWords("retrying", "↻", "retrying", "red", "it failed, and starts again after a delay"),
     "unreachable": StatusWords("unreachable", "✗", "offline", "red", "its machine cannot be reached"),
     "paused": StatusWords("paused", "‖", "paused", "yellow", "it takes mail, and waits until you resume it"),

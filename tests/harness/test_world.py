@@ -178,6 +178,7 @@ def test_the_host_refuses_what_is_missing_or_outside(swarm):
 
 
 def test_waiting_for_what_cannot_happen_fails_at_once(swarm):
+    swarm.configure(stall_ms=0)
     swarm.new("solo", "hang")
     assert (swarm.wait("solo", timeout=90).state, swarm.minutes) == ("timeout", 1.5)
     with pytest.raises(Stuck, match="Nothing is left to happen"):

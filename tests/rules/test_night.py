@@ -63,10 +63,11 @@ def test_by_morning_the_healthy_work_is_done_and_the_trouble_is_contained(swarm)
     assert swarm["lead"].events("paused") == []
     assert max(turn.minutes for turn in swarm["lead"].turns) <= 24
 
-    # The hung lane was reported once, to its parent and to the person, and nobody killed it.
-    assert ["silent" in each.text for each in mail if each.sender == HUNG] == [True]
-    assert [event.name for event in swarm.notified if event.event == "stalled"] == [HUNG]
-    assert [each.name for each in swarm.sessions("lead") if each.status != "idle"] == [HUNG]
+    # The hung lane was reported and retried, and is now paused and holds no slot.
+    assert "silent" in next(each.text for each in mail if each.sender == HUNG)
+    assert {event.name for event in swarm.notified if event.event == "stalled"} == {HUNG}
+    assert swarm[HUNG].outcomes == ["errored"] * 5 and "stalled" in swarm.info(HUNG).paused
+    assert {each.status for each in swarm.sessions("lead")} == {"idle"}
 
     # The polite pair is paused, with its mail.
     pair = swarm.sessions("polite")

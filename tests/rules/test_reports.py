@@ -149,6 +149,7 @@ def test_the_parent_hears_once_that_a_child_cannot_start_and_once_that_its_retri
 
 
 def test_the_parent_hears_once_of_a_silent_turn(swarm):
+    swarm.configure(stall_retry_after=0)
     tree(swarm, {"a": "sleep 60\necho still here\nhang"})
     swarm.advance(minutes=21, ms=-1)
     assert reports(swarm["lead"]) == []

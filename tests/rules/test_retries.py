@@ -300,5 +300,5 @@ def test_a_turn_that_speaks_again_after_a_stall_is_watched_again(swarm):
 
     swarm.script({"solo": slow})
     swarm.new("solo", "go")
-    swarm.advance(hours=8)
-    assert len(notified(swarm, "stalled")) == 2
+    swarm.advance(minutes=100)
+    assert len(notified(swarm, "stalled")) == 2 and swarm["solo"].outcomes == []

@@ -50,6 +50,7 @@ def caps(reply):
 
 
 def test_an_ordinary_session_has_no_cap(swarm):
+    swarm.configure(stall_ms=0)
     swarm.script({"lead": listen})
     session = swarm.new("lead", "go")
     swarm.advance(hours=17)
@@ -170,6 +171,8 @@ def test_every_kind_of_agent_mail_is_held(swarm, lead):
 
 
 def test_the_daemon_never_cancels_a_turn_for_its_age(swarm, lead):
+    swarm.configure(stall_ms=0)
+    swarm.new("other")  # which reads that
     swarm.advance(minutes=10)
     tell(swarm, "held")
     swarm.advance(hours=17)

@@ -11,13 +11,13 @@ from acpmux_actors.actors.session.agent import agent_input, choices, parking, pe
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mail import inbox, steering
 from acpmux_actors.actors.session.mcp import tool_calls, tool_results, waits
-from acpmux_actors.actors.session.turn import dispatch, retries, settlement, slot, turn_end
+from acpmux_actors.actors.session.turn import dispatch, retries, settlement, slot, stalls, turn_end
 from acpmux_actors.core.state import Deadline, SessionState, Standing
 from acpmux_actors.store.store import liveness
 
 DEADLINES: dict[Deadline, Callable[[Context], None]] = {
     "cap": steering.put_in_due,
-    "stall": notices.check_for_stall,
+    "stall": stalls.check,
     "late": notices.report_late_text,
     "settle": turn_end.stop_waiting,
     "cancel": turn_end.enforce_cancel,
@@ -37,6 +37,10 @@ def wake(ctx: Context, _: m.Wakeup) -> None:
             handle(ctx)
 
 
+def follow_clock(ctx: Context, message: m.ClockJumped) -> None:
+    ctx.state.follow_clock(message.ms)
+
+
 def log(ctx: Context, message: m.Log) -> None:
     ctx.log(message.kind, message.msg)
 
@@ -50,6 +54,7 @@ def configure(ctx: Context, message: m.Configure) -> None:
 # A feature may add its own.
 HANDLERS: dict[type, Callable[[Context, Any], object]] = {
     m.Wakeup: wake,
+    m.ClockJumped: follow_clock,
     m.Log: log,
     m.Deliver: inbox.deliver,
     m.Acknowledge: inbox.acknowledge,

@@ -80,24 +80,6 @@ def report_failed_start(ctx: Context, failure: Failure) -> None:
         ctx.report(f"{ctx.state.name} could not be started: {failure.message}\nIts mail is kept. {retry}")
 
 
-def watch_for_stall(ctx: Context) -> None:
-    if stall_ms := ctx.runtime.settings.stall_ms:
-        ctx.arm("stall", stall_ms)
-
-
-def check_for_stall(ctx: Context) -> None:
-    """The deadline moves when it is reached, not with each output, which keeps streaming cheap."""
-    state, now, stall_ms = ctx.state, ctx.runtime.now, ctx.runtime.settings.stall_ms
-    silent_ms = 0 if state.in_wait or state.permissions else now - ctx.turn.active_at
-    if silent_ms < stall_ms:
-        ctx.arm("stall", stall_ms - silent_ms)
-    elif stall_ms:
-        text = f"{state.name} has been silent in its turn for {report.duration(silent_ms)}."
-        ctx.note("stalled", text)
-        ctx.report(f"{text} It may be stuck, or in a long command. InterruptAgent ends the turn.")
-        ctx.notify("stalled", silentMs=silent_ms)
-
-
 def hear_late_text(ctx: Context) -> None:
     if ctx.state.parent_id and not ctx.state.spoke_late:
         ctx.arm("late", LATE_TEXT_PAUSE_MS)

@@ -18,13 +18,18 @@ class Stuck(AssertionError):
 
 class Clock:
     def __init__(self, random: Random) -> None:
-        self.now = START
+        self.now = START  # stands still while the machine sleeps, as timers do
+        self.jumped_ms = 0  # how far sleep, or setting it, has moved the wall clock
         self.random = random
         self.latency_ms = 0  # the most that a delivery takes
         self._due: list[Action] = []
         self._later: list[tuple[int, int, Action]] = []
         self._order = itertools.count()
         self._actions = 0  # at this instant
+
+    @property
+    def wall(self) -> int:
+        return self.now + self.jumped_ms
 
     def after(self, ms: int, action: Action) -> None:
         if ms <= 0:

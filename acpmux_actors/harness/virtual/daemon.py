@@ -161,6 +161,9 @@ class VirtualDaemon:
     # The rest of the ports
 
     def now(self) -> int:
+        return self._clock.wall
+
+    def awake(self) -> int:
         return self._clock.now
 
     def wake(self) -> None:
@@ -179,9 +182,9 @@ class VirtualDaemon:
         for hook in self._world.hooks.steps:
             hook()
 
-    def alarm(self, at: int) -> None:
+    def alarm(self, delay_ms: int) -> None:
         self._alarms = number = self._alarms + 1
-        self._clock.after(at - self.now(), lambda: self._run(self._ring, number))
+        self._clock.after(delay_ms, lambda: self._run(self._ring, number))
 
     def _ring(self, number: int) -> None:
         if number == self._alarms:

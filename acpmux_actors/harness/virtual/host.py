@@ -117,7 +117,7 @@ class VirtualHost:
             case frames.Write(stream, data) if stream in self._connections:
                 self._connections[stream][1].write(data)
             case frames.Stop(stream, unless_busy) if process := self.processes.get(stream):
-                if unless_busy and process.is_alive and process.busy_until > process.now():
+                if unless_busy and process.is_alive and process.busy_until > self.world.clock.now:
                     self._outbox.send(frames.Busy(stream))
                 else:
                     process.end("was ended by SIGTERM")

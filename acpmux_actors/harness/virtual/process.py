@@ -39,7 +39,7 @@ class VirtualProcess:
             self.stdout.close()
 
     def now(self) -> int:
-        return self._world.clock.now
+        return self._world.clock.wall
 
     def after(self, ms: int, action: Callable[[], object]) -> None:
         self._world.clock.after(ms, lambda: self.is_alive and action())
@@ -62,7 +62,7 @@ class VirtualProcess:
         return self._world.repository.worktree_at(directory)[1].files
 
     def leave_running(self, ms: int) -> None:
-        self.busy_until = max(self.busy_until, self.now() + ms)
+        self.busy_until = max(self.busy_until, self._world.clock.now + ms)
 
     def record(self, entry: Json) -> None:
         if self.is_alive:

@@ -7,7 +7,7 @@ from acpmux_actors.actors.session.agent import choices, handshake, parking, perm
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mail import steering
 from acpmux_actors.actors.session.mcp import server, tool_calls
-from acpmux_actors.actors.session.turn import settlement, turn_end
+from acpmux_actors.actors.session.turn import settlement, stalls, turn_end
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.protocol import acp, frames, jsonrpc
 from acpmux_actors.protocol.transcript import is_finished
@@ -36,6 +36,7 @@ def host_said(ctx: Context, message: m.HostSaid) -> None:
             permissions.located(ctx, relay, frame.places)
         case frames.Busy():
             parking.stay(ctx)
+            stalls.spare(ctx)
         case frames.Exited():
             recovery.exited(ctx, frame)
 
@@ -101,9 +102,9 @@ def _follow_tool_call(ctx: Context, update: acp.Update) -> None:
 
 def _follow_turn(ctx: Context, update: acp.Update) -> None:
     turn = ctx.turn
-    turn.active_at = ctx.runtime.now
-    if "stall" not in ctx.state.deadlines:  # the silence that was reported is over
-        notices.watch_for_stall(ctx)
+    turn.note_activity(ctx.runtime.now)
+    if "stall" not in ctx.state.deadlines:  # stallMs was 0 when the turn began
+        stalls.watch(ctx)
     if update.kind in acp.MODEL_OUTPUT and not (turn.ending and turn.ending.outcome != "completed"):
         turn.has_output = True
         ctx.mailbox.drop_bodies(turn.instalments.model_spoke())

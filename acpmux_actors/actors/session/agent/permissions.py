@@ -141,7 +141,7 @@ def _close(ctx: Context, permission_id: str, option_id: str | None, by: str) -> 
         events.PermissionDecision(permission_id=permission_id, option_id=option_id, by=by),
     )
     if ctx.state.turn:
-        ctx.turn.active_at = ctx.runtime.now
+        ctx.turn.note_activity(ctx.runtime.now)
     if ctx.state.process:
         _reply(ctx, permission.request_id, option_id)
 

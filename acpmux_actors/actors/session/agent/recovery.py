@@ -6,7 +6,7 @@ from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session import creation, removal
 from acpmux_actors.actors.session.agent import handshake, process
 from acpmux_actors.actors.session.context import Context
-from acpmux_actors.actors.session.turn import retries, turn_end
+from acpmux_actors.actors.session.turn import retries, stalls, turn_end
 from acpmux_actors.core.names import listed
 from acpmux_actors.core.report import duration
 from acpmux_actors.core.retry import Failure
@@ -21,7 +21,7 @@ FAULT_DELAY_MS = 10_000
 
 def exited(ctx: Context, frame: frames.Exited) -> None:
     agent, turn = ctx.process, ctx.state.turn
-    detail = frame.detail
+    detail = stalls.cause(ctx) if turn and turn.is_given_up else frame.detail
     if frame.cause == "program.missing" and ctx.preset.program:
         detail = f"{detail.partition(';')[0]}. {ctx.preset.install}"  # a better remedy than the host's
     process.forget(ctx)

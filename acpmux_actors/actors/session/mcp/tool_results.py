@@ -27,6 +27,6 @@ def finish(ctx: Context, ticket: str, outcome: Json | Refusal) -> None:
                 outcome = outcome | {"more_mail": tools.MORE_MAIL}
         elif not ctx.process.shows_tool_calls:  # else its own word counts: that is in order with its output
             turn.instalments.tool_finished()
-        turn.active_at = ctx.runtime.now
+        turn.note_activity(ctx.runtime.now)
         turn.instalments.tool_returned()
     tool_calls.reply(ctx, call, outcome, attached)

@@ -6,7 +6,7 @@ from acpmux_actors.actors import hooks
 from acpmux_actors.actors.session import notices
 from acpmux_actors.actors.session.agent import process
 from acpmux_actors.actors.session.context import Context
-from acpmux_actors.actors.session.turn import retries, slot
+from acpmux_actors.actors.session.turn import retries, slot, stalls
 from acpmux_actors.core import digest
 from acpmux_actors.core.mail import Mail, text_block
 from acpmux_actors.core.process import fingerprint
@@ -58,7 +58,7 @@ def _dispatch(ctx: Context) -> None:
         blocks.append(text_block(digest.HEED_MARK.format(mark=mark(ctx))))
     turn.request = ctx.request("session/prompt", {"sessionId": state.conversation, "prompt": blocks})
     arm_cap(ctx)
-    notices.watch_for_stall(ctx)
+    stalls.watch(ctx)
 
 
 def arm_cap(ctx: Context) -> None:
