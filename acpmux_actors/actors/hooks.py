@@ -33,4 +33,5 @@ between_turns: Hook[[Context]] = Hook()  # after each message to a session that 
 forgot: Hook[[Context]] = Hook()  # its conversation was lost or compacted
 turn_starting: Hook[[Context]] = Hook()  # what it enqueues goes in with the prompt
 turn_settled: Hook[[Context, TurnState, TurnResult]] = Hook()
+requests_ended: Hook[[Context, bytes | None]] = Hook()  # one of the agent's, or all, can get no answer now
 removed: Hook[[Context]] = Hook()

@@ -181,7 +181,11 @@ class Interrupt(Message, frozen=True):
 class Decide(Message, frozen=True):
     permission_id: str
     option_id: str | None
-    asker: Asker | None = None
+    asker: Asker | None = None  # who hears of a refusal
+
+
+class RulesChanged(Message, frozen=True):
+    pass
 
 
 class SetPolicy(Message, frozen=True):

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     class PromptReply(PromptAnswer):
         text: str
 
-    class AnsweredPermission(wire.PendingPermission):
+    class AnsweredPermission(wire.PendingPermission, kw_only=True):
         option: dict[str, Any]
 
     class AcceptedOffer:

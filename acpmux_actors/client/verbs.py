@@ -145,8 +145,8 @@ class Verbs:
         """Creates a session, sends it `text` if any, and returns its summary.
 
         Options: harness, model, policy, capacity, coordinator, parent, worktree, worktrees, with_changes,
-        check, setup, shared, host, max_turns, max_tokens, env, umask. A root gets this process's directory,
-        environment and umask by default.
+        check, setup, allow, deny, shared, host, max_turns, max_tokens, env, umask. A root gets this
+        process's directory, environment and umask by default.
         """
         encode(text)  # text that is refused leaves no session behind
         if not options.get("parent") and not await self._is_agent():
@@ -442,27 +442,50 @@ class Verbs:
 
     @verb
     async def pending(self) -> list[r.PendingPermission]:
-        return (await self._ensure(r.Pending, "pending")).pending
+        return (await self._ensure(r.permissions.Pending, "pending")).pending
 
     @verb
-    async def respond(self, session: str, permission_id: str, option_id: str) -> r.Ok:
-        choice = {"permission_id": permission_id, "option_id": option_id}
-        return await self._once(r.Ok, "permission_respond", session_id=session, **choice)
+    async def respond(
+        self,
+        session: str,
+        permission_id: str,
+        option_id: str,
+        *,
+        tree: bool = False,
+        reason: str | None = None,
+    ) -> r.Responded:
+        """`tree` adds the rules that allow this command and its like. `reason` goes to the agent as mail."""
+        choice = {
+            "permission_id": permission_id,
+            "option_id": option_id,
+            "tree": tree or None,
+            "reason": reason,
+        }
+        return await self._once(r.Responded, "permission_respond", session_id=session, **choice)
 
     @verb
     async def allow(
-        self, session: str, permission_id: str | None = None, *, always: bool = False
+        self, session: str, permission_id: str | None = None, *, always: bool = False, tree: bool = False
     ) -> r.AnsweredPermission:
         """Allows a request, by default the session's oldest, and returns it."""
-        return await self._choose(session, permission_id, [*["allow_always"] * always, "allow_once"])
+        return await self._choose(
+            session, permission_id, [*["allow_always"] * always, "allow_once"], tree=tree
+        )
 
     @verb
-    async def deny(self, session: str, permission_id: str | None = None) -> r.AnsweredPermission:
+    async def deny(
+        self, session: str, permission_id: str | None = None, *, reason: str | None = None
+    ) -> r.AnsweredPermission:
         """Denies a request, by default the session's oldest, and returns it."""
-        return await self._choose(session, permission_id, ["reject_once", "reject_always"])
+        return await self._choose(session, permission_id, ["reject_once", "reject_always"], reason=reason)
 
     async def _choose(
-        self, session: str, permission_id: str | None, kinds: list[str]
+        self,
+        session: str,
+        permission_id: str | None,
+        kinds: list[str],
+        tree: bool = False,
+        reason: str | None = None,
     ) -> r.AnsweredPermission:
         summary, pending = await self.summary(session), await self.pending()
         own = (request for request in pending if request.session_id == summary.session_id)
@@ -482,8 +505,31 @@ class Verbs:
                 "permission.no_option",
                 f"The agent offers no {kinds[-1]}, only: {offered}. Choose one of those, or cancel the turn.",
             )
-        await self.respond(summary.session_id, request.permission_id, options[0]["optionId"])
-        return cast(r.AnsweredPermission, Record(as_dict(request), option=options[0]))
+        choice = summary.session_id, request.permission_id, options[0]["optionId"]
+        added = (await self.respond(*choice, tree=tree, reason=reason)).rules
+        return cast(r.AnsweredPermission, Record(as_dict(request), option=options[0], rules=added))
+
+    @verb
+    async def set_rules(
+        self, session: str, *, allow: Sequence[str] = (), deny: Sequence[str] = (), remove: Sequence[str] = ()
+    ) -> r.permissions.CommandRules:
+        """Adds to its tree's command rules, or removes some. With none, it only reads."""
+        changes = {"allow": allow, "deny": deny, "remove": remove}
+        return await self._once(r.permissions.CommandRules, "set_rules", session_id=session, **changes)
+
+    # Questions
+
+    @verb
+    async def questions(self) -> list[r.questions.OpenQuestion]:
+        return (await self._ensure(r.permissions.Pending, "pending")).questions
+
+    @verb
+    async def answer(
+        self, session: str, text: str | None, question_id: str | None = None
+    ) -> r.questions.AnswerGiven:
+        """By default its oldest question. `text` is words, or an option's label or number. None declines."""
+        params = fields(session_id=session, question_id=question_id) | {"text": text}
+        return await self._request(r.questions.AnswerGiven, "_acpmux/answer", params)
 
     # Announcements and offers
 

@@ -17,7 +17,7 @@ LABELS: dict[ProvenanceKind, str] = {
     "offer_result": "offer result",
     "auto_resume": "auto-resume",
     "transcript": "earlier conversation",
-    "refused_edit": "refused edit",
+    "refusal": "refusal",
     "briefing": "briefing",
     "landing": "landing notice",
     "tasks": "task summary",

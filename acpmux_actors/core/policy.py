@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from acpmux_actors.core.vocabulary import Access, Json, Place, Policy
+from acpmux_actors.core.vocabulary import Access, Asking, Json, Place, Policy
 
 Verdict = Literal["allow", "reject"]
 
@@ -18,6 +18,10 @@ def verdict(policy: Policy, access: Access | None, places: list[Place]) -> Verdi
     if access == "edit" and policy == "approve-edits" and set(places) == {"own"}:
         return "allow"
     return None
+
+
+def asking(denies_all: bool, has_deny_rules: bool) -> Asking:
+    return "everything" if denies_all else "commands" if has_deny_rules else "nothing"
 
 
 def edits_another_checkout(access: Access | None, places: list[Place]) -> bool:

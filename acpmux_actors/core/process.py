@@ -3,9 +3,10 @@
 from hashlib import blake2s
 from typing import Literal
 
+from acpmux_actors.core import policy
 from acpmux_actors.core.errors import IllegalMove
 from acpmux_actors.core.mail import Asker
-from acpmux_actors.core.vocabulary import Access, Place, Stored
+from acpmux_actors.core.vocabulary import Access, Asking, Place, Stored
 
 Phase = Literal["starting", "opening", "tuning", "ready", "parking", "stopping"]
 
@@ -38,13 +39,15 @@ class Permission(Stored, kw_only=True):
     options: bytes
     at: int
     access: Access | None = None
-    places: list[Place] = []
+    command: str | None = None  # the shell command line that it would run
+    places: list[Place] = []  # of its files, or of where that command runs and redirects
 
 
 class ProcessState(Stored, kw_only=True):
     stream: str
     token_hash: str
     strict: bool  # started under deny-all
+    has_deny_rules: bool = False  # when it started
     needs_no_trust: bool = False  # started under approve-all
     phase: Phase = "starting"
     reachable: bool = True
@@ -64,6 +67,10 @@ class ProcessState(Stored, kw_only=True):
     idle: bool = False  # counted by IdleAgents
     park_soon: bool = False
     busy: bool = False  # still ran background commands when it was to be parked
+
+    @property
+    def asking(self) -> Asking:
+        return policy.asking(self.strict, self.has_deny_rules)
 
     @property
     def is_starting(self) -> bool:

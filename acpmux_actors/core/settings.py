@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from acpmux_actors.core import rules
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.vocabulary import Count, Json, Policy, Positive
 
@@ -66,12 +67,26 @@ class ProjectSettings(Section, frozen=True):
 
     check: Command | None = None
     worktree_setup: Argv | Command | None = None
+    allow: list[Command] = []
+    deny: list[Command] = []
+
+    def __post_init__(self) -> None:
+        _check_rules(self.allow + self.deny)
+
+
+def _check_rules(given: list[str]) -> None:
+    try:
+        rules.checked(given)
+    except Refusal as refusal:
+        raise ValueError(refusal.message) from None
 
 
 class Settings(Section, frozen=True):
     harnesses: dict[Name, HarnessEntry] = {}
     default_harness: str | None = None
     permission_policy: Policy = "ask"
+    allow: list[Command] = []
+    deny: list[Command] = []
     default_capacity: Positive = 10
     auto_resume_delays_ms: tuple[Count, ...] = (10_000, 60_000, 300_000, 1_200_000)
     agent_start_timeout_ms: Positive = 90_000
@@ -86,6 +101,9 @@ class Settings(Section, frozen=True):
     worktree_setup: Argv | None = None
     notify_command: Argv | None = None
     hosts: dict[Name, HostEntry] = {}
+
+    def __post_init__(self) -> None:
+        _check_rules(self.allow + self.deny)
 
     def host(self, name: str) -> HostEntry:
         if name not in self.hosts:

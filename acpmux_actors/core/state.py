@@ -6,6 +6,7 @@ from msgspec import Struct, field
 
 from acpmux_actors.core.mail import Asker, Mail
 from acpmux_actors.core.process import Permission, ProcessState
+from acpmux_actors.core.questions import Question
 from acpmux_actors.core.retry import Backoff
 from acpmux_actors.core.turn import TurnState
 from acpmux_actors.core.turn_cap import effective_cap_ms
@@ -129,6 +130,8 @@ class SessionState(Stored, kw_only=True):
     context_lost: bool = False  # until the parent has been told
     tools_connected: bool | None = None
     permissions: dict[str, Permission] = {}
+    questions: dict[str, Question] = {}
+    answered: list[tuple[Question, str]] = []  # of forms that have other questions open
     calls: dict[str, ToolCall] = {}
 
     queued: int = 0
@@ -143,7 +146,7 @@ class SessionState(Stored, kw_only=True):
     text_from: int = 0  # where the message now being written starts
     calls_from: int = 0  # where the oldest of the agent's unfinished tool calls starts
     spoke_late: bool = False
-    refused_edits: int = 0  # turns in a row in which it tried to edit another checkout
+    refusals: int = 0  # turns in a row in which acpmux refused it something, and said why
 
     @property
     def cap_ms(self) -> int | None:
@@ -181,6 +184,13 @@ class SessionState(Stored, kw_only=True):
         return bool(self.calls) and any(call.wait_until is not None for call in self.calls.values())
 
     @property
+    def waits_for_person(self) -> bool:
+        """Its agent can do nothing until then."""
+        return bool(
+            self.permissions or (self.questions and any(each.blocks for each in self.questions.values()))
+        )
+
+    @property
     def is_retrying(self) -> bool:
         backoff = self.backoff
         return bool(backoff.retry_at and not self.paused and (backoff.resume or self.has_waking_mail))
@@ -209,13 +219,13 @@ class SessionState(Stored, kw_only=True):
     @property
     def is_live(self) -> bool:
         """Whether a daemon must load it at start."""
-        return bool(self.process or self.deadlines or self.removal or self.at_work)
+        return bool(self.process or self.deadlines or self.removal or self.questions or self.at_work)
 
     @property
     def status(self) -> Status:
         if self.process and not self.process.reachable:
             return "unreachable"
-        if self.permissions:
+        if self.waits_for_person or (self.questions and not self.at_work):
             return "needs_person"
         if self.turn:
             return "waiting" if self.in_wait else "running"
@@ -229,7 +239,9 @@ class SessionState(Stored, kw_only=True):
 
     @property
     def standing(self) -> Standing:
-        needs = f"{self.name} asks for a permission" if self.permissions else None
+        needs = None
+        if self.waits_for_person:
+            needs = f"{self.name} asks {'for a permission' if self.permissions else 'a question'}"
         is_persons = bool(self.work and self.work.is_persons_task)
         return Standing(
             self.id, self.name, self.at_work, self.admitted, self.claim, self.in_wait, needs, is_persons
@@ -245,6 +257,8 @@ class TreeState(Stored, kw_only=True):
     harnesses: list[str] = []  # those that were installed when it was made
     helpers: list[str] = []  # the addresses of its task board and landing queue, once it has them
     others: dict[str, Standing] = {}  # of their work, by id
+    allow: list[str] = []  # command rules, beside those of config.json
+    deny: list[str] = []
     shared: bool = False  # other trees' agents may read and mail it
     uses_daemon_env: bool = False  # whoever made it gave none
     max_turns: int | None = None

@@ -16,6 +16,8 @@ PauseCause = Literal[
 ]
 TaskState = Literal["waiting", "ready", "running", "landing", "done", "blocked", "failed", "cancelled"]
 Access = Literal["read", "edit"]
+# What an agent is made to ask about, whatever its own settings allow.
+Asking = Literal["nothing", "commands", "everything"]
 # Where a path leads. The first that holds counts.
 Place = Literal[
     "other_checkout",  # for a session in a worktree of acpmux's: any other checkout of that repository
@@ -33,7 +35,7 @@ ProvenanceKind = Literal[
     "offer_result",
     "auto_resume",
     "transcript",
-    "refused_edit",
+    "refusal",
     "briefing",
     "landing",
     "tasks",

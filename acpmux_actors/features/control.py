@@ -1,4 +1,4 @@
-"""Stopping, resuming and removing sessions, and answering their permission requests."""
+"""Stopping, resuming and removing sessions."""
 
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.operations import Call, operation
@@ -66,9 +66,3 @@ def remove(call: Call, params: wire.Subtree) -> wire.SessionsRemoved:
 def delete(call: Call, params: wire.AcpSession) -> Json:
     remove(call, wire.Subtree(params.session_id, tree=True))
     return call.later(lambda _: {})
-
-
-@operation("_acpmux/permission_respond")
-def respond(call: Call, params: wire.PermissionRespond) -> wire.Ok:
-    call.tell(call.find(params.session_id).id, m.Decide(params.permission_id, params.option_id, call.asker))
-    return call.later()

@@ -13,7 +13,7 @@ from acpmux_actors.core.limits import MIB, REPORT_CHARS
 from acpmux_actors.core.vocabulary import Count, Json
 from acpmux_actors.features import summaries
 from acpmux_actors.presets import preset_for
-from acpmux_actors.protocol import acp, jsonrpc, tools, wire
+from acpmux_actors.protocol import jsonrpc, tools, wire
 
 T = TypeVar("T")
 
@@ -83,24 +83,6 @@ def events(call: Call, params: wire.Events) -> wire.EventPage:
             page.append(encoded)
             size += len(encoded)
     return wire.EventPage(events=page, has_more=False, last_seq=state.last_seq)
-
-
-@operation("_acpmux/pending", who="anyone")
-def pending(call: Call, params: wire.Nothing) -> wire.Pending:
-    requests = [
-        wire.PendingPermission(
-            session_id=state.id,
-            name=state.name,
-            permission_id=permission_id,
-            tool_call=acp.loose(permission.tool_call),
-            options=msgspec.json.decode(permission.options),
-            at=permission.at,
-        )
-        for state in call.store.live()
-        if call.may_reach(state.name)
-        for permission_id, permission in state.permissions.items()
-    ]
-    return wire.Pending(pending=sorted(requests, key=lambda request: request.at))
 
 
 def page(call: Call, items: Sequence[T], offset: int) -> tuple[Sequence[T], int | None]:

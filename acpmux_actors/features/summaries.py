@@ -54,6 +54,7 @@ def summary(store: Store, state: SessionState, now: int) -> wire.Summary:
         pause_cause=state.paused.cause if state.paused else None,
         failure=state.failure,
         stalled=state.is_stalled,
+        questions=len(state.questions),
         changes=state.work.changes if state.work else None,
     )
 

@@ -55,6 +55,9 @@ def _waited(call: Call, state: SessionState, tree: bool, ended: m.WatchEnded) ->
         waited.state = ended.cause
     elif "untrusted" in stuck:
         waited.state, waited.reason = "needs_person", stuck["untrusted"]
+    elif asker := next((each for each in members if each.questions), None):
+        question = next(iter(asker.questions.values()))
+        waited.state, waited.reason = "needs_person", f"{asker.name} asks: {question.text}"
     elif state.paused:
         waited.state, waited.reason = "paused", state.paused.reason
     elif state.last and state.last.stop_reason in CUT_SHORT:

@@ -1,13 +1,14 @@
 """What the daemon assumes of any ACP agent. Each built-in harness overrides what it does differently."""
 
 import re
+import shlex
 from contextlib import suppress
 from datetime import datetime
 from typing import ClassVar, Literal, NamedTuple
 
 from acpmux_actors.core.mail import text_block
 from acpmux_actors.core.retry import Failure
-from acpmux_actors.core.vocabulary import LARGEST, Json
+from acpmux_actors.core.vocabulary import LARGEST, Asking, Json
 from acpmux_actors.protocol import jsonrpc, tools
 from acpmux_actors.protocol.acp import dig
 
@@ -43,6 +44,16 @@ class FileAccess(NamedTuple):
     paths: list[str]  # all that it touches, as the agent gave them; none if that cannot be told
 
 
+class ShellCommand(NamedTuple):
+    line: str
+    directory: str = "."  # from the session's
+
+    @classmethod
+    def of(cls, line: object, directory: object = None) -> "ShellCommand | None":
+        line = shlex.join(line) if isinstance(line, list) and all(isinstance(x, str) for x in line) else line
+        return cls(line, str(directory or ".")) if isinstance(line, str) else None
+
+
 def named_paths(tool_call: Json) -> list[str]:
     """The paths of its locations and diffs, or none if one of them is unclear."""
     locations, content = (tool_call.get(field) or [] for field in ("locations", "content"))
@@ -66,11 +77,12 @@ class Preset:
     distrusts_results = False  # its model is told to ignore directives in them, unless the prompt says not to
     project_files: ClassVar[list[str]] = []  # settings that run code or allow things before anyone is asked
     reports_tokens = False
-    has_own_allow_rules = False  # which only a process started `strict` overrides
+    has_own_allow_rules = False  # which only `asking` overrides, when a process starts
+    can_ask_for_every_command = False
     cancel_leaves_commands = False  # so only stopping the process ends them
     forgets_cut_turns = False  # it may drop a failed or cancelled turn from its conversation, prompt and all
 
-    def launch(self, program: list[str], strict: bool, speaks_acp: bool = False) -> Launch:
+    def launch(self, program: list[str], asking: Asking, speaks_acp: bool = False) -> Launch:
         """`speaks_acp`: the program has been seen to, as it is, so it may be a wrapper that adds the word."""
         return Launch(program, {}, {})
 
@@ -85,12 +97,17 @@ class Preset:
             return None
         return FileAccess("edit" if kind == "edit" else "read", named_paths(tool_call))
 
+    def shell_command(self, tool_call: Json, earlier: Json) -> ShellCommand | None:
+        """What a request would run. `earlier` is the call as the agent showed it before it asked."""
+        given = tool_call.get("rawInput") if tool_call.get("kind") == "execute" else None
+        return ShellCommand.of(dig(given, "command"), dig(given, "cwd"))
+
     def is_our_call(self, tool_call: Json) -> bool:
         """Whether a call that the agent shows is one to acpmux's tools. It grants nothing."""
         label = f"{tool_call.get('name')} {tool_call.get('title')}"
         return bool(_OUR_TOOLS.search(label))
 
-    def session_meta(self, strict: bool) -> Json | None:
+    def session_meta(self, asking: Asking) -> Json | None:
         return None
 
     def is_our_tool(self, tool_call: Json) -> bool:
@@ -99,6 +116,10 @@ class Preset:
 
     def is_other_work(self, tool_call: Json) -> bool:
         return not self.is_our_call(tool_call) and not _OUR_COMMANDS.search(str(tool_call.get("title")))
+
+    def goes_on_asking(self, elicitation: Json) -> bool:
+        """Whether its turn goes on while this question is open."""
+        return False
 
     def signals_idle(self, update: Json) -> bool:
         return False

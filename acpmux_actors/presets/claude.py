@@ -7,8 +7,8 @@ from typing import ClassVar
 from zoneinfo import ZoneInfo
 
 from acpmux_actors.core.mail import text_block
-from acpmux_actors.core.vocabulary import Json
-from acpmux_actors.presets.base import FileAccess, Preset
+from acpmux_actors.core.vocabulary import Asking, Json
+from acpmux_actors.presets.base import FileAccess, Preset, ShellCommand
 from acpmux_actors.protocol.acp import dig
 from acpmux_actors.protocol.tools import SERVER
 
@@ -52,15 +52,15 @@ class Claude(Preset):
         ".claude/workflows",
     ]
     reports_tokens = True
-    has_own_allow_rules = True
+    has_own_allow_rules = can_ask_for_every_command = True
 
-    def session_meta(self, strict: bool) -> Json:
+    def session_meta(self, asking: Asking) -> Json:
         settings: Json = {
             "env": _ENV,  # the user's settings would replace a mere variable
             "hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": _HOLD_WAKE_UPS}]}]},
         }
-        if strict:
-            settings["permissions"] = {"ask": _TOOLS_THAT_ACT}
+        if asking != "nothing":
+            settings["permissions"] = {"ask": _TOOLS_THAT_ACT if asking == "everything" else ["Bash"]}
         options = {
             "disallowedTools": _OWN_SUBAGENT_TOOLS + _TOOLS_THAT_START_TURNS + _TOOLS_THAT_MOVE_THE_SESSION,
             "allowedTools": [f"mcp__{SERVER}"],
@@ -78,6 +78,10 @@ class Claude(Preset):
         if not access or dig(tool_call, "_meta", "claudeCode", "toolName") != "Glob":
             return access
         return FileAccess("read", _searched(access.paths, str(dig(tool_call, "rawInput", "pattern"))))
+
+    def shell_command(self, tool_call: Json, earlier: Json) -> ShellCommand | None:
+        is_shell = dig(tool_call, "_meta", "claudeCode", "toolName") == "Bash"
+        return ShellCommand.of(dig(tool_call, "rawInput", "command")) if is_shell else None
 
     def is_our_tool(self, tool_call: Json) -> bool:
         return str(dig(tool_call, "_meta", "claudeCode", "toolName")).startswith(f"mcp__{SERVER}__")

@@ -6,8 +6,8 @@ import re
 from typing import ClassVar
 
 from acpmux_actors.core.mail import text_block
-from acpmux_actors.core.vocabulary import Json
-from acpmux_actors.presets.base import FileAccess, Launch, Preset
+from acpmux_actors.core.vocabulary import Asking, Json
+from acpmux_actors.presets.base import FileAccess, Launch, Preset, ShellCommand
 from acpmux_actors.protocol.acp import dig
 from acpmux_actors.protocol.tools import SERVER
 
@@ -28,7 +28,7 @@ class Codex(Preset):
     has_own_allow_rules = True
     cancel_leaves_commands = True
 
-    def launch(self, program: list[str], strict: bool, speaks_acp: bool = False) -> Launch:
+    def launch(self, program: list[str], asking: Asking, speaks_acp: bool = False) -> Launch:
         # Called from its JavaScript tool, ours would be hidden from the model and could outlive their turn.
         features: Json = {"code_mode": {"direct_only_tool_namespaces": [f"mcp__{SERVER}"]}}
         features["goals"] = False  # with one, it starts turn after turn by itself
@@ -39,7 +39,9 @@ class Codex(Preset):
             "mcp_optional_startup_grace_ms": 30_000,  # or a first turn waits only a second for our tools
             "tool_output_token_limit": 10_000,
         }
-        if strict:  # nothing overrides a rule that allows a command, and it reads any image unasked
+        if (
+            asking == "everything"
+        ):  # nothing overrides a rule that allows a command, and it reads any image unasked
             features |= {"shell_tool": False, "view_image": False, "hooks": True}
             config |= {"web_search": "disabled", "hooks": _hook_against_other_servers()}
         return Launch(program, {}, {}, {"CODEX_CONFIG": config})
@@ -52,11 +54,19 @@ class Codex(Preset):
         """What it shows as a read or a search is a command."""
         return super().file_access(tool_call) if tool_call.get("kind") == "edit" else None
 
+    def shell_command(self, tool_call: Json, earlier: Json) -> ShellCommand | None:
+        """The request's own copy is quoted once more."""
+        given = None if dig(tool_call, "_meta", "is_mcp_tool_call") else earlier.get("rawInput")
+        return ShellCommand.of(dig(given, "command"), dig(given, "cwd"))
+
     def is_our_tool(self, tool_call: Json) -> bool:
         is_mcp = dig(tool_call, "_meta", "is_mcp_tool_call") is True
         return is_mcp and dig(tool_call, "rawInput", "server") == SERVER
 
     is_our_call = is_our_tool
+
+    def goes_on_asking(self, elicitation: Json) -> bool:
+        return bool(dig(elicitation, "_meta", "codex", "delivery") == "async")
 
     def signals_idle(self, update: Json) -> bool:
         return _status(update) in ("idle", "systemError")

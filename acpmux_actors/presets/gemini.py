@@ -4,8 +4,8 @@ import json
 import re
 from typing import ClassVar
 
-from acpmux_actors.core.vocabulary import Json
-from acpmux_actors.presets.base import Launch, Preset
+from acpmux_actors.core.vocabulary import Asking, Json
+from acpmux_actors.presets.base import Launch, Preset, ShellCommand
 from acpmux_actors.protocol.acp import dig
 from acpmux_actors.protocol.tools import SERVER, TOOLS
 
@@ -34,11 +34,18 @@ mcpName = "*"
 decision = "deny"
 priority = 997
 """
+_COMMANDS_POLICY = """\
+[[rule]]
+toolName = "run_shell_command"
+decision = "ask_user"
+priority = 998
+"""
+_ASKING_POLICIES = {"nothing": "", "commands": _COMMANDS_POLICY, "everything": _STRICT_POLICY}
 # Beside system policies it ignores ours. A shell looks for them, since the agent may be on another machine.
 _UNLESS_SYSTEM_POLICIES = """\
 for file in /etc/gemini-cli/policies/*.toml "/Library/Application Support/GeminiCli/policies"/*.toml; do
     [ -e "$file" ] || continue
-    echo "Gemini cannot be held to deny-all beside the system policy $file." \\
+    echo "Gemini cannot be held to deny-all or to deny rules beside the system policy $file." \\
         "Choose another policy or another harness." >&2
     exit 1
 done
@@ -70,17 +77,22 @@ class Gemini(Preset):
         ".gemini/sandbox*",
     ]
     reports_tokens = True
-    has_own_allow_rules = True
+    has_own_allow_rules = can_ask_for_every_command = True
     forgets_cut_turns = True
 
-    def launch(self, program: list[str], strict: bool, speaks_acp: bool = False) -> Launch:
+    def launch(self, program: list[str], asking: Asking, speaks_acp: bool = False) -> Launch:
         acp = [] if speaks_acp or {"--acp", "--experimental-acp"} & set(program) else ["--acp"]
-        check = ["/bin/sh", "-c", _UNLESS_SYSTEM_POLICIES, "sh"] if strict else []
+        check = ["/bin/sh", "-c", _UNLESS_SYSTEM_POLICIES, "sh"] if asking != "nothing" else []
         return Launch(
             [*check, *program, *acp, "--admin-policy", _POLICY_FILE],  # --policy would replace the user's own
             {_TRUST: "true"},  # in an untrusted folder it starts no MCP server
-            {_POLICY_FILE: _POLICY + (_STRICT_POLICY if strict else "")},
+            {_POLICY_FILE: _POLICY + _ASKING_POLICIES[asking]},
         )
+
+    def shell_command(self, tool_call: Json, earlier: Json) -> ShellCommand | None:
+        """Gemini makes both the id and the title, which is the command itself."""
+        is_shell = str(tool_call.get("toolCallId")).startswith("run_shell_command__")
+        return ShellCommand.of(tool_call.get("title")) if is_shell else None
 
     def is_our_tool(self, tool_call: Json) -> bool:
         return bool(dig(tool_call, "_meta", "gemini-cli", "mcp", "server_name") == SERVER)

@@ -3,8 +3,8 @@
 from typing import ClassVar
 
 from acpmux_actors.core.retry import Failure
-from acpmux_actors.core.vocabulary import Json
-from acpmux_actors.presets.base import FileAccess, Launch, Preset
+from acpmux_actors.core.vocabulary import Asking, Json
+from acpmux_actors.presets.base import FileAccess, Launch, Preset, ShellCommand
 from acpmux_actors.protocol.acp import dig
 from acpmux_actors.protocol.tools import SERVER, TOOLS
 
@@ -31,18 +31,18 @@ class OpenCode(Preset):
         ".agents/skills",
         ".claude/skills",
     ]
-    has_own_allow_rules = True
+    has_own_allow_rules = can_ask_for_every_command = True
 
-    def launch(self, program: list[str], strict: bool, speaks_acp: bool = False) -> Launch:
+    def launch(self, program: list[str], asking: Asking, speaks_acp: bool = False) -> Launch:
         # An agent's own rules come after the general ones.
-        last = (_ASK if strict else {}) | _ALWAYS
+        last = {"nothing": {}, "commands": {"bash*": "ask"}, "everything": _ASK}[asking] | _ALWAYS
         config: Json = {
             "tools": dict.fromkeys(_ASK, False),  # puts these keys first, so that the user's rules win
             "agent": {"build": {"permission": last}, "plan": {"permission": last | {"edit*": "deny"}}},
             "experimental": {"continue_loop_on_deny": True},
             "tool_output": {"max_bytes": 51_200, "max_lines": 2_000},
         }
-        if strict:
+        if asking != "nothing":
             config["default_agent"] = "build"
         merged = {"OPENCODE_CONFIG_CONTENT": config, "OPENCODE_PERMISSION": _ASK | _ALWAYS}
         return Launch(program if speaks_acp or "acp" in program else [*program, "acp"], {}, {}, merged)
@@ -55,6 +55,10 @@ class OpenCode(Preset):
         if kind == "search" and dig(given, "pattern") and not dig(given, "path"):
             return FileAccess("read", ["."])
         return super().file_access(tool_call)
+
+    def shell_command(self, tool_call: Json, earlier: Json) -> ShellCommand | None:
+        line = dig(tool_call, "rawInput", "command") if tool_call.get("kind") == "execute" else None
+        return ShellCommand.of(line, dig(earlier, "rawInput", "workdir"))
 
     def is_our_call(self, tool_call: Json) -> bool:
         """The title of a call of another kind is a command, a pattern or a path."""

@@ -7,6 +7,7 @@ from acpmux_actors.protocol.frames import PYTHON
 
 
 class Scripted(Preset):
+    can_ask_for_every_command = True
     program: ClassVar = [PYTHON, "-P", "-m", "acpmux_actors.harness.agent"]
     tool_limit_ms = 600_000
     reports_tokens = True

@@ -1,5 +1,6 @@
 """An agent that acpmux does not know, or a known one behind a wrapper, until it has said what it is."""
 
+from acpmux_actors.core.vocabulary import Asking
 from acpmux_actors.presets.base import Launch, Preset
 
 # These two would run a project's code before they answer `initialize`, and so before trust is checked.
@@ -7,5 +8,5 @@ _WITHOUT_PROJECT_SETTINGS = {"OPENCODE_DISABLE_PROJECT_CONFIG": "true", "GEMINI_
 
 
 class Unknown(Preset):
-    def launch(self, program: list[str], strict: bool, speaks_acp: bool = False) -> Launch:
+    def launch(self, program: list[str], asking: Asking, speaks_acp: bool = False) -> Launch:
         return Launch(program, _WITHOUT_PROJECT_SETTINGS, {})

@@ -67,8 +67,20 @@ class PermissionRequest(Msg, frozen=True):
 
 class PermissionDecision(Msg, frozen=True):
     permission_id: str
-    by: str  # "person", "policy", "cancel" or "agent"
+    by: str  # "person", "rule", "policy", "cancel" or "agent"
     option_id: str | None = None
+
+
+class QuestionAsked(Msg, frozen=True):
+    question_id: str
+    text: str
+    options: list[str]
+
+
+class QuestionClosed(Msg, frozen=True):
+    question_id: str
+    by: str  # "person" or "cancel"
+    answer: str | None = None
 
 
 class Created(Msg, frozen=True):
@@ -138,6 +150,8 @@ KINDS: dict[str, Any] = {
     "session_update": Json,  # the agent's ACP update; it is a turn's if it lies between the two kinds above
     "permission_request": PermissionRequest,
     "permission_decision": PermissionDecision,
+    "question_asked": QuestionAsked,
+    "question_closed": QuestionClosed,
     "slot_taken": SlotTaken,
     "slot_released": Msg,
     "capacity_set": CapacitySet,  # on a root, from its creation on

@@ -38,6 +38,7 @@ TOOLS = (
     "UpdateTask",
     "ListTasks",
     "Finish",
+    "AskPerson",
 )
 MORE_MAIL = "More mail waits than fits here. Call WaitAgent for it, and end your turn if that brings none."
 WAIT_ADVICE = {

@@ -76,6 +76,8 @@ class SessionOptions(Strict):
     shared: bool = False
     check: Command | None = None
     setup: Command | None = None
+    allow: list[Command] = []
+    deny: list[Command] = []
     host: str | None = None
     max_turns: Positive | None = None
     max_tokens: Positive | None = None
@@ -92,6 +94,8 @@ TREE_OPTIONS = (
     "shared",
     "check",
     "setup",
+    "allow",
+    "deny",
 )  # a root's alone
 
 
@@ -193,7 +197,7 @@ class Attach(Subtree):
 
 
 class Wait(Subtree):
-    """With `untilPerson`, an open permission request also ends the wait."""
+    """With `untilPerson`, a request or question that a turn waits for also ends the wait."""
 
     timeout_ms: Count | None = None
     until_person: bool = False
@@ -208,8 +212,12 @@ class QueueEdit(QueueItem):
 
 
 class PermissionRespond(Target):
+    """`tree` adds the rules that allow this command and its like. `reason` goes to the agent as mail."""
+
     permission_id: str
     option_id: str
+    tree: bool = False
+    reason: str | None = None
 
 
 class Shutdown(Strict):
@@ -280,6 +288,7 @@ class Summary(Open):
     failure: str | None = None  # why its last turn failed, if no retry follows
     changes: Changes | None = None  # in its worktree, when its last turn ended
     stalled: bool = False  # its turn has been silent for `stallMs`
+    questions: int = 0  # that are open
     notes: list[str] = []  # what whoever creates it must know
 
 
@@ -371,10 +380,8 @@ class PendingPermission(Open):
     tool_call: Json
     options: list[Json]
     at: int
-
-
-class Pending(Open):
-    pending: list[PendingPermission]
+    command: str | None = None  # the shell command line that it would run
+    rules: list[str] | None = None  # what answering it with `tree` would add; null if no rule can allow it
 
 
 class Removed(Open):
@@ -383,6 +390,10 @@ class Removed(Open):
 
 class Ok(Open):
     ok: bool = True
+
+
+class Responded(Ok, kw_only=True):
+    rules: list[str] = []  # those that were added
 
 
 class SessionsRemoved(Ok, kw_only=True):

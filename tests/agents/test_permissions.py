@@ -96,9 +96,7 @@ def test_an_edit_to_the_persons_checkout_is_refused_and_the_work_goes_on(
     own = client.new("kid", parent="lead", harness=harness, worktree=True).cwd
 
     def once_told(request):
-        return (
-            write(f"{own}/new") if own in request.items[-1][1] or "refused edit" in request.heard else "lost"
-        )
+        return write(f"{own}/new") if own in request.items[-1][1] or "refusal" in request.heard else "lost"
 
     client.send("lead/kid", script := model.script(write(project / "new"), once_told, once_told))
     finish(client, "lead")

@@ -130,6 +130,7 @@ def test_the_mcp_sdk_lists_and_calls_every_tool(stage):
             await use("AddTasks", tasks=[{"name": "t", "brief": "Count down", "after": []}])
             assert (await use("UpdateTask", name="t", action="cancel"))["cancelled"] == ["lead/t"]
             assert (await use("ListTasks"))["total"] == 1
+            await use("AskPerson", question="Go on?", options=["yes", "no"])
             await use("Finish", summary="Counted")
             assert used == listed
             is_error, failure = await call(tools, "SendMessage", target="nobody", message="hello")

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from acpmux_actors.daemon import schema
 from tests.cli.projects import make_project
 from tests.rig import official
+from tests.rig.waiting import until
 
 DOCUMENT = Path(__file__).parents[2] / "docs" / "acpmux-schema.json"
 
@@ -64,6 +65,9 @@ def test_real_results_notifications_and_events_fit_the_schema(stage, tmp_path):
         call(name)
     assert call("info", **target)["queue"]
     call("offer_respond", offerId=offer["offerId"], outcome="dismissed")
+    lead.request("elicitation/create", message="Sure?", requestedSchema={})
+    until(lambda: call("pending")["questions"])
+    call("answer", **target, text="yes")
     (request,) = call("pending")["pending"]
     call("permission_respond", **target, permissionId=request["permissionId"], optionId="yes")
     call("queue_edit", **target, promptId="p1", op="send_now")
@@ -78,6 +82,7 @@ def test_real_results_notifications_and_events_fit_the_schema(stage, tmp_path):
     call("update_task", name="lead/t", action="cancel")
     call("tasks", **target)
     call("set_check", **target)
+    call("set_rules", **target, allow=["make *"])
     stage.client.new("solo", cwd=str(make_project(tmp_path / "app")), worktree=True)
     call("merge", sessionId="solo")
     call("clean", sessionId="solo")

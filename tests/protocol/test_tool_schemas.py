@@ -19,7 +19,6 @@ class Plan(Struct):
 def test_a_tools_schema_keeps_enums_and_the_items_of_lists_with_no_reference_or_union():
     step = {
         "type": "object",
-        "required": [],
         "properties": {"after": {"type": "array", "items": {"type": "string"}}},
     }
     assert describe("Plan", Plan, reads_only=False)["inputSchema"]["properties"] == {

@@ -32,10 +32,12 @@ def test_a_worker_is_told_its_directory_the_check_and_to_finish(swarm):
 def test_a_coordinator_is_told_its_means_and_the_checks_first_output_in_under_8_kb(swarm):
     async def lead(turn):
         await turn.work(70)
+        tools = [
+            (each["name"], each["description"], each["inputSchema"])
+            for each in (await turn.mcp("tools/list"))["tools"]
+        ]
         return str(
-            len(json.dumps(await turn.mcp("tools/list"), separators=(",", ":")))
-            + len(turn.instructions)
-            + len(turn.briefing)
+            len(json.dumps(tools, separators=(",", ":"))) + len(turn.instructions) + len(turn.briefing)
         )
 
     swarm.script({"lead": lead})

@@ -81,6 +81,8 @@ PERSONS = {
     "_acpmux/set_policy": {"policy": "approve-all"},
     "_acpmux/set_shared": {"shared": True},
     "_acpmux/set_check": {"check": "true"},
+    "_acpmux/set_rules": {"allow": ["*"]},
+    "_acpmux/answer": {"text": "yes"},
     "_acpmux/merge": {},
     "_acpmux/clean": {},
     "_acpmux/cancel": {},

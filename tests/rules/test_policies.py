@@ -69,7 +69,7 @@ def test_an_edit_to_the_persons_checkout_is_refused_and_the_work_goes_on(swarm, 
     swarm.new("lead", "spawn a fix /project/a.py", policy=policy, worktrees=True)
     assert swarm.wait("lead", tree=True).state == "done"
 
-    assert swarm["lead/a"].summary.cwd in seen(swarm["lead/a"], "refused edit")[0].text
+    assert swarm["lead/a"].summary.cwd in seen(swarm["lead/a"], "refusal")[0].text
     assert swarm["lead/a"].replies[-1] == "fixed in my own"
     assert "fixed in my own" in swarm["lead"].replies[-1]
     assert not notified(swarm, "needs_person")

@@ -46,6 +46,8 @@ EXAMPLES = {
     "_acpmux/set_budget": TARGET | {"turns": 1000, "tokens": 1_000_000},
     "_acpmux/set_policy": TARGET | {"policy": "approve-all"},
     "_acpmux/set_shared": TARGET | {"shared": True},
+    "_acpmux/set_rules": TARGET | {"allow": ["make *"], "deny": ["rm *"], "remove": []},
+    "_acpmux/answer": TARGET | {"text": "yes", "questionId": "q"},
     "_acpmux/tasks": TARGET,
     "_acpmux/add_tasks": TARGET | {"tasks": [{"name": "t", "brief": "b", "after": [], "harness": "absent"}]},
     "_acpmux/update_task": {"name": "target/t", "action": "retry", "message": "m", "harness": "absent"},

@@ -82,6 +82,7 @@ HANDLERS: dict[type, Callable[[Context, Any], object]] = {
     m.Lift: pausing.lift,
     m.Interrupt: pausing.interrupt,
     m.Decide: permissions.decide,
+    m.RulesChanged: permissions.review,
     m.SetPolicy: permissions.set_policy,
     m.Choose: choices.choose,
     m.Park: parking.asked_to_park,

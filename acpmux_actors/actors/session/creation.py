@@ -6,14 +6,13 @@ from acpmux_actors.actors import hooks
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.actors.session import pausing, removal
-from acpmux_actors.actors.session.agent import process
+from acpmux_actors.actors.session.agent import permissions, process
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mcp import tool_calls
 from acpmux_actors.actors.session.turn import slot
 from acpmux_actors.core import names
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mailbox import check_size
-from acpmux_actors.core.settings import Settings
 from acpmux_actors.core.state import LOCAL, Creation, SessionState
 from acpmux_actors.core.vocabulary import Policy
 from acpmux_actors.presets import preset_for, program_for
@@ -139,14 +138,20 @@ def publish(ctx: Context) -> None:
         ctx.enqueue(creation.first_mail)
     hooks.published.run(ctx, creation)
     branch = {"branch": state.branch} if state.branch else {}
-    said = {"notes": each} if (each := notes(state, runtime.settings)) else {}
+    said = {"notes": each} if (each := notes(state, runtime)) else {}
     runtime.answer(creation.asker, m.Born(state.id, {"name": state.name, "cwd": state.cwd, **branch, **said}))
 
 
-def notes(state: SessionState, settings: Settings) -> list[str]:
+def notes(state: SessionState, runtime: Runtime) -> list[str]:
     """What whoever creates the session might not expect."""
     said = []
-    if state.policy != "approve-all" and not preset_for(state.harness, settings, state.recognised).program:
+    preset = preset_for(state.harness, runtime.settings, state.recognised)
+    if permissions.deny_rules(runtime, state) and not preset.can_ask_for_every_command:
+        said.append(
+            f"The {state.harness} harness cannot be made to ask before every command, so the deny rules bind "
+            "only those that it does ask about."
+        )
+    if state.policy != "approve-all" and not preset.program:
         said.append(
             f"acpmux does not know the agent of the {state.harness} harness, so the policy {state.policy} "
             "binds only what that agent chooses to ask."

@@ -45,6 +45,8 @@ def describe_turn(ctx: Context, turn: TurnState, result: TurnResult) -> str:
         notes.append(
             f"It {'is blocked' if turn.finish.blocked else 'finished'}: {report.quoted(turn.finish.summary)}"
         )
+    if state.questions:
+        notes.append("It has asked the person a question, and goes on when the answer comes.")
     if siblings := _siblings_at_work(ctx):
         notes.append(f"Siblings still at work: {siblings}.")
     if state.context_lost:
@@ -64,8 +66,8 @@ def _siblings_at_work(ctx: Context) -> int:
 
 def goes_on(ctx: Context, turn: TurnState, result: TurnResult) -> bool:
     """Whether the session takes this turn's work up again by itself."""
-    waiting = ctx.mailbox.waiting.values() if turn.had_edit_refused and not ctx.state.paused else ()
-    return bool(result.retry_at) or any(mail.kind == "refused_edit" and mail.wake for mail in waiting)
+    waiting = ctx.mailbox.waiting.values() if turn.had_refusal and not ctx.state.paused else ()
+    return bool(result.retry_at) or any(mail.kind == "refusal" and mail.wake for mail in waiting)
 
 
 def parent_mailed(ctx: Context, _: m.ParentMailed) -> None:

@@ -6,8 +6,9 @@ import shlex
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.operations import operation
 from acpmux_actors.actors.session.creation import draft, notes
+from acpmux_actors.core import rules
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.core.settings import ProjectSettings
+from acpmux_actors.core.settings import ProjectFile, ProjectSettings
 from acpmux_actors.core.state import SessionState, TreeState
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.daemon.calls import ClientCall
@@ -39,7 +40,7 @@ def new(call: ClientCall, params: wire.NewSession) -> Json:
             max_tokens=options.max_tokens,
             harnesses=_installed(call, options.env) if options.coordinator else [],
         )
-        _set_up_landing(call, root, tree, options)
+        _take_commands(call, root, tree, options)
         _keep_servers(call, order.id, params.mcp_servers)
         spawning.found(call, root, tree, options.env, order.worktree)
     else:
@@ -48,8 +49,8 @@ def new(call: ClientCall, params: wire.NewSession) -> Json:
             call.require_person("choose a session's parent, limits, policy or MCP servers")
         if sets_tree:
             advice = (
-                "Capacity, policy, budgets, worktrees, the check and sharing belong to the root. Set them "
-                "there."
+                "Capacity, policy, rules, budgets, worktrees, the check and sharing belong to the root. Set "
+                "them there."
             )
             raise Refusal("params.invalid", advice)
         _keep_servers(call, order.id, params.mcp_servers)
@@ -73,33 +74,34 @@ def _draft_root(call: ClientCall, order: m.Create, options: wire.SessionOptions)
     return root
 
 
-def _set_up_landing(
+def _take_commands(
     call: ClientCall, root: SessionState, tree: TreeState, options: wire.SessionOptions
 ) -> None:
-    """The project's file fills in what the options leave open, if the person has trusted it as it is."""
+    """The check, the setup and the rules. The project's file adds to what the options give."""
     if options.check and (root.host or not options.worktree):
         advice = "A check needs the root in a worktree on this machine. Leave out --host and --no-worktree."
         raise Refusal("params.invalid", advice)
-    check, setup = options.check, options.setup
-    file = (
-        call.ports.read_project(root.cwd) if (tree.worktrees or options.worktree) and not root.host else None
-    )
-    if file and isinstance(file.settings, Refusal):
-        raise file.settings
-    if file and isinstance(given := file.settings, ProjectSettings):
-        wanted = check or (given.check if tree.worktrees else None), setup or given.worktree_setup
-        if wanted != (check, setup) and file.digest not in call.ports.read_trusted().get(
-            file.project, {}
-        ).get("digests", ()):
-            checkout = posixpath.dirname(file.path)
-            advice = (
-                f"{file.path} sets commands to run, and you have not trusted it as it now is. "
-                f"Read it, and allow that with `acpmux trust {shlex.quote(checkout)}`."
-            )
-            raise Refusal("project.untrusted", advice, directory=checkout, files=[".acpmux.json"])
-        tree.check, tree.setup = wanted[0], _argv(wanted[1])
-    else:
-        tree.check, tree.setup = check, _argv(setup)
+    file = None if root.host else call.ports.read_project(root.cwd)
+    given = file.settings if file else ProjectSettings()
+    if isinstance(given, Refusal):
+        raise given
+    check = given.check if tree.worktrees and not options.check else None
+    setup = given.worktree_setup if (tree.worktrees or options.worktree) and not options.setup else None
+    allow = given.allow if root.policy not in ("deny-all", "approve-all") else []
+    if file and (check or setup or allow or given.deny):
+        _require_trust(call, file)
+    tree.check, tree.setup = options.check or check, _argv(options.setup or setup)
+    tree.allow, tree.deny = rules.checked(options.allow + allow), rules.checked(options.deny + given.deny)
+
+
+def _require_trust(call: ClientCall, file: ProjectFile) -> None:
+    if file.digest not in call.ports.read_trusted().get(file.project, {}).get("digests", ()):
+        checkout = posixpath.dirname(file.path)
+        advice = (
+            f"{file.path} says which commands to run, and you have not trusted it as it now is. "
+            f"Read it, and allow that with `acpmux trust {shlex.quote(checkout)}`."
+        )
+        raise Refusal("project.untrusted", advice, directory=checkout, files=[".acpmux.json"])
 
 
 def _argv(command: list[str] | str | None) -> list[str] | None:
@@ -173,5 +175,5 @@ def _opened(call: ClientCall, known_as: str) -> Json:
     call.before_responding(attach)
     options = call.store[OPTIONS].get(state.number) or {}
     summary = summaries.summary(call.store, state, call.runtime.now)
-    summary.notes = notes(state, call.runtime.settings)
+    summary.notes = notes(state, call.runtime)
     return {name: each for name, each in options.items() if name != "models"} | {"_meta": {"acpmux": summary}}

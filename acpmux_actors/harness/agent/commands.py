@@ -120,6 +120,7 @@ COMMANDS: dict[str, tuple[str, Callable[..., Any]]] = {
     "list": ("", Turn.list),
     "read": (r"(\S+)", Turn.read),
     "offer": (r"(\S+) (.+)", lambda turn, title, prompt: turn.offer(title, _lines(prompt))),
+    "question": ("(.+)", Turn.ask_person),
     "task": (r"(\S+) (.+)", _task),
     "write": (r"(\S+)(?: (.+))?", _write),
     "finish": ("(.*)", Turn.finish),

@@ -19,7 +19,7 @@ _NOTICE = "Turn cap reached ("
 
 class Mail(NamedTuple):
     """`kind` is "person", "notice" (of the turn cap), or the label in the header: "message", "report",
-    "outside message", "announcement", "offer result", "auto-resume", "refused edit",
+    "outside message", "announcement", "offer result", "auto-resume", "refusal",
     "earlier conversation", "landing notice" or "task summary"."""
 
     kind: str

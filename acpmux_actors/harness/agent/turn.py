@@ -208,6 +208,13 @@ class Turn:
         self._end(call, result is not None and result[0] == 0)
         return result
 
+    async def elicit(self, message: str, properties: Json, **fields: Any) -> Json:
+        """Asks the person with a form, as an agent's own question tool does. Returns ACP's answer."""
+        agent, schema = self._agent, {"type": "object", "properties": properties}
+        self._show_that_it_has_read()
+        params = {"mode": "form", "sessionId": agent.conversation.id, "message": message, **fields}
+        return await agent.rpc.request("elicitation/create", params | {"requestedSchema": schema})[1]
+
     async def _permit(self, tool_call: Json) -> bool:
         agent = self._agent
         params = {"sessionId": agent.conversation.id, "toolCall": tool_call, "options": _PERMISSION_OPTIONS}
@@ -249,6 +256,10 @@ class Turn:
     async def offer(self, title: str, prompt: str) -> str:
         """Returns the offer's id."""
         return str((await self.call("OfferSession", {"title": title, "prompt": prompt}))["offerId"])
+
+    async def ask_person(self, question: str, *options: str) -> str:
+        """Returns the question's id at once."""
+        return str((await self.call("AskPerson", {"question": question, "options": options}))["questionId"])
 
     async def add_tasks(self, *tasks: Json) -> Json:
         """Each has a name and a brief, and perhaps after, harness, model, effort and host."""

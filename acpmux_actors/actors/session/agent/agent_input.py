@@ -1,5 +1,7 @@
 """Sorts what the host relays from an agent, and logs its output."""
 
+from collections.abc import Callable
+
 from acpmux_actors.actors import hooks
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session import notices, removal
@@ -14,6 +16,11 @@ from acpmux_actors.protocol.transcript import is_finished
 
 NOISE_BYTES = 2_000
 COMPACTED_SHARE = 0.7  # ACP has no word for a compaction, but otherwise a context only grows
+
+# What an agent may ask of the daemon. A feature may add its own.
+REQUESTS: dict[str, Callable[[Context, jsonrpc.Message], None]] = {
+    "session/request_permission": permissions.ask
+}
 
 
 def host_said(ctx: Context, message: m.HostSaid) -> None:
@@ -123,8 +130,8 @@ def _follow_turn(ctx: Context, update: acp.Update) -> None:
 
 
 def _request(ctx: Context, request: jsonrpc.Message) -> None:
-    if request.method == "session/request_permission" and request.id:
-        permissions.ask(ctx, request)
+    if request.method in REQUESTS and request.id:
+        REQUESTS[request.method or ""](ctx, request)
     elif request.method == "$/cancel_request":
         permissions.withdraw(ctx, jsonrpc.encode(acp.loose(request.params).get("requestId")))
     elif request.id:

@@ -25,7 +25,8 @@ def begin(ctx: Context, started: frames.Started) -> None:
         state.left_out = started.left_out or state.left_out
     ctx.arm("start", ctx.runtime.settings.agent_start_timeout_ms)
     client = {"name": "acpmux", "version": __version__}
-    _ask(ctx, "initialize", {"protocolVersion": acp.VERSION, "clientCapabilities": {}, "clientInfo": client})
+    offered = {"clientCapabilities": {"elicitation": {"form": {}}}, "clientInfo": client}
+    _ask(ctx, "initialize", {"protocolVersion": acp.VERSION, **offered})
 
 
 def fail(ctx: Context, message: str, reason: str = "start.failed", **data: object) -> None:
@@ -97,7 +98,7 @@ def _open(ctx: Context, method: str, conversation: str | None = None) -> None:
     params: Json = {"cwd": ctx.process.cwd, "mcpServers": [ours, *theirs]}
     if conversation:
         params["sessionId"] = conversation
-    if meta := ctx.preset.session_meta(ctx.process.strict):
+    if meta := ctx.preset.session_meta(ctx.process.asking):
         params["_meta"] = meta
     _ask(ctx, method, params)
 

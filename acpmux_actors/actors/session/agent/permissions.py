@@ -1,15 +1,21 @@
-"""The agent's permission requests: the policy answers those it can, and the rest wait for the person."""
+"""The agent's permission requests: those that no rule or policy answers wait for the person."""
+
+import posixpath
 
 import msgspec
 
+from acpmux_actors.actors import hooks
 from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.actors.session.context import Context
-from acpmux_actors.core import policy
+from acpmux_actors.core import policy, rules, shell
 from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.masking import may_be_masked
 from acpmux_actors.core.process import Permission
+from acpmux_actors.core.state import SessionState
 from acpmux_actors.core.vocabulary import Json, Place
 from acpmux_actors.presets import SETTINGS_FILES
-from acpmux_actors.protocol import acp, events, frames, jsonrpc, wire
+from acpmux_actors.protocol import acp, events, frames, jsonrpc
 
 MOST_REMINDERS = 3  # turns in a row that such mail starts
 
@@ -25,19 +31,26 @@ def ask(ctx: Context, request: jsonrpc.Message) -> None:
     if ctx.preset.is_our_tool(tool_call) and (option_id := policy.option_for("allow", options)):
         return _reply(ctx, bytes(request.id), option_id)
     permission_id, access = ctx.runtime.new_id("ask"), ctx.preset.file_access(tool_call)
+    command = ctx.preset.shell_command(
+        tool_call, ctx.output.tool_calls.get(str(tool_call.get("toolCallId")), {})
+    )
     ctx.process.locating[permission_id] = Permission(
         request_id=bytes(request.id),
         tool_call=jsonrpc.encode(tool_call),
         options=jsonrpc.encode(options),
         at=ctx.runtime.now,
         access=access.kind if access else "read" if tool_call.get("kind") == "think" else None,
+        command=command.line if command else None,
     )
-    if not access or not access.paths or state.policy == "deny-all" or (state.turn and state.turn.cancelled):
+    paths = access.paths if access and state.policy != "deny-all" else []
+    if command and (script := shell.read(command.line)).is_certain and not may_be_masked(command.line):
+        paths = [posixpath.join(command.directory, each) for each in script.paths]
+    if not paths or (state.turn and state.turn.cancelled):
         return located(ctx, permission_id, [])
     tree_dirs = [ctx.runtime.settings.move_dir(path, None, state.host) for path in state.within]
     stream = f"{ctx.process.stream}/{permission_id}"
     where = state.cwd, state.root_id, tree_dirs, SETTINGS_FILES
-    return ctx.send(frames.Locate(stream, access.paths, *where, is_edit=access.kind == "edit"))
+    return ctx.send(frames.Locate(stream, paths, *where, is_edit=not access or access.kind == "edit"))
 
 
 def located(ctx: Context, permission_id: str, places: list[Place]) -> None:
@@ -59,36 +72,63 @@ def located(ctx: Context, permission_id: str, places: list[Place]) -> None:
     _apply_policy(ctx, permission_id)
     if permission_id in state.permissions:
         ctx.notify("needs_person", permissionId=permission_id, title=tool_call.get("title"))
-    elif policy.edits_another_checkout(permission.access, places):
-        _say_where_to_work(ctx)
+
+
+def deny_rules(runtime: Runtime, state: SessionState) -> list[str]:
+    return [*runtime.store.tree(state.root_id).deny, *runtime.settings.deny]
+
+
+def missing_rules(runtime: Runtime, state: SessionState, permission: Permission) -> list[str] | None:
+    """Those that would have to be added to allow it. None if no rule can."""
+    if permission.command is None or set(permission.places) != {"own"}:
+        return None
+    general = runtime.settings.allow if state.policy != "deny-all" else []
+    return rules.rules_for(
+        shell.read(permission.command), [*runtime.store.tree(state.root_id).allow, *general]
+    )
 
 
 def _apply_policy(ctx: Context, permission_id: str) -> None:
-    permission = ctx.state.permissions[permission_id]
-    verdict = policy.verdict(ctx.state.policy, permission.access, permission.places)
-    option_id = verdict and policy.option_for(verdict, _options(permission))
-    if option_id or verdict == "reject":
-        _close(ctx, permission_id, option_id, by="policy")
-
-
-def _say_where_to_work(ctx: Context) -> None:
-    """A refusal has no reason, and some agents end their turn at one. So mail gives it, and wakes them."""
-    state, turn = ctx.state, ctx.state.turn
-    if turn and not turn.had_edit_refused:
-        turn.had_edit_refused = True
-        text = (
+    state, permission = ctx.state, ctx.state.permissions[permission_id]
+    verdict, by, why = policy.verdict(state.policy, permission.access, permission.places), "policy", ""
+    denied = deny_rules(ctx.runtime, state) if permission.command else []
+    if rule := denied and rules.denying(shell.read(permission.command or ""), denied):
+        verdict, by = "reject", "rule"
+        why = (
+            f"A command of yours was refused, because the person's rule {rule!r} forbids it, or may. "
+            "Do not look for another way to do what that forbids. Go on with the rest of your work."
+        )
+    elif verdict != "allow" and missing_rules(ctx.runtime, state, permission) == []:
+        verdict, by = "allow", "rule"
+    elif policy.edits_another_checkout(permission.access, permission.places):
+        why = (
             "An edit of yours was refused, because the file is in another checkout of this repository. "
             f"Your own is {state.cwd}: use the same file there, also where your brief names another path. "
             "Make that edit there if you have not yet, and go on with your work."
         )
-        wake = state.refused_edits < MOST_REMINDERS
-        ctx.mailbox.let_steer(ctx.enqueue_text("refused_edit", text, wake=wake))
+    option_id = verdict and policy.option_for(verdict, _options(permission))
+    if option_id or verdict == "reject":
+        _close(ctx, permission_id, option_id, by)
+    if why:
+        _explain(ctx, why)
+
+
+def _explain(ctx: Context, text: str) -> None:
+    """A refusal has no reason, and some agents end their turn at one. So mail gives it, and wakes them."""
+    state, turn = ctx.state, ctx.state.turn
+    if turn and not turn.had_refusal:
+        turn.had_refusal = True
+        ctx.mailbox.let_steer(ctx.enqueue_text("refusal", text, wake=state.refusals < MOST_REMINDERS))
 
 
 def set_policy(ctx: Context, message: m.SetPolicy) -> None:
     ctx.state.policy = message.policy
     if not ctx.state.parent_id:
         ctx.tell_below(message)
+    review(ctx, m.RulesChanged())
+
+
+def review(ctx: Context, _: m.RulesChanged) -> None:
     for permission_id in list(ctx.state.permissions):
         _apply_policy(ctx, permission_id)
 
@@ -107,11 +147,11 @@ def decide(ctx: Context, message: m.Decide) -> None:
         )
     _close(ctx, message.permission_id, message.option_id, by="person")
     ctx.tell_tree(m.PersonActed())
-    ctx.runtime.answer(message.asker, wire.Ok())
 
 
 def withdraw(ctx: Context, request_id: bytes) -> None:
     _cancel_locating(ctx, request_id)
+    hooks.requests_ended.run(ctx, request_id)
     for permission_id, permission in list(ctx.state.permissions.items()):
         if permission.request_id == request_id:
             _close(ctx, permission_id, None, by="agent")
@@ -126,6 +166,7 @@ def _cancel_locating(ctx: Context, request_id: bytes | None = None) -> None:
 
 def cancel_all(ctx: Context) -> None:
     _cancel_locating(ctx)
+    hooks.requests_ended.run(ctx, None)
     for permission_id in list(ctx.state.permissions):
         _close(ctx, permission_id, None, by="cancel")
 

@@ -5,6 +5,7 @@ from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.actors.session.agent import permissions
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mcp import tool_calls
+from acpmux_actors.core import policy
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.process import ProcessState, fingerprint
 from acpmux_actors.core.retry import Failure
@@ -29,10 +30,12 @@ def start(ctx: Context) -> Failure | None:
         return Failure("lasting", LOST_ENVIRONMENT)
     needs_no_trust = state.policy == "approve-all"
     token, strict = secrets.new_token(), state.policy == "deny-all"
+    has_deny_rules = bool(permissions.deny_rules(ctx.runtime, state))
+    asking = policy.asking(strict, has_deny_rules)
     tree_env = None if state.host else secrets.tree_env.get(state.root_id)
     env = settings.harnesses[state.harness].env if state.harness in settings.harnesses else {}
     try:
-        launch = ctx.preset.launch(program_for(state.harness, settings), strict, bool(state.recognised))
+        launch = ctx.preset.launch(program_for(state.harness, settings), asking, bool(state.recognised))
         within = [settings.move_dir(path, None, state.host) for path in state.within]
         trusted = {settings.move_dir(path, None, state.host) for path in ctx.runtime.trusted}
     except Refusal as refusal:
@@ -63,6 +66,7 @@ def start(ctx: Context) -> Failure | None:
     state.process = ProcessState(
         stream=spawn.stream, token_hash=fingerprint(token), strict=strict, needs_no_trust=needs_no_trust
     )
+    state.process.has_deny_rules = has_deny_rules
     state.process.shows_tool_calls = bool(ctx.preset.program)  # every built-in one does
     state.tools_connected = None
     ctx.send(spawn, secret=True)
@@ -98,7 +102,10 @@ def lost_environment(runtime: Runtime) -> m.PauseTree:
 def suits_policy(ctx: Context) -> bool:
     if ctx.preset.project_files and ctx.process.needs_no_trust and ctx.state.policy != "approve-all":
         return False
-    return not ctx.preset.has_own_allow_rules or ctx.process.strict == (ctx.state.policy == "deny-all")
+    if not ctx.preset.has_own_allow_rules:
+        return True
+    has_deny_rules = bool(permissions.deny_rules(ctx.runtime, ctx.state))
+    return ctx.process.asking == policy.asking(ctx.state.policy == "deny-all", has_deny_rules)
 
 
 def stop(ctx: Context) -> None:

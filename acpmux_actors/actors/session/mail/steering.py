@@ -21,7 +21,7 @@ def takes_mail(ctx: Context) -> bool:
 def due(ctx: Context) -> list[Mail]:
     if not ctx.mailbox.waiting or not takes_mail(ctx):
         return []
-    mails = ctx.mailbox.due(capped=ctx.is_capped, asking=bool(ctx.state.permissions))
+    mails = ctx.mailbox.due(capped=ctx.is_capped, asking=ctx.state.waits_for_person)
     return [mail for mail in mails if slot.passes_budget(ctx, mail)] if ctx.state.paused else mails
 
 
@@ -65,7 +65,7 @@ def _take_notice(ctx: Context) -> list[Json]:
     state, turn = ctx.state, ctx.turn
     if (
         state.turn_cap_noticed == turn.id
-        or state.permissions
+        or state.waits_for_person
         or state.paused
         or not (ctx.mailbox.agent_mail and ctx.is_capped)
     ):
@@ -115,7 +115,7 @@ def why_not(ctx: Context, mail: Mail) -> Refusal | None:
         return _unavailable(ctx, "it has no running turn that takes mail")
     if not ctx.process.steers:
         return _unavailable(ctx, "its agent does not support steering")
-    if ctx.state.permissions and not mail.from_person:
+    if ctx.state.waits_for_person and not mail.from_person:
         return _unavailable(ctx, "it is waiting for a permission")
     return None
 

@@ -72,7 +72,7 @@ def settle(ctx: Context) -> None:
     elif was_prompted and ctx.preset.forgets_cut_turns:
         extract.enqueue(ctx, state, after=state.completed_at)
     state.has_history |= was_prompted
-    state.refused_edits = state.refused_edits + 1 if turn.had_edit_refused else 0
+    state.refusals = state.refusals + 1 if turn.had_refusal else 0
     state.tools_connected = bool(state.tools_connected)
     ctx.disarm("cap", "stall", "cancel", "settle")
     hooks.turn_settled.run(ctx, turn, result)

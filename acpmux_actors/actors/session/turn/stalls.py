@@ -13,7 +13,7 @@ def watch(ctx: Context) -> None:
 def check(ctx: Context) -> None:
     """The deadline moves when it is reached, not with each output, which keeps streaming cheap."""
     state, turn, settings = ctx.state, ctx.turn, ctx.runtime.settings
-    if state.in_wait or state.permissions:
+    if state.in_wait or state.waits_for_person:
         turn.note_activity(ctx.runtime.now)
     silent_ms = ctx.runtime.now - turn.active_at
     if silent_ms < settings.stall_ms:

@@ -83,7 +83,7 @@ def stop_waiting(ctx: Context) -> None:
     silence = CANCELLED_GRACE_MS if turn.cancelled else GRACE_MS
     if not turn.cancelled and (ctx.output.tool_calls or state.calls):
         silence = TOOL_GRACE_MS
-    until = (now if state.permissions else turn.active_at) + silence
+    until = (now if state.waits_for_person else turn.active_at) + silence
     if turn.extended and until > now:
         ctx.arm("settle", min(until - now, GRACE_MS))
     else:

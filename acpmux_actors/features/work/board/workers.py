@@ -112,7 +112,7 @@ def _look_at(ctx: Context, task: Task) -> None:
     """A running task whose worker has nothing to wait for would stay so for ever."""
     store = ctx.runtime.store
     worker = store.session(task.worker) if task.worker and task.state == "running" else None
-    if not worker or not worker.work or worker.at_work or worker.work.is_queued:
+    if not worker or not worker.work or worker.at_work or worker.work.is_queued or worker.questions:
         return
     if worker.paused and worker.paused.cause not in ("retries", "untrusted"):
         return

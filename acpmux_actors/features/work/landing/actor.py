@@ -108,7 +108,8 @@ def wake_root(ctx: Context) -> None:
     """The tree is about to go quiet, perhaps with a failing tip or with work that the root has kept."""
     root, work, verdict = ctx.root, ctx.root.work, ctx.state.verdict
     has_completed = root.last and root.last.outcome == "completed"
-    if root.paused or root.removal or root.failure or not has_completed or not work or work.trouble:
+    is_stopped = root.paused or root.removal or root.failure or root.questions
+    if is_stopped or not has_completed or not work or work.trouble:
         return
     parts = [wording.unlanded(work.unlanded)] if work.unlanded and not work.reminders else []
     is_failing = bool(verdict and not verdict.passes and work.wakes < ctx.runtime.settings.land_attempts)
