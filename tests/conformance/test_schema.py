@@ -65,7 +65,7 @@ def test_real_results_notifications_and_events_fit_the_schema(stage, tmp_path):
         call(name)
     assert call("info", **target)["queue"]
     call("offer_respond", offerId=offer["offerId"], outcome="dismissed")
-    lead.request("elicitation/create", message="Sure?", requestedSchema={})
+    lead.request("elicitation/create", mode="form", sessionId="s", message="Sure?", requestedSchema={})
     until(lambda: call("pending")["questions"])
     call("answer", **target, text="yes")
     (request,) = call("pending")["pending"]

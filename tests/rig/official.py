@@ -25,6 +25,7 @@ METHODS = {
     ),
     "session/update": (schema.SessionNotification, None),
     "session/request_permission": (schema.RequestPermissionRequest, schema.RequestPermissionResponse),
+    "elicitation/create": (schema.CreateElicitationRequest, schema.CreateElicitationResponse),
     "$/cancel_request": (schema.CancelRequestNotification, None),
 }
 _adapter = cache(TypeAdapter)
