@@ -5,7 +5,7 @@ two that fail only together, the earlier lands. A change is blamed only for a fa
 """
 
 from acpmux_actors.core.mail import Asker
-from acpmux_actors.core.vocabulary import Stored
+from acpmux_actors.core.vocabulary import Json, Stored
 
 MOST_TESTS = 200  # in any list that is kept
 
@@ -50,6 +50,7 @@ class MergeRequest(Stored, kw_only=True):
     accepts_lost_tests: bool = False
     has_looked: bool = False  # whether somebody has moved the result branch
     is_queued: bool = False  # the person's branch had moved, and is in the queue
+    answer: Json | None = None  # it waits while the result branch takes in the squash
     is_under_way: bool = False  # the job is changing the person's branch, and cannot be called back
 
 

@@ -132,6 +132,7 @@ class Build(Job[Built], frozen=True):
     branch: str
     tip: str
     changes: list[tuple[str, str]]  # a commit, and the message for its merge
+    target: str = ""  # a change that brings commits of this branch is merged, even if it changes no file
 
 
 class Checked(Result, frozen=True):

@@ -74,7 +74,8 @@ def _counts(run: Run) -> str:
 
 def output_of(run: Run, most: int = OUTPUT_CHARS) -> str:
     shown = run.output[-most:].strip().replace("\n", "\n> ")
-    return f"The end of the check's output (all of it is in {run.log}):\n> {shown}"
+    title = f"The end of the check's output (all of it is in {run.log})" if run.log else "It could not be run"
+    return f"{title}:\n> {shown}"
 
 
 def predecessors(tasks: list[Task]) -> str:

@@ -147,7 +147,8 @@ def _inspected(ctx: Context, found: Inspected | None, error: str, has_committed:
         if _count_attempt(ctx, why):
             _tell_why(ctx, found.unresolved if found else [], "")
     else:
-        _hand_in(ctx, found.changes.head if found and found.unlanded and work.lands else None)
+        has_work = found and (found.unlanded or found.changes.commits)  # a merge may change no file
+        _hand_in(ctx, found.changes.head if found and has_work and work.lands else None)
 
 
 def _hand_in(ctx: Context, commit: str | None) -> None:

@@ -153,7 +153,9 @@ def _build(repository: Repository, job: j.Build) -> j.Built:
         files, conflicts = repository.merge(tip, commit)
         if conflicts:
             merges.append(j.Merged("conflict", files=conflicts))
-        elif repository.contains(tip, commit):
+        elif files == repository[tip].files and repository.contains(
+            tip, repository.merge_base(commit, job.target or tip).id
+        ):
             merges.append(j.Merged("contained"))
         else:
             changed, tip = (

@@ -10,6 +10,7 @@ from acpmux_actors.core.limits import MIB
 
 MOST_BYTES = 128 * MIB
 MOST_NAME_CHARS = 16 * MIB  # of all tests together
+_MOST_TAG_BYTES = 8 * MIB  # expat holds a whole tag or comment, and scans it again with each read
 _MOST_FILES = 20_000
 _MOST_DEPTH = 100
 _SKIPPED, _PASSED, _FAILED = range(3)  # of one test's outcomes, the last of these counts
@@ -71,6 +72,8 @@ class _ReportReader:
             with open(path, "rb") as file:
                 while data := file.read(MIB):
                     parser.Parse(data)
+                    if file.tell() - parser.CurrentByteIndex > _MOST_TAG_BYTES:
+                        raise UnusableReport(f"one tag of it is larger than {_MOST_TAG_BYTES // MIB} MiB")
             parser.Parse(b"", True)
         except (expat.ExpatError, OSError, ValueError, LookupError) as error:
             raise UnusableReport(f"it cannot be read as XML ({error})") from None

@@ -43,7 +43,7 @@ def build(git: Git, job: Build) -> Built:
         merged = merger.merge(commit, change)
         if not merged.is_clean:
             merges.append(Merged("conflict", files=list(merged.conflicts)[:MOST_FILES]))
-        elif merged.tree == tree:
+        elif merged.tree == tree and not _brings_commits_of(git, job.target, change, commit):
             merges.append(Merged("contained"))
         else:
             files = git.entries(
@@ -55,6 +55,12 @@ def build(git: Git, job: Build) -> Built:
         locks.clear(f"{git.repository()}/{branches.candidates_ref(job.branch)}")
         git("update-ref", "--create-reflog", branches.candidates_ref(job.branch), commit)
     return Built(branch_at, commit, tree, merges)
+
+
+def _brings_commits_of(git: Git, branch: str, change: str, tip: str) -> bool:
+    head = branch and git.commit_of(f"refs/heads/{branch}")
+    shared = head and git.merge_base(change, head)
+    return bool(shared) and not git.is_ancestor(shared, tip)
 
 
 def move(git: Git, job: Move) -> Moved:

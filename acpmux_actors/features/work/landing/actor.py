@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from typing import Any
 
+import msgspec
+
 from acpmux_actors.actors import jobs
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.runtime import Actor, Runtime
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.landing import LandingState
 from acpmux_actors.core.state import SessionState, Standing
+from acpmux_actors.features.work import merging, wording
 from acpmux_actors.features.work import records as r
-from acpmux_actors.features.work import wording
 from acpmux_actors.features.work.landing import branch, notes, steps, verdicts
 from acpmux_actors.features.work.landing.context import Context
 from acpmux_actors.protocol import jobs as j
@@ -53,7 +55,7 @@ def merge(ctx: Context, message: r.Merge) -> None:
     state = ctx.state
     if not state.is_made:
         raise Refusal("merge.nothing", f"Nothing has landed in {ctx.root.name}. See `acpmux task ls`.")
-    if state.merge and state.merge.is_under_way:
+    if state.merge and (state.merge.is_under_way or state.merge.answer):
         raise Refusal("merge.failed", "Another merge of this tree is under way. Wait for it.")
     ctx.refuse_merge(Refusal("merge.failed", "A later merge took this one's place."))
     state.merge = message.request
@@ -87,7 +89,10 @@ def job_done(ctx: Context, done: jobs.Done) -> None:
     state, job, result, run = ctx.state, done.job, done.result, ctx.state.current
     if done.id != state.job:
         return
+    answer = state.merge and state.merge.answer
     state.end_job()
+    if answer:
+        merging.conclude(ctx.runtime, state, msgspec.convert(answer, j.MergedInto), "")
     if isinstance(job, j.MergeInto):
         branch.merged(ctx, result, done.error)
     elif result is None and isinstance(job, j.Check) and run and run.ids:

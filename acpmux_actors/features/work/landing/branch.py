@@ -1,5 +1,7 @@
 """The jobs of git on the result branch, and what follows from each."""
 
+import msgspec
+
 from acpmux_actors.actors import messages as m
 from acpmux_actors.core import checks, landing
 from acpmux_actors.core.landing import MOST_TESTS, LandingState, Run
@@ -29,7 +31,7 @@ def build(ctx: Context, run: Run) -> None:
     state = ctx.state
     state.current = run
     merges = [(each.commit, f"{each.name}: {each.summary}") for each in state.changes_of(run)]
-    ctx.start(j.Build(state.checkout, state.branch, state.tip, merges))
+    ctx.start(j.Build(state.checkout, state.branch, state.tip, merges, state.target))
 
 
 def built(ctx: Context, run: Run, result: j.Built) -> None:
@@ -124,6 +126,9 @@ def merged(ctx: Context, result: j.MergedInto | None, error: str) -> None:
         state.merge.is_queued = True
         state.enqueue(None, result.target, result.target_at, "the commits that it has gained")
         return
-    merging.conclude(ctx.runtime, state, result, error)
-    if result and result.rejoined:
-        land(ctx, Run(commit=result.rejoined, is_good=True))
+    if not (result and result.rejoined):
+        merging.conclude(ctx.runtime, state, result, error)
+        return
+    if state.merge:  # or a `clean` straight after the answer would find the tree at work
+        state.merge.answer = msgspec.to_builtins(result)
+    land(ctx, Run(commit=result.rejoined, is_good=True))

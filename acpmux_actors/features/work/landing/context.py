@@ -50,7 +50,8 @@ class Context:
         merging.refuse(self.runtime, self.state, refusal)
 
     def pause(self, reason: str) -> None:
-        """Resuming tries the same step again."""
+        """Resuming tries the same step again. Its cause may be why a run failed, so those are forgotten."""
+        self.state.runs = [run for run in self.state.runs if run.is_good]
         self.root.paused = pause = Pause(reason, self.runtime.new_id("pause"), "landing")
         self.runtime.tell(self.root.id, m.PauseTree(pause))
         self.refuse_merge(Refusal("merge.failed", reason))

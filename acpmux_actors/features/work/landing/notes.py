@@ -28,9 +28,9 @@ def cannot_run(root: str, run: Run, result: Checked) -> str:
     return f"the check {cause}. Set another with `acpmux session check {root} CMD`. It said: {said}"
 
 
-def cannot_judge(run: Run, note: str) -> str:
+def cannot_judge(run: Run) -> str:
     return (
-        f"The check fails and gives no usable report{f' ({note})' if note else ''}, so it cannot tell a good "
+        "The check fails and gives no usable report, so it cannot tell a good "
         "change from a bad one, and changes land unjudged until it passes. To do better, have it write "
         "JUnit XML to $ACPMUX_JUNIT and go on past errors, as `pytest --continue-on-collection-errors "
         f'--junitxml="$ACPMUX_JUNIT"` does.\n{wording.output_of(run)}'

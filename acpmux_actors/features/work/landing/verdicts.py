@@ -49,6 +49,8 @@ def checked(ctx: Context, run: Run, result: j.Checked) -> None:
     run.passes, run.output, run.log = result.code == 0, result.output, result.log
     if result.code is None:
         run.output += "\n[It ran out of time, and was ended.]"
+    if result.note:
+        run.output += f"\n[{result.note}]"
     run.tests = (len(tests.passed), len(tests.failed)) if tests else None
     tip_tests = ctx.tests_at(state.tip)
     if run.ids:
@@ -103,7 +105,7 @@ def _tip_checked_first(ctx: Context, run: Run, result: j.Checked) -> None:
     state.verdict, state.has_run = run, True
     note_lost_tests(ctx, result.tests)
     if not run.passes and not (result.tests and result.tests.is_usable):
-        ctx.note(notes.cannot_judge(run, result.note))
+        ctx.note(notes.cannot_judge(run))
 
 
 def _tip_checked_again(ctx: Context, run: Run, is_flaky: bool) -> None:
@@ -125,10 +127,13 @@ def _tip_checked_again(ctx: Context, run: Run, is_flaky: bool) -> None:
 
 
 def blame(ctx: Context, run: Run) -> None:
-    """The tip is checked first if a wrong blame would be the second in a row, or could not be undone."""
+    """The tip is checked first if a wrong blame would be the second in a row, or could not be undone.
+
+    Also if the check never ran, as when its setup failed or the repository was out of reach.
+    """
     state = ctx.state
     (change,) = state.changes_of(run)
-    if (state.blamed or change.is_last_attempt) and not state.is_tip_fresh:
+    if (state.blamed or change.is_last_attempt or not run.log) and not state.is_tip_fresh:
         check(ctx, Run(commit=state.tip))
         return
     if change.author and not state.is_tip_fresh:
