@@ -121,6 +121,23 @@ async def dispatcher(turn):
                     await turn.sleep(0.01)
 
 
+async def lander(turn):
+    """Writes a file of its own name. It needs no memory, so any turn can take the place of a lost one."""
+    name, files = turn.name.rpartition("/")[2], turn.files
+    is_warned = any("check fails" in mail.body for mail in turn.mail) or files.get(name) == "good\n"
+    if "shared" in name:
+        lines = {line for line in files["shared"].splitlines() if line.startswith("lander")}
+        replace(turn, "shared", "".join(f"{line}\n" for line in sorted({*lines, name})))
+    replace(turn, name, "BAD\n" if "bad" in name and not is_warned else "good\n")
+    await turn.finish()
+
+
+def replace(turn, name, text):
+    """A kill leaves the old text or the new."""
+    turn.files["new.log"] = text
+    os.replace(f"{turn.cwd}/new.log", f"{turn.cwd}/{name}")
+
+
 SCRIPTS = {
     "talker": talker,
     "listener": listener,
@@ -132,5 +149,6 @@ SCRIPTS = {
     "bulky-sender": bulky_sender,
     "*stubborn": stubborn,
     "dispatcher": dispatcher,
+    "*/lander-*": lander,
 }
 TRAITS = {"*never-ready": {"start": "hangs"}}
