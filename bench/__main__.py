@@ -16,7 +16,7 @@ import click
 import psutil
 
 from bench import figures, tables
-from bench.rig import acpx, processes
+from bench.rig import acpx, mergetrain, processes
 from bench.rig.checks import FAILURES
 from bench.rig.lab import QUICK, Lab, Sizes
 from bench.rounds import measure
@@ -25,7 +25,12 @@ from bench.sweep.timing import sweep
 # Homes go here and not in /tmp, which is often in memory, where an fsync is free.
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "acpmux-bench"
 NOISY_CORES = 0.2
-GROUPS = {"neutral": [*figures.NEUTRAL], "swarm": [*figures.SWARM], "all": [*figures.PARTS, "sweep"]}
+GROUPS = {
+    "neutral": [*figures.NEUTRAL],
+    "swarm": [*figures.SWARM],
+    "landing": [*figures.LANDING],
+    "all": [*figures.PARTS, "sweep"],
+}
 
 
 def _parts(_ctx: click.Context, _option: click.Parameter, text: str) -> list[str]:
@@ -38,14 +43,16 @@ def _parts(_ctx: click.Context, _option: click.Parameter, text: str) -> list[str
 @click.command(
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog=f"neutral is {', '.join(figures.NEUTRAL)}. swarm is {', '.join(figures.SWARM)}. "
-    "sweep times every command, tool and wire method. all is all three.",
+    f"landing is {', '.join(figures.LANDING)}. "
+    "sweep times every command, tool and wire method. all is all four.",
 )
-@click.option("--only", metavar="PARTS", default="neutral,swarm", show_default=True, callback=_parts)
+@click.option("--only", metavar="PARTS", default="neutral,swarm,landing", show_default=True, callback=_parts)
 @click.option("--rounds", metavar="N", type=click.IntRange(1), help="By default 3, or 1 with --quick.")
 @click.option("--quick", is_flag=True, help="Small sizes. The targets are meant for the full ones.")
 @click.option("--case", metavar="TEXT", default="", help="Sweep only the cases whose line has this text.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, with every round's numbers.")
 @click.option("--install-acpx", is_flag=True, help=f"Install acpx {acpx.VERSION} for this and later runs.")
+@click.option("--install-mergetrain", is_flag=True, help=f"Likewise for mergetrain {mergetrain.VERSION}.")
 @click.option("--acpx", "package", metavar="DIR", type=Path, help="Use this node_modules/acpx.")
 @click.option("--no-acpx", is_flag=True, help="Leave acpx out. It takes most of the neutral part's time.")
 @click.option(
@@ -58,6 +65,7 @@ def main(
     case: str,
     as_json: bool,
     install_acpx: bool,
+    install_mergetrain: bool,
     package: Path | None,
     no_acpx: bool,
     node: str,
@@ -72,6 +80,8 @@ def main(
     try:
         if install_acpx:
             acpx.install(CACHE, node)
+        if install_mergetrain:
+            mergetrain.install(CACHE)
         if not package and acpx.cached(CACHE).exists():
             package = acpx.cached(CACHE)
         installed = acpx.locate(package, node) if package and not no_acpx else None
@@ -83,7 +93,8 @@ def main(
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     with TemporaryDirectory(dir=CACHE) as folder:
-        lab = Lab(Path(folder), QUICK if quick else Sizes(), installed)
+        program = mergetrain.cached(CACHE)
+        lab = Lab(Path(folder), QUICK if quick else Sizes(), installed, program if program.exists() else None)
         failures = _report(lab, only, rounds or (1 if quick else 3), case, as_json)
     sys.exit(1 if failures else 0)
 
@@ -126,6 +137,7 @@ def _setting(lab: Lab, rounds: int) -> dict[str, Any]:
         "disk": max(mounts, key=lambda each: len(each.mountpoint)).fstype,
         "python": platform.python_version(),
         "acpx": acpx.VERSION if lab.acpx else "left out (see --install-acpx)",
+        "mergetrain": mergetrain.VERSION if lab.mergetrain else "left out (see --install-mergetrain)",
         "sizes": "quick" if lab.sizes is QUICK else "full",
         "rounds": rounds,
     }

@@ -10,7 +10,9 @@ from bench.scenarios.endurance import endurance
 from bench.scenarios.flood import SENDERS, flood
 from bench.scenarios.handover import handover
 from bench.scenarios.message import message
+from bench.scenarios.queue import CHANGES, queue
 from bench.scenarios.retained import retained
+from bench.scenarios.tasks import CAPACITY, chain, coordinator
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,8 @@ class Run:
         return " ".join(map(str, [self.scenario.__name__, *self.arguments]))
 
     @property
-    def needs_acpx(self) -> bool:
-        return "acpx" in self.arguments
-
-    @property
     def is_repeated(self) -> bool:
-        return self.scenario is not endurance  # minutes long, and unmoved by a busy machine
+        return self.scenario not in (endurance, coordinator)  # minutes long, and unmoved by a busy machine
 
 
 @dataclass(frozen=True)
@@ -158,6 +156,57 @@ def _endurance(sizes: Sizes) -> Iterator[Figure]:
     yield Figure(f"RSS after {sizes.many_turns:,} turns", "MB", of("late", endurance), early, 1.05)
 
 
+def _queue(_: Sizes) -> Iterator[Figure]:
+    for bad, output, most in (
+        (0, "named", 1),
+        (1, "named", 3),
+        (1, "unnamed", 7),
+        (3, "named", 6),
+        (3, "unnamed", 18),
+    ):
+        ours, theirs = (of("runs", queue, name, bad, output, label=name) for name in ("acpmux", "mergetrain"))
+        title = f"Check runs for {len(CHANGES)} changes, {bad} bad" + (
+            f", their files {output}" if bad else ""
+        )
+        yield Figure(title, "", ours, at_most=most, beside=[theirs])
+    for number, title, most in (
+        ("seconds", "Submitting and landing them, none bad", 0.5),
+        ("cpu", "  CPU", None),
+    ):
+        ours, theirs = (of(number, queue, name, 0, "named", label=name) for name in ("acpmux", "mergetrain"))
+        yield Figure(title, "s", ours, theirs, most)
+
+
+def _coordinator(sizes: Sizes) -> Iterator[Figure]:
+    for tasks in (12, sizes.many_tasks):
+        title, runs = f"Coordinator's turns for {tasks} tasks at capacity {CAPACITY}", "check runs"
+        yield Figure(
+            title,
+            "",
+            of("turns", coordinator, tasks),
+            at_most=2,
+            beside=[of("runs", coordinator, tasks, label=runs)],
+        )
+
+
+def _board(sizes: Sizes) -> Iterator[Figure]:
+    small = of("daemon_cpu", chain, 30, 1, label="30 tasks")
+    for tasks in (30, *sizes.boards):
+        title = f"Landing to next prompt, less worktree and agent's start, {tasks:,} tasks"
+        yield Figure(title, "ms", of("start", chain, tasks, 1), at_most=250)
+    for tasks in sizes.boards:
+        yield Figure(
+            f"Daemon's CPU per task, {tasks:,} tasks", "ms", of("daemon_cpu", chain, tasks, 1), small, 1.5
+        )
+
+
+def _repository(sizes: Sizes) -> Iterator[Figure]:
+    by_hand = of("cpu_by_hand", chain, 30, sizes.files, label="git by hand")
+    yield Figure(
+        f"All CPU per task, {sizes.files:,} files", "ms", of("cpu", chain, 30, sizes.files), by_hand, 2
+    )
+
+
 NEUTRAL = {"turns": _turns, "stream": _stream, "commands": _commands, "memory": _memory}
 SWARM = {
     "flood": _flood,
@@ -167,4 +216,5 @@ SWARM = {
     "idle": _idle,
     "endurance": _endurance,
 }
-PARTS: dict[str, Callable[[Sizes], Iterator[Figure]]] = NEUTRAL | SWARM
+LANDING = {"queue": _queue, "coordinator": _coordinator, "board": _board, "repository": _repository}
+PARTS: dict[str, Callable[[Sizes], Iterator[Figure]]] = NEUTRAL | SWARM | LANDING

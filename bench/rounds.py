@@ -66,7 +66,7 @@ def measure(lab: Lab, figures: list[Figure], rounds: int) -> Samples:
     runs = dict.fromkeys(source.run for figure in figures for source in figure.sources)
     for number in range(1, rounds + 1):
         for run in runs:
-            if (run.needs_acpx and not lab.acpx) or (number > 1 and not run.is_repeated):
+            if any(map(lab.lacks, run.arguments)) or (number > 1 and not run.is_repeated):
                 continue
             start = monotonic()
             try:

@@ -9,6 +9,7 @@
     hold, release      keep the turn open for steers; let it end
     ask                ask for a permission, and wait for the answer
     rest MS            do nothing at all
+    write PATH TEXT    write a file
     tool NAME JSON     call an acpmux tool, and say how that went
     flood NAME N       send its parent N numbered messages, each after the last one's receipt
     ping TARGET N MS   send N `since` orders, MS apart
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 ORDER = re.compile(
-    r"^(echo|stream|steps|clock|since|sizes|hold|release|ask|rest|tool|flood|ping)\b ?(.*)", re.M
+    r"^(echo|stream|steps|clock|since|sizes|hold|release|ask|rest|write|tool|flood|ping)\b ?(.*)", re.M
 )
 CHUNKS_PER_WRITE = 64
 GREETING = {
@@ -131,6 +132,10 @@ class Session:
         elif verb == "rest":
             flush()
             time.sleep(int(rest) / 1000)
+        elif verb == "write":
+            path, _, text = rest.partition(" ")
+            with open(path, "w") as file:
+                file.write(text)
         elif verb == "tool":
             name, _, text = rest.partition(" ")
             arguments, start = json.loads(text), time.monotonic()

@@ -25,10 +25,22 @@ class Sizes:
     repeats: int = 5  # of a whole process, or of a case of the sweep
     events: int = 1_000_000
     many_turns: int = 100_000
+    many_tasks: int = 300  # that all run
+    boards: tuple[int, ...] = (3_000, 10_000)  # tasks that wait
+    files: int = 50_000
 
 
 QUICK = Sizes(
-    scales=(1,), turn_seconds=2, sessions=10, idle_seconds=1, repeats=2, events=100_000, many_turns=5_000
+    scales=(1,),
+    turn_seconds=2,
+    sessions=10,
+    idle_seconds=1,
+    repeats=2,
+    events=100_000,
+    many_turns=5_000,
+    many_tasks=30,
+    boards=(1_000,),
+    files=5_000,
 )
 
 
@@ -37,7 +49,11 @@ class Lab:
     folder: Path
     sizes: Sizes
     acpx: Installation | None
+    mergetrain: Path | None
     _stores: dict[history.Shape, Path] = field(default_factory=dict)
+
+    def lacks(self, peer: str | int) -> bool:
+        return (peer == "acpx" and not self.acpx) or (peer == "mergetrain" and not self.mergetrain)
 
     @contextmanager
     def subject(self, name: str) -> Iterator[Subject]:

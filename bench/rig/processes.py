@@ -59,6 +59,15 @@ def cpu_ms(pid: int) -> float:
     return time.clock_gettime((~pid << 3) | 2) * 1000
 
 
+def all_cpu_seconds() -> float:
+    """Of all that this process has started, ended or not, in ticks of 10 ms. Short-lived gits count too."""
+    spent = sum(os.times()[2:4])
+    for process in _started():
+        with suppress(psutil.NoSuchProcess):
+            spent += sum(process.cpu_times()[:4])
+    return spent
+
+
 def strangers_cpu_seconds() -> float:
     """The machine's busy time, less that of this process and the descendants that have ended."""
     machine, ours = psutil.cpu_times(), os.times()

@@ -63,11 +63,11 @@ class Subject:
         self._children.append(child)
         return Prompter(child.stdout, child.stdin)
 
-    def run(self, argv: list[str], stdin: bytes = b"", status: int = 0) -> float:
+    def run(self, argv: list[str], stdin: bytes = b"", status: int = 0, cwd: Path | None = None) -> float:
         """The milliseconds that a whole process takes."""
         start, pipe = monotonic(), subprocess.PIPE
         with subprocess.Popen(
-            argv, env=self.env, cwd=self.folder, stdin=pipe, stdout=pipe, stderr=pipe
+            argv, env=self.env, cwd=cwd or self.folder, stdin=pipe, stdout=pipe, stderr=pipe
         ) as child:
             try:
                 _, complaint = child.communicate(stdin, PATIENCE_SECONDS)
@@ -138,10 +138,10 @@ class Acpmux(Subject):
     def stop(self) -> None:
         self.run([ACPMUX, "daemon", "stop"])
 
-    def new(self, name: str, **options: object) -> str:
+    def new(self, name: str, cwd: Path | None = None, **options: object) -> str:
         """Returns the session's id, under which its text arrives."""
         meta = {"acpmux": {"name": name, **options}}
-        return str(self.peer.call("session/new", cwd=str(self.folder), _meta=meta)["sessionId"])
+        return str(self.peer.call("session/new", cwd=str(cwd or self.folder), _meta=meta)["sessionId"])
 
     def hold(self, session: str, *, capped: bool = False, tools: bool = False) -> None:
         """Starts a turn that stays open until it is told `release`; if asked, with its relay running."""

@@ -14,6 +14,8 @@ MAILBOX = "full mailbox"
 MESSAGE = "big message"
 REPLY = "big reply"
 POSTS = "many posts"
+BOARD = "big board"
+REPOSITORY = "big repository"
 LEAD = f"{TREE}, {MAILBOX}"
 TYPO = f"{HOME}, unknown name"
 

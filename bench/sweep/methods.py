@@ -6,7 +6,21 @@ from typing import Any
 
 from acpmux_actors.daemon.schema import METHODS
 from bench.rig.checks import check
-from bench.sweep.case import HOME, LEAD, LOG, MAILBOX, MESSAGE, POSTS, REPLY, TREE, TYPO, Action, Case
+from bench.sweep.case import (
+    BOARD,
+    HOME,
+    LEAD,
+    LOG,
+    MAILBOX,
+    MESSAGE,
+    POSTS,
+    REPLY,
+    REPOSITORY,
+    TREE,
+    TYPO,
+    Action,
+    Case,
+)
 from bench.sweep.stage import Stage
 from tests.rig.peer import prompt_params
 
@@ -49,6 +63,11 @@ def _new(stage: Stage, **options: object) -> Params:
 def _allow(stage: Stage) -> Params:
     session, permission = stage.asking()
     return on(session, permissionId=permission, optionId="allow")
+
+
+def _whole_list(stage: Stage) -> Params:
+    root, tasks = stage.whole_list()
+    return on(root, tasks=tasks)
 
 
 CASES = [
@@ -104,5 +123,25 @@ CASES = [
     method("_acpmux/offer", POSTS, {"title": "Tidy up", "prompt": "echo tidy"}),
     method("_acpmux/offers", POSTS, {}),
     method("_acpmux/offer_respond", POSTS, lambda stage: {"offerId": stage.offer(), "outcome": "accepted"}),
+    method(
+        "session/new",
+        f"{REPOSITORY}, with a check",
+        lambda stage: _new(stage, check="true") | {"cwd": str(stage.repository.path)},
+        spoils=True,
+    ),
+    method("session/new", BOARD, lambda stage: _new(stage, parent=stage.board, worktree=False)),
+    method("_acpmux/add_tasks", f"{BOARD}, all at once", _whole_list),
+    method("_acpmux/tasks", BOARD, lambda stage: on(stage.board)),
+    method("_acpmux/wait", BOARD, lambda stage: on(stage.board, tree=True, timeoutMs=0)),
+    method("_acpmux/update_task", BOARD, lambda stage: {"name": stage.waiting_task(), "action": "cancel"}),
+    method(
+        "_acpmux/update_task",
+        f"{BOARD}, cancel all",
+        lambda stage: {"name": f"{stage.board}/first", "action": "cancel"},
+        spoils=True,
+    ),
+    method("_acpmux/set_check", BOARD, lambda stage: on(stage.board, check="true")),
+    method("_acpmux/merge", REPOSITORY, lambda stage: on(stage.result()), spoils=True),
+    method("_acpmux/clean", REPOSITORY, lambda stage: on(stage.merged()), spoils=True),
     method("_acpmux/shutdown", LEAD, {}, spoils=True),
 ]

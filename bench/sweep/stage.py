@@ -2,22 +2,28 @@
 
 `lead` is a capped coordinator in mid-turn, with the big tree and the full mailbox. `lead/worker` is in
 mid-turn too. `log` has the long log, `talker` the big reply, and `sink` is paused, so it only keeps mail.
-The last two are shared, so that `lead` may reach them.
+The last two are shared, so that `lead` may reach them. `work` is made for the first case that asks for it:
+it is in mid-turn on the big repository, and has the big board, whose tasks all wait for one that never ends.
 """
 
 import json
 import time
+from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
 
 import psutil
 
 from acpmux_actors.core.limits import AGENT_MESSAGE_BYTES, MAILBOX_ITEMS
+from acpmux_actors.core.tasks import MOST_OPEN
+from bench.rig.board import Board, Json, task
 from bench.rig.checks import Failed, check
 from bench.rig.history import TAIL, Shape, lane
 from bench.rig.lab import Sizes
 from bench.rig.prompter import Prompter
+from bench.rig.repository import Repository
 from bench.rig.subjects import Acpmux
+from tests.rig.waiting import until
 
 
 class Load(NamedTuple):
@@ -25,12 +31,15 @@ class Load(NamedTuple):
     mail: int
     message_bytes: int
     posts: int  # announcements, and as many offers
+    tasks: int
+    files: int
 
     @classmethod
     def large(cls, sizes: Sizes) -> "Load":
         scale = max(sizes.scales)
         mail = MAILBOX_ITEMS * scale // 10 - 200  # the cases add some
-        return cls(Shape.retaining(1000 * scale, sizes.events), mail, AGENT_MESSAGE_BYTES - 100, 10 * scale)
+        shape, tasks = Shape.retaining(1000 * scale, sizes.events), MOST_OPEN * scale // 10 - 200
+        return cls(shape, mail, AGENT_MESSAGE_BYTES - 100, 10 * scale, tasks, sizes.files)
 
     def __str__(self) -> str:
         lanes, others, events = self.shape
@@ -38,11 +47,12 @@ class Load(NamedTuple):
             f"{lanes + others + 2:,} sessions, a tree of {lanes:,}, "
             f"a log of {max(events // 2, TAIL):,} events, "
             f"{self.mail:,} held messages, texts of {self.message_bytes:,} bytes, "
-            f"{self.posts} announcements and as many offers"
+            f"{self.posts} announcements and as many offers, "
+            f"a board of {self.tasks:,} tasks, a repository of {self.files:,} files"
         )
 
 
-SMALL = Load(Shape(lanes=3), mail=3, message_bytes=100, posts=2)
+SMALL = Load(Shape(lanes=3), mail=3, message_bytes=100, posts=2, tasks=3, files=3)
 
 
 class Stage:
@@ -52,7 +62,7 @@ class Stage:
         self.text = ("A line of a long message, as in a pasted log.\n" * load.message_bytes)[
             : load.message_bytes
         ]
-        self._numbers = count()
+        self._load, self._numbers = load, count()
         self.pid = self.peer.call("_acpmux/status")["pid"]
         self.peer.call("_acpmux/set_capacity", sessionId="lead", capacity=100)
         acpmux.hold("lead", capped=True, tools=True)
@@ -89,7 +99,50 @@ class Stage:
         peer.call("initialize", protocolVersion=1, _meta={"acpmux": caller})
         return peer
 
+    @cached_property
+    def repository(self) -> Repository:
+        return Repository(self.acpmux, self._load.files)
+
+    @cached_property
+    def board(self) -> str:
+        board = Board(self.acpmux, self.repository, "work")
+        board.wait()
+        self._known_as["work"] = board.id
+        self.acpmux.hold(board.id, tools=True)
+        self.tool("work", "AddTasks", {"tasks": [task("first", brief="hold")]})
+        self.tool("work", "AddTasks", {"tasks": self.tasks(self._load.tasks, "first")})
+        until(lambda: self.peer.attempt("_acpmux/info", sessionId="work/first").get("result", {}).get("pid"))
+        return "work"
+
     # Things to use up
+
+    def tasks(self, number: int, *after: str) -> list[Json]:
+        return [task(self.name(), *after, brief="hold") for _ in range(number)]
+
+    def waiting_task(self) -> str:
+        self.tool(self.board, "AddTasks", {"tasks": (tasks := self.tasks(1, "first"))})
+        return f"work/{tasks[0]['name']}"
+
+    def cancelled_task(self) -> str:
+        self.peer.call("_acpmux/update_task", name=(name := self.waiting_task()), action="cancel")
+        return name
+
+    def whole_list(self) -> tuple[str, list[Json]]:
+        """A paused root, and as many tasks as the board has, each after the last."""
+        names = [self.name() for _ in range(self._load.tasks)]
+        self.peer.call("_acpmux/cancel", sessionId=self.acpmux.new(root := self.name()), tree=True)
+        return root, [task(name, *names[max(at - 1, 0) : at]) for at, name in enumerate(names)]
+
+    def result(self) -> str:
+        """A tree in which one task has landed."""
+        board = Board(self.acpmux, self.repository, self.name())
+        board.add([task(self.name())])
+        board.wait()
+        return board.name
+
+    def merged(self) -> str:
+        self.peer.call("_acpmux/merge", sessionId=(root := self.result()))
+        return root
 
     def name(self) -> str:
         return f"new-{next(self._numbers)}"

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from acpmux_actors.daemon.schema import TOOLS
-from bench.sweep.case import MAILBOX, MESSAGE, POSTS, REPLY, TREE, Case
+from bench.sweep.case import BOARD, MAILBOX, MESSAGE, POSTS, REPLY, TREE, Case
 from bench.sweep.stage import Stage
 
 NAMES = list(TOOLS)
@@ -13,6 +13,10 @@ NAMES = list(TOOLS)
 
 def tool(name: str, given: str, arguments: Callable[[Stage], dict[str, Any]], caller: str = "lead") -> Case:
     return Case("tool", name, given, lambda stage: partial(stage.tool, caller, name, arguments(stage)))
+
+
+def on_board(name: str, arguments: Callable[[Stage], dict[str, Any]]) -> Case:
+    return Case("tool", name, BOARD, lambda stage: partial(stage.tool, stage.board, name, arguments(stage)))
 
 
 CASES = [
@@ -25,4 +29,8 @@ CASES = [
     tool("ListAgents", TREE, lambda _: {}),
     tool("ReadAgent", REPLY, lambda _: {"target": "talker"}),
     tool("OfferSession", POSTS, lambda _: {"title": "Tidy up", "prompt": "echo tidy"}),
+    on_board("AddTasks", lambda stage: {"tasks": stage.tasks(1, "first")}),
+    on_board("UpdateTask", lambda stage: {"name": stage.cancelled_task(), "action": "retry"}),
+    on_board("ListTasks", lambda _: {}),
+    on_board("Finish", lambda _: {"summary": "Done"}),
 ]
