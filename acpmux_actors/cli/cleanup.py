@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from acpmux_actors.client import Client, scratch
 from acpmux_actors.client.local import LocalEndpoint
+from acpmux_actors.client.verbs import project
 from acpmux_actors.system.home import Home
 
 _ENDING = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
@@ -68,5 +69,5 @@ def trust_for_good(client: Client, directory: str) -> None:
         from acpmux_actors.daemon.trust import TrustFile
 
         usual.create()
-        file = TrustFile(usual.trusted)
-        file.write(file.read() | {directory: {}})
+        file, top = TrustFile(usual.trusted), project(directory)
+        file.write(file.read() | {top: TrustFile(client.home.trusted).read()[top]})

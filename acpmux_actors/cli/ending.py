@@ -3,6 +3,8 @@
 from acpmux_actors.cli import failure, output
 from acpmux_actors.client import Client
 from acpmux_actors.client.results import Waited
+from acpmux_actors.core.names import root_of
+from acpmux_actors.view.outcome import Outcome
 from acpmux_actors.view.swarm import SwarmState
 from acpmux_actors.view.text import one_line
 from acpmux_actors.view.words import how_to_resume
@@ -25,15 +27,40 @@ _PAUSES = {
 
 
 def explain(client: Client, name: str, result: Waited, remedy: str | None = None) -> int:
-    """Says what failed and why, unless all went well. Returns the exit code."""
+    """Says what landed, and what failed and why. Returns the exit code."""
     code, meaning, usual_remedy = ENDINGS[result.state]
+    reason, failed_tasks = result.reason, set(result.tasks.get("failed", ()))
+    if result.tasks or result.branch:
+        landings = client.events(root_of(name), kinds=["landed"])
+        outcome = Outcome(name, result, client.tasks(name), landings)
+        for line in outcome.lines():
+            output.note(*output.stderr.fitted(line))
+        if obstacle := outcome.obstacle():
+            reason, usual_remedy = obstacle
     for each in result.failed:
-        output.note((f"{each.name} failed: ", "red"), one_line(each.reason))
+        if each.name not in failed_tasks:
+            output.note((f"{each.name} failed: ", "red"), one_line(each.reason))
     if not remedy and (causes := _PAUSES.get(result.state)):
         paused = (each for each in SwarmState(client.sessions(name)).listed() if each.paused)
         stuck = next((each for each in paused if each.name == name or each.pause_cause in causes), None)
         remedy = how_to_resume(stuck, tree=True) if stuck else None
-    if code or result.reason:
-        reason = f": {one_line(result.reason).rstrip('.')}" if result.reason else ""
-        output.note((f"{name} {meaning}{reason}. ", "yellow"), remedy or usual_remedy.format(name=name))
+    if code or reason:
+        reason = f": {one_line(reason).rstrip('.')}" if reason else ""
+        gap = "\n" if result.tasks or result.branch else " "
+        output.note(
+            (f"{name} {meaning}{reason}.{gap}", "yellow"), remedy or usual_remedy.replace("{name}", name)
+        )
     return code
+
+
+def next_command(client: Client, name: str, result: Waited) -> str:
+    """Empty unless there is work to merge, and nothing that `explain` would have done first."""
+    if result.state != "done" or not result.branch:
+        return ""
+    tasks = client.tasks(name)
+    return f"acpmux {'clean' if tasks.tip == tasks.start else 'merge'} {name}"
+
+
+def suggest(command: str) -> None:
+    if command:
+        output.note("Next: ", (command, "cyan"))

@@ -17,6 +17,8 @@ INTERRUPTED = 130
 _BY_REASON = {
     "timeout": TIMEOUT,
     "session.not_found": NO_SESSION,
+    "task.not_found": NO_SESSION,
+    "merge.tests_lost": PERSON,
     "permission.person_required": PERSON,
     "permission.other_tree": PERSON,
     "project.untrusted": PERSON,

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import click
 
-from acpmux_actors.cli.params import POSITIVE, session_names
+from acpmux_actors.cli.params import POSITIVE, command_line, session_names
 from acpmux_actors.core.vocabulary import Policy
 
 POLICIES = click.Choice(get_args(Policy))
@@ -36,6 +36,13 @@ _OPTIONS = [
         default=None,
         help="Whether the tree's new worktrees get the uncommitted edits.",
     ),
+    click.option(
+        "--check",
+        type=command_line,
+        metavar="CMD",
+        help="Land only work that this shell command accepts. Implies --worktree and --worktrees.",
+    ),
+    click.option("--setup", type=command_line, metavar="CMD", help="Run this in each new worktree first."),
     click.option("--shared", is_flag=True, help="Let other trees' agents read it and send it mail."),
     click.option("--host", metavar="HOST", help="Run it on this entry of `hosts` in config.json."),
 ]

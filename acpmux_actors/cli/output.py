@@ -80,6 +80,14 @@ class Stream:
     def lines(self, lines: Iterable[Sequence[Span]]) -> None:
         self.write(*[span for line in lines for span in (*line, "\n")])
 
+    def fitted(self, line: Sequence[Span]) -> list[Span]:
+        """With its last span cut to the terminal's width."""
+        if not line or not self.columns:
+            return list(line)
+        *head, (last, style) = map(parts, line)
+        room = max(self.columns - sum(len(text) for text, _ in head), _LEAST_LAST_WIDTH)
+        return [*head, (clip(last, room), style)]
+
     def status(self, text: str) -> None:
         """A line on the terminal that the next output replaces."""
         if self.draws and not Stream._unfinished and (text or Stream._has_status):
@@ -181,6 +189,11 @@ def note(*spans: Span) -> None:
 def warn(text: str) -> None:
     """What a script's author must know too. With --json it comes at the end, unless an error does."""
     note(("note: ", "yellow"), text)
+    keep_warning(text)
+
+
+def keep_warning(text: str) -> None:
+    """For one that people have been shown in another way."""
     _warnings.append(text)
 
 

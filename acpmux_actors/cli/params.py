@@ -4,7 +4,7 @@ import fcntl
 import re
 import sys
 import termios
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -59,20 +59,32 @@ def cap_ms(given: str) -> int:
     return round(length * 1000)
 
 
+def command_line(given: str) -> str:
+    """A type for shell commands. An unset variable must not pass for no check."""
+    if not given.strip():
+        raise click.BadParameter("give a shell command.")
+    return given
+
+
 def connect() -> Client:
     """A client that lasts as long as the command."""
     return click.get_current_context().with_resource(Client())
 
 
-def session_names(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    try:
-        with Client(start=False) as client:
-            names = [summary.name for summary in client.sessions()]
-    except Refusal:
-        return []
-    return [name for name in names if name.lower().startswith(typed.lower())]
+def completing(names: Callable[[Client], Iterable[str]]) -> Callable[[object, object, str], list[str]]:
+    """A completion that asks the daemon, if one is running."""
+
+    def complete(ctx: object, param: object, typed: str) -> list[str]:
+        try:
+            with Client(start=False) as client:
+                return [name for name in names(client) if name.lower().startswith(typed.lower())]
+        except Refusal:
+            return []
+
+    return complete
 
 
+session_names = completing(lambda client: (summary.name for summary in client.sessions()))
 name_argument = click.argument("name", shell_complete=session_names)
 tree_option = click.option("--tree", is_flag=True, help="Include all its descendants.")
 stdin_option = click.option("--stdin", is_flag=True, help="Append stdin to TEXT.")

@@ -14,7 +14,10 @@ from acpmux_actors.cli import output
 
 FOLDER = os.path.join(os.path.dirname(__file__), "commands")
 # The head of the list in --help. The rest follows by the alphabet.
-FIRST = "demo", "run", "new", "send", "ls", "tree", "top", "timeline", "last", "attach", "wait", "pending"
+FIRST = (
+    *("demo", "run", "new", "send", "task", "merge", "clean"),
+    *("ls", "tree", "top", "timeline", "last", "attach", "wait", "pending"),
+)
 # What other tools call these, for the hint after an unknown command.
 SYNONYMS = {
     "help": "--help",
@@ -25,6 +28,8 @@ SYNONYMS = {
     "pause": "session cancel",
     "approve": "session allow",
     "delete": "session rm",
+    "retry": "task retry",
+    "land": "merge",
 }
 # `output.set_up` finds it before any parsing, so that usage errors obey it too.
 JSON_OPTION = click.Option(["--json"], is_flag=True, expose_value=False, help="Print JSON, for scripts.")
@@ -109,7 +114,8 @@ def _first_line(command: str) -> str:
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog=examples(
         'acpmux run "Fix the failing tests"',
-        'acpmux new -n lead --coordinator --capacity 4 "Split the migration among your agents"',
+        'acpmux run -n port --coordinator --check "make test" "Split the migration among your agents"',
+        "acpmux merge port",
         "acpmux tree",
     ),
 )

@@ -5,11 +5,16 @@ from collections.abc import Iterable, Iterator
 
 from acpmux_actors.core.errors import Refusal
 
-_SEGMENT = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}")
+LONGEST = 64
+_SEGMENT = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
+
+
+def is_valid(segment: str) -> bool:
+    return len(segment) <= LONGEST and bool(_SEGMENT.fullmatch(segment))
 
 
 def full_name(parent: str | None, segment: str) -> str:
-    if not _SEGMENT.fullmatch(segment):
+    if not is_valid(segment):
         raise Refusal(
             "name.invalid",
             f"{segment[:80]!r} is not a valid name. Use 1 to 64 letters, digits, '_', '-' or '.', "

@@ -136,7 +136,9 @@ class Landed(Msg, frozen=True):
 
 class SentBack(Msg, frozen=True):
     name: str
-    reason: str
+    reason: str  # as its author is told
+    conflicts: list[str] = []  # files
+    broken: list[str] = []  # tests
 
 
 KINDS: dict[str, Any] = {

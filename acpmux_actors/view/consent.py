@@ -1,9 +1,10 @@
 """What the person must decide before a session can be created."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from acpmux_actors.client import Refusal
-from acpmux_actors.view.text import one_line, some
+from acpmux_actors.view.text import indent, one_line, some
 
 UNTRUSTED, DIRTY = "project.untrusted", "worktree.dirty"
 FILES_SHOWN = 20
@@ -11,7 +12,7 @@ FILES_SHOWN = 20
 # By reason: the question, and each answer's key and words.
 _QUESTIONS = {
     UNTRUSTED: (
-        "{} has settings with which the agent runs commands unasked. Do you trust it?",
+        "{} has settings that run commands unasked. Do you trust it?",
         {"y": "Trust it", "n": "Do not start"},
     ),
     DIRTY: (
@@ -25,12 +26,15 @@ class Consent(NamedTuple):
     reason: str
     directory: str
     files: list[str]
+    commands: Sequence[str] = ()  # those that the files name, where acpmux itself runs them
 
     @classmethod
     def asked_by(cls, refusal: Refusal) -> "Consent | None":
         if refusal.reason not in _QUESTIONS:
             return None
-        return cls(refusal.reason, refusal.data["directory"], refusal.data["files"])
+        return cls(
+            refusal.reason, refusal.data["directory"], refusal.data["files"], refusal.data.get("commands", ())
+        )
 
     @classmethod
     def for_descendants(cls, cwd: str, options: dict[str, object]) -> "Consent | None":
@@ -52,4 +56,6 @@ class Consent(NamedTuple):
 
     @property
     def listing(self) -> str:
-        return some(self.files, FILES_SHOWN, "\n")
+        return "\n".join(
+            [some(self.files, FILES_SHOWN, "\n"), *(indent(each, "  ") for each in self.commands)]
+        )

@@ -5,8 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 from acpmux_actors.client.exchange import reply_text
 from acpmux_actors.client.results import Event
-from acpmux_actors.view import tool_calls, words
-from acpmux_actors.view.text import Span, duration, harmless, indent, one_line
+from acpmux_actors.view import board, tool_calls, words
+from acpmux_actors.view.text import Span, duration, harmless, indent, one_line, some
 
 _MAIL_LABELS = {"steer": ", steered", "possibleRepeat": ", possibly a repeat"}
 _TROUBLE = {
@@ -19,11 +19,12 @@ _TROUBLE = {
 
 
 class Passage(NamedTuple):
-    kind: Literal["speech", "mail", "tool", "request", "step"]
+    kind: Literal["speech", "mail", "tool", "request", "step", "landing"]
     at: int
     text: str  # a piece of the agent's speech as it came, or else one harmless line
     style: str = ""
     body: tuple[Span, ...] = ()  # the text of mail, or what a permission request asks for
+    subject: str = ""  # of news of the tree's work: the task or check that the text is about
 
 
 def provenance(event: Event) -> dict[str, Any]:
@@ -39,6 +40,7 @@ class LogReader:
         self._message: list[str] = []
         self._is_broken_off = False
         self._is_mid_line = False
+        self._landed: set[str] = set()  # whose being done is no more news
 
     @property
     def message(self) -> str:
@@ -60,6 +62,8 @@ class LogReader:
                 return news and Passage("tool", event.at, *news)
             case "user_message":
                 source = provenance(event)
+                if source.get("kind") == "briefing":
+                    return Passage("mail", event.at, "briefed by acpmux", "dim")
                 labels = "".join(label for flag, label in _MAIL_LABELS.items() if msg.get(flag))
                 heading = f"from {words.sender(source.get('kind'), source.get('from'))}{labels}"
                 return Passage("mail", event.at, heading, "cyan", (msg.get("text") or "",))
@@ -69,8 +73,12 @@ class LogReader:
             case "turn_result":
                 self._calls.clear()
                 self._is_broken_off = True
+            case "landed":
+                self._landed.add(msg.name)
+            case "task_moved" if msg.state == "done" and msg.name in self._landed:
+                return None
         step = _step(event)
-        return step and Passage("step", event.at, *step)
+        return Passage("step", event.at, *step) if step else _work_news(event)
 
     def _tool_news(self, update: dict[str, Any]) -> tuple[str, str] | None:
         """An agent may open a call with a blank title, and say what it runs only in an update."""
@@ -97,10 +105,44 @@ class LogReader:
         stamp = time.strftime("%H:%M:%S ", time.localtime(passage.at / 1000))
         body = (
             [(indent(str(passage.body[0]), "  > "), "quoted"), "\n"]
-            if passage.kind == "mail"
+            if passage.kind == "mail" and passage.body
             else passage.body
         )
-        return [*"\n" * was_mid_line, (stamp, "dim"), (passage.text, passage.style), "\n", *body]
+        heading = f"{passage.subject} {passage.text}".lstrip()
+        return [*"\n" * was_mid_line, (stamp, "dim"), (heading, passage.style), "\n", *body]
+
+
+def _work_news(event: Event) -> Passage | None:
+    """What a root's log says of the tree's tasks and their landing."""
+    msg = event.msg
+
+    def news(subject: str, text: str, style: str, *body: Span) -> Passage:
+        return Passage("landing", event.at, text, style, body, one_line(subject))
+
+    match event.kind:
+        case "task_moved" if msg.state not in ("waiting", "ready", "running", "landing"):
+            reason = board.first_line(msg.get("reason"))
+            return news(msg.name, f"{msg.state}: {reason}".removesuffix(": "), board.STATES[msg.state])
+        case "check_started":
+            what = some(board.within_tree(msg.changes), 3) or f"the tip, {board.short(msg.commit)}"
+            return news(f"check {msg.number}", f"runs on {what}", "dim")
+        case "check_finished":
+            text = "passes" if msg.passes else "ran out of time" if msg.code is None else "fails"
+            text += board.tests(msg.get("testsPassed"), msg.get("testsFailed"))
+            return news(f"check {msg.number}", text, "green" if msg.passes else "" if msg.is_good else "red")
+        case "landed":
+            lost = [(indent(f"gone or skipped: {some(msg.get('lostTests', []))}", "  ") + "\n", "yellow")]
+            text = f"landed{' unjudged' * msg.get('unjudged', False)} as {board.short(msg.commit)}"
+            text += f": {board.first_line(msg.summary)}"
+            return news(msg.name, text, "green", *lost * bool(msg.get("lostTests")))
+        case "sent_back":
+            return news(msg.name, f"sent back: {board.fault(event)}", "yellow")
+        case "landing_note":
+            said, _, rest = msg.text.partition("\n")
+            return news(
+                "landing:", one_line(said), "yellow", *[(indent(rest, "  ") + "\n", "dim")] * bool(rest)
+            )
+    return None
 
 
 def _step(event: Event) -> tuple[str, str] | None:

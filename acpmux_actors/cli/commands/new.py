@@ -5,38 +5,38 @@ from typing import Any
 import click
 
 from acpmux_actors.cli import output
+from acpmux_actors.cli.first_work import FirstWork, tasks_option
 from acpmux_actors.cli.new_options import new_options
-from acpmux_actors.cli.params import connect, mention_unread_input, message, stdin_option
-from acpmux_actors.cli.question import create
+from acpmux_actors.cli.params import connect, stdin_option
 from acpmux_actors.cli.root import examples
 
 
 @click.command(
     epilog=examples(
         'acpmux new -n lead --coordinator --capacity 4 "Split the migration among your agents"',
+        'acpmux new -n port --tasks plan.md --check "make test"',
         "acpmux new -n review --parent lead -m codex --worktree",
     )
 )
 @new_options
+@tasks_option
 @stdin_option
 @click.argument("text", required=False)
-def new(text: str | None, stdin: bool, **options: Any) -> None:
+def new(text: str | None, stdin: bool, tasks: str | None, **options: Any) -> None:
     """Create a session, print its name and leave it to work.
 
     TEXT is its first message; - reads it from stdin.
     """
-    if text is not None or stdin:
-        text = message(text, stdin)
-    else:
-        mention_unread_input()
+    work = FirstWork.read(text, stdin, tasks, options)
     client = connect()
-    summary = create(client, client.new, text=text, **options)
+    summary = work.create(client, client.new, **options)
+    work.give(client, summary)
     output.report(summary, summary.name)
     if output.stdout.is_terminal:
         name = summary.name
         hint = (
-            f"Follow it with `acpmux attach {name}`."
-            if text
+            f"Follow it with `acpmux {'top' if work.tasks else 'attach'} {name}`."
+            if any(work)
             else f"Write to it with `acpmux send {name} TEXT`."
         )
         output.note((hint, "dim"))

@@ -8,16 +8,16 @@ from typing import Any
 
 import click
 
-from acpmux_actors.cli import cleanup, ending, failure, output
+from acpmux_actors.cli import cleanup, ending, failure, merging, output
+from acpmux_actors.cli.first_work import FirstWork, make_it_land, tasks_option
 from acpmux_actors.cli.follow import Follower
 from acpmux_actors.cli.new_options import new_options
-from acpmux_actors.cli.params import at_most_one, connect, message, stdin_option, timeout_option
-from acpmux_actors.cli.question import create
+from acpmux_actors.cli.params import at_most_one, connect, stdin_option, timeout_option
 from acpmux_actors.cli.root import examples
 from acpmux_actors.client import Client, ClientRequest, Refusal, as_dict
 from acpmux_actors.client.results import Event, Summary, Waited
 from acpmux_actors.view.text import duration, now_ms, parts
-from acpmux_actors.view.transcript import LogReader, provenance
+from acpmux_actors.view.transcript import LogReader, Passage, provenance
 
 REDRAW_SECONDS = 0.5
 
@@ -26,25 +26,45 @@ REDRAW_SECONDS = 0.5
     epilog=examples(
         'acpmux run "Fix the failing tests"',
         'acpmux run -m codex --capacity 4 --worktrees --policy approve-edits "Port each module"',
+        "acpmux run -n fix --coordinator --check 'pytest --junitxml=\"$ACPMUX_JUNIT\"' 'Fix every test'",
+        'acpmux run --tasks plan.md --check "make test" --merge',
         'git diff | acpmux run --stdin "Review this"',
         "acpmux run --ephemeral --timeout 10m --json - < task.md",
     )
 )
 @new_options
+@tasks_option
+@click.option("--merge", is_flag=True, help="Land the work, and merge it into your branch if all goes well.")
 @timeout_option("Cancel the tree after this long.")
 @click.option("--ephemeral", is_flag=True, help="Use a scratch home, and leave no process behind.")
 @stdin_option
 @click.argument("text", required=False)
-def run(text: str | None, stdin: bool, timeout: float | None, ephemeral: bool, **options: Any) -> int:
+def run(
+    text: str | None,
+    stdin: bool,
+    tasks: str | None,
+    merge: bool,
+    timeout: float | None,
+    ephemeral: bool,
+    **options: Any,
+) -> int:
     """Give TEXT to a new tree, show its progress until it is quiet, and print the root's last reply.
 
-    TEXT as - is read from stdin. Ctrl-C and SIGTERM cancel the tree; SIGHUP only detaches. With no
-    terminal, a permission request ends the command with exit code 5, and stays open unless the run is
-    --ephemeral.
+    TEXT as - is read from stdin, and with --tasks it may be left out. Ctrl-C and SIGTERM cancel the tree;
+    SIGHUP only detaches. With no terminal, a permission request ends the command with exit code 5, and
+    stays open unless the run is --ephemeral.
     """
     cleanup.exit_on(signal.SIGTERM)
     at_most_one(ephemeral=ephemeral, parent=options["parent"])
-    text = message(text, stdin)
+    for other in (
+        {"parent": options["parent"]},
+        {"host": options["host"]},
+        {"no_worktree": options["worktree"] is False},
+    ):
+        at_most_one(merge=merge, **other)
+    if merge:
+        make_it_land(options)
+    work = FirstWork.read(text if tasks else text or "", stdin, tasks, options)
     if ephemeral:
         client = click.get_current_context().with_resource(cleanup.guarded_scratch())
         options["trust"] = partial(cleanup.trust_for_good, client)
@@ -58,21 +78,26 @@ def run(text: str | None, stdin: bool, timeout: float | None, ephemeral: bool, *
         return client.new(timeout=timeout, **options)
 
     try:
-        top = create(client, new, **options)
+        top = work.create(client, new, **options)
     except Refusal as refusal:
         if refusal.reason != "timeout":
             raise
         return _never_started()  # the daemon abandons the start when this connection closes
     try:
-        return _conclude(client, top, _work(client, top, text, deadline, ephemeral), timeout, ephemeral)
+        return _conclude(
+            client, top, _work(client, top, work, deadline, ephemeral), timeout, ephemeral, merge
+        )
     except (KeyboardInterrupt, SystemExit):
         client.cancel(top.session_id, tree=True)
-        how_to_go_on = "" if ephemeral else f" Go on with `acpmux send {top.name} TEXT`."
+        command = f"send {top.name} TEXT" if work.text else f"session resume {top.name}"
+        how_to_go_on = "" if ephemeral else f" Go on with `acpmux {command}`."
         output.note(f"Cancelled {top.name} and its descendants.{how_to_go_on}")
         raise
 
 
-def _conclude(client: Client, top: Summary, result: Waited, timeout: float | None, ephemeral: bool) -> int:
+def _conclude(
+    client: Client, top: Summary, result: Waited, timeout: float | None, ephemeral: bool, merge: bool
+) -> int:
     remedy = None
     if result.state == "timeout":
         client.cancel(top.session_id, tree=True)
@@ -80,11 +105,27 @@ def _conclude(client: Client, top: Summary, result: Waited, timeout: float | Non
     elif ephemeral:
         policy = "choose a --policy, or " if result.state == "needs_person" else ""
         remedy = f"Its home is not kept: {policy}run it without --ephemeral."
-    if output.as_json():
-        output.print_json({**as_dict(result), "sessionId": top.session_id, "name": top.name})
-    else:
+    printed = {**as_dict(result), "sessionId": top.session_id, "name": top.name}
+    if not output.as_json():
         output.print_reply(result.text)
-    return ending.explain(client, top.name, result, remedy)
+    try:
+        code = ending.explain(client, top.name, result, remedy)
+        if merge and result.state == "done":
+            printed["merged"] = merged = merging.merge(client, top.session_id)
+            output.note((merging.describe(merged), "green"))
+    finally:
+        if output.as_json():
+            output.print_json(printed)
+    if ephemeral and result.branch:  # no later command could
+        kept = [each.branch for each in client.clean().kept]
+        ending.suggest(f"git merge {result.branch}" if result.branch in kept else "")
+    else:
+        ending.suggest(
+            f"acpmux clean {top.name}"
+            if "merged" in printed
+            else ending.next_command(client, top.name, result)
+        )
+    return code
 
 
 def _never_started() -> int:
@@ -95,11 +136,11 @@ def _never_started() -> int:
     return failure.TIMEOUT
 
 
-def _work(client: Client, top: Summary, text: str, deadline: float | None, ephemeral: bool) -> Waited:
+def _work(client: Client, top: Summary, work: FirstWork, deadline: float | None, ephemeral: bool) -> Waited:
     follower = Follower(client, top, deadline and max(0, deadline - time.monotonic()))
     follower.home_lasts = not ephemeral
-    client.attach(top.session_id, tree=True)
-    client.send(top.session_id, text)
+    client.attach(top.session_id, 0, tree=True)  # the first check may have begun
+    work.give(client, top)
     waiting = client.start_wait(
         top.session_id, tree=True, timeout=follower.remaining, until_person=not follower.asks
     )
@@ -122,17 +163,25 @@ def _show_progress(follower: Follower, top: Summary, waiting: ClientRequest[Wait
             facts = [f"{root.name} {parts(swarm.status_line(root, now_ms()))[0]}", *swarm.tree_facts(root)]
             output.stderr.status(stamp(now_ms()) + " · ".join(facts))
 
-    def step(event: Event) -> tuple[str, str] | None:
+    def step(event: Event) -> Passage | None:
         if event.kind == "created":
             names[event.session_id] = event.msg.name
         if event.kind == "user_message" and provenance(event).get("kind") == "turn_cap":
-            return "reached its turn cap", "yellow"
+            return Passage("step", event.at, "reached its turn cap", "yellow")
         passage = readers[event.session_id].read(event)
-        return (passage.text, passage.style) if passage and passage.kind in ("tool", "step") else None
+        return passage if passage and passage.kind in ("tool", "step", "landing") else None
 
     while not waiting.done and follower.remaining != 0:
         show_status()
         for event in follower.events(waiting, seconds=REDRAW_SECONDS if output.stderr.is_terminal else None):
-            if line := step(event):
-                output.note((stamp(event.at), "dim"), (names.get(event.session_id, "?"), "bold"), " ", line)
+            if passage := step(event):
+                subject, line = (
+                    passage.subject or names.get(event.session_id, "?"),
+                    (passage.text, passage.style),
+                )
+                output.note((stamp(event.at), "dim"), (subject, "bold"), " ", line)
+                for text, style in map(parts, passage.body):
+                    output.note((text.rstrip("\n"), style))
+                if event.kind == "landing_note":
+                    output.keep_warning(event.msg.text)
                 show_status()

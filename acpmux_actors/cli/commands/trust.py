@@ -24,7 +24,7 @@ def trust(directory: str | None, revoke: bool, is_listing: bool) -> None:
     client = connect()
     if not is_listing:
         top = project(directory or ".")
-        left = client.revoke_trust(top) if revoke else client.trust(top)
+        left = client.revoke_trust(top) if revoke else client.trust(directory or ".")
         output.report({"directories": left}, f"{'no longer ' * revoke}trusted: {one_line(top)}")
     else:
         if_none = "No project is trusted. Trust this one with `acpmux trust`."

@@ -50,4 +50,5 @@ def wait(names: tuple[str, ...], tree: bool, timeout: float | None) -> int:
                 output.stdout.line((f"{name}: {result.state}", "bold"))
             output.print_reply(result.text)
         ending.explain(client, name, result)
+        ending.suggest(ending.next_command(client, name, result))
     return ending.ENDINGS[worst.state][0]

@@ -167,7 +167,8 @@ class EditorBridge:
             if consent.reason == DIRTY:
                 _own_options(creating)["withChanges"] = answer == "y"
             else:
-                await _daemon("_acpmux/trust", {"directory": consent.directory})
+                async with AsyncClient() as client:
+                    await client.trust(consent.directory)
             if options := (await self._create(method, creating, known_as=name)).get("configOptions"):
                 self._editor.update(name, {"sessionUpdate": "config_option_update", "configOptions": options})
         async with self._thread(params) as thread:

@@ -1,7 +1,10 @@
 """ACP's methods that open a session, and attach the connection to it."""
 
+import json
 import posixpath
 import shlex
+
+import msgspec
 
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.operations import operation
@@ -101,7 +104,14 @@ def _require_trust(call: ClientCall, file: ProjectFile) -> None:
             f"{file.path} says which commands to run, and you have not trusted it as it now is. "
             f"Read it, and allow that with `acpmux trust {shlex.quote(checkout)}`."
         )
-        raise Refusal("project.untrusted", advice, directory=checkout, files=[".acpmux.json"])
+        commands = [
+            f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+            for key, value in msgspec.to_builtins(file.settings).items()
+            if value
+        ]
+        raise Refusal(
+            "project.untrusted", advice, directory=checkout, files=[".acpmux.json"], commands=commands
+        )
 
 
 def _argv(command: list[str] | str | None) -> list[str] | None:

@@ -134,6 +134,8 @@ class Landed(Message, frozen=True):
 
 class SendBack(Message, frozen=True):
     why: str
+    conflicts: list[str] = []
+    broken: list[str] = []
 
 
 class FirstOutput(Message, frozen=True):

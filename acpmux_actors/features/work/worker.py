@@ -144,7 +144,7 @@ def _inspected(ctx: Context, found: Inspected | None, error: str, has_committed:
         return
     if work.lands and not work.finish.blocked and (not found or found.unresolved):
         why = f"It could not be committed: {error}" if not found else "Conflicts are still unresolved."
-        if _count_attempt(ctx, why):
+        if _count_attempt(ctx, r.SendBack(why)):
             _tell_why(ctx, found.unresolved if found else [], "")
     else:
         has_work = found and (found.unlanded or found.changes.commits)  # a merge may change no file
@@ -195,14 +195,15 @@ def landed(ctx: Context, message: r.Landed) -> None:
 
 def send_back(ctx: Context, message: r.SendBack) -> None:
     if _work(ctx).is_queued:
-        _count_attempt(ctx, message.why)
+        _count_attempt(ctx, message)
 
 
-def _count_attempt(ctx: Context, why: str) -> bool:
+def _count_attempt(ctx: Context, failure: r.SendBack) -> bool:
     """Returns whether it has another."""
-    state, work = ctx.state, _work(ctx)
+    state, work, why = ctx.state, _work(ctx), failure.why
     work.attempts, work.finish, work.is_queued = work.attempts + 1, None, False
-    ctx.runtime.tell(state.root_id, m.Log("sent_back", SentBack(state.name, why)))
+    event = SentBack(state.name, why, failure.conflicts, failure.broken)
+    ctx.runtime.tell(state.root_id, m.Log("sent_back", event))
     if has_another := work.attempts < ctx.runtime.settings.land_attempts:
         work.sent_back = why
     work.trouble = f"its work did not land in {work.attempts} attempts. {why}"

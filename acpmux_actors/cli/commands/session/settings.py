@@ -4,7 +4,7 @@ import click
 
 from acpmux_actors.cli import output
 from acpmux_actors.cli.new_options import POLICIES
-from acpmux_actors.cli.params import POSITIVE, at_most_one, cap_ms, connect, name_argument
+from acpmux_actors.cli.params import POSITIVE, at_most_one, cap_ms, command_line, connect, name_argument
 from acpmux_actors.cli.root import Group, examples
 from acpmux_actors.view import words
 
@@ -78,6 +78,18 @@ def policy(name: str, policy: str | None) -> None:
     """Read or set a tree's permission policy."""
     state = connect().set_policy(name, policy)
     output.report(state, state.policy)
+
+
+@verbs.command(epilog=examples("acpmux session check fix", 'acpmux session check fix "make test"'))
+@name_argument
+@click.argument("command", metavar="[CMD]", type=command_line, required=False)
+def check(name: str, command: str | None) -> None:
+    """Read or set the check of a tree whose work lands.
+
+    A new one runs on the result at once, and lifts the pause of a check that could not run.
+    """
+    state = connect().set_check(name, command)
+    output.report(state, state.check or "no check")
 
 
 @verbs.command(epilog=examples("acpmux session share lead --on"))

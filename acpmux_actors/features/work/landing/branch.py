@@ -53,7 +53,7 @@ def built(ctx: Context, run: Run, result: j.Built) -> None:
         elif merged.outcome == "contained":
             ctx.settle(change, r.Landed(None))
         else:
-            ctx.settle(change, r.SendBack(wording.conflicted(merged.files)))
+            ctx.settle(change, r.SendBack(wording.conflicted(merged.files), conflicts=merged.files))
     run.commit, run.content = result.commit, result.content
     if run.ids:
         verdicts.seek(ctx, run)

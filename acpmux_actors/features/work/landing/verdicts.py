@@ -138,7 +138,7 @@ def blame(ctx: Context, run: Run) -> None:
         return
     if change.author and not state.is_tip_fresh:
         state.blamed.append(change.author)
-    ctx.settle(change, r.SendBack(wording.broke(run)))
+    ctx.settle(change, r.SendBack(wording.broke(run), broken=run.broken))
 
 
 def note_lost_tests(ctx: Context, tests: Tests | None) -> None:

@@ -1,0 +1,126 @@
+"""The words for a tree's tasks, its result branch and its check."""
+
+from collections import Counter
+
+from acpmux_actors.client.results import Event, Tasks, TaskView
+from acpmux_actors.core.names import root_of
+from acpmux_actors.view.text import Span, count, duration, one_line, parts, some
+
+SHOWN = 20  # of any list that may be thousands long
+# Each state's style, in the order in which a person cares.
+STATES = {
+    "failed": "red",
+    "blocked": "yellow",
+    "running": "green",
+    "landing": "cyan",
+    "ready": "yellow",
+    "waiting": "dim",
+    "done": "dim",
+    "cancelled": "dim",
+}
+
+
+def short(commit: str | None) -> str:
+    return (commit or "")[:7]
+
+
+def within_tree(names: list[str]) -> list[str]:
+    """Without the root's name before each."""
+    return [name.partition("/")[2] or name for name in names]
+
+
+def first_line(text: str | None) -> str:
+    return one_line((text or "").strip().partition("\n")[0])
+
+
+def open_tasks(board: Tasks) -> list[TaskView]:
+    still = [task for task in board.tasks if task.state not in ("done", "cancelled")]
+    return sorted(still, key=lambda task: list(STATES).index(task.state))
+
+
+def state(task: TaskView) -> Span:
+    return task.state, STATES[task.state]
+
+
+def counts(board: Tasks) -> str:
+    """Empty if there are no tasks."""
+    tally = Counter[str](task.state for task in board.tasks)
+    others = [f"{tally[each]:,} {each}" for each in STATES if tally[each] and each != "done"]
+    return ", ".join([f"{tally['done']:,} of {count(len(board.tasks), 'task')} done", *others]) * bool(tally)
+
+
+def detail(task: TaskView, board: Tasks) -> Span:
+    """What it did, or what it waits for."""
+    match task.state:
+        case "done":
+            marks = ["changed nothing"] * task.changed_nothing + ["unjudged"] * task.unjudged
+            marks += [f"lost {count(len(task.lost_tests), 'test')}"] * bool(task.lost_tests)
+            return "".join(f"({mark}) " for mark in marks) + first_line(task.summary)
+        case "waiting":
+            return f"after {some(within_tree(task.after) or ['its adder has landed'])}", "dim"
+        case "ready":
+            return "waits for a slot", "dim"
+        case "landing":
+            is_checked = board.checking and task.name in board.checking.changes
+            return "in the check" if is_checked else "waits to land", "cyan"
+        case "running":
+            return f"sent back {count(task.attempts, 'time')}" if task.attempts else "", "yellow"
+    return one_line(task.reason or ""), STATES[task.state]
+
+
+def remedy(task: TaskView) -> str:
+    """For one that is blocked or has failed."""
+    if task.state == "blocked":
+        return f"Answer with `acpmux send {task.name} TEXT`, or `acpmux task cancel` it."
+    return f"Try again with `acpmux task retry {task.name} [TEXT]`, or cancel it."
+
+
+def fault(sent_back: Event) -> str:
+    if files := sent_back.msg.get("conflicts"):
+        return f"it conflicts in {some(files, 3)}"
+    if broken := sent_back.msg.get("broken"):
+        return f"it breaks {some(broken, 3)}"
+    return first_line(sent_back.msg.reason).replace("your change", "its change")
+
+
+def tests(passed: int | None, failed: int | None) -> str:
+    """To follow a verdict. Empty if the check gave no report."""
+    if passed is None:
+        return ""
+    return f" ({failed:,} of {count(passed + failed, 'test')})" if failed else f" ({count(passed, 'test')})"
+
+
+def verdict(board: Tasks) -> Span:
+    if board.passes is None:
+        return "not checked yet" if board.check else "there is no check", "dim"
+    word, style = ("passes", "green") if board.passes else ("fails", "red")
+    return f"the check {word}{tests(board.tests_passed, board.tests_failed)}", style
+
+
+def checking(board: Tasks, now: int) -> str:
+    """Empty unless a check runs, or is due."""
+    if not (run := board.checking):
+        return ""
+    if run.since > now:
+        return f"check {run.number} starts in {duration(run.since - now)}"
+    what = some(within_tree(run.changes), 3) or "the tip"
+    return f"check {run.number} running {duration(now - run.since)} on {what}"
+
+
+def result_lines(board: Tasks, now: int) -> list[Span]:
+    """Empty in a tree that does not land."""
+    if not board.branch:
+        return []
+    said, style = parts(verdict(board))
+    lines = [
+        (f"{one_line(board.branch)} at {short(board.tip)}: {said}", style),
+        (checking(board, now), "cyan"),
+        (one_line(board.waiting or ""), "yellow"),
+        (f"flaky: {some(board.flaky)}" * bool(board.flaky), "yellow"),
+        (f"gone or skipped: {some(board.lost_tests)}" * bool(board.lost_tests), "yellow"),
+    ]
+    return [line for line in lines if line[0]]
+
+
+def more(number: int, name: str) -> str:
+    return f"and {number:,} more: `acpmux task ls {root_of(name)}`"

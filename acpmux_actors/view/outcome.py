@@ -1,0 +1,93 @@
+"""What a tree's work has come to: what landed, what did not, and what stands in the way."""
+
+from collections.abc import Iterator
+
+from acpmux_actors.client.results import Event, Tasks, Waited
+from acpmux_actors.core.names import is_within
+from acpmux_actors.view import board
+from acpmux_actors.view.board import SHOWN
+from acpmux_actors.view.text import Span, count, one_line, parts, some
+
+Line = list[Span]
+
+
+class Outcome:
+    """Of the subtree `top`. `landings` are the `landed` events of its root."""
+
+    def __init__(self, top: str, waited: Waited, tasks: Tasks, landings: list[Event]) -> None:
+        self._top, self._waited, self._board = top, waited, tasks
+        self._own = [task for task in tasks.tasks if is_within(task.name, top)]
+        self._open = [task for task in board.open_tasks(tasks) if is_within(task.name, top)]
+        self._landed = [event.msg for event in landings if is_within(event.msg.name, top)]
+
+    def lines(self) -> Iterator[Line]:
+        """The last span of each may be cut."""
+        tasks, branch = self._board, one_line(self._board.branch or "the result")
+        landed: list[Line] = [
+            [(board.short(each.commit), "dim"), each.name, board.first_line(each.summary)]
+            for each in self._landed
+        ]
+        done = [task for task in self._own if task.state == "done" and not task.commit]
+        undone = [*self._open, *(task for task in self._own if task.state == "cancelled")]
+        yield []
+        yield from self._section(f"Landed on {branch}", landed)
+        yield from self._section(
+            "Done, with no change" if tasks.branch else "Done",
+            [[task.name, board.first_line(task.summary)] for task in done],
+        )
+        yield from self._section(
+            "Not done", [[task.name, board.state(task), board.detail(task, tasks)] for task in undone]
+        )
+        yield from self._section(
+            "Changes that have not landed",
+            [[name, some(files)] for name, files in self._waited.unlanded.items()],
+        )
+        if tasks.branch:
+            said, style = parts(board.verdict(tasks))
+            yield [(f"{'On' if landed else 'Nothing has landed. On'} {branch} {said}.", style)]
+        if unjudged := sum(each.get("unjudged", False) for each in self._landed) * (not tasks.passes):
+            yield [(f"{count(unjudged, 'change')} landed unjudged.", "yellow")]
+        lost = {test for each in self._landed for test in each.get("lostTests", ())} | {*tasks.lost_tests}
+        yield from self._section(
+            "Tests that are gone or skipped", [[one_line(each)] for each in sorted(lost)]
+        )
+        yield from self._section("Flaky tests", [[one_line(each)] for each in tasks.flaky])
+
+    def _section(self, title: str, rows: list[Line]) -> Iterator[Line]:
+        if not rows:
+            return
+        yield [(f"{title}:", "bold")]
+        shown = [list(map(parts, row)) for row in rows[:SHOWN]]
+        widths = [max(len(text) for text, _ in column) + 2 for column in zip(*shown, strict=True)]
+        for *padded, last in shown:
+            yield [
+                "  ",
+                *((text.ljust(size), style) for (text, style), size in zip(padded, widths, strict=False)),
+                last,
+            ]
+        if rows[SHOWN:]:
+            yield [(f"  {board.more(len(rows) - SHOWN, self._top)}", "dim")]
+
+    def obstacle(self) -> tuple[str, str] | None:
+        """Why it is not done and what to do, if the cause lies in its tasks or its result."""
+        tasks, top, reason = self._board, self._top, self._waited.reason or ""
+        if self._waited.state not in ("failed", "needs_person"):
+            return None
+        for task in self._open:
+            if reason.startswith(f"the task {task.name} is ") and task.state in ("failed", "blocked"):
+                return (
+                    f"the task {task.name} {'is blocked' if task.state == 'blocked' else 'failed'}",
+                    board.remedy(task),
+                )
+        if tasks.waiting and tasks.waiting in reason:
+            return reason, f"Then go on with `acpmux wait {top} --tree`."
+        if tasks.log and tasks.log in reason:
+            more = f"Add a task with `acpmux task add {top} NAME BRIEF`, or `acpmux merge {top} --force`."
+            return "the check fails", f"Its output is in {one_line(tasks.log)}\n{more}"
+        if tasks.lost_tests and tasks.lost_tests[0] in reason:
+            return "tests that failed at the start are gone or skipped", f"Decide with `acpmux merge {top}`."
+        if top in self._waited.unlanded and self._waited.state == "failed":
+            return board.first_line(
+                reason
+            ), f"See `acpmux last {top}`, and go on with `acpmux send {top} TEXT`."
+        return None
