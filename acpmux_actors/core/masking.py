@@ -32,6 +32,8 @@ _URL = re.compile(f"(://{_USER}+:){_NOT_MASKED_YET}({_PASSWORD})(?=@)")
 _BLOCK_CHARS = 1 << 16
 _UNFINISHED_URL = re.compile(f":(?:/|//{_USER}(?::({_PASSWORD}))?)?")
 _URL_VALUE = re.compile(r"[\w+.:-]+://([^\s:/]*:(\S+))@")
+_URL_TOKEN = re.compile(r"https?://(?=[\w-]*\d)([\w-]{20,})@")  # in place of a user and a password
+_SETTING = re.compile(r"(?<!\w)(\w+)=([^\s&;,\"']+)")  # in a URL's query, a connection string or options
 _JSON_FIELD = re.compile(r'"(\w+)":\s*("(?:[^"\\]|\\.)*")')
 # A placeholder hides nothing, and whoever approves a command must see what it would run.
 _CODE = re.compile(r"`|\$[({]|\$IFS|^(\$[A-Z_]+|\{.*\}|%s)$")
@@ -162,18 +164,26 @@ def _is_message(value: object) -> bool:
     return isinstance(value, dict) and not value.keys().isdisjoint(("jsonrpc", "method", "result"))
 
 
+def _is_secret(name: str, value: str) -> bool:
+    return bool(_SECRET_NAME.search(name)) and not _HARMLESS_NAME.search(name) and not _PATH.fullmatch(value)
+
+
 def _secrets(name: str, value: str) -> Iterator[str]:
     name, value = name.upper(), value.strip()
     found: list[str] = []
     if name == SESSION_TOKEN and value:
         yield value
-    if _SECRET_NAME.search(name) and not _HARMLESS_NAME.search(name) and not _PATH.fullmatch(value):
+    if _is_secret(name, value):
         # Lines are printed one by one too, and a token without the header or scheme before it.
         lines = [line.strip() for line in value.splitlines() if not line.startswith("-----")]
         found += value, *lines, *re.findall(r"(?:Bearer|Basic) (\S+)", value)
         for key, quoted in _JSON_FIELD.findall(value):
             with suppress(ValueError):
                 found += _secrets(key, json.loads(quoted))
+    for key, setting in _SETTING.findall(value):
+        if _is_secret(key.upper(), setting):
+            found.append(setting)
+    found += _URL_TOKEN.findall(value)
     if "://" in value and (url := _URL_VALUE.match(value)):
         found.append(url[2])
         if "%" in url[2]:

@@ -28,6 +28,8 @@ def test_the_value_of_a_secret_variable_is_masked(name):
         ("GIT_CONFIG_KEY_0", "safe.directory"),
         ("PATH", "node_modules/.bin"),
         ("PASSWORD", "elevenchars"),
+        ("JAVA_OPTS", "-Dssl.keyStore=/etc/ssl/store.jks -Dauth.type=client-certificate"),
+        ("REMOTE", "https://alexandra-hamilton-the-second@example.com/x.git"),
     ],
 )
 def test_what_only_looks_secret_is_left(name, value):
@@ -43,6 +45,10 @@ def test_what_only_looks_secret_is_left(name, value):
         ("DATABASE_URL", "postgres://u:a/b#c@db/x", "u:a/b#c@"),
         ("DEPLOY_KEY", "-----BEGIN KEY-----\nfirstline1234\nsecondline123\n", "secondline123"),
         ("CREDENTIALS", '{"type": "account", "private_key": "abcdef\\nghijkl"}', "abcdef\nghijkl"),
+        ("DATABASE_URL", f"jdbc:postgresql://db/x?user=u&password={SECRET}&ssl=true", SECRET),
+        ("DATABASE", f"Server=db;Password={SECRET};", SECRET),
+        ("JAVA_OPTS", f"-Xmx1g -Ddb.password={SECRET} -ea", SECRET),
+        ("REMOTE", "https://ghp_0123456789abcdefghij@example.com/x.git", "ghp_0123456789abcdefghij"),
         ("CUSTOM_HEADERS", f"Authorization: Bearer {SECRET}", SECRET),
         ("A_KEY", 'quote"and/é-1234', 'quote\\"and\\/\\u00e9-1234'),
     ],
