@@ -14,18 +14,18 @@ def refusal(spawn: Spawn, cwd: str, env: Mapping[str, str]) -> Exited | None:
     """Trust in the project covers the folders above it too, so that one answer is enough."""
     if not spawn.project_files or spawn.trusted is None:
         return None
-    project, trusted = project_of(cwd), set(spawn.trusted)
+    real, home = os.path.realpath(cwd), os.path.realpath(env.get("HOME") or os.path.expanduser("~"))
+    project, trusted = project_of(cwd, home), set(spawn.trusted)
     if project in trusted or project in (trusted := set(map(os.path.realpath, trusted))):
         return None
-    real, home = os.path.realpath(cwd), os.path.realpath(env.get("HOME") or os.path.expanduser("~"))
-    top = checkout.top if (checkout := checkout_of(real)) else real
+    top = checkout.top if (checkout := checkout_of(real)) and checkout.top != home else real
     # Some agents go up from the directory as it was spelled.
     folders = {*upward(real), *map(os.path.realpath, upward(os.path.abspath(cwd)))} - {home}
     files = sorted(
         os.path.relpath(path, top)
         for folder in folders
         for path in _settings_in(folder, spawn.project_files)
-        if project_of(folder) not in trusted
+        if project_of(folder, home) not in trusted
     )[:_NAMED_FILES]
     if not files:
         return None

@@ -44,12 +44,15 @@ def checkout_of(directory: str) -> Checkout | None:
     return next(checkouts_around(os.path.realpath(directory)), None)
 
 
-def project_of(directory: str) -> str:
+def project_of(directory: str, home: str | None = None) -> str:
     """The real path of the main checkout, for its worktrees and submodules too; else of the directory.
 
-    The worktrees of a bare repository belong to that repository's own directory.
+    The worktrees of a bare repository belong to that repository's own directory. A home that is a
+    repository, as for dotfiles, is not the project of the folders in it.
     """
     project, seen = os.path.realpath(directory), set()
+    if (nearest := checkout_of(project)) and nearest.top == os.path.realpath(home or os.path.expanduser("~")):
+        return project
     while (checkout := next(around := checkouts_around(project), None)) and checkout not in seen:
         seen.add(checkout)
         if checkout.repository != checkout.git_dir:

@@ -35,6 +35,14 @@ def test_the_persons_own_settings_are_no_projects(link, repo, tmp_path):
     assert refusal(link, repo, env={"HOME": str(repo)}) == (str(repo), ["../.agent/settings.toml"])
 
 
+def test_a_home_that_is_a_repository_does_not_make_its_folders_one_project(link, repo, monkeypatch):
+    monkeypatch.setenv("HOME", str(repo))
+    write(repo, {"mine/.mcp.json": "", "download/.mcp.json": ""})
+    trusted, env = project_of(str(repo / "mine")), {"HOME": str(repo)}
+    assert refusal(link, repo / "mine", trusted, env=env) is None
+    assert refusal(link, repo / "download", trusted, env=env) == (str(repo / "download"), [".mcp.json"])
+
+
 @pytest.mark.parametrize("only_in_head", [False, True])
 def test_no_setup_runs_in_an_untrusted_project_and_its_worktrees_are_trusted_with_it(
     link, repo, tmp_path, only_in_head
