@@ -47,6 +47,14 @@ def test_with_no_terminal_an_untrusted_project_is_refused_until_it_is_trusted(ac
     acpmux("run", "-m", "claude", "--ephemeral", "hi", code=5)
 
 
+def test_a_missing_directory_is_trusted_only_if_another_machine_may_have_it(acpmux, home, tmp_path):
+    typo = str(tmp_path / "porject")
+    assert "does not exist" in acpmux("trust", typo, code=2).stderr
+    assert acpmux.json("trust", "--list") == {"directories": []}
+    (home / "config.json").write_text('{"hosts": {"far": {"argv": ["false"]}}}')
+    assert acpmux.json("trust", typo) == {"directories": [typo]}
+
+
 @pytest.mark.parametrize("command", ["new -m claude", "session fork lead"])
 def test_a_terminal_asks_for_trust_and_enter_declines(acpmux, client, untrusted, command):
     client.trust(untrusted)

@@ -1,11 +1,14 @@
 """Let agents start in a project that has settings for them."""
 
+import os
+
 import click
 
 from acpmux_actors.cli import output
 from acpmux_actors.cli.params import at_most_one, connect
 from acpmux_actors.cli.root import examples
 from acpmux_actors.client.verbs import project
+from acpmux_actors.system.home import Home
 from acpmux_actors.view.text import one_line
 
 
@@ -21,6 +24,8 @@ def trust(directory: str | None, revoke: bool, is_listing: bool) -> None:
     at_most_one(revoke=revoke, list=is_listing)
     if is_listing and directory:
         raise click.UsageError("--list takes no DIR.")
+    if directory and not revoke and not os.path.isdir(directory) and not _has_other_hosts():
+        raise click.UsageError(f"{one_line(directory)} does not exist. Name a directory of the project.")
     client = connect()
     if not is_listing:
         top = project(directory or ".")
@@ -31,3 +36,9 @@ def trust(directory: str | None, revoke: bool, is_listing: bool) -> None:
         output.stdout.lines(
             [one_line(each)] for each in output.listing("directories", client.trusted(), if_none)
         )
+
+
+def _has_other_hosts() -> bool:
+    from acpmux_actors.daemon.config import ConfigFile
+
+    return bool(ConfigFile(Home().file("config.json")).read().hosts)
