@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,7 +12,7 @@ from acpmux_actors.core.limits import LINE_BYTES, MIB
 from acpmux_actors.core.masking import SESSION_TOKEN, Masker
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.host import paths, relay, trust
-from acpmux_actors.host.child import ChildProcess
+from acpmux_actors.host.child import ChildProcess, umask_for
 from acpmux_actors.host.environment import overlay
 from acpmux_actors.host.helpers import HelperRequest, Helpers
 from acpmux_actors.host.lines import LineSender
@@ -102,6 +103,14 @@ class AgentProcess:
     def _missing_cwd(self) -> str:
         problem = "is not a directory" if os.path.exists(self.cwd) else "does not exist"
         return f"the directory {self.cwd} {problem}; create it, or choose another"
+
+    def make_folders(self, files: list[str]) -> None:
+        """By a command, since only a process has a umask. If it fails, the agent's edit says why."""
+        folders = {os.path.dirname(os.path.join(self.cwd, file)) for file in files}
+        if missing := [folder for folder in folders if not os.path.isdir(folder)]:
+            umask = umask_for(self._machine, self._spawn.umask)
+            with suppress(OSError):
+                subprocess.run(["mkdir", "-p", *missing], umask=umask, capture_output=True, check=False)
 
     def is_busy(self) -> bool:
         child = self.child

@@ -16,6 +16,13 @@ _CHAR_BYTES = 4
 _USUAL_UMASK = 0o022
 
 
+def umask_for(machine: HostMachine, given: int | None) -> int:
+    """A local host's own is that of whichever shell started it, so it is not passed on."""
+    if given is not None:
+        return given
+    return -1 if machine.is_remote else _USUAL_UMASK
+
+
 class ChildProcess:
     """`on_gone` must read what it wants from `stdout`, which is closed afterwards."""
 
@@ -32,8 +39,6 @@ class ChildProcess:
         self._machine = machine
         self._on_gone = on_gone
         self._masker = masker
-        if umask is None:  # a local host has that of whichever shell started it
-            umask = -1 if machine.is_remote else _USUAL_UMASK
         mark = os.urandom(12).hex()
         (stdin, feeding), (self.stdout, stdout), (self._stderr, stderr) = machine.descriptors.pipes(3)
         ours = (feeding, self.stdout, self._stderr)
@@ -47,7 +52,7 @@ class ChildProcess:
                     cwd=cwd,
                     env=env | {MARK: mark},
                     start_new_session=True,
-                    umask=umask,
+                    umask=umask_for(machine, umask),
                 )
         except Exception:
             for fd in ours:

@@ -24,6 +24,7 @@ from acpmux_actors.protocol.frames import (
     Frame,
     Locate,
     Located,
+    MakeFolders,
     Opened,
     RemoveWorktree,
     RunJob,
@@ -84,6 +85,8 @@ class HostRun:
                 self._removals.ask(frame)
             case Locate():
                 self.outbox.send(Located(frame.stream, self._locate(frame)))
+            case MakeFolders() if frame.stream in self._agents:
+                self._agents[frame.stream].make_folders(frame.files)
             case ForgetTree():
                 self.environments.forget(frame.tree)
                 self._forgotten.add(frame.tree)

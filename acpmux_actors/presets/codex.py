@@ -27,6 +27,7 @@ class Codex(Preset):
     reports_tokens = True
     has_own_allow_rules = True
     cancel_leaves_commands = True
+    makes_no_folders = True  # in its read-only mode
 
     def launch(self, program: list[str], asking: Asking, speaks_acp: bool = False) -> Launch:
         # Called from its JavaScript tool, ours would be hidden from the model and could outlive their turn.

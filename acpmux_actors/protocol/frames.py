@@ -92,6 +92,13 @@ class Locate(NamedTuple):
     is_edit: bool = False
 
 
+class MakeFolders(NamedTuple):
+    """The missing folders above files that an agent is about to be allowed to write. Nothing answers it."""
+
+    stream: str
+    files: list[str]
+
+
 class RunJob(NamedTuple):
     """JobDone answers it once, however often it is sent to one run of a host. Stop ends it with no answer."""
 
@@ -197,6 +204,6 @@ class Ack(NamedTuple):
     """Carries only the acknowledgement that every packet has."""
 
 
-ToHost = Spawn | Write | Stop | RemoveWorktree | Locate | RunJob | ForgetTree | Skip
+ToHost = Spawn | Write | Stop | RemoveWorktree | Locate | MakeFolders | RunJob | ForgetTree | Skip
 FromHost = Started | Lines | Exited | Busy | Opened | Closed | Located | JobDone | WorktreeRemoved
 Frame = Hello | Welcome | Goodbye | Shutdown | Ack | ToHost | FromHost

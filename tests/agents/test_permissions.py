@@ -88,6 +88,18 @@ def test_a_policy_approves_no_path_outside_and_no_settings(repository, client, m
     assert (project / "edited").exists()
 
 
+def test_an_allowed_edit_may_be_in_a_new_folder(client, model, project, harness):
+    client.new("a", harness=harness, umask=0o027)
+    attempt(client, model, write(project / "denied/file"))
+    attempt(client, model, write(project / "allowed/inner/file"), client.allow)
+    client.set_policy("a", "approve-edits")
+    assert attempt(client, model, write(project / "approved/file")) == []
+    assert made(project) == ["allowed", "approved"]
+    assert (project / "allowed/inner/file").exists()
+    assert (project / "approved/file").exists()
+    assert (project / "allowed").stat().st_mode & 0o777 == 0o750
+
+
 def test_an_edit_to_the_persons_checkout_is_refused_and_the_work_goes_on(
     repository, client, model, project, harness
 ):

@@ -184,7 +184,16 @@ def _close(ctx: Context, permission_id: str, option_id: str | None, by: str) -> 
     if ctx.state.turn:
         ctx.turn.note_activity(ctx.runtime.now)
     if ctx.state.process:
+        if ctx.preset.makes_no_folders and permission.access == "edit":
+            _make_folders_if_allowed(ctx, permission, option_id)
         _reply(ctx, permission.request_id, option_id)
+
+
+def _make_folders_if_allowed(ctx: Context, permission: Permission, option_id: str | None) -> None:
+    allowing = [each["optionId"] for each in _options(permission) if each["kind"].startswith("allow")]
+    if option_id in allowing and (access := ctx.preset.file_access(acp.loose(permission.tool_call))):
+        own = [path for path, place in zip(access.paths, permission.places, strict=False) if place == "own"]
+        ctx.send(frames.MakeFolders(ctx.process.stream, own))
 
 
 def _reply(ctx: Context, request_id: bytes, option_id: str | None) -> None:
