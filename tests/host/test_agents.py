@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from acpmux_actors.protocol.frames import Exited, ForgetTree, Shutdown, Started, Write
+from acpmux_actors.protocol.frames import Exited, ForgetTree, MakeFolders, Shutdown, Started, Write
 from tests.host.rig import python, shell
 from tests.rig.waiting import until
 
@@ -152,3 +152,9 @@ def test_temporary_directories_go_with_their_host_or_else_with_the_next(rig, lin
     link.say(Shutdown())
     host.wait()
     assert not folder.exists()
+
+
+def test_folders_are_made_with_the_agents_umask_before_it_reads_what_follows(link, tmp_path):
+    link.start("a", ["sh", "-c", "read line; ls -ld new/inner"], cwd=str(tmp_path), umask=0o027)
+    link.send(MakeFolders("gone", ["other/file"]), MakeFolders("a", ["new/inner/file"]), Write("a", b"\n"))
+    assert link.outcome("a")[0].startswith("drwxr-x---")
