@@ -80,6 +80,7 @@ class Preset:
     has_own_allow_rules = False  # which only `asking` overrides, when a process starts
     can_ask_for_every_command = False
     cancel_leaves_commands = False  # so only stopping the process ends them
+    always_covers_any_file = False  # once an edit is allowed "always", it asks about none, wherever it is
     makes_no_folders = False  # an allowed edit fails if the folder of its file is missing
     forgets_cut_turns = False  # it may drop a failed or cancelled turn from its conversation, prompt and all
 

@@ -23,6 +23,7 @@ class OpenCode(Preset):
     login = "Run `opencode auth login`."
     result_bytes = 48_000
     result_lines = 1_800
+    always_covers_any_file = True
     # A skill is also a command, whose text can run a shell.
     project_files: ClassVar = [
         "opencode.json",

@@ -117,6 +117,17 @@ def test_an_edit_to_the_persons_checkout_is_refused_and_the_work_goes_on(
     git(project, "worktree", "remove", "--force", own)
 
 
+def test_allowing_an_edit_always_does_not_open_the_persons_checkout(
+    repository, client, model, project, harness
+):
+    own = client.new("a", harness=harness, policy="approve-reads", worktree=True).cwd
+    assert attempt(client, model, write(f"{own}/new"), lambda name: client.allow(name, always=True))
+    attempt(client, model, write(project / "new"))
+    assert Path(own, "new").exists()
+    assert not (project / "new").exists()
+    git(project, "worktree", "remove", "--force", own)
+
+
 @pytest.mark.parametrize("harness", ["codex"])
 def test_a_command_that_codex_runs_unasked_cannot_write(client, model, project, harness):
     client.new("a", script := model.script(shell("touch ran", outside_sandbox=False)), harness=harness)

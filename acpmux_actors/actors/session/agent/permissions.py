@@ -31,6 +31,8 @@ def ask(ctx: Context, request: jsonrpc.Message) -> None:
     if ctx.preset.is_our_tool(tool_call) and (option_id := policy.option_for("allow", options)):
         return _reply(ctx, bytes(request.id), option_id)
     permission_id, access = ctx.runtime.new_id("ask"), ctx.preset.file_access(tool_call)
+    if ctx.preset.always_covers_any_file and access and access.kind == "edit":
+        options = [each for each in options if each["kind"] != "allow_always"]
     command = ctx.preset.shell_command(
         tool_call, ctx.output.tool_calls.get(str(tool_call.get("toolCallId")), {})
     )
