@@ -184,6 +184,14 @@ class Decide(Message, frozen=True):
     asker: Asker | None = None  # who hears of a refusal
 
 
+class WatchLimit(Message, frozen=True):
+    until: int
+
+
+class LimitOver(Message, frozen=True):
+    is_own: bool  # of its own harness
+
+
 class RulesChanged(Message, frozen=True):
     pass
 

@@ -145,7 +145,7 @@ class Verbs:
         """Creates a session, sends it `text` if any, and returns its summary.
 
         Options: harness, model, policy, capacity, coordinator, parent, worktree, worktrees, with_changes,
-        check, setup, allow, deny, shared, host, max_turns, max_tokens, env, umask. A root gets this
+        check, setup, allow, deny, fallback, shared, host, max_turns, max_tokens, env, umask. A root gets this
         process's directory, environment and umask by default.
         """
         encode(text)  # text that is refused leaves no session behind

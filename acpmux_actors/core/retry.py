@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 LIMIT_PATIENCE_MS = 24 * 3_600_000
+PROBE_MS = 60_000  # for one session to find out whether a limit with no stated reset is over
 PROMPT_LIMITS = 2  # how many limits in a row are retried exactly at their stated reset
 RESUME_TEXT = (
     "Your last turn was cut short: {cause}\n"
@@ -22,6 +23,16 @@ class Failure(Struct, frozen=True, omit_defaults=True):
     reason: str = "turn.failed"
 
 
+class UsageLimit(Struct, frozen=True):
+    """It holds every session of a harness on one machine, since they share an account."""
+
+    harness: str
+    host: str | None
+    since: int
+    until: int
+    prober: str  # the session that met it last, which alone may try first
+
+
 class Backoff(Struct, omit_defaults=True):
     """The failures since the last completed turn."""
 
@@ -30,6 +41,7 @@ class Backoff(Struct, omit_defaults=True):
     limits: int = 0
     limited_since: int | None = None
     retry_at: int | None = None  # until then the session starts nothing by itself
+    is_held: bool = False  # until `retry_at`, by a limit that another session met
     resume: str | None = None  # the cause to tell the agent, if its work is to go on
     resume_order: int = 0  # that work's place in the line for a slot
     start_error: str | None = None  # until a start succeeds
@@ -61,7 +73,7 @@ class Backoff(Struct, omit_defaults=True):
         self.start_error = None
 
     def end_delay(self) -> None:
-        self.retry_at = None
+        self.retry_at, self.is_held = None, False
 
     def take_resume(self) -> str | None:
         cause, self.resume = self.resume, None
@@ -70,6 +82,7 @@ class Backoff(Struct, omit_defaults=True):
     def renew(self, *, keep_resume: bool = False) -> None:
         """All the retries are there again."""
         self.failures = self.delays_used = self.limits = 0
+        self.is_held = False
         self.limited_since = self.retry_at = self.start_error = None
         if not keep_resume:
             self.resume, self.resume_order = None, 0

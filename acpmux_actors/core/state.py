@@ -17,7 +17,18 @@ CUT_SHORT = ("refusal", "max_tokens", "max_turn_requests")  # stop reasons that 
 LOCAL = ""  # the name of the link to this machine's host
 
 Deadline = Literal[
-    "cap", "stall", "cancel", "settle", "start", "idle", "retry", "late", "progress", "wait", "worktree"
+    "cap",
+    "stall",
+    "cancel",
+    "settle",
+    "start",
+    "idle",
+    "retry",
+    "limit",
+    "late",
+    "progress",
+    "wait",
+    "worktree",
 ]
 
 
@@ -159,7 +170,7 @@ class SessionState(Stored, kw_only=True):
     def follow_clock(self, jump_ms: int) -> None:
         """Keeps each delay and each silence as long as it was. Only a retry's delay also passes in sleep."""
         for deadline in self.deadlines:
-            self.deadlines[deadline] += min(0, jump_ms) if deadline == "retry" else jump_ms
+            self.deadlines[deadline] += min(0, jump_ms) if deadline in ("retry", "limit") else jump_ms
         if self.backoff.retry_at:
             self.backoff.retry_at += min(0, jump_ms)
         self.claimed_at += jump_ms
@@ -254,6 +265,7 @@ class TreeState(Stored, kw_only=True):
     worktrees: bool = False  # so the work of its tasks lands
     check: str | None = None
     setup: list[str] | None = None  # in place of `worktreeSetup`
+    fallback: str | None = None  # the harness for its tasks while their own has a usage limit
     harnesses: list[str] = []  # those that were installed when it was made
     helpers: list[str] = []  # the addresses of its task board and landing queue, once it has them
     others: dict[str, Standing] = {}  # of their work, by id

@@ -72,6 +72,7 @@ class Board:
         self.counts: defaultdict[str, Counter[TaskState]] = defaultdict(Counter)  # by adder
         self.changed: dict[int, Task] = {}
         self.open = 0
+        self.aside: defaultdict[str, set[str]] = defaultdict(set)  # by adder: ready, but unable to start
         self._followers: defaultdict[str, list[Task]] = defaultdict(list)
         self._unmet: dict[str, int] = {}
         self._chains: dict[str, int] | None = None
@@ -102,6 +103,7 @@ class Board:
         self.counts[task.adder].subtract({task.state: 1})
         self.open += (state not in CLOSED) - (task.state not in CLOSED)
         task.state, self.changed[task.number] = state, task
+        self.aside[task.adder].discard(task.name)
         if state == "ready" and self._chains is not None:
             heapq.heappush(self._ready.setdefault(task.adder, []), self._place(task))
         for follower in self._followers[task.name] if state == "done" else ():
@@ -124,10 +126,21 @@ class Board:
             self._rank()
         heads = []
         for heap in (self._ready.get(adder, []) for adder in adders):
-            while heap and self.tasks[heap[0][2]].state != "ready":
+            while heap and not self._can_start(self.tasks[heap[0][2]]):
                 heapq.heappop(heap)
             heads += heap[:1]
         return self.tasks[min(heads)[2]] if heads else None
+
+    def _can_start(self, task: Task) -> bool:
+        return task.state == "ready" and task.name not in self.aside[task.adder]
+
+    def has_one_to_start(self, adder: str) -> bool:
+        return self.counts[adder]["ready"] > len(self.aside[adder])
+
+    def take_back_those_aside(self) -> None:
+        if any(self.aside.values()):
+            self.aside.clear()
+            self._chains = None
 
     def _rank(self) -> None:
         graph = {

@@ -77,7 +77,7 @@ def draft_like(
     root.recognised, root.tokens = source.recognised, None if source.tokens is None else 0
     tree = TreeState(root_id=root.id, capacity=like.capacity, worktrees=like.worktrees)
     tree.setup, tree.harnesses = like.setup, like.harnesses
-    tree.allow, tree.deny = like.allow, like.deny
+    tree.allow, tree.deny, tree.fallback = like.allow, like.deny, like.fallback
     tree.max_turns, tree.max_tokens = like.max_turns, like.max_tokens
     return root, tree
 

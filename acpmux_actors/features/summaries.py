@@ -67,6 +67,7 @@ def tree_settings(tree: TreeState) -> wire.TreeSettings:
         worktrees=tree.worktrees,
         shared=tree.shared,
         check=tree.check,
+        fallback=tree.fallback,
         has_work=bool(tree.helpers),
     )
 

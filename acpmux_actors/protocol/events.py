@@ -161,6 +161,7 @@ KINDS: dict[str, Any] = {
     "resumed": Msg,
     "start_failed": Note,
     "stalled": Note,
+    "handed_over": Note,  # to the fallback harness
     "context_lost": Note,
     "agent_exited": Note,
     "agent_noise": Note,

@@ -78,6 +78,7 @@ class SessionOptions(Strict):
     setup: Command | None = None
     allow: list[Command] = []
     deny: list[Command] = []
+    fallback: str | None = None
     host: str | None = None
     max_turns: Positive | None = None
     max_tokens: Positive | None = None
@@ -94,6 +95,7 @@ TREE_OPTIONS = (
     "shared",
     "check",
     "setup",
+    "fallback",
     "allow",
     "deny",
 )  # a root's alone
@@ -244,6 +246,7 @@ class TreeSettings(Open):
     worktrees: bool
     shared: bool = False
     check: str | None = None
+    fallback: str | None = None
     has_work: bool = False  # tasks or a result branch, which `_acpmux/tasks` gives
 
 

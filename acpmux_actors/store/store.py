@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from acpmux_actors.core import names
 from acpmux_actors.core.landing import LandingState
 from acpmux_actors.core.mail import Mail, PromptResult
+from acpmux_actors.core.retry import UsageLimit
 from acpmux_actors.core.state import SessionState, TreeState
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol import acp, link
@@ -19,6 +20,7 @@ from acpmux_actors.store.database import Database, Table, Unwritten, pack, packe
 from acpmux_actors.store.schema import key, key_range
 
 TREES = Table("trees", TreeState, "id")
+LIMITS = Table("limits", UsageLimit, "harness", "host", cached=True)
 LANDINGS = Table("landings", LandingState, "root_id")
 MAILBOX = Table("mailbox", Mail, "key")  # without the bodies, which outlast it
 BODIES = Table("bodies", list[Json], "key", as_json=True)

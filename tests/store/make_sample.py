@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from acpmux_actors.harness import CheckRun, Swarm
+from acpmux_actors.protocol.frames import PYTHON
 from acpmux_actors.store.schema import FORMAT
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -28,7 +29,8 @@ def fill(swarm):
     swarm.send("lead", "from outside", from_agent="outsider", wake=False, prompt_id="outside")
     swarm.accept_offer(swarm.offers()[0].offer_id)
 
-    swarm.new("failed", "limit 3600", cwd="/", model="large")
+    swarm.configure(harnesses={"limited": {"argv": [PYTHON]}})  # so that its limit holds no other session
+    swarm.new("failed", "limit 3600", cwd="/", harness="limited", model="large")
     swarm.new("busy", "echo so far\nask Delete the cache", cwd="/")
     swarm.set_turn_cap("busy", 600_000)
     swarm.send("busy", [{"type": "text", "text": "from the person"}, IMAGE], prompt_id="person")

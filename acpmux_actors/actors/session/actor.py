@@ -11,7 +11,15 @@ from acpmux_actors.actors.session.agent import agent_input, choices, parking, pe
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mail import inbox, steering
 from acpmux_actors.actors.session.mcp import tool_calls, tool_results, waits
-from acpmux_actors.actors.session.turn import dispatch, retries, settlement, slot, stalls, turn_end
+from acpmux_actors.actors.session.turn import (
+    dispatch,
+    retries,
+    settlement,
+    slot,
+    stalls,
+    turn_end,
+    usage_limits,
+)
 from acpmux_actors.core.state import Deadline, SessionState, Standing
 from acpmux_actors.store.store import liveness
 
@@ -22,6 +30,7 @@ DEADLINES: dict[Deadline, Callable[[Context], None]] = {
     "settle": turn_end.stop_waiting,
     "cancel": turn_end.enforce_cancel,
     "retry": retries.end_delay,
+    "limit": usage_limits.tell_tree,
     "start": recovery.start_timed_out,
     "idle": parking.park,
     "wait": waits.review,
@@ -82,6 +91,8 @@ HANDLERS: dict[type, Callable[[Context, Any], object]] = {
     m.Lift: pausing.lift,
     m.Interrupt: pausing.interrupt,
     m.Decide: permissions.decide,
+    m.WatchLimit: usage_limits.watch,
+    m.LimitOver: usage_limits.over,
     m.RulesChanged: permissions.review,
     m.SetPolicy: permissions.set_policy,
     m.Choose: choices.choose,

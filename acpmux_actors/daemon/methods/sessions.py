@@ -16,6 +16,7 @@ from acpmux_actors.core.state import SessionState, TreeState
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.daemon.calls import ClientCall
 from acpmux_actors.features import spawning, summaries
+from acpmux_actors.features.work import fallback
 from acpmux_actors.presets import REAL, program_for
 from acpmux_actors.protocol import tools, wire
 from acpmux_actors.protocol.frames import PYTHON
@@ -39,11 +40,14 @@ def new(call: ClientCall, params: wire.NewSession) -> Json:
             capacity=options.capacity or call.runtime.settings.default_capacity,
             worktrees=options.worktrees,
             shared=options.shared,
+            fallback=options.fallback,
             max_turns=options.max_turns,
             max_tokens=options.max_tokens,
             harnesses=_installed(call, options.env) if options.coordinator else [],
         )
         _take_commands(call, root, tree, options)
+        if options.fallback:
+            fallback.check(call.runtime, tree, root, options.fallback)
         _keep_servers(call, order.id, params.mcp_servers)
         spawning.found(call, root, tree, options.env, order.worktree)
     else:

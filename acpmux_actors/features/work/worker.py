@@ -250,24 +250,28 @@ def stop_work(ctx: Context, _: r.StopWork) -> None:
 
 
 def retry(ctx: Context, message: r.Retry) -> None:
-    state, work = ctx.state, _work(ctx)
+    work = _work(ctx)
     work.is_closed, work.attempts, work.reminders, work.trouble = False, 0, 0, None
-    pausing.lift(ctx, m.Lift(cause="retries" if message.by else None))
-    state.backoff.renew()
-    ctx.disarm("retry")
-    if handover := message.handover:
-        hand_over(ctx, handover.harness)
-        _enqueue_from(
-            ctx, "" if work.is_persons_task else names.parent_of(state.name) or "", handover.brief, wake=False
-        )
-    ctx.enqueue_text("landing", f"{message.text}\nGo on with it, and call Finish when it is done.")
+    take_up_again(ctx, message.text, message.handover, m.Lift(cause="retries" if message.by else None))
     if message.message:
         _enqueue_from(ctx, message.by, message.message, wake=False)
     if work.unlanded and work.lands:
         work.sent_back = "It was kept when your task stopped."
 
 
-def hand_over(ctx: Context, harness: str) -> None:
+def take_up_again(ctx: Context, why: str, handover: r.Handover | None, lift: m.Lift) -> None:
+    state = ctx.state
+    pausing.lift(ctx, lift)
+    state.backoff.renew()
+    ctx.disarm("retry")
+    if handover:
+        _hand_over(ctx, handover.harness)
+        giver = "" if _work(ctx).is_persons_task else names.parent_of(state.name)
+        _enqueue_from(ctx, giver or "", handover.brief, wake=False)
+    ctx.enqueue_text("landing", f"{why}\nGo on with it, and call Finish when it is done.")
+
+
+def _hand_over(ctx: Context, harness: str) -> None:
     """Another agent goes on in the same worktree, from an extract of the conversation."""
     state = ctx.state
     if state.turn:

@@ -191,4 +191,7 @@ class Facts:
         self.world = world
         self.sessions: dict[str, SessionFacts] = {}  # by name, until they are removed; no name is used twice
         self.turns: dict[str, TurnFacts] = {}
+        self.limited_until: dict[
+            str | None, float
+        ] = {}  # by host: a usage limit may hold sessions until then
         self.events: set[tuple[str, int]] = set()  # each that was ever committed: session id and seq

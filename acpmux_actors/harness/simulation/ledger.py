@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 from collections import Counter
 from collections.abc import Callable
 from typing import Literal
@@ -9,6 +10,7 @@ from typing import Literal
 from acpmux_actors.actors.batch import Batch, Logged
 from acpmux_actors.core.digest import LABELS
 from acpmux_actors.core.mail import text_of
+from acpmux_actors.core.retry import PROBE_MS
 from acpmux_actors.core.state import LOCAL
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.harness.simulation.checks import Moment, Violation, first_violation
@@ -200,6 +202,9 @@ class Ledger(Facts):
         session.has_used_slot = True
         if turn.outcome == "errored":
             session.failed_at = turn.ended_at
+        if "usage limit" in msg.get("error", ""):
+            until = msg.get("retryAt", math.inf) + PROBE_MS
+            self.limited_until[session.host] = max(until, self.limited_until.get(session.host, 0))
         for delivery in turn.deliveries:
             if delivery.item.state == "in turn":
                 delivery.item.state = "done"

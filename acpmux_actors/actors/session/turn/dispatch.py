@@ -6,7 +6,7 @@ from acpmux_actors.actors import hooks
 from acpmux_actors.actors.session import notices
 from acpmux_actors.actors.session.agent import process
 from acpmux_actors.actors.session.context import Context
-from acpmux_actors.actors.session.turn import retries, slot, stalls
+from acpmux_actors.actors.session.turn import retries, slot, stalls, usage_limits
 from acpmux_actors.core import digest
 from acpmux_actors.core.mail import Mail, text_block
 from acpmux_actors.core.process import fingerprint
@@ -18,6 +18,8 @@ from acpmux_actors.protocol import events
 def start_if_able(ctx: Context) -> None:
     state = ctx.state
     claim, is_in_git = slot.claim(ctx), bool(state.work and state.work.job)
+    if claim and usage_limits.holds(ctx):
+        claim = None
     if not claim and state.admitted:
         slot.release(ctx, unused=True)
     if not claim or not state.admitted:

@@ -3,7 +3,7 @@
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session import notices
 from acpmux_actors.actors.session.context import Context
-from acpmux_actors.actors.session.turn import slot
+from acpmux_actors.actors.session.turn import slot, usage_limits
 from acpmux_actors.core.mail import PromptResult
 from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.state import Pause
@@ -41,6 +41,8 @@ def back_off(ctx: Context, failure: Failure) -> None:
     backoff.fail(failure, runtime.now, runtime.settings.auto_resume_delays_ms, runtime.stamp())
     if backoff.retry_at:
         ctx.state.deadlines["retry"] = backoff.retry_at
+    if failure.kind == "limit":
+        usage_limits.met(ctx, failure)
 
 
 def give_up_if_spent(ctx: Context, failure: Failure) -> None:

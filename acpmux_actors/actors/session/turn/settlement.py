@@ -6,7 +6,7 @@ from acpmux_actors.actors.session import notices
 from acpmux_actors.actors.session.agent import extract, permissions, process
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mcp import tool_calls
-from acpmux_actors.actors.session.turn import retries, slot
+from acpmux_actors.actors.session.turn import retries, slot, usage_limits
 from acpmux_actors.core import turn_cap
 from acpmux_actors.core.mail import PromptResult
 from acpmux_actors.core.state import LastTurn
@@ -46,6 +46,7 @@ def settle(ctx: Context) -> None:
     _settle_mail(ctx, ending, was_prompted)
     if ending.outcome == "completed":
         state.backoff.renew()
+        usage_limits.turn_completed(ctx, turn.started_at)
     elif ending.outcome == "errored" and failure:
         retries.back_off(ctx, failure)
     state.last = LastTurn(

@@ -21,14 +21,15 @@ class Standings:
         self._paused: dict[str, bool] = {}  # by adder
 
     def doubt_all(self) -> None:
-        """A pause or the result branch has changed."""
+        """A pause, a usage limit or the result branch has changed."""
+        self._board.take_back_those_aside()
         self._paused.clear()
         self.touched.update(self._board.counts)
 
     def update(self) -> None:
         for adder in sorted(self.touched):
             is_going = self._board.has(adder, ("ready", "landing")) and not self._is_paused(adder)
-            if is_going and self._board.has(adder, ("ready",)) and self._has_tip():
+            if is_going and self._board.has_one_to_start(adder) and self._has_tip():
                 self.startable.add(adder)
             else:
                 self.startable.discard(adder)

@@ -1,16 +1,19 @@
 """Starting each task's worker, following it, and waking the adders."""
 
+from functools import cache
+
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.actors.session.creation import draft
+from acpmux_actors.actors.session.turn import usage_limits
 from acpmux_actors.core import names
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mail import Asker, Mail, Provenance
 from acpmux_actors.core.state import SessionState
 from acpmux_actors.core.tasks import GOING, PERSON, Task
 from acpmux_actors.core.work import Work
+from acpmux_actors.features.work import fallback, wording
 from acpmux_actors.features.work import records as r
-from acpmux_actors.features.work import wording
 from acpmux_actors.features.work.board.context import Context
 from acpmux_actors.store.store import LANDINGS
 
@@ -49,9 +52,29 @@ def draft_worker(
     return state
 
 
+def _next_to_start(ctx: Context) -> Task | None:
+    """One whose harness has a usage limit goes to the fallback, or else is set aside until the reset."""
+    runtime, adders = ctx.runtime, cache(lambda name: ctx.runtime.store.find(name or ctx.root_id))
+    resets = set()
+    while task := ctx.board.next_to_start(ctx.standings.startable):
+        host = task.host or adders(task.adder).host
+        if not (limit := usage_limits.on(runtime, task.harness or adders(task.adder).harness, host)):
+            break
+        if other := fallback.usable(runtime, ctx.root_id, host):
+            task.harness, task.model, task.effort = other, None, None
+            break
+        resets.add(limit.until)
+        ctx.board.aside[task.adder].add(task.name)
+        ctx.standings.touched.add(task.adder)
+    if resets:
+        runtime.tell(ctx.root_id, m.WatchLimit(min(resets)))
+    return task
+
+
 def slot_free(ctx: Context, _: m.SlotFree) -> None:
-    runtime, task = ctx.runtime, ctx.board.next_to_start(ctx.standings.startable)
-    assert task
+    runtime = ctx.runtime
+    if not (task := _next_to_start(ctx)):
+        return
     ctx.move(task, "running")
     try:
         parent = runtime.store.find(task.adder or ctx.root_id)

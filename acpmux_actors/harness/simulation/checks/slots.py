@@ -55,7 +55,8 @@ def mail_takes_a_free_slot(facts: Facts, _: object) -> str | None:
     """In the very step that frees it. A session that has failed is left to `no_work_is_left`."""
     for session in facts.sessions.values():
         is_idle = session.waiting and session.parent and not session.holds_slot and not session.failed_at
-        if is_idle and (item := _waking(session)):
+        is_held = facts.limited_until.get(session.host, 0) >= facts.world.clock.now
+        if is_idle and not is_held and (item := _waking(session)):
             assert session.root.capacity
             if len(holders(facts, session.root)) < min(session.root.capacity.possible):
                 return f"A slot is free, and nothing starts for {item}."
