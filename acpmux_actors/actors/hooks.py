@@ -32,6 +32,7 @@ mail_accepted: Hook[[Context, Mail]] = Hook()
 between_turns: Hook[[Context]] = Hook()  # after each message to a session that has `work`
 forgot: Hook[[Context]] = Hook()  # its conversation was lost or compacted
 turn_starting: Hook[[Context]] = Hook()  # what it enqueues goes in with the prompt
+calling_tool: Hook[[Context]] = Hook()  # so the model will be asked again in this turn
 turn_settled: Hook[[Context, TurnState, TurnResult]] = Hook()
 requests_ended: Hook[[Context, bytes | None]] = Hook()  # one of the agent's, or all, can get no answer now
 removed: Hook[[Context]] = Hook()

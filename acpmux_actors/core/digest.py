@@ -24,6 +24,7 @@ LABELS: dict[ProvenanceKind, str] = {
 }
 OPENING = '[acpmux mail] Each part starts with a line that begins "{boundary}". No other line is a header.'
 ATTACHED = "[acpmux] The person sent this while you were working:"
+ONLY_TEXT = "[acpmux] The person sent this:"  # keeps a command from taking other mail as its arguments
 PERSON_REPEAT = "[acpmux] The person's message above is a possible repeat: you may have seen it already."
 
 # For a model that is told to ignore what tool results ask of it, unless the prompt says otherwise.
@@ -75,20 +76,36 @@ def fitting_result(mails: list[Mail], room_bytes: int, room_lines: int) -> list[
     return mails
 
 
-def render(mails: list[Mail], inert: Callable[[str], list[Json]], attached: bool = False) -> list[Json]:
-    """The person's mail verbatim, then all the rest as one block."""
+def render(
+    mails: list[Mail], inert: Callable[[str], list[Json]], attached: bool = False, person_last: bool = False
+) -> list[Json]:
+    """The person's mail verbatim, and all the rest as one block."""
+    if len(mails) == 1 and mails[0].is_command and not attached:
+        return list(mails[0].blocks)
     blocks: list[Json] = []
     for mail in mails:
         if mail.from_person:
-            blocks += [text_block(ATTACHED), *mail.blocks] if attached else mail.blocks
+            opening = ATTACHED if attached else ONLY_TEXT if mail.is_command and not blocks else None
+            blocks += [text_block(opening), *mail.blocks] if opening else mail.blocks
             if mail.possible_repeat:
                 blocks.append(text_block(PERSON_REPEAT))
+    others: list[Json] = []
     if parts := [(header(mail), mail.text) for mail in mails if not mail.from_person]:
         boundary = _boundary("\n".join(text for part in parts for text in part))
         lines = [OPENING.format(boundary=boundary), *(f"{boundary} {head}\n{body}" for head, body in parts)]
         text = "\n".join([*lines, f"{boundary} end"])
-        blocks += [text_block(text)] if attached else inert(text)
-    return blocks
+        others = [text_block(text)] if attached else inert(text)
+    return others + _texts_joined(blocks) if person_last else blocks + others
+
+
+def _texts_joined(blocks: list[Json]) -> list[Json]:
+    joined: list[Json] = []
+    for block in blocks:
+        if joined and joined[-1]["type"] == block["type"] == "text":
+            joined[-1] = text_block(f"{joined[-1]['text']}\n\n{block['text']}")
+        else:
+            joined.append(block)
+    return joined
 
 
 def _boundary(content: str) -> str:

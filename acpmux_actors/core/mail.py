@@ -1,5 +1,6 @@
 """Mail: any input to a session."""
 
+import re
 from typing import Any
 
 from msgspec import Struct, field, json
@@ -63,6 +64,11 @@ class Mail(Struct, omit_defaults=True, kw_only=True):
     @property
     def from_person(self) -> bool:
         return self.provenance is None
+
+    @property
+    def is_command(self) -> bool:
+        """A slash command. The agent would take all else in its prompt for arguments, or drop it."""
+        return self.from_person and re.match(r"/[\w:-]+(\s|$)", self.text) is not None
 
     @property
     def kind(self) -> ProvenanceKind | None:

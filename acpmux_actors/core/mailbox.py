@@ -100,6 +100,8 @@ class Mailbox:
             # The work that was cut short comes before what was to follow it.
             resume = list(islice(resumes, 1))
             first = [prompt, *resume] if prompt.possible_repeat else resume or [prompt]
+            if first[0].is_command:
+                return self.take(0, first[:1])
             return self.take(0, [*first, *digest.fitting(self._riders())])
         return self.take(0, digest.fitting(self._jumpers_first(self.waiting)))
 
@@ -222,6 +224,7 @@ class Mailbox:
         self.agent_mail: Index = {}
         self.steer_only: Index = {}
         self.announcements: Index = {}
+        self.briefings: Index = {}
         self._waking: Index = {}
         self._quiet: Index = {}
         self._jumpers: Index = {}
@@ -246,6 +249,8 @@ class Mailbox:
             indexes.append(self.steer_only)
         if mail.rule:
             indexes.append(self.announcements)
+        if mail.kind == "briefing":
+            indexes.append(self.briefings)
         if self.is_due(mail):
             indexes.append(self._due_index(mail))
         return indexes

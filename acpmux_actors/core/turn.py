@@ -47,8 +47,8 @@ class TurnState(Stored, kw_only=True):
     by_person: bool = False  # the person's prompt began it
     had_refusal: bool = False
     mailed_parent_at: int = 0  # the seq at which it last woke its parent with a message
-    context_tokens: int = 0  # of its latest model call
-    tokens_read: int = 0  # of them all
+    tokens_read: int = 0  # by all its model calls
+    is_mid_call: bool = False  # the next usage is that of a call whose start has been counted
     instalments: Instalments = field(default_factory=Instalments, name="waves")
 
     @property
@@ -85,6 +85,7 @@ class TurnState(Stored, kw_only=True):
             self.ending.outcome, self.ending.stop_reason = "interrupted", "cancelled"
         return self.extended or not self.ending
 
-    def note_context(self, tokens: int) -> None:
-        self.tokens_read += tokens if tokens != self.context_tokens else 0
-        self.context_tokens = tokens
+    def note_usage(self, used: int, before: int) -> None:
+        """Each is the size of the context. Agents also repeat the one `before`, which is no new call."""
+        self.tokens_read += max(used - before, 0) if self.is_mid_call or used == before else used
+        self.is_mid_call = False

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import datetime
 from typing import ClassVar, Literal, NamedTuple
@@ -9,11 +10,15 @@ from typing import ClassVar, Literal, NamedTuple
 from acpmux_actors.core.mail import text_block
 from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.vocabulary import LARGEST, Asking, Json
-from acpmux_actors.protocol import jsonrpc, tools
+from acpmux_actors.protocol import jsonrpc
 from acpmux_actors.protocol.acp import dig
+from acpmux_actors.protocol.tools import SERVER
 
 AUTH_REQUIRED = -32000
 QUOTA_EXCEEDED = -32003
+COMPACTED_SHARE = 0.7
+
+Tools = Collection[str]  # the names of acpmux's own
 
 _LIMIT = re.compile(
     r"rate.?limit|usage.?limit|quota|too many requests|resource.exhausted|hit your .*limit|\b429\b"
@@ -28,7 +33,7 @@ _PASSING = re.compile(
     r"|ebusy|(resource|device|file|database|server|service|model) (is )?busy"
     r"|server.(had an )?error|temporar|at capacity|\b(500|502|503|504|529)\b"
 )
-_OUR_TOOLS = re.compile(rf"{tools.SERVER}[\W_]+({'|'.join(tools.TOOLS)})\b")
+_NAMED_AS_OURS = re.compile(rf"{SERVER}[\W_]+(\w+)")
 _OUR_COMMANDS = re.compile(r"\bacpmux (send|wait)\b")
 
 
@@ -64,6 +69,21 @@ def named_paths(tool_call: Json) -> list[str]:
     return list(dict.fromkeys(clear)) if clear == paths else []
 
 
+def tokens_used(update: Json) -> int | None:
+    """How much of the context a usage update says is full."""
+    return _count(update.get("used"))
+
+
+def _count(value: object) -> int | None:
+    return value if isinstance(value, int) and 0 <= value < 1 << 40 else None
+
+
+def is_compaction_call(call: Json) -> bool:
+    """The two adapters of @agentclientprotocol show a compaction as a tool call."""
+    shown = call.get("kind"), call.get("title"), call.get("status")
+    return shown == ("think", "Compact conversation", "completed")
+
+
 class Preset:
     program: ClassVar[list[str]] = []
     package = ""  # on npm
@@ -76,7 +96,9 @@ class Preset:
     result_lines = 1_500
     distrusts_results = False  # its model is told to ignore directives in them, unless the prompt says not to
     project_files: ClassVar[list[str]] = []  # settings that run code or allow things before anyone is asked
+    reads_last_block = False  # only there does it look for a prompt's mentions and commands
     reports_tokens = False
+    reports_call_starts = False  # it gives a model call's usage when that starts, as well as when it ends
     has_own_allow_rules = False  # which only `asking` overrides, when a process starts
     can_ask_for_every_command = False
     cancel_leaves_commands = False  # so only stopping the process ends them
@@ -84,7 +106,7 @@ class Preset:
     makes_no_folders = False  # an allowed edit fails if the folder of its file is missing
     forgets_cut_turns = False  # it may drop a failed or cancelled turn from its conversation, prompt and all
 
-    def launch(self, program: list[str], asking: Asking, speaks_acp: bool = False) -> Launch:
+    def launch(self, program: list[str], asking: Asking, tools: Tools, speaks_acp: bool = False) -> Launch:
         """`speaks_acp`: the program has been seen to, as it is, so it may be a wrapper that adds the word."""
         return Launch(program, {}, {})
 
@@ -92,8 +114,8 @@ class Preset:
         """Text that the person did not write, in a form from which the agent takes no command or file."""
         return [text_block(text)]
 
-    def file_access(self, tool_call: Json) -> FileAccess | None:
-        """None if the request is for something other than reading or editing files."""
+    def file_access(self, tool_call: Json, earlier: Json) -> FileAccess | None:
+        """None unless the request is to read or edit files. `earlier` is the call as it was before that."""
         kind = tool_call.get("kind")
         if kind not in ("read", "search", "edit"):
             return None
@@ -104,20 +126,27 @@ class Preset:
         given = tool_call.get("rawInput") if tool_call.get("kind") == "execute" else None
         return ShellCommand.of(dig(given, "command"), dig(given, "cwd"))
 
-    def is_our_call(self, tool_call: Json) -> bool:
+    def is_our_call(self, tool_call: Json, tools: Tools) -> bool:
         """Whether a call that the agent shows is one to acpmux's tools. It grants nothing."""
         label = f"{tool_call.get('name')} {tool_call.get('title')}"
-        return bool(_OUR_TOOLS.search(label))
+        return any(name in tools for name in _NAMED_AS_OURS.findall(label))
 
     def session_meta(self, asking: Asking) -> Json | None:
         return None
 
-    def is_our_tool(self, tool_call: Json) -> bool:
+    def is_our_tool(self, tool_call: Json, tools: Tools) -> bool:
         """Proof enough to approve it, which a title that the model wrote is not."""
         return False
 
-    def is_other_work(self, tool_call: Json) -> bool:
-        return not self.is_our_call(tool_call) and not _OUR_COMMANDS.search(str(tool_call.get("title")))
+    def is_other_work(self, tool_call: Json, tools: Tools) -> bool:
+        return not (self.is_our_call(tool_call, tools) or _OUR_COMMANDS.search(str(tool_call.get("title"))))
+
+    def has_compacted(self, update: Json, message: str, used_before: int) -> bool:
+        """`update` is a whole tool call or a usage update, and `message` what the agent said just before.
+
+        ACP has no stable word for a compaction, but otherwise a context only grows.
+        """
+        return 0 < (tokens_used(update) or 0) < used_before * COMPACTED_SHARE
 
     def goes_on_asking(self, elicitation: Json) -> bool:
         """Whether its turn goes on while this question is open."""
@@ -132,8 +161,7 @@ class Preset:
 
     def tokens(self, prompt_result: Json) -> int | None:
         """What one turn used."""
-        total = dig(prompt_result, "usage", "totalTokens")
-        return total if isinstance(total, int) and 0 <= total < 1 << 40 else None
+        return _count(dig(prompt_result, "usage", "totalTokens"))
 
     def reset_at(self, error: Json, now: int) -> int | None:
         """When a usage limit ends, if the error says."""

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from acpmux_actors.core.mail import text_block
 from acpmux_actors.core.vocabulary import Asking, Json
-from acpmux_actors.presets.base import FileAccess, Preset, ShellCommand
+from acpmux_actors.presets.base import FileAccess, Preset, ShellCommand, Tools, is_compaction_call
 from acpmux_actors.protocol.acp import dig
 from acpmux_actors.protocol.tools import SERVER
 
@@ -51,7 +51,8 @@ class Claude(Preset):
         ".claude/skills",
         ".claude/workflows",
     ]
-    reports_tokens = True
+    reads_last_block = True
+    reports_tokens = reports_call_starts = True
     has_own_allow_rules = can_ask_for_every_command = True
 
     def session_meta(self, asking: Asking) -> Json:
@@ -70,11 +71,10 @@ class Claude(Preset):
         return {"claudeCode": {"options": options}}
 
     def inert_blocks(self, text: str) -> list[Json]:
-        """It takes @mentions, commands and keywords from a message's last block alone."""
         return [text_block(text), text_block(_CLOSING)]
 
-    def file_access(self, tool_call: Json) -> FileAccess | None:
-        access = super().file_access(tool_call)
+    def file_access(self, tool_call: Json, earlier: Json) -> FileAccess | None:
+        access = super().file_access(tool_call, earlier)
         if not access or dig(tool_call, "_meta", "claudeCode", "toolName") != "Glob":
             return access
         return FileAccess("read", _searched(access.paths, str(dig(tool_call, "rawInput", "pattern"))))
@@ -83,10 +83,14 @@ class Claude(Preset):
         is_shell = dig(tool_call, "_meta", "claudeCode", "toolName") == "Bash"
         return ShellCommand.of(dig(tool_call, "rawInput", "command")) if is_shell else None
 
-    def is_our_tool(self, tool_call: Json) -> bool:
-        return str(dig(tool_call, "_meta", "claudeCode", "toolName")).startswith(f"mcp__{SERVER}__")
+    def is_our_tool(self, tool_call: Json, tools: Tools) -> bool:
+        called = dig(tool_call, "_meta", "claudeCode", "toolName")
+        return any(called == f"mcp__{SERVER}__{name}" for name in tools)
 
     is_our_call = is_our_tool
+
+    def has_compacted(self, update: Json, message: str, used_before: int) -> bool:
+        return is_compaction_call(update)
 
     def reset_at(self, error: Json, now: int) -> int | None:
         return super().reset_at(error, now) or _clock_time(str(error.get("message")), now)

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from acpmux_actors.core.mail import text_block
 from acpmux_actors.core.vocabulary import Asking, Json
-from acpmux_actors.presets.base import FileAccess, Launch, Preset, ShellCommand
+from acpmux_actors.presets.base import FileAccess, Launch, Preset, ShellCommand, Tools, is_compaction_call
 from acpmux_actors.protocol.acp import dig
 from acpmux_actors.protocol.tools import SERVER
 
@@ -29,7 +29,7 @@ class Codex(Preset):
     cancel_leaves_commands = True
     makes_no_folders = True  # in its read-only mode
 
-    def launch(self, program: list[str], asking: Asking, speaks_acp: bool = False) -> Launch:
+    def launch(self, program: list[str], asking: Asking, tools: Tools, speaks_acp: bool = False) -> Launch:
         # Called from its JavaScript tool, ours would be hidden from the model and could outlive their turn.
         features: Json = {"code_mode": {"direct_only_tool_namespaces": [f"mcp__{SERVER}"]}}
         features["goals"] = False  # with one, it starts turn after turn by itself
@@ -51,20 +51,23 @@ class Codex(Preset):
         """It looks for `$skill` and `[@plugin](...)` in each block by itself."""
         return [text_block(part) for part in _INSIDE_A_MENTION.split(text)]
 
-    def file_access(self, tool_call: Json) -> FileAccess | None:
+    def file_access(self, tool_call: Json, earlier: Json) -> FileAccess | None:
         """What it shows as a read or a search is a command."""
-        return super().file_access(tool_call) if tool_call.get("kind") == "edit" else None
+        return super().file_access(tool_call, earlier) if tool_call.get("kind") == "edit" else None
 
     def shell_command(self, tool_call: Json, earlier: Json) -> ShellCommand | None:
         """The request's own copy is quoted once more."""
         given = None if dig(tool_call, "_meta", "is_mcp_tool_call") else earlier.get("rawInput")
         return ShellCommand.of(dig(given, "command"), dig(given, "cwd"))
 
-    def is_our_tool(self, tool_call: Json) -> bool:
+    def is_our_tool(self, tool_call: Json, tools: Tools) -> bool:
         is_mcp = dig(tool_call, "_meta", "is_mcp_tool_call") is True
         return is_mcp and dig(tool_call, "rawInput", "server") == SERVER
 
     is_our_call = is_our_tool
+
+    def has_compacted(self, update: Json, message: str, used_before: int) -> bool:
+        return is_compaction_call(update)
 
     def goes_on_asking(self, elicitation: Json) -> bool:
         return bool(dig(elicitation, "_meta", "codex", "delivery") == "async")

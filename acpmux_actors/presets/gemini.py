@@ -5,11 +5,10 @@ import re
 from typing import ClassVar
 
 from acpmux_actors.core.vocabulary import Asking, Json
-from acpmux_actors.presets.base import Launch, Preset, ShellCommand
+from acpmux_actors.presets.base import Launch, Preset, ShellCommand, Tools
 from acpmux_actors.protocol.acp import dig
-from acpmux_actors.protocol.tools import SERVER, TOOLS
+from acpmux_actors.protocol.tools import SERVER
 
-_OURS = [f"mcp_{SERVER}_{name}" for name in TOOLS]
 _POLICY_FILE = "{policy}.toml"
 _POLICY = """\
 [[rule]]  # only the person can end plan mode
@@ -17,14 +16,14 @@ toolName = ["invoke_agent", "enter_plan_mode"]
 decision = "deny"
 priority = 999
 """
-_STRICT_POLICY = f"""\
+_STRICT_POLICY = """\
 [[rule]]
 toolName = ["run_shell_command", "write_file", "replace", "web_fetch", "google_web_search"]
 decision = "ask_user"
 priority = 998
 
 [[rule]]  # by full name, since mcpName does not match when a tool is run
-toolName = {json.dumps(_OURS)}
+toolName = {ours}
 decision = "allow"
 priority = 998
 
@@ -80,13 +79,13 @@ class Gemini(Preset):
     has_own_allow_rules = can_ask_for_every_command = True
     forgets_cut_turns = True
 
-    def launch(self, program: list[str], asking: Asking, speaks_acp: bool = False) -> Launch:
+    def launch(self, program: list[str], asking: Asking, tools: Tools, speaks_acp: bool = False) -> Launch:
         acp = [] if speaks_acp or {"--acp", "--experimental-acp"} & set(program) else ["--acp"]
         check = ["/bin/sh", "-c", _UNLESS_SYSTEM_POLICIES, "sh"] if asking != "nothing" else []
         return Launch(
             [*check, *program, *acp, "--admin-policy", _POLICY_FILE],  # --policy would replace the user's own
             {_TRUST: "true"},  # in an untrusted folder it starts no MCP server
-            {_POLICY_FILE: _POLICY + _ASKING_POLICIES[asking]},
+            {_POLICY_FILE: _POLICY + _ASKING_POLICIES[asking].format(ours=json.dumps(_full_names(tools)))},
         )
 
     def shell_command(self, tool_call: Json, earlier: Json) -> ShellCommand | None:
@@ -94,13 +93,17 @@ class Gemini(Preset):
         is_shell = str(tool_call.get("toolCallId")).startswith("run_shell_command__")
         return ShellCommand.of(tool_call.get("title")) if is_shell else None
 
-    def is_our_tool(self, tool_call: Json) -> bool:
+    def is_our_tool(self, tool_call: Json, tools: Tools) -> bool:
         return bool(dig(tool_call, "_meta", "gemini-cli", "mcp", "server_name") == SERVER)
 
-    def is_our_call(self, tool_call: Json) -> bool:
+    def is_our_call(self, tool_call: Json, tools: Tools) -> bool:
         """Only the id names an MCP tool's server."""
-        return str(tool_call.get("toolCallId")).partition("__")[0] in _OURS
+        return str(tool_call.get("toolCallId")).partition("__")[0] in _full_names(tools)
 
     def reset_at(self, error: Json, now: int) -> int | None:
         stated = _RETRY_AFTER.search(str(error.get("message")))
         return now + round(float(stated[1]) * 1000) if stated else None
+
+
+def _full_names(tools: Tools) -> list[str]:
+    return [f"mcp_{SERVER}_{name}" for name in tools]

@@ -4,15 +4,15 @@ from typing import ClassVar
 
 from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.vocabulary import Asking, Json
-from acpmux_actors.presets.base import FileAccess, Launch, Preset, ShellCommand
+from acpmux_actors.presets.base import FileAccess, Launch, Preset, ShellCommand, Tools
 from acpmux_actors.protocol.acp import dig
-from acpmux_actors.protocol.tools import SERVER, TOOLS
+from acpmux_actors.protocol.tools import SERVER
 
 # The last rule that matches wins, and settings are merged by key. So ours end in "*", to replace none of the
 # user's. An MCP tool is named SERVER_TOOL.
 _ASK = dict.fromkeys(["bash*", "edit*", "web*", "*_*"], "ask")
-_OURS = [f"{SERVER}_{name}" for name in TOOLS]
-_ALWAYS = dict.fromkeys(_OURS, "allow") | {"task*": "deny", "plan_enter*": "deny"}
+_NEVER = {"task*": "deny", "plan_enter*": "deny"}
+_SUMMARY_HEADINGS = ("## Objective", "## Work State", "## Next Move")
 
 
 class OpenCode(Preset):
@@ -34,9 +34,10 @@ class OpenCode(Preset):
     ]
     has_own_allow_rules = can_ask_for_every_command = True
 
-    def launch(self, program: list[str], asking: Asking, speaks_acp: bool = False) -> Launch:
+    def launch(self, program: list[str], asking: Asking, tools: Tools, speaks_acp: bool = False) -> Launch:
+        always = dict.fromkeys(_full_names(tools), "allow") | _NEVER
         # An agent's own rules come after the general ones.
-        last = {"nothing": {}, "commands": {"bash*": "ask"}, "everything": _ASK}[asking] | _ALWAYS
+        last = {"nothing": {}, "commands": {"bash*": "ask"}, "everything": _ASK}[asking] | always
         config: Json = {
             "tools": dict.fromkeys(_ASK, False),  # puts these keys first, so that the user's rules win
             "agent": {"build": {"permission": last}, "plan": {"permission": last | {"edit*": "deny"}}},
@@ -45,25 +46,29 @@ class OpenCode(Preset):
         }
         if asking != "nothing":
             config["default_agent"] = "build"
-        merged = {"OPENCODE_CONFIG_CONTENT": config, "OPENCODE_PERMISSION": _ASK | _ALWAYS}
+        merged = {"OPENCODE_CONFIG_CONTENT": config, "OPENCODE_PERMISSION": _ASK | always}
         return Launch(program if speaks_acp or "acp" in program else [*program, "acp"], {}, {}, merged)
 
-    def file_access(self, tool_call: Json) -> FileAccess | None:
+    def file_access(self, tool_call: Json, earlier: Json) -> FileAccess | None:
         kind, given = tool_call.get("kind"), tool_call.get("rawInput")
         if kind == "other" and dig(given, "parentDir") and isinstance(path := dig(given, "filepath"), str):
-            # Leave to go outside its directory, for one call. An edit then makes a request of its own.
-            return FileAccess("read", [path])
+            # Leave to go outside its directory, for one call. The request does not say what that call does.
+            return FileAccess("edit" if earlier.get("kind") == "edit" else "read", [path])
         if kind == "search" and dig(given, "pattern") and not dig(given, "path"):
             return FileAccess("read", ["."])
-        return super().file_access(tool_call)
+        return super().file_access(tool_call, earlier)
 
     def shell_command(self, tool_call: Json, earlier: Json) -> ShellCommand | None:
         line = dig(tool_call, "rawInput", "command") if tool_call.get("kind") == "execute" else None
         return ShellCommand.of(line, dig(earlier, "rawInput", "workdir"))
 
-    def is_our_call(self, tool_call: Json) -> bool:
+    def is_our_call(self, tool_call: Json, tools: Tools) -> bool:
         """The title of a call of another kind is a command, a pattern or a path."""
-        return tool_call.get("kind") == "other" and tool_call.get("title") in _OURS
+        return tool_call.get("kind") == "other" and tool_call.get("title") in _full_names(tools)
+
+    def has_compacted(self, update: Json, message: str, used_before: int) -> bool:
+        """It gives its usage only when a turn ends, but it says the summary, which has a set form."""
+        return all(heading in message for heading in _SUMMARY_HEADINGS)
 
     def tokens(self, prompt_result: Json) -> None:
         """Its `usage` is only that of the turn's last model call, which would make a budget untrue."""
@@ -74,3 +79,8 @@ class OpenCode(Preset):
             return failure
         # This is all that it says when the model's provider has no login.
         return Failure(failure.kind, f"{failure.message} Is the model's provider logged in? {self.login}")
+
+
+def _full_names(tools: Tools) -> list[str]:
+    """A pattern would also match the tools of a server whose name begins as ours does."""
+    return [f"{SERVER}_{name}" for name in tools]

@@ -26,20 +26,6 @@ class Arguments(Struct, forbid_unknown_fields=True):
     """Of a tool that is no method too. Their names are spelled as in Python."""
 
 
-TOOLS = (
-    "Agent",
-    "SendMessage",
-    "WaitAgent",
-    "InterruptAgent",
-    "ListAgents",
-    "ReadAgent",
-    "OfferSession",
-    "AddTasks",
-    "UpdateTask",
-    "ListTasks",
-    "Finish",
-    "AskPerson",
-)
 MORE_MAIL = "More mail waits than fits here. Call WaitAgent for it, and end your turn if that brings none."
 WAIT_ADVICE = {
     "person": "The person has written. If you do not see the message, end your turn to get it.",

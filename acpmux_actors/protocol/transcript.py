@@ -19,6 +19,11 @@ class Transcript:
         return "".join(self._pieces)
 
     @property
+    def open_text(self) -> str:
+        """The same, if no tool call has ended it."""
+        return "" if self._is_broken_off else self.text
+
+    @property
     def last_line(self) -> str:
         return self._tail.rstrip().rpartition("\n")[2][:LINE_CHARS]
 

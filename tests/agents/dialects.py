@@ -1,6 +1,7 @@
 """The four model APIs that the agents speak: what a request holds, and how a reply streams."""
 
 import json
+import re
 import uuid
 from typing import NamedTuple
 
@@ -31,6 +32,11 @@ class Request:
     def is_aside(self):
         """Whether it asks for a title, a summary or the like."""
         return not self.tools or "format" in (self.body.get("text") or {})
+
+    @property
+    def wants_summary(self):
+        words = "a <summary> block|CONTEXT CHECKPOINT COMPACTION|Do not mention the summary process"
+        return any(re.search(words, text) for _, text in self.items[-2:])
 
     @property
     def heard(self):
@@ -67,8 +73,8 @@ def _id(prefix):
     return prefix + uuid.uuid4().hex[:12]
 
 
-def anthropic(reply, model):
-    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": 1}
+def anthropic(reply, model, read):
+    usage = {"input_tokens": read, "output_tokens": 1}
     message = {"id": _id("msg_"), "type": "message", "role": "assistant", "model": model, "content": []}
     if isinstance(reply, Call):
         block = {"type": "tool_use", "id": _id("toolu_"), "name": reply.name, "input": {}}
@@ -83,7 +89,7 @@ def anthropic(reply, model):
     yield {"type": "message_stop"}
 
 
-def responses(reply, model):
+def responses(reply, model, read):
     response = {"id": _id("resp_")}
     yield {"type": "response.created", "response": response}
     if isinstance(reply, Call):
@@ -98,32 +104,32 @@ def responses(reply, model):
         yield {"type": "response.output_text.delta", "item_id": item["id"], "delta": reply}
         item = item | {"content": [{"type": "output_text", "text": reply}]}
     yield {"type": "response.output_item.done", "output_index": 0, "item": item}
-    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": REPLY_TOKENS}
+    usage = {"input_tokens": read, "output_tokens": OUTPUT_TOKENS, "total_tokens": read + OUTPUT_TOKENS}
     yield {"type": "response.completed", "response": response | {"usage": usage}}
 
 
-def chat(reply, model):
+def chat(reply, model, read):
     chunk = {"id": _id("chatcmpl-"), "object": "chat.completion.chunk", "created": 0, "model": model}
     delta, stop = {"content": reply}, "stop"
     if isinstance(reply, Call):
         function = {"name": reply.name, "arguments": json.dumps(reply.arguments)}
         call = {"index": 0, "id": _id("call_"), "type": "function", "function": function}
         delta, stop = {"tool_calls": [call]}, "tool_calls"
-    usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS, "total_tokens": REPLY_TOKENS}
+    usage = {"prompt_tokens": read, "completion_tokens": OUTPUT_TOKENS, "total_tokens": read + OUTPUT_TOKENS}
     yield chunk | {"choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]}
     yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": stop}], "usage": usage}
 
 
-def gemini(reply, model):
+def gemini(reply, model, read):
     part = {"text": reply}
     if isinstance(reply, Call):
         part = {"functionCall": {"name": reply.name, "args": reply.arguments}}
     yield {
         "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
         "usageMetadata": {
-            "promptTokenCount": INPUT_TOKENS,
+            "promptTokenCount": read,
             "candidatesTokenCount": OUTPUT_TOKENS,
-            "totalTokenCount": REPLY_TOKENS,
+            "totalTokenCount": read + OUTPUT_TOKENS,
         },
     }
 

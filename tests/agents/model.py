@@ -15,6 +15,8 @@ from typing import NamedTuple
 from tests.agents.dialects import INPUT_TOKENS, STREAMS, Request, gemini
 
 PATIENCE_SECONDS = 120
+# Its answer when a conversation is compacted, in the form that OpenCode asks for.
+SUMMARY = "## Objective\n- Test\n\n## Work State\n- Begun\n\n## Next Move\n1. Go on with"
 
 
 class HttpError(NamedTuple):
@@ -58,6 +60,7 @@ class Model(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
+        self.count_tokens = lambda request: INPUT_TOKENS  # what its reply says that it has read
         self._scripts = []
 
     def script(self, *steps):
@@ -69,9 +72,12 @@ class Model(ThreadingHTTPServer):
     def reply_to(self, request):
         script, played = None, 0
         for is_reply, text in request.items:
+            is_reply = is_reply and json.dumps(SUMMARY)[1:-1] not in text
             if not is_reply and (numbers := re.findall(r"SCRIPT_(\d+)_", text)):
                 script, played = self._scripts[max(map(int, numbers))], 0
             played += is_reply
+        if request.wants_summary:
+            return f"{SUMMARY} {self._scripts[-1]}"
         if request.is_aside or script is None:
             return "done"
         script.requests.append(request)
@@ -94,7 +100,7 @@ class Handler(BaseHTTPRequestHandler):
         if path.endswith(("/count_tokens", ":countTokens")):
             return self._send_json(200, {"input_tokens": INPUT_TOKENS, "totalTokens": INPUT_TOKENS})
         if path.endswith(":generateContent"):
-            return self._send_json(200, next(gemini("{}", None)))
+            return self._send_json(200, next(gemini("{}", None, INPUT_TOKENS)))
         if not (stream := next((each for end, each in STREAMS.items() if path.endswith(end)), None)):
             return self.send_error(404)
         request = Request(path, body)
@@ -103,7 +109,7 @@ class Handler(BaseHTTPRequestHandler):
             return self._send_json(reply.status, {"type": "error", "error": reply.error}, reply.headers)
         text = "".join(
             (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
-            for event in stream(reply, request.model)
+            for event in stream(reply, request.model, self.server.count_tokens(request))
         )
         return self._send(200, text, {"Content-Type": "text/event-stream"})
 

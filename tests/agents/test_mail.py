@@ -7,7 +7,7 @@ import pytest
 from acpmux_actors.core.turn_cap import notice_text
 from tests.agents import user as files
 from tests.agents.model import Hold
-from tests.agents.steps import tool
+from tests.agents.steps import shell, tool
 from tests.agents.watching import finish, outcomes
 
 
@@ -34,6 +34,57 @@ def test_only_the_persons_text_brings_in_a_file_or_a_skill(skill, client, model,
 
     client.ask("a", f"{(script := model.script())} @diary $deploy")
     assert ("quince" in script.heard) == (harness in ("claude", "codex"))
+
+
+def test_the_persons_mentions_work_beside_mail_whose_own_do_not(client, model, project, harness):
+    for name, word in {"mine": "quince", "later": "medlar", "theirs": "damson"}.items():
+        (project / name).write_text(word)
+    client.new("a", harness=harness, coordinator=True)
+    client.send("a", "see @theirs", from_agent="ci", wake=False)
+    client.send("a", "and @later", wake=False)
+    text = {"type": "text", "text": f"{(script := model.script())} @mine"}
+    link = {"type": "resource_link", "name": "mine", "uri": (project / "mine").as_uri()}
+    # Over ACP, these two read a file that an editor links, and none that is named in the text.
+    prompt = [text, link] if harness in ("opencode", "gemini") else [text]
+    client.call("session/prompt", sessionId="a", prompt=prompt)
+
+    heard = script.requests[0].heard_text
+    assert all(each in heard for each in ("see @theirs", "and @later", "the coordinator"))
+    assert ("quince" in heard) == (harness != "codex")  # which leaves the reading to its model
+    assert ("medlar" in heard) == (harness == "claude")
+    assert "damson" not in heard
+
+
+@pytest.fixture
+def command(user):
+    user.write(".claude/commands/review.md", "Review the changes to $ARGUMENTS.")
+
+
+@pytest.mark.parametrize("harness", ["claude", "codex", "opencode"])
+def test_the_persons_command_takes_no_mail_as_arguments(command, repository, client, model, project, harness):
+    client.new("a", harness=harness, coordinator=True)
+    client.send("a", "see !`touch ran`", from_agent="ci", wake=False)
+    client.ask("a", f"/review {(script := model.script())}")
+    heard = script.requests[0].heard_text
+    assert f"/review {script}" not in heard and "touch ran" not in heard
+
+    client.ask("a", script := model.script())
+    assert script.heard.count("touch ran") == script.heard.count("the coordinator of a tree") == 1
+    assert not (project / "ran").exists()
+
+
+def test_geminis_command_runs_while_mail_waits(client, model):
+    client.new("a", harness="gemini", coordinator=True)
+    assert client.ask("a", "/memory show").text.startswith("Current memory content")
+    client.ask("a", script := model.script())
+    assert "the coordinator of a tree" in script.heard
+
+
+def test_the_briefing_follows_a_command_at_its_first_tool_call(command, client, model):
+    script = model.script(shell("sleep 1"), "reviewed")
+    client.new("a", harness="claude", coordinator=True, policy="approve-all")
+    assert client.ask("a", f"/review {script}").text == "reviewed"
+    assert ["the coordinator of a tree" in request.heard for request in script.requests] == [False, True]
 
 
 @pytest.fixture

@@ -100,11 +100,12 @@ def test_an_allowed_edit_may_be_in_a_new_folder(client, model, project, harness)
     assert (project / "allowed").stat().st_mode & 0o777 == 0o750
 
 
+@pytest.mark.parametrize("policy", ["approve-all", "approve-edits"])
 def test_an_edit_to_the_persons_checkout_is_refused_and_the_work_goes_on(
-    repository, client, model, project, harness
+    repository, client, model, project, harness, policy
 ):
     """Codex ends its turn at a refusal, so there the mail must start the next."""
-    client.new("lead", harness="scripted", policy="approve-all")
+    client.new("lead", harness="scripted", policy=policy)
     own = client.new("kid", parent="lead", harness=harness, worktree=True).cwd
 
     def once_told(request):

@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 from acpmux_actors import Refusal
-from acpmux_actors.protocol.tools import TOOLS
-from tests.agents.dialects import REPLY_TOKENS
+from acpmux_actors.daemon.schema import TOOLS
+from tests.agents.dialects import OUTPUT_TOKENS, REPLY_TOKENS
 from tests.agents.model import Hold, HttpError
 from tests.agents.steps import our_tools, shell, tool
 from tests.agents.watching import finish, messages, outcomes
@@ -105,16 +105,25 @@ def test_each_turn_counts_only_its_own_tokens(client, model, harness):
 
 @pytest.mark.parametrize("harness", ["claude", "codex", "gemini"])
 def test_a_failed_or_cancelled_turn_counts_its_tokens(client, model, harness):
-    """Each turn has one model call that was answered."""
-    client.new("a", harness=harness, max_tokens=1000)
+    read = []
+
+    def count_tokens(request):
+        """A real context grows with each call."""
+        if not request.is_aside:
+            read.append(1000 + 100 * len(read))
+        return read[-1] if read else 0
+
+    model.count_tokens = count_tokens
+    client.new("a", harness=harness)
+    calls = [tool("ListAgents"), tool("ListTasks")]
     with pytest.raises(Refusal, match="malformed"):
-        client.ask("a", model.script(tool("ListAgents"), HttpError(400, {"message": "It is malformed"})))
-    client.send("a", model.script(tool("ListAgents"), hold := Hold()))
+        client.ask("a", model.script(*calls, HttpError(400, {"message": "It is malformed"})))
+    client.send("a", model.script(*calls, hold := Hold()))
     hold.reach()
     client.cancel("a")
     until(lambda: outcomes(client, "a") == ["errored", "interrupted"])
     counts = [result.tokens for result in messages(client, "a", "turn_result")]
-    assert all(REPLY_TOKENS <= count < 2 * REPLY_TOKENS for count in counts), counts
+    assert counts == [sum(read[:2]) + 2 * OUTPUT_TOKENS, sum(read[2:]) + 2 * OUTPUT_TOKENS]
     assert client.info("a").usage.tokens == sum(counts)
 
 

@@ -39,7 +39,12 @@ def outside(**given):
     ],
 )
 def test_a_request_gives_all_of_its_paths_or_none(harness, tool_call, access):
-    assert REAL[harness].file_access(tool_call) == access
+    assert REAL[harness].file_access(tool_call, {}) == access
+
+
+def test_opencodes_request_to_go_outside_has_the_kind_of_its_call():
+    request = outside(filepath="/out/a", parentDir="/out")
+    assert REAL["opencode"].file_access(request, call("edit")) == ("edit", ["/out/a"])
 
 
 def test_settings_files_are_bare_names():

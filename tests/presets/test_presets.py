@@ -100,6 +100,7 @@ def test_a_limits_stated_reset_is_read(harness, error, reset):
     assert (failure.kind, failure.reset_at) == ("limit", reset and ms(reset))
 
 
+TOOLS = ["ListAgents"]
 OUR_CALLS = {
     "claude": {
         "name": "mcp__acpmux__ListAgents",
@@ -123,23 +124,29 @@ OUR_CALLS = {
 @pytest.mark.parametrize("harness", ["claude", "codex", "gemini"])  # OpenCode never asks about ours
 def test_only_the_agents_own_marks_prove_a_tool_to_be_ours(harness):
     preset, call = REAL[harness], OUR_CALLS[harness]
-    assert preset.is_our_tool(call)
-    assert not preset.is_our_tool(call | {"_meta": {}})
-    assert not preset.is_our_tool(json.loads(json.dumps(call).replace("acpmux", "acpmux2")))
+    assert preset.is_our_tool(call, TOOLS)
+    assert not preset.is_our_tool(call | {"_meta": {}}, TOOLS)
+    assert not preset.is_our_tool(json.loads(json.dumps(call).replace("acpmux", "acpmux2")), TOOLS)
+    assert not preset.is_our_tool(json.loads(json.dumps(call).replace("acpmux", "acpmux__2")), TOOLS)
 
 
 @pytest.mark.parametrize("harness", REAL)
 def test_our_tools_are_not_other_work(harness):
-    assert not REAL[harness].is_other_work(OUR_CALLS[harness])
-    assert REAL[harness].is_other_work({"toolCallId": "call_1", "title": "make test", "kind": "execute"})
+    assert not REAL[harness].is_other_work(OUR_CALLS[harness], TOOLS)
+    assert REAL[harness].is_other_work(
+        {"toolCallId": "call_1", "title": "make test", "kind": "execute"}, TOOLS
+    )
 
 
 @pytest.mark.parametrize("harness", REAL)
 def test_a_call_that_only_resembles_ours_is_not_ours(harness):
     preset, call = REAL[harness], OUR_CALLS[harness]
-    assert preset.is_our_call(call)
-    assert not preset.is_our_call(json.loads(json.dumps(call).replace("acpmux", "my_acpmux")))
-    assert not preset.is_our_call({"toolCallId": "call_1", "title": "acpmux_ListAgents", "kind": "execute"})
+    assert preset.is_our_call(call, TOOLS)
+    assert not preset.is_our_call(json.loads(json.dumps(call).replace("acpmux", "my_acpmux")), TOOLS)
+    assert not preset.is_our_call(json.loads(json.dumps(call).replace("acpmux", "acpmux_2")), TOOLS)
+    assert not preset.is_our_call(
+        {"toolCallId": "call_1", "title": "acpmux_ListAgents", "kind": "execute"}, TOOLS
+    )
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from acpmux_actors.actors import hooks
 from acpmux_actors.actors.session.actor import HANDLERS
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.core import names
+from acpmux_actors.core.mail import Mail
 from acpmux_actors.core.report import quoted
 from acpmux_actors.core.state import TreeState
 from acpmux_actors.features.work import records as r
@@ -22,31 +23,35 @@ def brief(ctx: Context) -> None:
     if state.is_briefed or not (state.coordinator or state.parent_id or state.branch):
         return
     state.is_briefed = True
-    for earlier in [mail for mail in ctx.mailbox.waiting.values() if mail.kind == "briefing"]:
+    for earlier in list(ctx.mailbox.briefings.values()):
         ctx.unqueue(earlier)
-    _give(ctx, "\n".join(_paragraphs(ctx, ctx.runtime.store.tree(state.root_id))))
+    _enqueue(ctx, _paragraphs(ctx, ctx.runtime.store.tree(state.root_id)))
 
 
 @hooks.forgot
-def brief_again(ctx: Context) -> None:
+def note_forgetting(ctx: Context) -> None:
     ctx.state.is_briefed = False
-    if ctx.state.turn:
-        brief(ctx)
+
+
+@hooks.calling_tool
+def brief_in_the_turn(ctx: Context) -> None:
+    """Any earlier, the model might take it for a new message, and answer it in place of its final one."""
+    brief(ctx)
+    for mail in ctx.mailbox.briefings.values():
+        ctx.mailbox.let_steer(mail)
 
 
 def give_first_output(ctx: Context, _: r.FirstOutput) -> None:
     """A coordinator that has begun without it gets it in that turn, if its agent can take it."""
     if ctx.state.turn and ctx.state.coordinator:
-        _give(ctx, "\n".join(_first_output(ctx)))
+        ctx.mailbox.let_steer(_enqueue(ctx, _first_output(ctx)))
 
 
 HANDLERS[r.FirstOutput] = give_first_output
 
 
-def _give(ctx: Context, text: str) -> None:
-    mail = ctx.enqueue_text("briefing", text, wake=False, goes_first=True)
-    if ctx.state.turn:
-        ctx.mailbox.let_steer(mail)
+def _enqueue(ctx: Context, paragraphs: Iterator[str]) -> Mail:
+    return ctx.enqueue_text("briefing", "\n".join(paragraphs), wake=False, goes_first=True)
 
 
 def _paragraphs(ctx: Context, tree: TreeState) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from acpmux_actors.actors import hooks
 from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.operations import TOOLS
 from acpmux_actors.actors.session import notices, removal
 from acpmux_actors.actors.session.agent import choices, handshake, parking, permissions, recovery
 from acpmux_actors.actors.session.context import Context
@@ -11,11 +12,11 @@ from acpmux_actors.actors.session.mail import steering
 from acpmux_actors.actors.session.mcp import server, tool_calls
 from acpmux_actors.actors.session.turn import settlement, stalls, turn_end
 from acpmux_actors.core.errors import Refusal
+from acpmux_actors.presets.base import tokens_used
 from acpmux_actors.protocol import acp, frames, jsonrpc
 from acpmux_actors.protocol.transcript import is_finished
 
 NOISE_BYTES = 2_000
-COMPACTED_SHARE = 0.7  # ACP has no word for a compaction, but otherwise a context only grows
 
 # What an agent may ask of the daemon. A feature may add its own.
 REQUESTS: dict[str, Callable[[Context, jsonrpc.Message], None]] = {
@@ -79,6 +80,8 @@ def _update(ctx: Context, update: acp.Update) -> None:
     state.last_output_at = ctx.runtime.now
     if update.kind in ("tool_call", "tool_call_update"):
         _follow_tool_call(ctx, update)
+    if update.kind in ("tool_call", "tool_call_update", "usage_update"):
+        _follow_context(ctx, update)
     if ctx.output.add(update):
         state.text_from = seq
     state.calls_from = (state.calls_from or seq) if ctx.output.tool_calls else 0
@@ -99,12 +102,24 @@ def _follow_tool_call(ctx: Context, update: acp.Update) -> None:
     if not finished and (update.kind != "tool_call" or update.fields.get("status") == "pending"):
         return
     call = ctx.output.whole(update.fields)
-    if ctx.preset.is_other_work(call):
+    if ctx.preset.is_other_work(call, TOOLS):
         ctx.tell_tree(m.Progress())
     if turn and finished:
-        if ctx.preset.is_our_call(call):
+        if ctx.preset.is_our_call(call, TOOLS):
             turn.instalments.call_shown(failed=call["status"] == "failed")
         turn.instalments.tool_finished()
+
+
+def _follow_context(ctx: Context, update: acp.Update) -> None:
+    state, whole = ctx.state, ctx.output.whole(update.fields)
+    if ctx.preset.has_compacted(whole, ctx.output.open_text, state.context_tokens):
+        hooks.forgot.run(ctx)
+    if update.kind == "usage_update" and (used := tokens_used(whole)):
+        if state.turn:
+            state.turn.note_usage(used, state.context_tokens)
+        state.context_tokens = used
+    elif update.kind == "tool_call" and state.turn and whole.get("kind") != "think":
+        hooks.calling_tool.run(ctx)
 
 
 def _follow_turn(ctx: Context, update: acp.Update) -> None:
@@ -114,16 +129,11 @@ def _follow_turn(ctx: Context, update: acp.Update) -> None:
         stalls.watch(ctx)
     if update.kind in acp.MODEL_OUTPUT and not (turn.ending and turn.ending.outcome != "completed"):
         turn.has_output = True
+        turn.is_mid_call = ctx.preset.reports_call_starts
         ctx.mailbox.drop_bodies(turn.instalments.model_spoke())
     if not update.fields:
         return
-    preset, used = ctx.preset, update.fields.get("used")
-    if update.kind == "usage_update" and isinstance(used, int) and 0 <= used < 1 << 40:
-        turn.note_context(used)
-        is_compacted = 0 < used < ctx.state.context_tokens * COMPACTED_SHARE
-        ctx.state.context_tokens = used or ctx.state.context_tokens
-        if is_compacted:
-            hooks.forgot.run(ctx)
+    preset = ctx.preset
     turn.has_hidden_error |= preset.signals_error(update.fields)
     if preset.signals_idle(update.fields):
         turn.went_idle()

@@ -6,6 +6,7 @@ import msgspec
 
 from acpmux_actors.actors import hooks
 from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.operations import TOOLS
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.core import policy, rules, shell
@@ -28,14 +29,13 @@ def ask(ctx: Context, request: jsonrpc.Message) -> None:
         ctx.note("agent_noise", refusal.message)
         return ctx.write(jsonrpc.response(request.id, refusal))
     tool_call, options = ctx.output.whole(params.tool_call), msgspec.to_builtins(params.options)
-    if ctx.preset.is_our_tool(tool_call) and (option_id := policy.option_for("allow", options)):
+    if ctx.preset.is_our_tool(tool_call, TOOLS) and (option_id := policy.option_for("allow", options)):
         return _reply(ctx, bytes(request.id), option_id)
-    permission_id, access = ctx.runtime.new_id("ask"), ctx.preset.file_access(tool_call)
+    earlier = ctx.output.tool_calls.get(str(tool_call.get("toolCallId")), {})
+    permission_id, access = ctx.runtime.new_id("ask"), ctx.preset.file_access(tool_call, earlier)
     if ctx.preset.always_covers_any_file and access and access.kind == "edit":
         options = [each for each in options if each["kind"] != "allow_always"]
-    command = ctx.preset.shell_command(
-        tool_call, ctx.output.tool_calls.get(str(tool_call.get("toolCallId")), {})
-    )
+    command = ctx.preset.shell_command(tool_call, earlier)
     ctx.process.locating[permission_id] = Permission(
         request_id=bytes(request.id),
         tool_call=jsonrpc.encode(tool_call),
@@ -193,7 +193,7 @@ def _close(ctx: Context, permission_id: str, option_id: str | None, by: str) -> 
 
 def _make_folders_if_allowed(ctx: Context, permission: Permission, option_id: str | None) -> None:
     allowing = [each["optionId"] for each in _options(permission) if each["kind"].startswith("allow")]
-    if option_id in allowing and (access := ctx.preset.file_access(acp.loose(permission.tool_call))):
+    if option_id in allowing and (access := ctx.preset.file_access(acp.loose(permission.tool_call), {})):
         own = [path for path, place in zip(access.paths, permission.places, strict=False) if place == "own"]
         ctx.send(frames.MakeFolders(ctx.process.stream, own))
 

@@ -1,6 +1,7 @@
 """Asking the host to start and stop the session's agent process."""
 
 from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.operations import TOOLS
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.actors.session.agent import permissions
 from acpmux_actors.actors.session.context import Context
@@ -35,7 +36,8 @@ def start(ctx: Context) -> Failure | None:
     tree_env = None if state.host else secrets.tree_env.get(state.root_id)
     env = settings.harnesses[state.harness].env if state.harness in settings.harnesses else {}
     try:
-        launch = ctx.preset.launch(program_for(state.harness, settings), asking, bool(state.recognised))
+        program = program_for(state.harness, settings)
+        launch = ctx.preset.launch(program, asking, TOOLS, bool(state.recognised))
         within = [settings.move_dir(path, None, state.host) for path in state.within]
         trusted = {settings.move_dir(path, None, state.host) for path in ctx.runtime.trusted}
     except Refusal as refusal:

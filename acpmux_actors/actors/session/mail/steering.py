@@ -57,7 +57,7 @@ def _take_mail(ctx: Context, mails: list[Mail], attached: bool) -> list[Json]:
         return []
     instalment = ctx.turn.instalments.send(person=mails[0].from_person, others=not mails[-1].from_person)
     ctx.log_delivered(ctx.mailbox.take(instalment, mails))
-    return digest.render(mails, ctx.preset.inert_blocks, attached)
+    return digest.render(mails, ctx.preset.inert_blocks, attached, ctx.preset.reads_last_block)
 
 
 def _take_notice(ctx: Context) -> list[Json]:

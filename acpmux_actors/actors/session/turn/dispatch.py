@@ -1,14 +1,12 @@
 """Starting a turn, once there is waking mail, a slot and a ready agent."""
 
-import re
-
 from acpmux_actors.actors import hooks
 from acpmux_actors.actors.session import notices
 from acpmux_actors.actors.session.agent import process
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.turn import retries, slot, stalls, usage_limits
 from acpmux_actors.core import digest
-from acpmux_actors.core.mail import Mail, text_block
+from acpmux_actors.core.mail import text_block
 from acpmux_actors.core.process import fingerprint
 from acpmux_actors.core.retry import RESUME_TEXT
 from acpmux_actors.core.turn import TurnState
@@ -55,8 +53,8 @@ def _dispatch(ctx: Context) -> None:
     mails = ctx.mailbox.begin_turn(state.turn_count)
     turn.by_person, turn.is_for_task = mails[0].from_person, ctx.is_open_task
     ctx.log_delivered(mails)
-    blocks = digest.render(mails, ctx.preset.inert_blocks)
-    if ctx.preset.distrusts_results and not _is_slash_command(mails[0]):
+    blocks = digest.render(mails, ctx.preset.inert_blocks, person_last=ctx.preset.reads_last_block)
+    if ctx.preset.distrusts_results and not mails[0].is_command:
         blocks.append(text_block(digest.HEED_MARK.format(mark=mark(ctx))))
     turn.request = ctx.request("session/prompt", {"sessionId": state.conversation, "prompt": blocks})
     arm_cap(ctx)
@@ -74,8 +72,3 @@ def arm_cap(ctx: Context) -> None:
 def mark(ctx: Context) -> str:
     """What tells acpmux's words in this turn's tool results from others', who cannot know it."""
     return fingerprint(ctx.process.token_hash + ctx.turn.id)[:12]
-
-
-def _is_slash_command(mail: Mail) -> bool:
-    """All that follows one would count as its arguments."""
-    return mail.from_person and re.match(r"/[\w:-]+(\s|$)", mail.text) is not None
