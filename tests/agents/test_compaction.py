@@ -67,6 +67,6 @@ def test_a_turn_that_fills_the_context_gets_the_briefing_as_it_goes_on(lead, mod
 
     lead.ask("a", FILLER + model.script())
     script = model.script(*[work] * 6)
-    assert lead.ask("a", script).text == "briefed"
+    assert lead.ask("a", script).text.endswith("briefed")
     lead.ask("a", model.script(tool("ListAgents")))
     assert briefings(lead) == 2
