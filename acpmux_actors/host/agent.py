@@ -20,7 +20,12 @@ from acpmux_actors.host.machine import HostMachine, remove
 from acpmux_actors.host.masking import MaskedStream
 from acpmux_actors.host.outbox import Outbox
 from acpmux_actors.host.reaper import GRACE_SECONDS
+from acpmux_actors.host.sandbox import confining
+from acpmux_actors.host.sandbox.grants import Grants
 from acpmux_actors.protocol.frames import PYTHON, Exited, Spawn, Started
+from acpmux_actors.protocol.sandbox import UNAVAILABLE
+from acpmux_actors.system.clones import clone_around
+from acpmux_actors.system.git import Failure
 from acpmux_actors.system.projects import is_inside, is_within
 
 
@@ -52,6 +57,7 @@ class AgentProcess:
         self.masker = Masker(env)
         self.cwd = os.path.realpath(spawn.cwd) if os.path.isdir(spawn.cwd) else spawn.cwd
         self.child: ChildProcess | None = None
+        self.grants: Grants | None = None
 
     @property
     def is_ending(self) -> bool:
@@ -67,14 +73,20 @@ class AgentProcess:
         try:
             for name, ours in (spawn.merged or {}).items():
                 env |= overlay(env, name, ours)
-        except Refusal as refusal:
-            self._fail("start.failed", refusal.message)
+            if spawn.sandbox is not None:
+                self.grants = self._machine.grant(spawn, env)
+                env |= self.grants.env
+        except (Refusal, Failure, OSError) as error:
+            self._fail("start.failed", str(error))
             return
         if not os.path.isdir(self.cwd):
             self._fail("cwd.missing", self._missing_cwd())
         elif spawn.within and not any(is_within(self.cwd, folder) for folder in spawn.within):
             remedy = "choose a directory in it or in a worktree of it"
             self._fail("cwd.outside", f"{spawn.cwd} is outside {spawn.within[0]}; {remedy}")
+        elif not self.grants and (clone := clone_around(spawn.cwd)):
+            cause = f"{clone} is a sandboxed session's, and its files could run commands as an agent starts"
+            self._fail("start.failed", f"{cause}; use the policy sandboxed there, or your own checkout")
         elif untrusted := trust.refusal(spawn, spawn.cwd, env):
             self._refuse(untrusted)
         elif spawn.branch is None:
@@ -130,10 +142,13 @@ class AgentProcess:
             elif untrusted := trust.refusal(self._spawn, answer["cwd"], env):
                 self._refuse(untrusted)
             else:
-                self._launch(answer["cwd"], env | answer["env"], answer["left_out"], answer["commit"])
+                made = answer["left_out"], answer["commit"], answer.get("source", "")
+                self._launch(answer["cwd"], env | answer["env"], *made)
 
+        # A sandboxed agent could change where a link leads, now that the directory has been judged.
+        frame = self._spawn._replace(cwd=self.cwd) if self.grants else self._spawn
         self._preparation = HelperRequest(
-            {"type": "Spawn", "frame": self._spawn},
+            {"type": "Spawn", "frame": frame, "writable": self.grants and self.grants.paths},
             {self.branch or ""},
             answered,
             {name: env[name] for name in env.keys() - {SESSION_TOKEN}},
@@ -142,7 +157,12 @@ class AgentProcess:
         self._helpers.submit(self._preparation)
 
     def _launch(
-        self, cwd: str, env: dict[str, str], left_out: list[str] | None = None, commit: str = ""
+        self,
+        cwd: str,
+        env: dict[str, str],
+        left_out: list[str] | None = None,
+        commit: str = "",
+        source: str = "",
     ) -> None:
         def gone() -> None:
             self._machine.loop.cancel(self.stop)
@@ -152,6 +172,10 @@ class AgentProcess:
                 self._exit("frame.too_large", detail)
             elif self._is_cwd_missing:
                 self._exit("cwd.missing", self._missing_cwd())
+            elif self.grants and (refusal := confining.refusal(child.code, child.with_stderr(""))):
+                self._exit(UNAVAILABLE, str(refusal))
+            elif self.grants and confining.lacks_program(child.code, child.with_stderr("")):
+                self._exit("program.missing", missing)
             else:
                 self._exit("exit", child.with_stderr(f"the agent {child.outcome()}"))
 
@@ -160,14 +184,16 @@ class AgentProcess:
             self._machine.loop.after(0 if sender.overflowed else GRACE_SECONDS, self.stop)
 
         program = "".join(self._spawn.argv[:1])
+        missing = (
+            f"the program {program!r} was not found; "
+            "install it, or give its full path in the harness's argv in config.json"
+        )
         try:
-            self.child = child = ChildProcess(
-                self._machine, self._argv(), cwd, env | {"PWD": cwd}, gone, self.masker, self._spawn.umask
-            )
+            how = self._command(cwd, env | {"PWD": cwd})
+            self.child = child = ChildProcess(self._machine, *how, gone, self.masker, self._spawn.umask)
         except (OSError, ValueError, IndexError) as error:
             if isinstance(error, FileNotFoundError) and error.filename == program:
-                remedy = "install it, or give its full path in the harness's argv in config.json"
-                self._fail("program.missing", f"the program {program!r} was not found; {remedy}")
+                self._fail("program.missing", missing)
             else:
                 remedy = "check the harness's argv and env in config.json"
                 self._fail("start.failed", f"{program!r} could not be started ({error}); {remedy}")
@@ -177,12 +203,22 @@ class AgentProcess:
             with suppress(FileNotFoundError):  # while the marker stays, the agent must get no work
                 os.unlink(paths.unused_marker(self._machine.home, self.branch))
         server = [sys.executable, "-I", "-S", relay.__file__, self._machine.relay_socket, self.stream]
-        self._outbox.send(Started(self.stream, child.pid, cwd, server, left_out, commit))
+        self._outbox.send(Started(self.stream, child.pid, cwd, server, left_out, commit, source))
         masked = MaskedStream(self.masker)
         sender = LineSender(self._machine.loop, self._outbox, self.stream, child.stdout, masked, output_ended)
         for data in self._early_writes:
             self.write(data)
         self._early_writes.clear()
+
+    def _command(self, cwd: str, env: dict[str, str]) -> tuple[list[str], str, dict[str, str]]:
+        """The argv, directory and variables of its first process."""
+        if not self.grants or not self._spawn.sandbox:
+            return self._argv(), cwd, env
+        home, clone = self._machine.home, clone_around(cwd)
+        is_own = clone == paths.worktree_path(home, self._spawn.sandbox["worktree"])
+        writable = [*self.grants.paths, *([os.path.realpath(clone)] if clone and is_own else [])]
+        argv, env = confining.confined(home, writable, self._argv(), env, cwd)
+        return argv, "/", env
 
     def _argv(self) -> list[str]:
         words = {PYTHON: sys.executable}

@@ -80,6 +80,10 @@ class ChildProcess:
             # Closing stdin waits for the scan: if the process left first, its children would lose their tie.
             self._machine.reaper.end(self.process_tree.members, self._gone, on_signalled=self.stdin.close)
 
+    @property
+    def code(self) -> int | None:
+        return self._process.returncode
+
     def outcome(self) -> str:
         code = self._process.returncode
         if code is None:

@@ -5,11 +5,16 @@ import shlex
 import sys
 from contextlib import suppress
 
+import msgspec
+
 from acpmux_actors.host import kernel, process_tree
 from acpmux_actors.host.loop import Loop
 from acpmux_actors.host.pipes import DescriptorLimit
 from acpmux_actors.host.reaper import Reaper
+from acpmux_actors.host.sandbox import grants
 from acpmux_actors.host.temporary import TemporaryFolders
+from acpmux_actors.protocol.frames import RunJob, Spawn
+from acpmux_actors.protocol.sandbox import Sandbox
 from acpmux_actors.system.home import Home
 
 
@@ -17,6 +22,7 @@ class HostMachine:
     def __init__(self, home: Home, is_remote: bool) -> None:
         self.home = home
         self.is_remote = is_remote  # its daemon is on another machine
+        self.has_sandboxes = False
         self.descriptors = DescriptorLimit()
         self.loop = Loop()
         self.adopts_orphans = kernel.adopt_orphans()
@@ -37,6 +43,11 @@ class HostMachine:
             file.write("#!/bin/sh\nunset ACPMUX_CHECKOUTS\n")
             file.write(f'exec {shlex.quote(sys.executable)} -P -m acpmux_actors "$@"\n')
         os.chmod(shim, 0o700)
+
+    def grant(self, frame: Spawn | RunJob, env: dict[str, str]) -> grants.Grants:
+        self.has_sandboxes = True
+        temporary = self.temporary.provide(frame.tree, env)
+        return grants.resolve(msgspec.convert(frame.sandbox, Sandbox), self.home, env, temporary)
 
     def remove_home(self) -> None:
         """Removes a remote host's home, unless it holds a worktree, a complaint or an agent's files."""

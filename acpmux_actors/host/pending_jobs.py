@@ -11,12 +11,14 @@ from acpmux_actors.host.helpers import HelperRequest, Helpers
 from acpmux_actors.host.machine import HostMachine
 from acpmux_actors.host.outbox import Outbox
 from acpmux_actors.protocol.frames import JobDone, RunJob
+from acpmux_actors.system.git import Failure
 
 _REMOVALS = ("Retire", "Clean")
 
 
 class _PendingJob:
-    def __init__(self, frame: RunJob, env: dict[str, str]) -> None:
+    def __init__(self, frame: RunJob, env: dict[str, str], writable: list[str] | None) -> None:
+        self.writable = writable
         self.frame = frame._replace(tree_env=None)
         self.env = env
         self.waits = 1  # for its delay, and then for the commands of each agent to end
@@ -54,7 +56,15 @@ class PendingJobs:
 
     def add(self, frame: RunJob, env: dict[str, str]) -> None:
         self._seen.add(frame.stream)
-        self._jobs[frame.stream] = job = _PendingJob(frame, env)
+        writable = None
+        if frame.sandbox is not None:
+            try:
+                granted = self._machine.grant(frame, env)
+            except (Failure, OSError) as error:
+                self._outbox.send(JobDone(frame.stream, None, str(error)))
+                return
+            env, writable = env | granted.env, granted.paths
+        self._jobs[frame.stream] = job = _PendingJob(frame, env, writable)
         # Even with no delay, the Stop frames that came with it are handled first.
         self._machine.loop.after(frame.delay_ms / 1000, lambda: self._end_commands(job))
 
@@ -98,6 +108,7 @@ class PendingJobs:
         if any(agent.is_ending for agent in self._agents_before(job) + there):
             return
         body |= {"in_use": [key for key in keys if any(agent.works_in(key) for agent in there)]}
+        body |= {"writable": job.writable}
         job.request = HelperRequest(
             body, keys, lambda result, error: self._finish(job, result, error), job.env, job.frame.umask
         )

@@ -21,7 +21,7 @@ class Revival:
         self._wanted = False
         self._on_trial: int | None = None  # the latest daemon, until one says Hello
         self._env: dict[str, str] | None = None
-        self._daemons: set[int] = set()
+        self.daemons: set[int] = set()
 
     def begin(self, env: dict[str, str] | None) -> None:
         """`env` is that of the daemon that died."""
@@ -34,7 +34,7 @@ class Revival:
 
     def started(self, process: ProcessInfo, table: ProcessTable) -> bool:
         """Whether a process is a revived daemon or came from one, and so is not the host's to end."""
-        return process.session in self._daemons or table.variable(process.pid, REVIVED_BY) == str(os.getpid())
+        return process.session in self.daemons or table.variable(process.pid, REVIVED_BY) == str(os.getpid())
 
     def _schedule(self, delay: float) -> None:
         if len(self._tries) == TRIES:
@@ -63,6 +63,6 @@ class Revival:
                 # A clean exit means that another daemon has the lock, and is about to say Hello.
                 self._schedule(0 if code else _RIVAL_SECONDS)
 
-        self._daemons.add(daemon.pid)
+        self.daemons.add(daemon.pid)
         self._on_trial = daemon.pid
         self._machine.loop.on_exit(daemon.pid, exited)

@@ -16,6 +16,7 @@ from acpmux_actors.host.masking import MaskedStream
 from acpmux_actors.host.outbox import Outbox
 from acpmux_actors.host.pending_jobs import PendingJobs
 from acpmux_actors.host.removals import Removals
+from acpmux_actors.host.sandbox.watching import SettingsWatch
 from acpmux_actors.protocol.frames import (
     Busy,
     Closed,
@@ -28,6 +29,7 @@ from acpmux_actors.protocol.frames import (
     Opened,
     RemoveWorktree,
     RunJob,
+    SettingsChanged,
     Spawn,
     Stop,
     Write,
@@ -50,6 +52,7 @@ class HostRun:
         self._removals = Removals(machine, helpers, self.outbox, self._agents.values(), self._report_if_idle)
         self._jobs = PendingJobs(machine, helpers, self.outbox, self._agents, self._job_ended)
         self._forgotten: set[str] = set()  # trees whose temporary files wait for their last agent to end
+        self._settings = SettingsWatch(machine.loop, lambda *news: self.outbox.send(SettingsChanged(*news)))
         self._ended = False
 
     @property
@@ -128,6 +131,8 @@ class HostRun:
         agent = AgentProcess(self._machine, self._helpers, self.outbox, frame, env, self._exited)
         self._agents[frame.stream] = agent
         agent.start(env)
+        if agent.grants and frame.stream in self._agents:
+            self._settings.add(frame.stream, frame.tree, agent.grants.settings)
 
     def _locate(self, frame: Locate) -> list[Place]:
         homes = {agent.home for agent in self._agents.values() if agent.tree == frame.tree} or {None}
@@ -168,6 +173,7 @@ class HostRun:
             if stream.rpartition("/")[0] == frame.stream:
                 connection.stop()
         agent = self._agents.pop(frame.stream)
+        self._settings.remove(frame.stream)
         self.outbox.send(frame)
         self._clear_after(agent.tree)
         self._removals.advance()

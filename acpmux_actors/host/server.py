@@ -124,8 +124,15 @@ class HostServer:
             self._loop.after(_FIRST_HELLO_SECONDS, self._leave)
 
     def _caller_connected(self, connection: socket.socket) -> None:
+        if self._machine.has_sandboxes and self._may_be_an_agent(peer_lineage(connection)):
+            connection.close()  # over the link, it could have a program started outside its sandbox
+            return
         caller = _LinkSocket(self._machine, connection.detach())
         self._loop.on_readable(caller.fd, lambda: self._read(caller))
+
+    def _may_be_an_agent(self, lineage: list[int]) -> bool:
+        """The host inherits its agents' orphans. An empty lineage could have been anyone's."""
+        return not lineage or (os.getpid() in lineage and self._revival.daemons.isdisjoint(lineage))
 
     def _read(self, caller: _LinkSocket) -> None:
         if (data := pipes.read(caller.fd)) is None:

@@ -58,6 +58,7 @@ class Spawn(NamedTuple):
     trusted: list[str] | None = None  # None if it needs no trust
     start: str | None = None  # the commit that a new branch starts at, in place of cwd's HEAD and edits
     needs_identity: bool = False  # make no worktree where git could not commit
+    sandbox: Json | None = None  # a Sandbox. With one, a new worktree is a private clone.
 
 
 class Write(NamedTuple):
@@ -109,6 +110,7 @@ class RunJob(NamedTuple):
     umask: int | None = None
     delay_ms: int = 0
     after: list[str] | None = None  # agents' streams: first their commands are ended, or their exit awaited
+    sandbox: Json | None = None  # for a check
 
 
 class ForgetTree(NamedTuple):
@@ -143,6 +145,7 @@ class Started(NamedTuple):
     relay: list[str]  # the argv of this agent's MCP server
     left_out: list[str] | None = None  # the untracked files that its new worktree did not get
     commit: str = ""  # at which its new worktree starts
+    source: str = ""  # for a new private clone: the person's directory that corresponds to `cwd`
 
 
 class Lines(NamedTuple):
@@ -157,7 +160,7 @@ class Exited(NamedTuple):
 
     stream: str
     # "exit", "frame.too_large", "program.missing", "cwd.missing", "cwd.outside", "project.untrusted",
-    # "worktree.dirty" or "start.failed"
+    # "worktree.dirty", "sandbox.unavailable" or "start.failed"
     cause: str
     detail: str  # for people: the exit code and the end of stderr, the size, or the cause and remedy
     writes: int  # how many Write frames for this stream arrived while the process lived
@@ -180,6 +183,13 @@ class WorktreeRemoved(NamedTuple):
     stream: str
     path: str
     kept_because: str = ""  # if it is still there
+
+
+class SettingsChanged(NamedTuple):
+    """Files that a tree's sandboxed agents could write, and that run code outside the sandbox."""
+
+    stream: str  # the tree
+    files: list[str]
 
 
 class Busy(NamedTuple):
@@ -205,5 +215,5 @@ class Ack(NamedTuple):
 
 
 ToHost = Spawn | Write | Stop | RemoveWorktree | Locate | MakeFolders | RunJob | ForgetTree | Skip
-FromHost = Started | Lines | Exited | Busy | Opened | Closed | Located | JobDone | WorktreeRemoved
+FromHost = Started | Lines | Exited | Busy | Opened | Closed | Located | JobDone | WorktreeRemoved | SettingsChanged
 Frame = Hello | Welcome | Goodbye | Shutdown | Ack | ToHost | FromHost

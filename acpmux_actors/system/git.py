@@ -4,7 +4,9 @@ import os
 import subprocess
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
+
+from acpmux_actors.system.clones import clone_around
 
 # `git rev-parse --local-env-vars`, less the two that only carry settings. Git sets these for its hooks.
 REDIRECTIONS = frozenset(
@@ -75,6 +77,8 @@ def start_program(
 class Git:
     """It runs no hook and never prompts. In the top of a checkout, it acts on that checkout's files alone."""
 
+    is_confined: ClassVar = False  # this process is in a sandbox, so git may run what an agent configured
+
     def __init__(self, folder: str, env: Mapping[str, str] = os.environ, *, pinned: bool = True) -> None:
         self.folder = os.path.abspath(folder)
         self.env = {name: value for name, value in env.items() if name not in REDIRECTIONS}
@@ -92,6 +96,11 @@ class Git:
         codes: Collection[int] = (0,),
     ) -> tuple[int, str]:
         """Its exit code, which is one of `codes`, and its output."""
+        if not self.is_confined and (clone := clone_around(self.folder)):
+            raise Failure(
+                f"{clone} is a sandboxed session's, and git there could run what its agent wrote. "
+                "Use your own checkout."
+            )
         command, *rest = arguments
         argv = ["git", "-C", self.folder, "--no-optional-locks"]
         argv += (word for setting in (*_SETTINGS, *settings) for word in ("-c", setting))

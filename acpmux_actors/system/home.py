@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 SOCKET_PATH_BYTES = 100  # sun_path holds 104 bytes on macOS and 108 on Linux
+_SHORT_FOLDER_CHARS = 70
 
 
 class Home:
@@ -40,7 +41,8 @@ def _short(path: str) -> Iterator[str]:
         return
     import tempfile
 
-    with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
+    usual = tempfile.gettempdir()  # in a sandbox, the only one
+    with tempfile.TemporaryDirectory(dir=usual if len(usual) < _SHORT_FOLDER_CHARS else "/tmp") as scratch:
         os.symlink(os.path.dirname(path), f"{scratch}/home")
         yield f"{scratch}/home/{os.path.basename(path)}"
 

@@ -1,9 +1,11 @@
 """Which checkout and which project a directory belongs to. That is read from files, so nothing runs."""
 
+import json
 import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from acpmux_actors.system.clones import clone_around, listing_of, record_of
 from acpmux_actors.system.git import Failure, Git
 
 _POINTER_BYTES = 8192
@@ -21,6 +23,19 @@ class Checkout(NamedTuple):
         )
 
 
+class CloneRecord(NamedTuple):
+    repository: str  # the person's, whose objects it borrows
+    checkout: str  # the person's, that it or its first ancestor was made from
+    parent: str = ""  # the clone that it was made from
+
+
+def read_clone_record(clone: str) -> CloneRecord | None:
+    try:
+        return CloneRecord(*json.loads(_pointer(record_of(clone))))
+    except (ValueError, TypeError):
+        return None
+
+
 def is_inside(path: str, folder: str) -> bool:
     return f"{path}/".startswith(folder.rstrip("/") + "/")
 
@@ -34,8 +49,11 @@ def upward(path: str) -> Iterator[str]:
 
 def checkouts_around(real_path: str) -> Iterator[Checkout]:
     """The nearest comes first."""
+    clone = clone_around(real_path)
     for top in upward(real_path):
-        if os.access(entry := os.path.join(top, ".git"), os.F_OK):
+        if top == clone and (lender := _repository_that_lends_to(top)):
+            yield Checkout(top, os.path.join(top, ".git"), lender)
+        elif os.access(entry := os.path.join(top, ".git"), os.F_OK):
             git_dir = os.path.realpath(os.path.join(top, _pointer(entry).removeprefix("gitdir: ") or entry))
             yield Checkout(top, git_dir, _repository_that_lists(top, git_dir) or git_dir)
 
@@ -97,6 +115,14 @@ def _pointer(path: str) -> str:
             return os.fsdecode(file.read(_POINTER_BYTES).partition(b"\0")[0].rstrip(b"\r\n"))
     except OSError:
         return ""
+
+
+def _repository_that_lends_to(clone: str) -> str | None:
+    record = read_clone_record(clone)
+    is_listed = (
+        record and os.path.realpath(_pointer(listing_of(clone, str(record.repository))) or "/") == clone
+    )
+    return record.repository if record and is_listed else None
 
 
 def _repository_that_lists(top: str, git_dir: str) -> str | None:

@@ -11,25 +11,34 @@ import msgspec
 from acpmux_actors.core.masking import Masker
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.host.helpers import decoder, encode
+from acpmux_actors.host.jobs import cleaning
 from acpmux_actors.host.jobs.dispatch import perform
 from acpmux_actors.host.process_tree import MARK
-from acpmux_actors.host.worktrees import commands, making, removing
+from acpmux_actors.host.sandbox import clones
+from acpmux_actors.host.sandbox.confining import Unavailable
+from acpmux_actors.host.worktrees import commands, making
 from acpmux_actors.host.worktrees.worktree import Worktree
 from acpmux_actors.protocol.frames import Exited, Spawn
 from acpmux_actors.protocol.jobs import AnyJob
+from acpmux_actors.protocol.sandbox import UNAVAILABLE
 from acpmux_actors.system.git import Failure
 from acpmux_actors.system.home import Home
 
 
 def _answer(home: Home, body: Json, env: Mapping[str, str]) -> object:
+    if body["type"] == "Spawn" and (writable := body.get("writable")) is not None:
+        try:
+            return clones.prepare(home, spawn := Spawn(*body["frame"]), env, writable)
+        except Unavailable as error:
+            return {"refused": Exited(spawn.stream, UNAVAILABLE, str(error), 0)}
     if body["type"] == "Spawn":
         made = making.prepare(home, Spawn(*body["frame"]), env)
         return {"refused": made} if isinstance(made, Exited) else made._asdict()
     if body["type"] == "RemoveWorktree":
-        reason = removing.remove(Worktree(home, body["worktree"], env), by_content=False)
+        reason = cleaning.remove(Worktree(home, body["worktree"], env), by_content=False)
         result: object = {"kept_because": reason}
     else:
-        result = perform(home, msgspec.convert(body, AnyJob), env, body["in_use"])
+        result = perform(home, msgspec.convert(body, AnyJob), env, body["in_use"], body.get("writable"))
     # A file's name may hold any bytes, and the daemon takes only text.
     return msgpack.unpackb(msgpack.packb(msgspec.to_builtins(result), unicode_errors="backslashreplace"))
 

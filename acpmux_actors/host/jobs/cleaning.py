@@ -7,6 +7,7 @@ from contextlib import suppress
 from acpmux_actors.core.masking import Masker
 from acpmux_actors.host.helpers import IN_USE
 from acpmux_actors.host.paths import worktree_path
+from acpmux_actors.host.sandbox.clones import SandboxedClone
 from acpmux_actors.host.temporary import delete_folder
 from acpmux_actors.host.worktrees import branches, locks, removing
 from acpmux_actors.host.worktrees.worktree import Worktree, delete_branch, git_in
@@ -15,8 +16,15 @@ from acpmux_actors.system.git import Failure, Git
 from acpmux_actors.system.home import Home
 
 
+def remove(worktree: Worktree, force: bool = False, by_content: bool = True) -> str:
+    """Either kind. Returns why it stays, if it does."""
+    if (clone := SandboxedClone(worktree.home, worktree.branch, worktree.env)).is_recorded:
+        return clone.remove(force, by_content)
+    return removing.remove(worktree, force, by_content)
+
+
 def retire(worktree: Worktree, in_use: Collection[str]) -> Cleaned:
-    if reason := IN_USE if worktree.branch in in_use else removing.remove(worktree):
+    if reason := IN_USE if worktree.branch in in_use else remove(worktree):
         return Cleaned([], [Kept(worktree.branch, worktree.path, reason)])
     return Cleaned([worktree.branch], [])
 
@@ -50,9 +58,10 @@ def _remove_worktree(worktree: Worktree, repository: Git | None, job: Clean) -> 
     """Why it stays; "" if it was removed; None if there was nothing to remove."""
     was_there = worktree.has_files()
     if worktree.branch in job.scratch:
-        worktree.destroy()
+        clone = SandboxedClone(worktree.home, worktree.branch, worktree.env)
+        (clone if clone.is_recorded else worktree).destroy()
         delete_folder(worktree.readable)
-    elif reason := removing.remove(worktree, job.force):
+    elif reason := remove(worktree, job.force):
         return reason
     if repository and not was_there:
         with locks.taking_turns(repository.repository()):

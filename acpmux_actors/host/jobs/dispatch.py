@@ -2,17 +2,39 @@
 
 from collections.abc import Collection, Mapping
 
+import msgspec
+
 from acpmux_actors.host.jobs import check, cleaning, merge_into, result_branch, work
+from acpmux_actors.host.sandbox import clones
+from acpmux_actors.host.sandbox.clones import SandboxedClone
 from acpmux_actors.host.worktrees.worktree import Worktree, git_in
 from acpmux_actors.protocol import jobs
 from acpmux_actors.system.home import Home
 
 
 def perform(
-    home: Home, job: jobs.AnyJob, env: Mapping[str, str], in_use: Collection[str] = ()
+    home: Home,
+    job: jobs.AnyJob,
+    env: Mapping[str, str],
+    in_use: Collection[str] = (),
+    writable: list[str] | None = None,
 ) -> jobs.Result:
-    """`in_use` names the worktrees in which an agent works. It raises Failure or OSError."""
+    """`in_use` names the worktrees in which an agent works. It raises Failure or OSError.
+
+    A check is sandboxed if it has `writable`. Any other job is if its worktree is a private clone.
+    """
     match job:
+        case jobs.Inspect() if clone := SandboxedClone.holding(home, job.directory, env):
+            body = msgspec.to_builtins(job) | {"directory": clone.path}
+            found = msgspec.convert(clone.run(body), jobs.Inspected)
+            if job.message is not None and not found.unresolved:  # so the commit is about to be queued
+                clone.fetch(found.changes.head)
+            return found
+        case jobs.Update() if (clone := SandboxedClone(home, job.worktree, env)).is_recorded:
+            return msgspec.convert(clone.run(msgspec.to_builtins(job)), jobs.Updated)
+        case jobs.Check() if writable is not None:
+            checked = clones.check(SandboxedClone(home, job.scratch, env), msgspec.to_builtins(job), writable)
+            return msgspec.convert(checked, jobs.Checked)
         case jobs.Inspect():
             return work.inspect(home, job, env)
         case jobs.Update():

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from acpmux_actors.host import trust
-from acpmux_actors.host.worktrees import changes, commands, imports, locks, submodules, untracked
+from acpmux_actors.host.worktrees import changes, commands, imports, submodules, untracked
 from acpmux_actors.host.worktrees.output import MaskedOutput
 from acpmux_actors.host.worktrees.worktree import Origin, Worktree, git_in, require_identity
 from acpmux_actors.protocol.frames import Exited, Spawn
@@ -31,26 +31,38 @@ def prepare(home: Home, spawn: Spawn, env: Mapping[str, str]) -> Prepared | Exit
     cwd = same_directory(worktree, source, spawn.cwd)
     worktree.discard_if_unused()
     worktree.finish_removal()
+    start = None
+    if not worktree.exists():
+        has_branch = worktree.has_branch(source)
+        if isinstance(found := find_start(source, spawn, has_branch), Exited):
+            return found
+        start = None if has_branch else found
+    return fill(worktree, source, spawn, start, cwd)
+
+
+def find_start(source: Git, spawn: Spawn, has_branch: bool) -> str | Exited:
+    """The commit at which a new branch starts."""
+    if not (start := source.commit_of(spawn.start or "HEAD")):
+        missing = (
+            f"no commit {spawn.start}" if spawn.start else "no commits to make a worktree from; commit once"
+        )
+        raise Failure(f"the repository at {spawn.cwd} has {missing}")
+    if spawn.needs_identity:
+        require_identity(source)
+    if not has_branch and not spawn.start and not source.is_bare():
+        if spawn.with_changes:
+            return changes.snapshot(source)
+        if spawn.with_changes is None and (edited := source.edited()):
+            detail = f"{source.folder} has uncommitted changes: {untracked.first_few(edited)}"
+            return Exited(spawn.stream, "worktree.dirty", detail, 0, source.folder, edited[:NAMED_FILES])
+    return start
+
+
+def fill(worktree: Worktree, source: Git, spawn: Spawn, start: str | None, cwd: str) -> Prepared | Exited:
     left_out: list[str] = []
     if not worktree.exists():
-        if not (start := source.commit_of(spawn.start or "HEAD")):
-            missing = (
-                f"no commit {spawn.start}"
-                if spawn.start
-                else "no commits to make a worktree from; commit once"
-            )
-            raise Failure(f"the repository at {spawn.cwd} has {missing}")
-        if spawn.needs_identity:
-            require_identity(source)
-        has_branch = worktree.has_branch(source)
-        if not has_branch and not spawn.start and not source.is_bare():
-            if spawn.with_changes:
-                start = changes.snapshot(source)
-            elif spawn.with_changes is None and (edited := source.edited()):
-                detail = f"{source.folder} has uncommitted changes: {untracked.first_few(edited)}"
-                return Exited(spawn.stream, "worktree.dirty", detail, 0, source.folder, edited[:NAMED_FILES])
-        left_out = create(worktree, source, None if has_branch else start, spawn.project_files or [])
-        if refusal := trust.refusal(spawn, cwd, env):
+        left_out = create(worktree, source, start, spawn.project_files or [])
+        if refusal := trust.refusal(spawn, cwd, worktree.env):
             return refusal
         set_up(worktree, source, spawn.setup)
     os.makedirs(cwd, exist_ok=True)  # git does not carry a directory with no tracked file
@@ -69,13 +81,7 @@ def create(
     """With a `start`, the branch is new; a scratch worktree has none. Returns the files that it lacks."""
     if worktree.has_files():
         raise Failure(f"{worktree.path} is in the way of a new worktree; move or delete it")
-    repository = source.repository()
-    with locks.taking_turns(repository):
-        worktree.mark_unused(repository, has_new_branch=bool(start) and not is_scratch)
-        worktree.unregister(source, with_branch=False)
-        locks.clear(os.path.join(repository, worktree.ref))
-        how = ["--detach"] if is_scratch else ["-b", worktree.branch] if start else []
-        source("worktree", "add", "--quiet", "--no-checkout", *how, worktree.path, start or worktree.branch)
+    worktree.add(source, start, is_scratch)
     parent = Worktree.around(worktree.home, source.folder, source.env)
     checkouts = {source.folder, project_of(source.folder), *(parent.origin.checkouts if parent else ())}
     env = {name: source.env[name] for name in _GITS_VARIABLES if name in source.env}

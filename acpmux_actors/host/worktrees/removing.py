@@ -57,10 +57,7 @@ def _set_aside(worktree: Worktree, force: bool, by_content: bool) -> str:
     if force or origin.is_scratch:
         worktree.set_aside()
         return ""
-    reasons = [
-        *_work_in_files(git, origin),
-        *_work_in_submodules(git, [origin.source, project_of(git.folder)]),
-    ]
+    reasons = work_in(worktree)
     with taking_turns(repository):  # or two branches would each count on the other to keep their commits
         tips = list({git.commit_of("HEAD"), git.commit_of(worktree.ref)} - {""})
         if tips and not is_held(git, tips, worktree.branch, by_content):
@@ -70,6 +67,12 @@ def _set_aside(worktree: Worktree, force: bool, by_content: bool) -> str:
         worktree.set_aside()
         worktree.unregister(git.at(repository), with_branch=True)
     return ""
+
+
+def work_in(worktree: Worktree) -> list[str]:
+    """Apart from its commits."""
+    git, origin = worktree.git, worktree.origin
+    return [*_work_in_files(git, origin), *_work_in_submodules(git, [origin.source, project_of(git.folder)])]
 
 
 def _worktree_inside(git: Git) -> str | None:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from acpmux_actors.host.paths import readable_folder, unused_marker, worktree_path
 from acpmux_actors.host.temporary import delete_folder
 from acpmux_actors.host.worktrees import locks, records
+from acpmux_actors.system.clones import record_of
 from acpmux_actors.system.git import Failure, Git
 from acpmux_actors.system.home import Home
 from acpmux_actors.system.projects import checkout_of
@@ -50,14 +51,15 @@ def require_identity(git: Git) -> None:
         )
 
 
-def delete_branch(git: Git, branch: str, *other_refs: str) -> None:
+def delete_branch(git: Git, branch: str | None, *other_refs: str) -> None:
     """Call it while taking turns. Git refuses a branch that is checked out."""
     repository = git.repository()
     locks.clear(f"{repository}/refs/heads/{branch}")
     with locks.writing(f"{repository}/acpmux-deleting", f"{repository}/packed-refs", f"{repository}/config"):
         for ref in other_refs:
             git("update-ref", "-d", ref)
-        git.succeeds("branch", "-D", branch)
+        if branch:
+            git.succeeds("branch", "-D", branch)
 
 
 class Worktree:
@@ -101,13 +103,24 @@ class Worktree:
         self.origin = origin
 
     def exists(self) -> bool:
-        return os.path.isfile(os.path.join(self.path, ".git"))
+        entry = os.path.join(self.path, ".git")
+        return os.path.isfile(f"{entry}/HEAD" if os.path.exists(record_of(self.path)) else entry)
 
     def has_files(self) -> bool:
         return os.path.isdir(self.path) and bool(os.listdir(self.path))
 
     def has_branch(self, git: Git) -> bool:
         return bool(git.commit_of(self.ref))
+
+    def add(self, source: Git, start: str | None, is_scratch: bool) -> None:
+        """Gives it a git directory, and no file yet."""
+        repository = source.repository()
+        with locks.taking_turns(repository):
+            self.mark_unused(repository, has_new_branch=bool(start) and not is_scratch)
+            self.unregister(source, with_branch=False)
+            locks.clear(os.path.join(repository, self.ref))
+            how = ["--detach"] if is_scratch else ["-b", self.branch] if start else []
+            source("worktree", "add", "--quiet", "--no-checkout", *how, self.path, start or self.branch)
 
     def clear_locks(self) -> None:
         """For when no agent is at work in it."""

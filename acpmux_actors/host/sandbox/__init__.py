@@ -1,0 +1,1 @@
+"""The sandbox: what a process may write, and holding it to that."""

@@ -1,0 +1,54 @@
+"""Starting a program through the wrapper, and reading the wrapper's refusal."""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from importlib.util import find_spec
+from typing import NamedTuple
+
+from acpmux_actors.host.sandbox import wrapper
+from acpmux_actors.system.git import Failure
+from acpmux_actors.system.home import Home
+
+_NEEDS = "Linux 6.2 or later with Landlock on" if sys.platform == "linux" else "/usr/bin/sandbox-exec"
+
+
+class Unavailable(Failure):
+    def __init__(self, cause: str) -> None:
+        super().__init__(
+            f"the sandbox does not work on this machine: {cause}. It needs {_NEEDS}, outside any sandbox "
+            "that forbids it. Or choose another policy."
+        )
+
+
+class Confined(NamedTuple):
+    """To be started in `/`."""
+
+    argv: list[str]
+    env: dict[str, str]
+
+
+def confined(
+    home: Home, writable: Iterable[str], argv: list[str], env: Mapping[str, str], cwd: str = "/"
+) -> Confined:
+    landlock = find_spec("py_landlock")
+    library = os.path.dirname(os.path.dirname(landlock.origin)) if landlock and landlock.origin else "/"
+    own = {name: os.environ[name] for name in os.environ.keys() & {"LD_LIBRARY_PATH"}}  # Python may need it
+    return Confined(
+        wrapper.command(wrapper.Rules(list(writable), home.path, cwd, library), argv),
+        own | {wrapper.PREFIX + name: value for name, value in env.items()},
+    )
+
+
+def refusal(code: int | None, stderr: str) -> Unavailable | None:
+    """Of the wrapper or of sandbox-exec, if that is why a process has ended."""
+    last = stderr.strip().rpartition("\n")[2]
+    if (code == wrapper.UNCONFINED and last.startswith(wrapper.COMPLAINT)) or last.startswith(
+        "sandbox-exec:"
+    ):
+        return Unavailable(last.removeprefix(wrapper.COMPLAINT))
+    return None
+
+
+def lacks_program(code: int | None, stderr: str) -> bool:
+    return code == wrapper.NOT_FOUND and stderr.strip().startswith(wrapper.COMPLAINT)
