@@ -26,6 +26,7 @@ class PendingJob(Stored, kw_only=True):
     umask: int | None = None
     delay_ms: int = 0
     after: list[str] = []
+    sandbox: Json | None = None
     asker: Asker | None = None
     tries: int = 0
 
@@ -121,7 +122,7 @@ class HostJobs(Actor, kind=m.JOBS):
         if root_id and env is None:
             runtime.tell(root_id, lost_environment(runtime))
         else:
-            how = pending.umask, pending.delay_ms, pending.after
+            how = pending.umask, pending.delay_ms, pending.after, pending.sandbox
             frame = frames.RunJob(_stream(pending), pending.job, root_id, env, *how)
             runtime.batch.sends.append(Send(LOCAL, frame, secret=True))
 

@@ -22,7 +22,7 @@ ENDINGS = {
 _PAUSES = {
     "needs_person": ["untrusted"],
     "failed": ["retries"],
-    "paused": ["budget", "unattended", "loop", "environment"],
+    "paused": ["budget", "unattended", "loop", "environment", "settings"],
 }
 
 

@@ -1,5 +1,6 @@
 """The options of every command that creates a session."""
 
+import os
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, get_args
@@ -20,6 +21,14 @@ _OPTIONS = [
         "--cwd", type=click.Path(file_okay=False), help="Where it works: here, or where its parent does."
     ),
     click.option("--policy", type=POLICIES, help="Which permission requests are answered for you."),
+    click.option(
+        "--writable",
+        type=click.Path(),
+        multiple=True,
+        metavar="DIR",
+        callback=lambda _, __, paths: [*map(os.path.abspath, paths)] or None,
+        help="Let a sandboxed tree write there too. Repeatable.",
+    ),
     click.option("--capacity", type=POSITIVE, metavar="N", help="How many descendants may work at once."),
     click.option("--coordinator", is_flag=True, help="Give it the default turn cap of 20 minutes."),
     click.option("--max-turns", type=POSITIVE, metavar="N", help="Pause the tree after this many turns."),

@@ -8,10 +8,10 @@ Verdict = Literal["allow", "reject"]
 
 
 def verdict(policy: Policy, access: Access | None, places: list[Place]) -> Verdict | None:
-    """`access` is None for a request that does more than read or edit files."""
+    """`access` is None for a request that does something else, such as run a command."""
     if policy == "deny-all" or edits_another_checkout(access, places):
         return "reject"
-    if policy == "approve-all":
+    if policy == "approve-all" or (policy == "sandboxed" and access != "server"):
         return "allow"
     if access == "read" and policy in ("approve-reads", "approve-edits") and "outside" not in places:
         return "allow"

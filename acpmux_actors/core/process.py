@@ -48,7 +48,7 @@ class ProcessState(Stored, kw_only=True):
     token_hash: str
     strict: bool  # started under deny-all
     has_deny_rules: bool = False  # when it started
-    needs_no_trust: bool = False  # started under approve-all
+    needs_no_trust: bool = False  # started under a policy that approves commands
     phase: Phase = "starting"
     reachable: bool = True
     link_error: str | None = None

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-Policy = Literal["ask", "approve-reads", "approve-edits", "approve-all", "deny-all"]
+Policy = Literal["ask", "approve-reads", "approve-edits", "sandboxed", "approve-all", "deny-all"]
 Outcome = Literal["completed", "errored", "interrupted"]
 Delivery = Literal["started", "steered", "queued", "held", "waits_for_slot", "paused"]
 Status = Literal[
@@ -12,10 +12,19 @@ Status = Literal[
 ]
 WaitReason = Literal["person", "paused", "turn_cap", "mail", "capacity", "nothing_running", "timeout"]
 PauseCause = Literal[
-    "cancel", "stop", "retries", "budget", "unattended", "loop", "environment", "untrusted", "landing"
+    "cancel",
+    "stop",
+    "retries",
+    "budget",
+    "unattended",
+    "loop",
+    "environment",
+    "untrusted",
+    "landing",
+    "settings",
 ]
 TaskState = Literal["waiting", "ready", "running", "landing", "done", "blocked", "failed", "cancelled"]
-Access = Literal["read", "edit"]
+Access = Literal["read", "edit", "server"]  # "server": it may be a call to an MCP server other than ours
 # What an agent is made to ask about, whatever its own settings allow.
 Asking = Literal["nothing", "commands", "everything"]
 # Where a path leads. The first that holds counts.

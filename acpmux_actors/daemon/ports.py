@@ -46,6 +46,8 @@ class Ports(Protocol):
     def read_project(self, directory: str) -> ProjectFile | None:
         """The .acpmux.json at the top of the checkout that a directory is in."""
 
+    def is_in_repository(self, directory: str) -> bool: ...
+
     def environment_of(self, pid: int) -> dict[str, str] | None:
         """Of a client's process, if it can be read."""
 

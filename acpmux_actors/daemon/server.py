@@ -18,6 +18,7 @@ from acpmux_actors.daemon.trust import TrustFile
 from acpmux_actors.store.store import Store
 from acpmux_actors.system.home import Home, listen
 from acpmux_actors.system.peers import is_host, peer_lineage
+from acpmux_actors.system.projects import checkout_of
 
 # Nothing tells the daemon that the machine has slept, and a retry may have become due meanwhile.
 LONGEST_SLEEP_S = 60
@@ -126,6 +127,9 @@ class Server:
         with suppress(psutil.Error):
             return psutil.Process(pid).environ()
         return None
+
+    def is_in_repository(self, directory: str) -> bool:
+        return checkout_of(directory) is not None
 
     def is_installed(self, program: str, env: Mapping[str, str]) -> bool:
         return shutil.which(program, path=env.get("PATH")) is not None

@@ -114,7 +114,11 @@ class PolicyState(Open):
 @operation("_acpmux/set_policy", who="anyone")
 def policy(call: Call, params: SetPolicy) -> PolicyState:
     if params.policy:
-        call.ask(may_set(call, params, "permission policy", of_tree=True).id, m.SetPolicy(params.policy))
+        root = may_set(call, params, "permission policy", of_tree=True)
+        if (params.policy == "sandboxed") != (root.policy == "sandboxed"):
+            advice = "A tree is sandboxed from its start or never. Start a new one with that policy."
+            raise Refusal("params.invalid", advice)
+        call.ask(root.id, m.SetPolicy(params.policy))
     state = call.find(params.session_id)
     return PolicyState(state.id, state.policy)
 

@@ -65,12 +65,14 @@ def draft_like(
     call.begin_work()
     like = call.store.tree(source.root_id)
     wanted = SessionOptions(name=name, host=source.host, with_changes=source.with_changes)
+    # Outside a repository, a sandbox grants the directory, so that must be the one that the person chose.
+    place = call.store.find(source.root_id) if source.policy == "sandboxed" and not like.worktrees else source
     root = draft(
         call.runtime,
         order(call, wanted, None, first_mail),
         harness=source.harness,
-        cwd=source.cwd,
-        cwd_host=source.host,
+        cwd=place.cwd,
+        cwd_host=place.host,
         policy=source.policy,
     )
     root.choices, root.within, root.umask = source.choices, source.within, source.umask
@@ -78,8 +80,15 @@ def draft_like(
     tree = TreeState(root_id=root.id, capacity=like.capacity, worktrees=like.worktrees)
     tree.setup, tree.harnesses = like.setup, like.harnesses
     tree.allow, tree.deny, tree.fallback = like.allow, like.deny, like.fallback
+    tree.writable, tree.is_copy = like.writable, True
+    if _needs_clone(root, tree) and root.with_changes is None:
+        root.with_changes = True  # as if it shared its source's directory
     tree.max_turns, tree.max_tokens = like.max_turns, like.max_tokens
     return root, tree
+
+
+def _needs_clone(root: SessionState, tree: TreeState) -> bool:
+    return root.policy == "sandboxed" and tree.worktrees
 
 
 def found(
@@ -87,6 +96,7 @@ def found(
 ) -> None:
     """Starts a new tree. The asker hears when its root is ready."""
     runtime, env = call.runtime, call.env if env is None else env
+    worktree = worktree or _needs_clone(root, tree)
     tree.uses_daemon_env = env is None
     runtime.secrets.keep_env(root.id, runtime.secrets.daemon_env if env is None else env, runtime.batch.undo)
     TreeCapacity.start(runtime, tree, root.name)

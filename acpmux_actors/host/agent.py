@@ -119,7 +119,8 @@ class AgentProcess:
     def make_folders(self, files: list[str]) -> None:
         """By a command, since only a process has a umask. If it fails, the agent's edit says why."""
         folders = {os.path.dirname(os.path.join(self.cwd, file)) for file in files}
-        if missing := [folder for folder in folders if not os.path.isdir(folder)]:
+        missing = [folder for folder in folders if not os.path.isdir(folder)]
+        if missing and not self.grants:  # nothing writes for a sandboxed agent from outside
             umask = umask_for(self._machine, self._spawn.umask)
             with suppress(OSError):
                 subprocess.run(["mkdir", "-p", *missing], umask=umask, capture_output=True, check=False)

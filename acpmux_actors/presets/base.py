@@ -9,9 +9,10 @@ from typing import ClassVar, Literal, NamedTuple
 
 from acpmux_actors.core.mail import text_block
 from acpmux_actors.core.retry import Failure
-from acpmux_actors.core.vocabulary import LARGEST, Asking, Json
+from acpmux_actors.core.vocabulary import LARGEST, Access, Asking, Json
 from acpmux_actors.protocol import jsonrpc
 from acpmux_actors.protocol.acp import dig
+from acpmux_actors.protocol.sandbox import AgentFolder
 from acpmux_actors.protocol.tools import SERVER
 
 AUTH_REQUIRED = -32000
@@ -91,6 +92,8 @@ class Preset:
     install = "Check its argv under `harnesses` in config.json."
     login = "Log in with the agent's own command, then try again."
     mode: str | None = None  # the one in which the agent asks before it acts
+    sandboxed_mode: str | None = None  # in its place, if that has a sandbox, which cannot start inside ours
+    folders: ClassVar[list[AgentFolder]] = []  # what it must write in a sandbox
     tool_limit_ms = 60_000
     result_bytes = 32_000  # how much of a tool's result, in all its blocks, reaches the model uncut
     result_lines = 1_500
@@ -106,7 +109,14 @@ class Preset:
     makes_no_folders = False  # an allowed edit fails if the folder of its file is missing
     forgets_cut_turns = False  # it may drop a failed or cancelled turn from its conversation, prompt and all
 
-    def launch(self, program: list[str], asking: Asking, tools: Tools, speaks_acp: bool = False) -> Launch:
+    def launch(
+        self,
+        program: list[str],
+        asking: Asking,
+        tools: Tools,
+        speaks_acp: bool = False,
+        sandboxed: bool = False,
+    ) -> Launch:
         """`speaks_acp`: the program has been seen to, as it is, so it may be a wrapper that adds the word."""
         return Launch(program, {}, {})
 
@@ -126,12 +136,22 @@ class Preset:
         given = tool_call.get("rawInput") if tool_call.get("kind") == "execute" else None
         return ShellCommand.of(dig(given, "command"), dig(given, "cwd"))
 
+    def other_access(self, tool_call: Json) -> Access | None:
+        """Of a request that is not for files."""
+        if tool_call.get("kind") == "think":
+            return "read"
+        return "server" if self.may_call_server(tool_call) else None
+
+    def may_call_server(self, tool_call: Json) -> bool:
+        """ACP has no kind for an MCP tool."""
+        return tool_call.get("kind") not in ("execute", "fetch", "delete", "move")
+
     def is_our_call(self, tool_call: Json, tools: Tools) -> bool:
         """Whether a call that the agent shows is one to acpmux's tools. It grants nothing."""
         label = f"{tool_call.get('name')} {tool_call.get('title')}"
         return any(name in tools for name in _NAMED_AS_OURS.findall(label))
 
-    def session_meta(self, asking: Asking) -> Json | None:
+    def session_meta(self, asking: Asking, sandboxed: bool = False) -> Json | None:
         return None
 
     def is_our_tool(self, tool_call: Json, tools: Tools) -> bool:

@@ -10,6 +10,7 @@ from acpmux_actors.core.mail import text_block
 from acpmux_actors.core.vocabulary import Asking, Json
 from acpmux_actors.presets.base import FileAccess, Preset, ShellCommand, Tools, is_compaction_call
 from acpmux_actors.protocol.acp import dig
+from acpmux_actors.protocol.sandbox import AgentFolder
 from acpmux_actors.protocol.tools import SERVER
 
 _OWN_SUBAGENT_TOOLS = ["Agent", "SendMessage", "ListAgents", "Workflow"]
@@ -51,17 +52,31 @@ class Claude(Preset):
         ".claude/skills",
         ".claude/workflows",
     ]
+    folders: ClassVar = [
+        AgentFolder(
+            ["$CLAUDE_CONFIG_DIR", "$HOME/.claude"],
+            settings=[
+                *("settings*.json", "hooks", "agents", "commands", "skills", "workflows", "local"),
+                *("plugins/installed_plugins.json", "plugins/cache", ".claude.json#mcpServers"),
+            ],
+            parts=["projects", "shell-snapshots", "session-env", "sessions"],
+            logins=[".credentials.json", "~/Library/Keychains"],
+        )
+    ]
     reads_last_block = True
     reports_tokens = reports_call_starts = True
     has_own_allow_rules = can_ask_for_every_command = True
 
-    def session_meta(self, asking: Asking) -> Json:
+    def session_meta(self, asking: Asking, sandboxed: bool = False) -> Json:
         settings: Json = {
             "env": _ENV,  # the user's settings would replace a mere variable
             "hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": _HOLD_WAKE_UPS}]}]},
         }
-        if asking != "nothing":
-            settings["permissions"] = {"ask": _TOOLS_THAT_ACT if asking == "everything" else ["Bash"]}
+        asked = {"nothing": [], "commands": ["Bash"], "everything": _TOOLS_THAT_ACT}[asking]
+        if sandboxed:  # where an agent can write its project's allow rules
+            asked, settings["sandbox"] = [*asked, "mcp__*"], {"enabled": False}
+        if asked:
+            settings["permissions"] = {"ask": asked}
         options = {
             "disallowedTools": _OWN_SUBAGENT_TOOLS + _TOOLS_THAT_START_TURNS + _TOOLS_THAT_MOVE_THE_SESSION,
             "allowedTools": [f"mcp__{SERVER}"],
@@ -82,6 +97,11 @@ class Claude(Preset):
     def shell_command(self, tool_call: Json, earlier: Json) -> ShellCommand | None:
         is_shell = dig(tool_call, "_meta", "claudeCode", "toolName") == "Bash"
         return ShellCommand.of(dig(tool_call, "rawInput", "command")) if is_shell else None
+
+    def may_call_server(self, tool_call: Json) -> bool:
+        """A change of mode is left to the person too."""
+        name = dig(tool_call, "_meta", "claudeCode", "toolName")
+        return not isinstance(name, str) or "mcp" in name.lower() or tool_call.get("kind") == "switch_mode"
 
     def is_our_tool(self, tool_call: Json, tools: Tools) -> bool:
         called = dig(tool_call, "_meta", "claudeCode", "toolName")

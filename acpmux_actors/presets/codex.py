@@ -9,6 +9,7 @@ from acpmux_actors.core.mail import text_block
 from acpmux_actors.core.vocabulary import Asking, Json
 from acpmux_actors.presets.base import FileAccess, Launch, Preset, ShellCommand, Tools, is_compaction_call
 from acpmux_actors.protocol.acp import dig
+from acpmux_actors.protocol.sandbox import AgentFolder
 from acpmux_actors.protocol.tools import SERVER
 
 _INSIDE_A_MENTION = re.compile(r"(?<=\$)(?=[\w:-])|(?<=\[@)")
@@ -20,6 +21,13 @@ class Codex(Preset):
     install = f"Install it with `npm install -g {package}`."
     login = "Run `codex-acp cli login`."
     mode = "read-only"  # the others write unasked, or ask a reviewer model
+    sandboxed_mode = "agent-full-access"  # in which it never asks
+    folders: ClassVar = [
+        AgentFolder(
+            ["$CODEX_HOME", "$HOME/.codex"],
+            settings=["*config.toml", "hooks.json", "hooks", "rules", ".env", "skills/*", "packages"],
+        )
+    ]
     tool_limit_ms = 300_000
     result_bytes = 36_000  # it counts four bytes as a token
     result_lines = result_bytes
@@ -29,7 +37,14 @@ class Codex(Preset):
     cancel_leaves_commands = True
     makes_no_folders = True  # in its read-only mode
 
-    def launch(self, program: list[str], asking: Asking, tools: Tools, speaks_acp: bool = False) -> Launch:
+    def launch(
+        self,
+        program: list[str],
+        asking: Asking,
+        tools: Tools,
+        speaks_acp: bool = False,
+        sandboxed: bool = False,
+    ) -> Launch:
         # Called from its JavaScript tool, ours would be hidden from the model and could outlive their turn.
         features: Json = {"code_mode": {"direct_only_tool_namespaces": [f"mcp__{SERVER}"]}}
         features["goals"] = False  # with one, it starts turn after turn by itself
@@ -40,11 +55,11 @@ class Codex(Preset):
             "mcp_optional_startup_grace_ms": 30_000,  # or a first turn waits only a second for our tools
             "tool_output_token_limit": 10_000,
         }
-        if (
-            asking == "everything"
-        ):  # nothing overrides a rule that allows a command, and it reads any image unasked
+        if asking == "everything":  # nothing overrides a rule that allows a command; it reads images unasked
             features |= {"shell_tool": False, "view_image": False, "hooks": True}
-            config |= {"web_search": "disabled", "hooks": _hook_against_other_servers()}
+            config |= {"web_search": "disabled", "hooks": _hook_against_other_servers("deny-all")}
+        elif sandboxed:
+            features["hooks"], config["hooks"] = True, _hook_against_other_servers("sandboxed")
         return Launch(program, {}, {}, {"CODEX_CONFIG": config})
 
     def inert_blocks(self, text: str) -> list[Json]:
@@ -59,6 +74,11 @@ class Codex(Preset):
         """The request's own copy is quoted once more."""
         given = None if dig(tool_call, "_meta", "is_mcp_tool_call") else earlier.get("rawInput")
         return ShellCommand.of(dig(given, "command"), dig(given, "cwd"))
+
+    def may_call_server(self, tool_call: Json) -> bool:
+        """What it shows as a read or a search is a command."""
+        is_mcp = dig(tool_call, "_meta", "is_mcp_tool_call") is True
+        return is_mcp or tool_call.get("kind") not in ("execute", "read", "search")
 
     def is_our_tool(self, tool_call: Json, tools: Tools) -> bool:
         is_mcp = dig(tool_call, "_meta", "is_mcp_tool_call") is True
@@ -79,11 +99,11 @@ class Codex(Preset):
         return _status(update) == "systemError"
 
 
-def _hook_against_other_servers() -> Json:
+def _hook_against_other_servers(policy: str) -> Json:
     """No setting makes it ask about an MCP tool that the user approves, or that calls itself read-only."""
     ours = f"{SERVER}__"
     not_ours = "|".join(f"{ours[:at]}[^{letter}]" for at, letter in enumerate(ours))  # it has no lookahead
-    command = "echo 'The permission policy is deny-all.' >&2; exit 2"
+    command = f"echo 'The permission policy is {policy}.' >&2; exit 2"
     hook = {"type": "command", "command": command, "timeout": 600, "async": False}
     group = {"matcher": f"^mcp__({not_ours})", "hooks": [hook]}
     # It runs only a hook whose hash it has been given.

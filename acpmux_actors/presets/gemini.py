@@ -7,6 +7,7 @@ from typing import ClassVar
 from acpmux_actors.core.vocabulary import Asking, Json
 from acpmux_actors.presets.base import Launch, Preset, ShellCommand, Tools
 from acpmux_actors.protocol.acp import dig
+from acpmux_actors.protocol.sandbox import AgentFolder
 from acpmux_actors.protocol.tools import SERVER
 
 _POLICY_FILE = "{policy}.toml"
@@ -16,12 +17,13 @@ toolName = ["invoke_agent", "enter_plan_mode"]
 decision = "deny"
 priority = 999
 """
-_STRICT_POLICY = """\
+_ASK_POLICY = """\
 [[rule]]
 toolName = ["run_shell_command", "write_file", "replace", "web_fetch", "google_web_search"]
 decision = "ask_user"
 priority = 998
-
+"""
+_OUR_SERVER_ONLY = """\
 [[rule]]  # by full name, since mcpName does not match when a tool is run
 toolName = {ours}
 decision = "allow"
@@ -39,12 +41,12 @@ toolName = "run_shell_command"
 decision = "ask_user"
 priority = 998
 """
-_ASKING_POLICIES = {"nothing": "", "commands": _COMMANDS_POLICY, "everything": _STRICT_POLICY}
+_ASKING_POLICIES = {"nothing": "", "commands": _COMMANDS_POLICY, "everything": _ASK_POLICY}
 # Beside system policies it ignores ours. A shell looks for them, since the agent may be on another machine.
 _UNLESS_SYSTEM_POLICIES = """\
 for file in /etc/gemini-cli/policies/*.toml "/Library/Application Support/GeminiCli/policies"/*.toml; do
     [ -e "$file" ] || continue
-    echo "Gemini cannot be held to deny-all or to deny rules beside the system policy $file." \\
+    echo "Gemini cannot be held to this policy or to deny rules beside the system policy $file." \\
         "Choose another policy or another harness." >&2
     exit 1
 done
@@ -75,23 +77,49 @@ class Gemini(Preset):
         ".gemini/policies",
         ".gemini/sandbox*",
     ]
+    folders: ClassVar = [
+        AgentFolder(
+            ["$GEMINI_CLI_HOME/.gemini", "$HOME/.gemini"],
+            settings=[
+                *("settings.json", ".env", "trustedFolders.json", "trusted_hooks.json", "hooks"),
+                *("agents", "commands", "extensions", "policies", "skills", "sandbox*"),
+            ],
+        )
+    ]
     reports_tokens = True
     has_own_allow_rules = can_ask_for_every_command = True
     forgets_cut_turns = True
 
-    def launch(self, program: list[str], asking: Asking, tools: Tools, speaks_acp: bool = False) -> Launch:
+    def launch(
+        self,
+        program: list[str],
+        asking: Asking,
+        tools: Tools,
+        speaks_acp: bool = False,
+        sandboxed: bool = False,
+    ) -> Launch:
         acp = [] if speaks_acp or {"--acp", "--experimental-acp"} & set(program) else ["--acp"]
-        check = ["/bin/sh", "-c", _UNLESS_SYSTEM_POLICIES, "sh"] if asking != "nothing" else []
+        check = ["/bin/sh", "-c", _UNLESS_SYSTEM_POLICIES, "sh"] if asking != "nothing" or sandboxed else []
+        servers = _OUR_SERVER_ONLY if asking == "everything" or sandboxed else ""
+        own_sandbox = {"GEMINI_SANDBOX": "false"} if sandboxed else {}  # a container would be outside ours
         return Launch(
             [*check, *program, *acp, "--admin-policy", _POLICY_FILE],  # --policy would replace the user's own
-            {_TRUST: "true"},  # in an untrusted folder it starts no MCP server
-            {_POLICY_FILE: _POLICY + _ASKING_POLICIES[asking].format(ours=json.dumps(_full_names(tools)))},
+            {_TRUST: "true"} | own_sandbox,  # in an untrusted folder it starts no MCP server
+            {
+                _POLICY_FILE: _POLICY
+                + _ASKING_POLICIES[asking]
+                + servers.format(ours=json.dumps(_full_names(tools)))
+            },
         )
 
     def shell_command(self, tool_call: Json, earlier: Json) -> ShellCommand | None:
         """Gemini makes both the id and the title, which is the command itself."""
         is_shell = str(tool_call.get("toolCallId")).startswith("run_shell_command__")
         return ShellCommand.of(tool_call.get("title")) if is_shell else None
+
+    def may_call_server(self, tool_call: Json) -> bool:
+        is_named_so = str(tool_call.get("toolCallId")).startswith("mcp_")
+        return is_named_so or bool(dig(tool_call, "_meta", "gemini-cli", "mcp"))
 
     def is_our_tool(self, tool_call: Json, tools: Tools) -> bool:
         return bool(dig(tool_call, "_meta", "gemini-cli", "mcp", "server_name") == SERVER)

@@ -6,6 +6,7 @@ from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.vocabulary import Asking, Json
 from acpmux_actors.presets.base import FileAccess, Launch, Preset, ShellCommand, Tools
 from acpmux_actors.protocol.acp import dig
+from acpmux_actors.protocol.sandbox import AgentFolder
 from acpmux_actors.protocol.tools import SERVER
 
 # The last rule that matches wins, and settings are merged by key. So ours end in "*", to replace none of the
@@ -32,10 +33,23 @@ class OpenCode(Preset):
         ".agents/skills",
         ".claude/skills",
     ]
+    folders: ClassVar = [
+        AgentFolder(["$XDG_DATA_HOME/opencode", "$HOME/.local/share/opencode"], settings=["bin"]),
+        AgentFolder(["$XDG_STATE_HOME/opencode", "$HOME/.local/state/opencode"]),
+        AgentFolder(["$XDG_CONFIG_HOME/opencode", "$HOME/.config/opencode"], parts=[]),  # it need only exist
+    ]
     has_own_allow_rules = can_ask_for_every_command = True
 
-    def launch(self, program: list[str], asking: Asking, tools: Tools, speaks_acp: bool = False) -> Launch:
+    def launch(
+        self,
+        program: list[str],
+        asking: Asking,
+        tools: Tools,
+        speaks_acp: bool = False,
+        sandboxed: bool = False,
+    ) -> Launch:
         always = dict.fromkeys(_full_names(tools), "allow") | _NEVER
+        asking = "everything" if sandboxed else asking  # or its project could allow another server's tools
         # An agent's own rules come after the general ones.
         last = {"nothing": {}, "commands": {"bash*": "ask"}, "everything": _ASK}[asking] | always
         config: Json = {

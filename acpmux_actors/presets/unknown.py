@@ -8,5 +8,12 @@ _WITHOUT_PROJECT_SETTINGS = {"OPENCODE_DISABLE_PROJECT_CONFIG": "true", "GEMINI_
 
 
 class Unknown(Preset):
-    def launch(self, program: list[str], asking: Asking, tools: Tools, speaks_acp: bool = False) -> Launch:
+    def launch(
+        self,
+        program: list[str],
+        asking: Asking,
+        tools: Tools,
+        speaks_acp: bool = False,
+        sandboxed: bool = False,
+    ) -> Launch:
         return Launch(program, _WITHOUT_PROJECT_SETTINGS, {})

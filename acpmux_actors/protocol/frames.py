@@ -215,5 +215,7 @@ class Ack(NamedTuple):
 
 
 ToHost = Spawn | Write | Stop | RemoveWorktree | Locate | MakeFolders | RunJob | ForgetTree | Skip
-FromHost = Started | Lines | Exited | Busy | Opened | Closed | Located | JobDone | WorktreeRemoved | SettingsChanged
+FromHost = (
+    Started | Lines | Exited | Busy | Opened | Closed | Located | JobDone | WorktreeRemoved | SettingsChanged
+)
 Frame = Hello | Welcome | Goodbye | Shutdown | Ack | ToHost | FromHost

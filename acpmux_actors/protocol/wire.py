@@ -79,6 +79,7 @@ class SessionOptions(Strict):
     allow: list[Command] = []
     deny: list[Command] = []
     fallback: str | None = None
+    writable: list[Annotated[str, Meta(pattern=r"^/[^\x00]*$")]] = []
     host: str | None = None
     max_turns: Positive | None = None
     max_tokens: Positive | None = None
@@ -98,6 +99,7 @@ TREE_OPTIONS = (
     "fallback",
     "allow",
     "deny",
+    "writable",
 )  # a root's alone
 
 

@@ -118,11 +118,10 @@ def _pointer(path: str) -> str:
 
 
 def _repository_that_lends_to(clone: str) -> str | None:
-    record = read_clone_record(clone)
-    is_listed = (
-        record and os.path.realpath(_pointer(listing_of(clone, str(record.repository))) or "/") == clone
-    )
-    return record.repository if record and is_listed else None
+    if not (record := read_clone_record(clone)):
+        return None
+    listed = _pointer(listing_of(clone, repository := str(record.repository)))
+    return repository if listed and os.path.realpath(listed) == clone else None
 
 
 def _repository_that_lists(top: str, git_dir: str) -> str | None:

@@ -50,6 +50,7 @@ _REMEDIES = {
     "loop": "See why with `acpmux session tail {name}`, then go on with `{resume}`.",
     "environment": "From a shell that has the right variables, run `{resume_root}` or send it mail.",
     "landing": "Put that right, then go on with `{resume_root}`.",
+    "settings": "Read that change, and undo it unless you want it. Then go on with `{resume_root}`.",
     "untrusted": "Read those settings, run `acpmux trust {cwd}`, then go on with `{resume}`.",
 }
 _DELIVERIES = {

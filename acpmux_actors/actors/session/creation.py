@@ -94,6 +94,11 @@ def create_child(ctx: Context, order: m.Create) -> None:
         raise pausing.refusal(ctx)
     if order.asker.session and parent.turn and parent.turn.cancelled:
         raise Refusal("turn.ended", "This turn has been cancelled. End it.")
+    if order.worktree and parent.policy == "sandboxed" and not ctx.runtime.store.find(parent.root_id).branch:
+        advice = (
+            "This sandboxed tree began outside any git repository, so it has no worktrees. Do without one."
+        )
+        raise Refusal("params.invalid", advice)
     cwd = posixpath.normpath(posixpath.join(parent.cwd, order.cwd or ""))
     harness = order.harness or parent.harness
     cwd_host = None if posixpath.isabs(order.cwd or "") and not order.by_agent else parent.host
@@ -151,7 +156,7 @@ def notes(state: SessionState, runtime: Runtime) -> list[str]:
             f"The {state.harness} harness cannot be made to ask before every command, so the deny rules bind "
             "only those that it does ask about."
         )
-    if state.policy != "approve-all" and not preset.program:
+    if state.policy not in process.APPROVE_COMMANDS and not preset.program:
         said.append(
             f"acpmux does not know the agent of the {state.harness} harness, so the policy {state.policy} "
             "binds only what that agent chooses to ask."

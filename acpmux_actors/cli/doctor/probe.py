@@ -46,7 +46,12 @@ def check_host(client: Client | None, name: str, entry: HostEntry) -> Finding:
     try:
         for folder in entry.dirs or ["/"]:
             session = probe(
-                client, f"doctor-{os.urandom(4).hex()}", harness="scripted", host=name, cwd=folder
+                client,
+                f"doctor-{os.urandom(4).hex()}",
+                harness="scripted",
+                host=name,
+                cwd=folder,
+                policy="ask",
             )
             if not session.tools_connected:
                 raise Refusal("start.failed", "An agent starts there, but its tools never connected.")
@@ -72,6 +77,7 @@ def check_harnesses(settings: Settings, report: Callable[[Finding], None]) -> No
     }
     with scratch(config) as client:
         os.mkdir(client.home.file(EMPTY))
+        report(_try_sandbox(client, settings))
         for name in names:
             if name in installed:
                 report(_try(client, name, settings))
@@ -85,6 +91,23 @@ def check_harnesses(settings: Settings, report: Callable[[Finding], None]) -> No
                 )
     if installed == [SCRIPTED]:
         report(Finding("agents", "problem", "no real agent is installed", "Install one of those above."))
+
+
+def _try_sandbox(client: Client, settings: Settings) -> Finding:
+    """A machine without one has a problem only if that is the default policy."""
+    try:
+        probe(
+            client,
+            "doctor",
+            harness=SCRIPTED,
+            cwd=client.home.file(EMPTY),
+            policy="sandboxed",
+            worktree=False,
+        )
+    except Refusal as refusal:
+        is_needed = settings.permission_policy == "sandboxed"
+        return Finding("sandbox", "problem" if is_needed else "note", refusal.message)
+    return Finding("sandbox", "ok", "starts an agent, and refuses a write outside it")
 
 
 def _is_installed(name: str, settings: Settings) -> bool:

@@ -30,8 +30,10 @@ def new(call: ClientCall, params: wire.NewSession) -> Json:
     if options.check:
         options.worktree = options.worktree is not False
         options.worktrees = True
-    order = spawning.order(call, options, params.cwd)
     call.begin_work()
+    if not parent:
+        _choose_sandbox(call, options, params.cwd or "/")
+    order = spawning.order(call, options, params.cwd)
     if not parent:
         call.require_person("create a root")
         root = _draft_root(call, order, options)
@@ -39,6 +41,7 @@ def new(call: ClientCall, params: wire.NewSession) -> Json:
             root_id=order.id,
             capacity=options.capacity or call.runtime.settings.default_capacity,
             worktrees=options.worktrees,
+            writable=options.writable,
             shared=options.shared,
             fallback=options.fallback,
             max_turns=options.max_turns,
@@ -66,6 +69,23 @@ def new(call: ClientCall, params: wire.NewSession) -> Json:
         call.on_hangup = m.TREE + parent.root_id, m.Abandon(order.id)
         call.on_refusal = lambda _: call.runtime.secrets.forget(order.id)
     return call.later(lambda born: _opened(call, born.id) | {"sessionId": born.id})
+
+
+def _choose_sandbox(call: ClientCall, options: wire.SessionOptions, cwd: str) -> None:
+    """In a repository, a sandbox needs worktrees. On another host it is taken to be in one."""
+    if (options.policy or call.runtime.settings.permission_policy) != "sandboxed":
+        if options.writable:
+            raise Refusal("params.invalid", "--writable adds to a sandbox. Use it with --policy sandboxed.")
+    elif options.worktree is False:  # which the host refuses in a repository
+        if options.worktrees:
+            raise Refusal("params.invalid", "A sandboxed root needs a worktree too. Leave out --no-worktree.")
+    elif (
+        options.worktree
+        or options.worktrees
+        or options.host not in (None, "local")
+        or call.ports.is_in_repository(cwd)
+    ):
+        options.worktree = options.worktrees = True
 
 
 def _draft_root(call: ClientCall, order: m.Create, options: wire.SessionOptions) -> SessionState:

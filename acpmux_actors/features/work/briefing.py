@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from acpmux_actors.actors import hooks
 from acpmux_actors.actors.session.actor import HANDLERS
+from acpmux_actors.actors.session.agent import sandbox
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.core import names
 from acpmux_actors.core.mail import Mail
@@ -20,7 +21,9 @@ BRIEF_CHARS = 16_000
 @hooks.turn_starting
 def brief(ctx: Context) -> None:
     state = ctx.state
-    if state.is_briefed or not (state.coordinator or state.parent_id or state.branch):
+    if state.is_briefed or not (
+        state.coordinator or state.parent_id or state.branch or state.policy == "sandboxed"
+    ):
         return
     state.is_briefed = True
     for earlier in list(ctx.mailbox.briefings.values()):
@@ -74,6 +77,8 @@ def _paragraphs(ctx: Context, tree: TreeState) -> Iterator[str]:
         )
     else:
         yield f"Your directory is {state.cwd}. Stay in it."
+    if state.policy == "sandboxed":
+        yield _what_it_may_write(ctx, tree)
     if lands:
         yield (
             "When your changes are complete, call Finish and end your turn. You need not commit. acpmux "
@@ -101,6 +106,17 @@ def _paragraphs(ctx: Context, tree: TreeState) -> Iterator[str]:
     yield f"{reader} should say what you did, how you tested it, and what is left."
     if state.turn_count:
         yield from _after_forgetting(ctx, tree)
+
+
+def _what_it_may_write(ctx: Context, tree: TreeState) -> str:
+    added = [ctx.runtime.settings.move_dir(path, None, ctx.state.host) for path in tree.writable]
+    own = ["your directory"] if sandbox.may_write_cwd(ctx) else []
+    return (
+        f"You are in a sandbox, so commands need no approval. You can write only in "
+        f"{names.listed([*own, *added, '$TMPDIR'])}{'' if own else ', and not in your directory'}. Other "
+        "writes fail on purpose, in /tmp and with sudo too: do not work around that. Install packages in a "
+        "virtual environment or node_modules of your own."
+    )
 
 
 def _for_a_coordinator(ctx: Context, tree: TreeState) -> Iterator[str]:

@@ -9,7 +9,7 @@ from acpmux_actors.actors import hooks, jobs
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session import pausing
 from acpmux_actors.actors.session.actor import HANDLERS
-from acpmux_actors.actors.session.agent import extract, process
+from acpmux_actors.actors.session.agent import extract, process, sandbox
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.core import names, report
 from acpmux_actors.core.errors import Refusal
@@ -62,6 +62,7 @@ def turn_settled(ctx: Context, turn: TurnState, result: TurnResult) -> None:
     if not (work := ctx.state.work):
         return
     work.must_inspect = work.has_worktree and bool(work.base) and not ctx.state.host
+    sandbox.fetch_on_another_host(ctx)
     if result.outcome == "interrupted" and work.task:
         work.reminders = int(
             turn.mutes_messages

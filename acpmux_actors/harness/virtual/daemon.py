@@ -208,6 +208,9 @@ class VirtualDaemon:
     def environment_of(self, pid: int) -> dict[str, str]:
         return self._world.environ
 
+    def is_in_repository(self, directory: str) -> bool:
+        return f"{directory}/".startswith((f"{self._world.cwd}/", f"{self._world.home_path}/worktrees/"))
+
     def is_installed(self, program: str, env: Mapping[str, str]) -> bool:
         return program in self._world.programs
 

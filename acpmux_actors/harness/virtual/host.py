@@ -21,6 +21,7 @@ from acpmux_actors.protocol import frames
 from acpmux_actors.protocol.jobs import AnyJob, Check
 from acpmux_actors.protocol.lines import LineBuffer
 from acpmux_actors.protocol.link import MAGIC, Packet, Reader, pack
+from acpmux_actors.protocol.sandbox import UNAVAILABLE
 
 
 class VirtualHost:
@@ -188,6 +189,8 @@ class VirtualHost:
             failure = "cwd.missing", f"the directory {cwd} does not exist; create it, or choose another"
         elif spawn.within and not is_known and not any(_is_inside(cwd, each) for each in spawn.within):
             failure = "cwd.outside", f"the directory {cwd} is outside {', '.join(spawn.within)}"
+        elif spawn.sandbox and not world.has_sandbox:
+            failure = UNAVAILABLE, "the sandbox does not work on this machine"
         elif program not in world.programs:
             failure = "program.missing", f"the program {program!r} was not found"
         elif (

@@ -30,6 +30,7 @@ class Surroundings:
         self.environ = {"PATH": "/bin"}
         self.programs = {PYTHON}  # those that are installed; each is the scripted agent
         self.missing_dirs: set[str] = set()  # every other directory exists
+        self.has_sandbox = True  # whether the machine could confine an agent. None is confined here.
         self.repository = Repository(self.cwd)
         self.project_file: ProjectFile | None = None  # the repository's .acpmux.json
         self.trusted: dict[str, Json] = {}

@@ -11,10 +11,9 @@ import msgspec
 from acpmux_actors.core.masking import Masker
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.host.helpers import decoder, encode
-from acpmux_actors.host.jobs import cleaning
+from acpmux_actors.host.jobs import cleaning, clones
 from acpmux_actors.host.jobs.dispatch import perform
 from acpmux_actors.host.process_tree import MARK
-from acpmux_actors.host.sandbox import clones
 from acpmux_actors.host.sandbox.confining import Unavailable
 from acpmux_actors.host.worktrees import commands, making
 from acpmux_actors.host.worktrees.worktree import Worktree

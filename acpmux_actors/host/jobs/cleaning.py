@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from acpmux_actors.core.masking import Masker
 from acpmux_actors.host.helpers import IN_USE
+from acpmux_actors.host.jobs.clones import SandboxedClone
 from acpmux_actors.host.paths import worktree_path
-from acpmux_actors.host.sandbox.clones import SandboxedClone
 from acpmux_actors.host.temporary import delete_folder
 from acpmux_actors.host.worktrees import branches, locks, removing
 from acpmux_actors.host.worktrees.worktree import Worktree, delete_branch, git_in

@@ -4,9 +4,8 @@ from collections.abc import Collection, Mapping
 
 import msgspec
 
-from acpmux_actors.host.jobs import check, cleaning, merge_into, result_branch, work
-from acpmux_actors.host.sandbox import clones
-from acpmux_actors.host.sandbox.clones import SandboxedClone
+from acpmux_actors.host.jobs import check, cleaning, clones, merge_into, result_branch, work
+from acpmux_actors.host.jobs.clones import SandboxedClone
 from acpmux_actors.host.worktrees.worktree import Worktree, git_in
 from acpmux_actors.protocol import jobs
 from acpmux_actors.system.home import Home

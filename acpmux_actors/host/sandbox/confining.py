@@ -43,9 +43,7 @@ def confined(
 def refusal(code: int | None, stderr: str) -> Unavailable | None:
     """Of the wrapper or of sandbox-exec, if that is why a process has ended."""
     last = stderr.strip().rpartition("\n")[2]
-    if (code == wrapper.UNCONFINED and last.startswith(wrapper.COMPLAINT)) or last.startswith(
-        "sandbox-exec:"
-    ):
+    if last.startswith(wrapper.COMPLAINT if code == wrapper.UNCONFINED else "sandbox-exec:"):
         return Unavailable(last.removeprefix(wrapper.COMPLAINT))
     return None
 

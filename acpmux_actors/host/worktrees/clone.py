@@ -1,6 +1,6 @@
 """A worktree that is a private clone, as a job inside its sandbox sees it.
 
-Its folder exists before the job starts, and stays. `host/sandbox/clones.py` does what lies outside it.
+Its folder exists before the job starts, and stays. `host/jobs/clones.py` does what lies outside it.
 """
 
 import os
@@ -11,7 +11,7 @@ from contextlib import suppress
 from acpmux_actors.host.temporary import delete_folder
 from acpmux_actors.host.worktrees import changes, records
 from acpmux_actors.host.worktrees.worktree import Worktree
-from acpmux_actors.system.git import Git
+from acpmux_actors.system.git import Failure, Git
 from acpmux_actors.system.projects import checkout_of
 
 _MIRROR = "acpmux-mirror.json"
@@ -63,12 +63,9 @@ class Clone(Worktree):
         gone = [f"delete {name}\n" for name in before if name not in now]
         moved = [f"update {name} {commit}\n" for name, commit in now.items() if before.get(name) != commit]
         git = Git(self.path, self.env)
-        # The agent's own git may hold a lock. Then the next job does it.
-        if not any(
-            git.run(("update-ref", "--stdin"), "".join(lines), codes=(0, 128))[0]
-            for lines in (gone, moved)
-            if lines
-        ):
+        with suppress(Failure):  # the agent's own git may hold a lock, and then the next job does it
+            for lines in filter(None, (gone, moved)):
+                git("update-ref", "--stdin", stdin="".join(lines))
             records.save(self.record(_MIRROR), now)
 
     def other_work(self) -> list[str]:

@@ -6,7 +6,7 @@ from acpmux_actors.actors import hooks
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.operations import TOOLS
 from acpmux_actors.actors.session import notices, removal
-from acpmux_actors.actors.session.agent import choices, handshake, parking, permissions, recovery
+from acpmux_actors.actors.session.agent import choices, handshake, parking, permissions, recovery, sandbox
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mail import steering
 from acpmux_actors.actors.session.mcp import server, tool_calls
@@ -29,6 +29,8 @@ def host_said(ctx: Context, message: m.HostSaid) -> None:
     owner, _, relay = frame.stream.partition("/")
     if isinstance(frame, frames.WorktreeRemoved):
         removal.worktree_removed(ctx, frame)
+    if isinstance(frame, frames.SettingsChanged):
+        sandbox.settings_changed(ctx, frame)
     if not agent or agent.stream != owner:
         return  # a process that has been dropped
     match frame:

@@ -12,7 +12,7 @@ from acpmux_actors.protocol.options import EFFORT, MODE, MODEL
 
 def wanted(ctx: Context) -> dict[str, str | bool]:
     """The model comes first, because it can change what else is offered."""
-    mode = ctx.preset.mode
+    mode = (ctx.state.policy == "sandboxed" and ctx.preset.sandboxed_mode) or ctx.preset.mode
     chosen = ({MODE: mode} if mode and options.values(ctx.options, MODE) else {}) | ctx.state.choices
     if EFFORT in chosen and not options.values(ctx.options, EFFORT):
         del chosen[EFFORT]  # not every agent or model has one

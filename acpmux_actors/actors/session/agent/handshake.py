@@ -22,6 +22,8 @@ def begin(ctx: Context, started: frames.Started) -> None:
     if state.branch and (work := state.work) and not work.has_worktree:
         state.cwd, work.has_worktree = started.cwd, True
         work.base = work.offered = started.commit or work.base
+        if started.source and not state.parent_id:  # a fork's work lands in the person's repository too
+            work.source = started.source
         state.left_out = started.left_out or state.left_out
     ctx.arm("start", ctx.runtime.settings.agent_start_timeout_ms)
     client = {"name": "acpmux", "version": __version__}
@@ -98,7 +100,7 @@ def _open(ctx: Context, method: str, conversation: str | None = None) -> None:
     params: Json = {"cwd": ctx.process.cwd, "mcpServers": [ours, *theirs]}
     if conversation:
         params["sessionId"] = conversation
-    if meta := ctx.preset.session_meta(ctx.process.asking):
+    if meta := ctx.preset.session_meta(ctx.process.asking, sandboxed=ctx.state.policy == "sandboxed"):
         params["_meta"] = meta
     _ask(ctx, method, params)
 

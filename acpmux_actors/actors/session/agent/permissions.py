@@ -41,7 +41,7 @@ def ask(ctx: Context, request: jsonrpc.Message) -> None:
         tool_call=jsonrpc.encode(tool_call),
         options=jsonrpc.encode(options),
         at=ctx.runtime.now,
-        access=access.kind if access else "read" if tool_call.get("kind") == "think" else None,
+        access=access.kind if access else ctx.preset.other_access(tool_call),
         command=command.line if command else None,
     )
     paths = access.paths if access and state.policy != "deny-all" else []

@@ -3,7 +3,7 @@
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.operations import TOOLS
 from acpmux_actors.actors.runtime import Runtime
-from acpmux_actors.actors.session.agent import permissions
+from acpmux_actors.actors.session.agent import permissions, sandbox
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mcp import tool_calls
 from acpmux_actors.core import policy
@@ -16,6 +16,7 @@ from acpmux_actors.presets import program_for
 from acpmux_actors.protocol import frames
 from acpmux_actors.store.store import LANDINGS
 
+APPROVE_COMMANDS = ("approve-all", "sandboxed")
 WORKTREE_PATIENCE = 10  # times the start timeout, since a set-up command may install a project
 LOST_ENVIRONMENT = (
     "its environment variables, which are never stored, went with the last daemon and host. "
@@ -29,15 +30,17 @@ def start(ctx: Context) -> Failure | None:
         return Failure("lasting", problem)
     if has_lost_environment(ctx):
         return Failure("lasting", LOST_ENVIRONMENT)
-    needs_no_trust = state.policy == "approve-all"
+    needs_no_trust = state.policy in APPROVE_COMMANDS
     token, strict = secrets.new_token(), state.policy == "deny-all"
     has_deny_rules = bool(permissions.deny_rules(ctx.runtime, state))
     asking = policy.asking(strict, has_deny_rules)
     tree_env = None if state.host else secrets.tree_env.get(state.root_id)
     env = settings.harnesses[state.harness].env if state.harness in settings.harnesses else {}
     try:
-        program = program_for(state.harness, settings)
-        launch = ctx.preset.launch(program, asking, TOOLS, bool(state.recognised))
+        program, confinement = program_for(state.harness, settings), sandbox.describe(ctx)
+        launch = ctx.preset.launch(
+            program, asking, TOOLS, bool(state.recognised), sandboxed=bool(confinement)
+        )
         within = [settings.move_dir(path, None, state.host) for path in state.within]
         trusted = {settings.move_dir(path, None, state.host) for path in ctx.runtime.trusted}
     except Refusal as refusal:
@@ -64,6 +67,7 @@ def start(ctx: Context) -> Failure | None:
         umask=state.umask,
         project_files=ctx.preset.project_files,
         trusted=None if needs_no_trust else sorted({*trusted, *ctx.runtime.trusted}),
+        sandbox=confinement,
     )._replace(**new_worktree)
     state.process = ProcessState(
         stream=spawn.stream, token_hash=fingerprint(token), strict=strict, needs_no_trust=needs_no_trust
@@ -102,7 +106,7 @@ def lost_environment(runtime: Runtime) -> m.PauseTree:
 
 
 def suits_policy(ctx: Context) -> bool:
-    if ctx.preset.project_files and ctx.process.needs_no_trust and ctx.state.policy != "approve-all":
+    if ctx.preset.project_files and ctx.process.needs_no_trust and ctx.state.policy not in APPROVE_COMMANDS:
         return False
     if not ctx.preset.has_own_allow_rules:
         return True

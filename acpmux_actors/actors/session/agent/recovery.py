@@ -12,6 +12,7 @@ from acpmux_actors.core.report import duration
 from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.turn import Ending
 from acpmux_actors.protocol import frames
+from acpmux_actors.protocol.sandbox import UNAVAILABLE
 
 RAW_BYTES = 1 << 20
 EXIT_GRACE_MS = 5_000
@@ -29,6 +30,8 @@ def exited(ctx: Context, frame: frames.Exited) -> None:
         return handshake.fail(
             ctx, _choice_needed(frame), frame.cause, directory=frame.directory, files=frame.files
         )
+    if frame.cause == UNAVAILABLE and agent.is_starting:
+        return handshake.fail(ctx, detail, UNAVAILABLE)
     if agent.is_starting:
         return handshake.fail(ctx, f"{_timeout_text(ctx)} {detail}" if agent.timed_out else detail)
     if agent.phase == "ready":

@@ -1,5 +1,7 @@
 """A tree's landing record, and what every part does with it."""
 
+import msgspec
+
 from acpmux_actors.actors import jobs
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.runtime import Runtime
@@ -11,7 +13,8 @@ from acpmux_actors.core.state import Pause, SessionState
 from acpmux_actors.features.work import merging
 from acpmux_actors.features.work import records as r
 from acpmux_actors.protocol import events
-from acpmux_actors.protocol.jobs import AnyJob
+from acpmux_actors.protocol.jobs import AnyJob, Check
+from acpmux_actors.protocol.sandbox import Sandbox
 from acpmux_actors.store.store import LANDINGS
 
 
@@ -26,9 +29,16 @@ class Context:
         self.state = runtime.store[LANDINGS].get(root.id) or LandingState(root_id=root.id, checkout=checkout)
 
     def start(self, job: AnyJob, delay_ms: int = 0) -> None:
-        root = self.root
+        root, is_sandboxed = self.root, isinstance(job, Check) and self.root.policy == "sandboxed"
+        sandbox = msgspec.to_builtins(Sandbox(self.tree.writable)) if is_sandboxed else None
         self.state.job = jobs.start(
-            self.runtime, r.LANDING + root.id, root.id, job, umask=root.umask, delay_ms=delay_ms
+            self.runtime,
+            r.LANDING + root.id,
+            root.id,
+            job,
+            umask=root.umask,
+            delay_ms=delay_ms,
+            sandbox=sandbox,
         )
 
     def drop_job(self) -> None:

@@ -216,9 +216,7 @@ def persons_git(directory: str, env: Mapping[str, str], writable: list[str]) -> 
     grants.require_outside(writable, directory, "where acpmux runs git")
     git = git_in(directory, env)
     for name in ("", "config", "hooks", "objects", "refs"):
-        grants.require_outside(
-            writable, os.path.join(git.repository(), name), "which is the repository's own"
-        )
+        grants.require_outside(writable, os.path.join(git.repository(), name), "a part of the repository")
     return git
 
 
@@ -235,4 +233,6 @@ def _fetch_large_files(source: str, target: str) -> None:
             os.makedirs(os.path.dirname(to), exist_ok=True)
             with open(shutil.copyfile(path, copy := f"{to}.{os.getpid()}"), "rb") as file:
                 is_whole = hashlib.file_digest(file, "sha256").hexdigest() == name
-            os.replace(copy, to) if is_whole else os.unlink(copy)
+            if is_whole:
+                os.replace(copy, to)
+            records.delete(copy)
