@@ -18,6 +18,7 @@ from acpmux_actors.system.home import without_session
 # `bin/test` leaves these out, and any test that is marked `slow`. They start many processes.
 SLOW = [
     "system",
+    "sandbox",
     "doctor",
     "top",
     "cli/test_consent.py",

@@ -33,16 +33,16 @@ class LiveBackend:
         self._speed = speed
         self._cleanup = ExitStack()
         folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="acpmux-swarm-")))
-        self._journal, self._notified, self._script_table = (
-            folder / f for f in ("journal", "events", f"scripts{PICKLED}")
-        )
-        self._journal.touch()
+        self._notified, self._script_table = folder / "events", folder / f"scripts{PICKLED}"
         self._notified.touch()
         (folder / "project").mkdir()
         self.cwd = os.path.realpath(folder / "project")
         self._client = self._cleanup.enter_context(scratch())
         self.home = self._client.home
         self.home_path = self.home.path
+        self._journal = Path(self.home.file("scripted"), "journal")  # which a sandboxed agent can write
+        self._journal.parent.mkdir()
+        self._journal.touch()
 
     def close(self) -> None:
         self._cleanup.close()

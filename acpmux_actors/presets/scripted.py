@@ -4,10 +4,12 @@ from typing import ClassVar
 
 from acpmux_actors.presets.base import Preset
 from acpmux_actors.protocol.frames import PYTHON
+from acpmux_actors.protocol.sandbox import AgentFolder
 
 
 class Scripted(Preset):
     can_ask_for_every_command = True
     program: ClassVar = [PYTHON, "-P", "-m", "acpmux_actors.harness.agent"]
+    folders: ClassVar = [AgentFolder(["$ACPMUX_SESSION_HOME/scripted"])]
     tool_limit_ms = 600_000
     reports_tokens = True

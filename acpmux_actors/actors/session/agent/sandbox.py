@@ -16,7 +16,10 @@ def describe(ctx: Context) -> Json | None:
     state, runtime = ctx.state, ctx.runtime
     if state.policy != "sandboxed":
         return None
-    tree, root = runtime.store.tree(state.root_id), runtime.store.find(state.root_id)
+    tree, root = (
+        runtime.store.tree(state.root_id),
+        runtime.store.find(state.root_id) if state.parent_id else state,
+    )
     sandbox = Sandbox(
         writable=[runtime.settings.move_dir(path, None, state.host) for path in tree.writable],
         worktree=_owner(ctx).branch or "",
