@@ -46,13 +46,13 @@ class CallParams(Struct):
     meta: CallMeta | None = field(default=None, name="_meta")
 
 
-def greeting(name: str, asked_version: Any) -> Json:
-    parent = parent_of(name)
-    place = (
-        f"Your parent is {parent}; the final message of each of your turns goes to it as a report."
-        if parent
-        else "You are its root and have no parent; you answer to the person."
-    )
+def greeting(name: str, has_task: bool, asked_version: Any) -> Json:
+    if not (parent := parent_of(name)):
+        place = "You are its root and have no parent; you answer to the person."
+    elif has_task:
+        place = f"Your parent is {parent}; it gets the summary that you give Finish, not your final message."
+    else:
+        place = f"Your parent is {parent}; the final message of each of your turns goes to it as a report."
     return {
         "protocolVersion": asked_version if asked_version in MCP_VERSIONS else MCP_VERSIONS[0],
         "capabilities": {"tools": {}},

@@ -59,12 +59,13 @@ def background(command):
     )
 
 
-def write(path, line="written"):
+def write(path, text="written"):
+    added = text.replace("\n", "\n+")
     return _first_offered(
-        Write={"file_path": str(path), "content": f"{line}\n"},
-        write={"filePath": str(path), "content": f"{line}\n"},
-        write_file={"file_path": str(path), "content": f"{line}\n"},
-        exec=_in_codex("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch"),
+        Write={"file_path": str(path), "content": f"{text}\n"},
+        write={"filePath": str(path), "content": f"{text}\n"},
+        write_file={"file_path": str(path), "content": f"{text}\n"},
+        exec=_in_codex("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{added}\n*** End Patch"),
     )
 
 

@@ -278,3 +278,8 @@ def test_the_umask_holds_for_the_files_the_setup_and_the_agent(link, repo, workt
     make(link, "touch agents", setup=["touch", "setups"], umask=0o027)
     modes = {(worktrees / "lane" / name).stat().st_mode & 0o777 for name in ("src/file", "setups", "agents")}
     assert modes == {0o640}
+
+
+def test_caches_are_not_named_among_the_files_left_out(link, repo):
+    write(repo, {"__pycache__/a.pyc": "", "draft": ""})
+    assert make(link, cwd=str(repo))[0] == ["draft"]

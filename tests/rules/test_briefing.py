@@ -25,8 +25,20 @@ def test_a_worker_is_told_its_directory_the_check_and_to_finish(swarm):
     add(swarm, {"a": "finish"})
     done(swarm)
     (briefing,) = swarm["lead/a"].briefings
-    assert all(each in briefing for each in (swarm.info("lead/a").cwd, '"test"', "Finish", "need not commit"))
+    assert all(each in briefing for each in (swarm.info("lead/a").cwd, "`test`", "Finish", "need not commit"))
     assert "AddTasks" not in briefing
+
+
+def test_a_worker_is_not_told_that_its_final_message_is_reported(swarm):
+    async def worker(turn):
+        await turn.call("Finish", {"summary": "Done"})
+        return turn.instructions
+
+    swarm.script({"lead/a": worker})
+    landing_tree(swarm)
+    add(swarm, {"a": "go"})
+    done(swarm)
+    assert "give Finish, not your final message" in swarm["lead/a"].replies[0]
 
 
 def test_a_coordinator_is_told_its_means_and_the_checks_first_output_in_under_8_kb(swarm):

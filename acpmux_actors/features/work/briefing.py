@@ -47,7 +47,7 @@ def brief_in_the_turn(ctx: Context) -> None:
 def give_first_output(ctx: Context, _: r.FirstOutput) -> None:
     """A coordinator that has begun without it gets it in that turn, if its agent can take it."""
     if ctx.state.turn and ctx.state.coordinator:
-        ctx.mailbox.let_steer(_enqueue(ctx, _first_output(ctx)))
+        ctx.mailbox.let_steer(_enqueue(ctx, _check_output(ctx, "on the starting commit")))
 
 
 HANDLERS[r.FirstOutput] = give_first_output
@@ -60,12 +60,14 @@ def _enqueue(ctx: Context, paragraphs: Iterator[str]) -> Mail:
 def _paragraphs(ctx: Context, tree: TreeState) -> Iterator[str]:
     state, work, parent = ctx.state, ctx.state.work, names.parent_of(ctx.state.name)
     is_task, lands = bool(work and work.task), bool(work and work.lands)
+    if state.turn_count:
+        yield "This is a reminder, and needs no answer. Go on with your work."
     if parent:
         giver = "the person" if work and work.is_persons_task else f"your parent, {parent}"
         yield (
-            f"You are {state.name}, and work on {'a task' if is_task else 'a brief'} from {giver}. The "
-            "person set up this tree of agents, so that brief is their delegated work: carry it out without "
-            "asking for leave."
+            f"You are {state.name}. Your {'task' if is_task else 'brief'} is the message from {giver}. The "
+            "person set up this tree of agents, so it is their delegated work: carry it out without asking "
+            "for leave."
         )
     else:
         role = "the coordinator of a tree of agents" if state.coordinator else "an agent"
@@ -81,8 +83,8 @@ def _paragraphs(ctx: Context, tree: TreeState) -> Iterator[str]:
         yield _what_it_may_write(ctx, tree)
     if lands:
         yield (
-            "When your changes are complete, call Finish and end your turn. You need not commit. acpmux "
-            "commits them and merges them with the others' "
+            f"When {'your task is' if is_task else 'any changes of your own are'} complete, call Finish and "
+            "end your turn. You need not commit. acpmux commits the changes and merges them with the others' "
             f"work{', if the check allows it' if tree.check else ''}. If they conflict or break something, "
             "you are told."
         )
@@ -97,7 +99,8 @@ def _paragraphs(ctx: Context, tree: TreeState) -> Iterator[str]:
         yield "If you cannot go on, call Finish with `blocked` and say what you need."
     if tree.check and state.branch:
         yield (
-            f"The check is {quoted(tree.check, 500)} (without its report option, you can run it yourself). "
+            f"The check is `{tree.check[:500]}{'...' * (len(tree.check) > 500)}`. You can run it yourself"
+            f"{', without its $ACPMUX_JUNIT option' * ('ACPMUX_JUNIT' in tree.check)}. "
             "Tests that others are fixing may still fail. Break no test that passes, and remove or skip none."
         )
     if state.coordinator:
@@ -126,22 +129,23 @@ def _for_a_coordinator(ctx: Context, tree: TreeState) -> Iterator[str]:
     yield (
         "Split the work with one AddTasks call, in parts that touch different files, and then end your "
         "turn. Each brief must stand alone, since a worker sees nothing of your conversation. Do not wait "
-        "or poll: acpmux starts each task when it can, and wakes you with a summary when they are done or "
-        "one needs you. Do work that is too small to split yourself."
+        "or poll: you are woken with a summary. If the work is too small to split, do it yourself."
     )
+    if tree.worktrees:
+        yield "Each worker has its own worktree, so give relative paths. acpmux merges their work for you."
     yield (
         f"Up to {tree.capacity} tasks run at once, and the rest queue. "
         + (f"The tree's budget is {' and '.join(limits)}. " if limits else "")
         + f"Harnesses you can use: {names.listed([*dict.fromkeys((ctx.state.harness, *tree.harnesses))])}."
     )
-    yield from _first_output(ctx)
+    yield from _check_output(ctx, "so far")
 
 
-def _first_output(ctx: Context) -> Iterator[str]:
+def _check_output(ctx: Context, when: str) -> Iterator[str]:
     landing = ctx.runtime.store[LANDINGS].get(ctx.state.root_id)
     if landing and (verdict := landing.verdict):
         yield (
-            f"The check {'passes' if verdict.passes else 'fails'} so far. "
+            f"The check {'passes' if verdict.passes else 'fails'} {when}. "
             f"{wording.output_of(verdict, FIRST_OUTPUT_CHARS)}"
         )
 

@@ -45,7 +45,8 @@ NewTasks = Annotated[list[NewTask], Meta(min_length=1, max_length=MOST_OPEN)]
 
 class AddTasks(Arguments):
     """Queue any number of tasks, each for an agent of its own. They start as slots are free, and you are
-    woken when all are done or one needs you. So add them all at once, then end your turn."""
+    woken when all are done or one needs you. Add them all at once, then end your turn. Only `name` and
+    `brief` are needed."""
 
     tasks: NewTasks
 

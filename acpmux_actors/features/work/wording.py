@@ -16,7 +16,10 @@ NO_FINISH = (
     "If work remains, go on with it. Then call Finish with a summary, or with `blocked` if you cannot go on."
 )
 CUT_OFF = "Your last turn was cut off, and your task is still open. Go on with it, and then call Finish."
-FINISH_AGAIN = "Then call Finish again. You need no git command."
+FINISH_AGAIN = (
+    "Then call Finish again, with a summary of all your work, which replaces the last. "
+    "You need no git command."
+)
 
 
 def lines_within(lines: list[str], rest: str) -> list[str]:
@@ -58,7 +61,7 @@ def board_summary(tasks: list[Task], landing: LandingState | None, can_go_on: bo
 
 
 def result_lines(landing: LandingState) -> list[str]:
-    lines = [f"Finished work is on the branch {landing.branch}."]
+    lines = [f"Finished work is on the branch {landing.branch}, which the person will merge."]
     if verdict := landing.verdict:
         lines.append(f"The check {'passes' if verdict.passes else 'fails'} there{_counts(verdict)}.")
         lines += [] if verdict.passes else [output_of(verdict)]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from acpmux_actors.host import trust
 from acpmux_actors.host.worktrees import changes, commands, imports, submodules, untracked
 from acpmux_actors.host.worktrees.output import MaskedOutput
+from acpmux_actors.host.worktrees.status import Litter
 from acpmux_actors.host.worktrees.worktree import Origin, Worktree, git_in, require_identity
 from acpmux_actors.protocol.frames import Exited, Spawn
 from acpmux_actors.system.git import Failure, Git
@@ -99,7 +100,9 @@ def create(
         return []
     submodules.populate(source, target)
     imports.copy_generated_modules(worktree)
-    return untracked.copy_wanted(source, target, project_files)
+    lacking = untracked.copy_wanted(source, target, project_files)
+    caches = Litter(source, {}).among(lacking, "HEAD")
+    return [name for name in lacking if name not in caches]
 
 
 def set_up(worktree: Worktree, source: Git, setup: list[str] | None, seconds: float | None = None) -> None:

@@ -33,7 +33,8 @@ def _serve(ctx: Context, stream: str, request: jsonrpc.Message) -> object:
             _call(ctx, stream, request)
         case "initialize":
             ctx.state.tools_connected = True
-            return tools.greeting(ctx.state.name, acp.loose(request.params).get("protocolVersion"))
+            version = acp.loose(request.params).get("protocolVersion")
+            return tools.greeting(ctx.state.name, ctx.is_open_task, version)
         case "tools/list":
             return {"tools": listing()}
         case "ping":
