@@ -98,6 +98,10 @@ class Rows(Generic[R]):
         self.cache = records if self._table.cached else None
         return records
 
+    def count(self, first: object) -> int:
+        sql = f"SELECT count(*) FROM {self._table.name} WHERE {self._table.key[0]} = ?"
+        return int(self._database.query(self._unwritten, sql, first)[0][0])
+
     def clear(self, first: object, last: object = None) -> None:
         """Deletes what `scan` would give."""
         self.flush()

@@ -15,6 +15,7 @@ from acpmux_actors.protocol.wire import NOTIFICATIONS, Gone
 from acpmux_actors.store.database import Table
 
 TASKS = Table("tasks", Task, "root_id", "number")
+TASK_NUMBERS = Table("task_numbers", int, "root_id", "name")  # by name in lower case
 BRIEFS = Table("briefs", str, "root_id", "number")
 TESTS = Table("tests", Tests, "root_id", "commit_id")  # of the tip, of good runs, and under START
 START = "start"

@@ -26,6 +26,7 @@ from acpmux_actors.protocol.tools import Arguments
 from acpmux_actors.store.store import LANDINGS, Store
 
 SUMMARY_CHARS = 20_000
+PAGE_TASKS = 300
 
 Text = Annotated[str, Meta(pattern=r"\S")]
 
@@ -117,7 +118,7 @@ def _own_task(store: Store, state: SessionState) -> Task | None:
 def keep_tasks_names(runtime: Runtime, tree: TreeState, state: SessionState) -> None:
     if r.BOARD + tree.root_id not in tree.helpers or (state.work and state.work.task):
         return
-    if state.name.lower() in (task.name.lower() for task in runtime.store[r.TASKS].scan(tree.root_id)):
+    if runtime.store[r.TASK_NUMBERS].get((tree.root_id, state.name.lower())):
         raise Refusal("name.taken", f"{state.name} is the name of a task. Pick another.")
 
 
@@ -292,7 +293,8 @@ class ListTasks(Arguments):
 
 @operation(tool="ListTasks", who="known", reads_only=True)
 def list_tasks(call: Call, params: ListTasks) -> Json:
-    listing = tasks(call, wire.Target(call.caller.id or ""))
+    root_id, store = call.find(call.caller.id or "").root_id, call.store
+    numbers = range(params.offset + 1, (total := store[r.TASKS].count(root_id)) + 1)[:PAGE_TASKS]
     rows = [
         {"name": each.name, "state": each.state}
         | {
@@ -304,15 +306,15 @@ def list_tasks(call: Call, params: ListTasks) -> Json:
             )
             if value
         }
-        for each in listing.tasks
+        for each in filter(None, (store[r.TASKS].get((root_id, number)) for number in numbers))
     ]
-    shown, next_offset = reading.page(call, rows, params.offset)
+    shown, result = reading.page(call, rows, 0)[0], store[LANDINGS].get(root_id)
     return {
         "tasks": shown,
-        "total": len(rows),
-        "next_offset": next_offset,
-        "branch": listing.branch,
-        "check_passes": listing.passes,
+        "total": total,
+        "next_offset": end if (end := params.offset + len(shown)) < total else None,
+        "branch": result.branch if result and result.is_made else None,
+        "check_passes": result.verdict.passes if result and result.verdict else None,
     }
 
 

@@ -49,7 +49,10 @@ def inspect(home: Home, job: Inspect, env: Mapping[str, str]) -> Inspected:
 
 
 def update(worktree: Worktree, job: Update) -> Updated:
-    git, now = worktree.git, _resume(worktree)
+    git = worktree.git
+    if not job.merge and not os.path.exists(worktree.record(_JOURNAL)) and git.commit_of("HEAD") == job.tip:
+        return Updated(True)  # without looking at every file
+    now = _resume(worktree)
     if not git.commit_of(job.tip):
         raise Failure(f"the repository of {worktree.path} has no commit {job.tip}")
     if job.merge:

@@ -98,6 +98,11 @@ def test_submodules_follow_the_tip_and_edits_in_them_are_not_dropped(project, tm
     assert project.update(lane).has_tip and project.finish(lane).unlanded == []
 
 
+def test_a_worktree_that_is_at_the_tip_needs_one_git_to_stay_there(project):
+    lane = project.worktree("x")
+    assert not project.is_killed_in(Update(lane.name, project.tip), calls=1)
+
+
 def test_only_a_worktree_with_nothing_unlanded_moves_unless_it_merges(project):
     idle, busy = project.worktree("idle", {"x.log": ""}), project.worktree("busy", {"a": "mine\n"})
     start, tip = project.tip, project.land({"b": None, "b/c": "1\n2\n"})

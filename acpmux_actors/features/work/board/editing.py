@@ -31,6 +31,7 @@ def add(ctx: Context, message: r.Add) -> None:
         task.number = number
         task.after = list(dict.fromkeys(spelled[f"{parent}/{each}".lower()] for each in task.after))
         store[r.BRIEFS].put((ctx.root_id, number), brief)
+        store[r.TASK_NUMBERS].put((ctx.root_id, task.name.lower()), number)
     board.add(new)
     if ctx.lands:
         ctx.runtime.tell(r.LANDING + ctx.root_id, r.Open())

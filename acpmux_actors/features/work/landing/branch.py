@@ -105,6 +105,7 @@ def _landed(ctx: Context, run: Run) -> None:
     after = ctx.tests_at(run.commit) if run.ids else before
     lost = checks.lost(before.passed + before.failed, after) if before else []
     runs, changes = landing.after_landing(run, state.runs), state.changes_of(run)
+    state.dequeue(run.ids)  # in one pass over the queue
     for change, commit, own in zip(changes, run.merges, checks.share_out(lost, run.files), strict=True):
         own = own[:MOST_TESTS]
         ctx.log("landed", events.Landed(change.name, commit, change.summary, run.unjudged, own))
