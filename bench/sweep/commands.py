@@ -11,7 +11,21 @@ import click
 from acpmux_actors.cli.root import acpmux
 from bench.rig.checks import check
 from bench.rig.subjects import ACPMUX
-from bench.sweep.case import HOME, LEAD, LOG, MAILBOX, MESSAGE, POSTS, REPLY, TREE, TYPO, Action, Case
+from bench.sweep.case import (
+    BOARD,
+    HOME,
+    LEAD,
+    LOG,
+    MAILBOX,
+    MESSAGE,
+    POSTS,
+    REPLY,
+    REPOSITORY,
+    TREE,
+    TYPO,
+    Action,
+    Case,
+)
 from bench.sweep.stage import Stage
 from tests.rig.waiting import PATIENCE_SECONDS
 
@@ -107,6 +121,15 @@ CASES = [
     command("session budget", LEAD, "lead --turns 1000000"),
     command("session policy", LEAD, "lead approve-reads", spoils=True),
     command("session share", LEAD, "lead --on"),
+    command("session check", BOARD, lambda stage: f"{stage.board} true"),
+    command("tree", BOARD, lambda stage: stage.board),
+    command("wait", BOARD, lambda stage: f"{stage.board} --tree --timeout 0.001", status=3),
+    command("task add", BOARD, lambda stage: f"{stage.board} {stage.name()} hold"),
+    command("task ls", BOARD, lambda stage: stage.board),
+    command("task cancel", BOARD, Stage.waiting_task),
+    command("task retry", BOARD, Stage.cancelled_task),
+    command("merge", REPOSITORY, Stage.result, spoils=True),
+    command("clean", REPOSITORY, Stage.merged, spoils=True),
     command("trust", HOME),
     command("session cancel", LEAD, "lead --tree", spoils=True),
     command("session resume", LEAD, lambda stage: f"{stage.paused()} --tree", spoils=True),

@@ -108,6 +108,8 @@ CASES = [
     method("_acpmux/set_budget", LEAD, on("lead", turns=10**6)),
     method("_acpmux/set_policy", LEAD, on("lead", policy="approve-reads"), spoils=True),
     method("_acpmux/set_shared", LEAD, on("lead", shared=True)),
+    method("_acpmux/set_rules", LEAD, on("lead", allow=["make *"])),
+    method("_acpmux/answer", TREE, lambda stage: on(stage.questioning(), text="Yes")),
     method("_acpmux/trust", HOME, lambda stage: {"directory": f"{stage.cwd}/{stage.name()}"}),
     method("_acpmux/cancel", LEAD, on("lead", tree=True), spoils=True),
     method("_acpmux/resume", LEAD, lambda stage: on(stage.paused(), tree=True), spoils=True),

@@ -166,6 +166,10 @@ class Stage:
         self.peer.call("_acpmux/cancel", sessionId="lead", tree=True)
         return "lead"
 
+    def questioning(self) -> str:
+        self.tool("lead/worker", "AskPerson", {"question": f"Keep {self.name()}?"})
+        return "lead/worker"
+
     def asking(self) -> tuple[str, str]:
         """A lane with an open permission request, and the request's id."""
         self.peer.call("_acpmux/wait", sessionId=lane(0))

@@ -29,6 +29,7 @@ CASES = [
     tool("ListAgents", TREE, lambda _: {}),
     tool("ReadAgent", REPLY, lambda _: {"target": "talker"}),
     tool("OfferSession", POSTS, lambda _: {"title": "Tidy up", "prompt": "echo tidy"}),
+    tool("AskPerson", TREE, lambda stage: {"question": f"Keep {stage.name()}?"}),
     on_board("AddTasks", lambda stage: {"tasks": stage.tasks(1, "first")}),
     on_board("UpdateTask", lambda stage: {"name": stage.cancelled_task(), "action": "retry"}),
     on_board("ListTasks", lambda _: {}),

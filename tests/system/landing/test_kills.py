@@ -52,6 +52,8 @@ def test_killing_the_daemon_and_the_host_loses_nothing_and_lands_nothing_twice_o
         until(is_landing)
         time.sleep(random.uniform(0, 0.05))
         strike(site, VICTIMS[number % len(VICTIMS)])
+        site.client.close()  # one that loses both takes that for a stop, and starts no daemon
+        site.client = project.client = site.connect()
     while (waited := project.wait()).state == "paused" and "environment" in waited.reason:
         site.client.resume("lead", tree=True)
 
@@ -81,6 +83,7 @@ def test_what_a_failed_check_said_reaches_its_author_after_both_were_killed(site
     project.add({"a": "write a BAD; finish", "hog": "hang"})
     until(lambda: project.task("a").attempts)
     kill(site.daemon, site.host)
+    site.client = project.client = site.connect()
     site.client.cancel_task("lead/hog")
     site.client.resume("lead", tree=True)
     project.wait()
