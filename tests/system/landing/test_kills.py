@@ -26,6 +26,8 @@ def strike(site, victims):
             chosen.append(host := psutil.Process(status.host_pid))
             chosen += host.children(recursive=True) if "children" in victims else []
     kill(*chosen)
+    if "daemon" in victims:
+        until(lambda: not site.is_listening())  # a process that it was starting may hold its socket a moment
 
 
 def test_killing_the_daemon_and_the_host_loses_nothing_and_lands_nothing_twice_or_unchecked(site, project):
@@ -82,7 +84,7 @@ def test_what_a_failed_check_said_reaches_its_author_after_both_were_killed(site
     project.wait()
     project.add({"a": "write a BAD; finish", "hog": "hang"})
     until(lambda: project.task("a").attempts)
-    kill(site.daemon, site.host)
+    strike(site, "daemon and host")
     site.client = project.client = site.connect()
     site.client.cancel_task("lead/hog")
     site.client.resume("lead", tree=True)
