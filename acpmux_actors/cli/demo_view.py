@@ -1,12 +1,15 @@
 """The demo's story, a line at a time. On a terminal, a picture of the tree moves below it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Self
 
 from acpmux_actors.cli import output
+from acpmux_actors.client.results import Event, Tasks
 from acpmux_actors.harness.demo.promises import Promise
 from acpmux_actors.harness.demo.tally import MESSAGE, NOTICE, REPORT, Tally
-from acpmux_actors.view.text import Span, one_line
+from acpmux_actors.view import board, words
+from acpmux_actors.view.text import Span, now_ms, one_line
+from acpmux_actors.view.transcript import LogReader
 
 Spans = list[Span]
 Beat = tuple[str, int, Spans]  # what makes it new, its time, and its words
@@ -14,6 +17,7 @@ Beat = tuple[str, int, Spans]  # what makes it new, its time, and its words
 SLOTS_EVERY_MS = 1_000  # where there is no picture
 DIGEST_LINES = 3
 BAR_CELLS = 20
+TASKS_IN_A_ROW = 6
 INDENT = " " * 8
 
 
@@ -21,6 +25,7 @@ class DemoView:
     def __init__(self) -> None:
         self._told: set[str] = set()
         self._slots_told_at = 0
+        self._reader, self._began = LogReader(), 0  # of the second half
         self._live = None
         if output.stdout.is_terminal and not output.as_json():
             from rich.console import Console
@@ -41,31 +46,47 @@ class DemoView:
             self._live.stop()
 
     def show(self, tally: Tally) -> None:
-        for key, at, words in _story(tally):
+        for key, at, said in _story(tally):
             if key not in self._told:
                 self._told.add(key)
-                self._print([_stamp(tally, at), *words])
+                self._print([_stamp(tally.began, at), *said])
+        if self._live:
+            self._draw(_picture(tally))
+        elif tally.holders and tally.now >= self._slots_told_at + SLOTS_EVERY_MS:
+            self._slots_told_at = tally.now
+            self._print([_stamp(tally.began, tally.now), *_slots(tally, "#", ".")])
+
+    def begin_landing(self) -> None:
+        self._print(["\n", ("Now tasks, in a scratch git repository with real tests.", "bold"), "\n"])
+
+    def show_landing(self, events: list[Event], tasks: Tasks) -> None:
+        for event in events:
+            self._began = self._began or event.at
+            passage, stamp = self._reader.read(event), _stamp(self._began, event.at)
+            if event.kind == "turn_result" and "plan" not in self._told:
+                self._told.add("plan")
+                plan = f"The coordinator adds {len(tasks.tasks)} tasks, and ends its turn."
+                self._print(
+                    [stamp, f"{plan}\n{INDENT}From here on the daemon starts, checks and lands them."]
+                )
+            elif passage and event.kind in ("landed", "sent_back"):
+                self._print([stamp, f"{passage.subject:13}", (passage.text, passage.style)])
+        self._draw(_board_picture(tasks))
+
+    def conclude(self, source: str, promises: list[Promise]) -> None:
+        self._draw([])
+        width = max(len(promise.claim) for promise in promises)
+        self._print(["\n", (f"Checked against {source}:", "bold")])
+        for kept, claim, evidence in promises:
+            mark = ("  ok    ", "green") if kept else ("FAILED  ", "red")
+            self._print([mark, f"{claim:{width}}  ", (evidence, "dim")])
+
+    def _draw(self, picture: Iterable[Spans]) -> None:
         if self._live:
             from rich.text import Text
 
-            spans = (span for line in _picture(tally) for span in ("\n", *line))
+            spans = (span for line in picture for span in ("\n", *line))
             self._live.update(Text.assemble(*spans, no_wrap=True, overflow="crop"), refresh=True)
-        elif tally.holders and tally.now >= self._slots_told_at + SLOTS_EVERY_MS:
-            self._slots_told_at = tally.now
-            self._print([_stamp(tally, tally.now), *_slots(tally, "#", ".")])
-
-    def conclude(self, tally: Tally, promises: list[Promise]) -> None:
-        width = max(len(promise.claim) for promise in promises)
-        lines: list[Spans] = [
-            [],
-            [(f"Checked against the {tally.events:,} events in the run's log:", "bold")],
-        ]
-        for kept, claim, evidence in promises:
-            mark = ("  ok    ", "green") if kept else ("FAILED  ", "red")
-            lines.append([mark, f"{claim:{width}}  ", (evidence, "dim")])
-        if all(promise.kept for promise in promises):
-            lines += [[], ["Now with a real agent: ", ('acpmux run --coordinator "your task"', "cyan")]]
-        output.stdout.lines(lines)
 
     def _print(self, line: Spans) -> None:
         if self._live:
@@ -76,8 +97,8 @@ class DemoView:
             output.stdout.line(*line)
 
 
-def _stamp(tally: Tally, at: int) -> Span:
-    return f"{(at - tally.began) / 1000:5.1f} s ", "dim"
+def _stamp(began: int, at: int) -> Span:
+    return f"{(at - began) / 1000:5.1f} s ", "dim"
 
 
 def _story(tally: Tally) -> Iterator[Beat]:
@@ -97,10 +118,10 @@ def _story(tally: Tally) -> Iterator[Beat]:
             [f"Their messages steer into {root}'s turn, which keeps it from ending."],
         )
     for notice in turn.got(NOTICE):
-        words = f"After {len(messages)} messages {root} is past its cap, so the rest are held."
-        words += f"\n{INDENT}It gets one notice, which rounds the cap up to minutes:"
+        said = f"After {len(messages)} messages {root} is past its cap, so the rest are held."
+        said += f"\n{INDENT}It gets one notice, which rounds the cap up to minutes:"
         first, _, rest = one_line(notice.text).partition("; ")
-        yield notice.prompt_id, notice.at, [words, (f"\n{INDENT}  {first};\n{INDENT}  {rest}", "yellow")]
+        yield notice.prompt_id, notice.at, [said, (f"\n{INDENT}  {first};\n{INDENT}  {rest}", "yellow")]
     if digest := tally.after_capped:
         sizes = f"{len(digest.got(MESSAGE))} messages and {len(digest.got(REPORT))} reports"
         line: Spans = [f"{root} ends its turn, and gets ", ("one digest", "bold"), f" of {sizes}:"]
@@ -140,3 +161,14 @@ def _picture(tally: Tally) -> Iterator[Spans]:
         )
     yield from rows.values()
     yield [INDENT, ("● holds a slot", "green"), ("   ○ waits for one", "yellow"), ("   · idle", "dim")]
+
+
+def _board_picture(tasks: Tasks) -> Iterator[Spans]:
+    marks: Spans = [
+        (f"{words.TASK_STATUSES[task.state].sign} {task.name.rpartition('/')[2]:9}", board.STATES[task.state])
+        for task in tasks.tasks
+    ]
+    for start in range(0, len(marks), TASKS_IN_A_ROW):
+        yield [INDENT, *marks[start : start + TASKS_IN_A_ROW]]
+    yield [INDENT, (board.counts(tasks), "dim")]
+    yield [INDENT, (board.checking(tasks, now_ms()), "cyan")]

@@ -33,7 +33,7 @@ def stop_daemon(endpoint: LocalEndpoint, *, keep_agents: bool = False) -> Record
 
 
 @contextmanager
-def scratch(config: Mapping[str, Any] | None = None) -> Iterator[Client]:
+def scratch(config: Mapping[str, Any] | None = None, *, keep_worktrees: bool = True) -> Iterator[Client]:
     """The person's client of a new home with this `config.json`. Its daemon starts at the first call.
 
     Afterwards no process is left, and no file unless agents made worktrees: those may hold their work.
@@ -53,7 +53,7 @@ def scratch(config: Mapping[str, Any] | None = None) -> Iterator[Client]:
     finally:
         stop_daemon(endpoint)
         worktrees = home.file("worktrees")
-        if os.path.isdir(worktrees) and os.listdir(worktrees):
+        if keep_worktrees and os.path.isdir(worktrees) and os.listdir(worktrees):
             print(f"The agents' worktrees are kept in {worktrees}", file=sys.stderr)
         else:
             shutil.rmtree(home.path)

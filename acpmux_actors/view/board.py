@@ -42,14 +42,19 @@ def state(task: TaskView) -> Span:
     return task.state, STATES[task.state]
 
 
+def progress(board: Tasks) -> str:
+    """Empty if there are no tasks, as is the next."""
+    done = sum(task.state == "done" for task in board.tasks)
+    return f"{done:,} of {count(len(board.tasks), 'task')} done" if board.tasks else ""
+
+
 def counts(board: Tasks) -> str:
-    """Empty if there are no tasks."""
     tally = Counter[str](task.state for task in board.tasks)
     others = [f"{tally[each]:,} {each}" for each in STATES if tally[each] and each != "done"]
-    return ", ".join([f"{tally['done']:,} of {count(len(board.tasks), 'task')} done", *others]) * bool(tally)
+    return ", ".join([progress(board), *others])
 
 
-def detail(task: TaskView, board: Tasks) -> Span:
+def detail(task: TaskView, board: Tasks | None) -> Span:
     """What it did, or what it waits for."""
     match task.state:
         case "done":
@@ -61,11 +66,25 @@ def detail(task: TaskView, board: Tasks) -> Span:
         case "ready":
             return "waits for a slot", "dim"
         case "landing":
-            is_checked = board.checking and task.name in board.checking.changes
+            is_checked = board and board.checking and task.name in board.checking.changes
             return "in the check" if is_checked else "waits to land", "cyan"
         case "running":
             return f"sent back {count(task.attempts, 'time')}" if task.attempts else "", "yellow"
-    return one_line(task.reason or ""), STATES[task.state]
+    return cause(task.reason), STATES[task.state]
+
+
+def cause(told: str | None) -> str:
+    """The start of what an author was told, as it is said to someone else."""
+    return first_line(told).replace("Your change", "Its change").replace("your change", "its change")
+
+
+def heading(task: TaskView) -> str:
+    return f"the task {task.name} {'is blocked' if task.state == 'blocked' else 'failed'}"
+
+
+def repair(root: str) -> str:
+    """For a result that fails its check."""
+    return f"Add work with `acpmux task add {root} NAME BRIEF`, or merge it with --force."
 
 
 def remedy(task: TaskView) -> str:
@@ -80,7 +99,7 @@ def fault(sent_back: Event) -> str:
         return f"it conflicts in {some(files, 3)}"
     if broken := sent_back.msg.get("broken"):
         return f"it breaks {some(broken, 3)}"
-    return first_line(sent_back.msg.reason).replace("your change", "its change")
+    return cause(sent_back.msg.reason)
 
 
 def tests(passed: int | None, failed: int | None) -> str:

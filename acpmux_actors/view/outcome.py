@@ -75,19 +75,13 @@ class Outcome:
             return None
         for task in self._open:
             if reason.startswith(f"the task {task.name} is ") and task.state in ("failed", "blocked"):
-                return (
-                    f"the task {task.name} {'is blocked' if task.state == 'blocked' else 'failed'}",
-                    board.remedy(task),
-                )
+                return board.heading(task), board.remedy(task)
         if tasks.waiting and tasks.waiting in reason:
             return reason, f"Then go on with `acpmux wait {top} --tree`."
         if tasks.log and tasks.log in reason:
-            more = f"Add a task with `acpmux task add {top} NAME BRIEF`, or `acpmux merge {top} --force`."
-            return "the check fails", f"Its output is in {one_line(tasks.log)}\n{more}"
+            return "the check fails", f"Its output is in {one_line(tasks.log)}\n{board.repair(top)}"
         if tasks.lost_tests and tasks.lost_tests[0] in reason:
             return "tests that failed at the start are gone or skipped", f"Decide with `acpmux merge {top}`."
         if top in self._waited.unlanded and self._waited.state == "failed":
-            return board.first_line(
-                reason
-            ), f"See `acpmux last {top}`, and go on with `acpmux send {top} TEXT`."
+            return board.cause(reason), f"See `acpmux last {top}`. Go on with `acpmux send {top} TEXT`."
         return None

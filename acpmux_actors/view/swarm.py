@@ -5,17 +5,21 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from acpmux_actors.client import results
-from acpmux_actors.client.results import Event, Notification, PendingPermission, Summary
+from acpmux_actors.client.results import Event, Notification, PendingPermission, Summary, Tasks, TaskView
 from acpmux_actors.client.subscriptions import CHANGED, EVENT, REMOVED
 from acpmux_actors.core.names import is_within, parent_of, root_of
-from acpmux_actors.view import tool_calls, words
-from acpmux_actors.view.text import Span, duration, one_line
+from acpmux_actors.view import board, tool_calls, words
+from acpmux_actors.view.text import Span, duration, one_line, some
+
+BOARD_PAUSE_MS = 200  # between two readings of a tree's tasks
+TASKS_PER_MS = 5  # and longer for a long list
+TASK_NEEDS = 5  # of one tree
 
 
 class Need(NamedTuple):
     """Something that does not go on without the person."""
 
-    kind: Literal["permission", "offer", "pause", "failure", "unreachable", "stall"]
+    kind: Literal["permission", "offer", "pause", "failure", "unreachable", "stall", "work"]
     session_id: str
     heading: str  # acpmux's own words
     cause: str  # which may be an agent's
@@ -39,6 +43,23 @@ class Need(NamedTuple):
         return f"{self.heading}: {one_line(self.cause)}"
 
 
+class Unstarted(NamedTuple):
+    """In a listing, a task that has no session yet."""
+
+    name: str
+    task: TaskView
+
+
+class Unshown(NamedTuple):
+    """In a listing, the rest of one parent's."""
+
+    name: str  # as of a child, though no session can have it
+    number: int
+
+
+Entry = Summary | Unstarted | Unshown
+
+
 class SlotUse(NamedTuple):
     active: int
     capacity: int
@@ -46,13 +67,20 @@ class SlotUse(NamedTuple):
 
 
 class SwarmState:
-    """Made from `sessions` or `watch`, and kept fresh by `take`. Its owner sets `requests` and `offers`."""
+    """Made from `sessions` or `watch`, and kept fresh by `take`.
+
+    Its owner sets `requests` and `offers`, and reads the tasks of each of `due_boards` for `take_board`.
+    """
 
     def __init__(self, summaries: Iterable[Summary] = ()) -> None:
         self.summaries = {summary.session_id: summary for summary in summaries}
         self.requests: list[PendingPermission] = []
         self.offers: list[results.offers.OpenOffer] = []
         self.has_stale_requests = True  # no notification brings them
+        self.boards: dict[str, Tasks] = {}  # by the root's name
+        self.tasks: dict[str, TaskView] = {}
+        self.stale_boards = {key: 0 for key, each in self.summaries.items() if _has_work(each)}  # when due
+        self._next_reading: dict[str, int] = {}
 
     def take(self, notification: Notification) -> Event | None:
         """Returns the event, if it is one."""
@@ -63,10 +91,16 @@ class SwarmState:
             before = self.summaries.get(summary.session_id)
             self.summaries[summary.session_id] = summary
             self.has_stale_requests |= "needs_person" in (summary.status, before and before.status)
-            self._forget("trees", "_delegating", *["_order"] * (not before))
+            self._forget("trees", "_delegating", *["_order", "unstarted"] * (not before))
+            if _has_work(summary):  # after a restart, this is the only sign
+                self._outdate(summary.session_id)
         elif notification[0] == REMOVED:
-            self.summaries.pop(notification[1].session_id, None)
-            self._forget("trees", "_delegating", "_order")
+            self.stale_boards.pop(notification[1].session_id, None)
+            if gone := self.summaries.pop(notification[1].session_id, None):
+                self._drop_board(gone.name)
+            self._forget("trees", "_delegating", "_order", "unstarted")
+        elif notification[0] == "_acpmux/tasks_changed" and notification[1].session_id in self.summaries:
+            self._outdate(notification[1].session_id)
         elif notification[0] == "_acpmux/offers_changed":
             self.offers = notification[1].offers
         return None
@@ -74,6 +108,27 @@ class SwarmState:
     def take_requests(self, requests: list[PendingPermission]) -> None:
         self.requests = [request for request in requests if request.session_id in self.summaries]
         self.has_stale_requests = False
+
+    def due_boards(self, now: int) -> list[str]:
+        """The ids of the roots whose tasks are to be read now. They count as fresh from here on."""
+        due = [key for key, at in self.stale_boards.items() if at <= now]
+        self.stale_boards = {key: at for key, at in self.stale_boards.items() if at > now}
+        return due
+
+    def take_board(self, tasks: Tasks, now: int) -> None:
+        if root := self.summaries.get(tasks.session_id):
+            self._drop_board(root.name)
+            self.boards[root.name] = tasks
+            self.tasks |= {task.name: task for task in tasks.tasks}
+            self._next_reading[root.session_id] = now + BOARD_PAUSE_MS + len(tasks.tasks) // TASKS_PER_MS
+
+    def _outdate(self, root_id: str) -> None:
+        self.stale_boards[root_id] = self._next_reading.get(root_id, 0)
+
+    def _drop_board(self, name: str) -> None:
+        for task in self.boards.pop(name).tasks if name in self.boards else ():
+            del self.tasks[task.name]
+        self._forget("unstarted", "_stuck_tasks")
 
     def _forget(self, *cached: str) -> None:
         for name in cached:
@@ -99,6 +154,28 @@ class SwarmState:
             trees.setdefault(root_of(summary.name), []).append(summary)
         return trees
 
+    @cached_property
+    def unstarted(self) -> dict[str, list[TaskView]]:
+        """The open tasks that have no session, by the name of their future parent. The ready come first."""
+        started, by_parent = {each.name for each in self.summaries.values()}, dict[str, list[TaskView]]()
+        for task in (task for each in self.boards.values() for task in board.open_tasks(each)):
+            if task.name not in started:
+                by_parent.setdefault(parent_of(task.name) or "", []).append(task)
+        return by_parent
+
+    def with_unstarted(self, listed: list[Summary]) -> Iterator[Entry]:
+        """After each session's descendants come the first few of its tasks that have not begun."""
+        parents: list[str] = []
+        for summary in [*listed, None]:
+            while parents and not (summary and is_within(summary.name, parents[-1])):
+                tasks = self.unstarted[parent := parents.pop()]
+                yield from (Unstarted(task.name, task) for task in tasks[: board.SHOWN])
+                if len(tasks) > board.SHOWN:
+                    yield Unshown(f"{parent}/…", len(tasks) - board.SHOWN)
+            if summary:
+                yield summary
+                parents += [summary.name] * (summary.name in self.unstarted)
+
     def tree_of(self, summary: Summary) -> list[Summary]:
         return self.trees[root_of(summary.name)]
 
@@ -119,6 +196,16 @@ class SwarmState:
     def at_work(self) -> list[str]:
         return [summary.name for summary in self.listed() if summary.status != "idle"]
 
+    @property
+    def is_quiet(self) -> bool:
+        return not (self.at_work() or any(map(self._is_checking, self.boards)))
+
+    def _is_checking(self, name: str) -> bool:
+        tasks = self.boards.get(name)
+        return bool(
+            tasks and (tasks.checking or (tasks.queue and not self.summaries[tasks.session_id].paused))
+        )
+
     @cached_property
     def _delegating(self) -> set[str]:
         above: set[str] = set()
@@ -128,10 +215,26 @@ class SwarmState:
                 name = parent_of(name)
         return above
 
+    def resting_task(self, summary: Summary) -> TaskView | None:
+        """The task of an idle worker, if that says more than its last turn does."""
+        task = self.tasks.get(summary.name) if summary.status == "idle" else None
+        return task if task and task.state != "running" else None
+
+    def latest(self, summary: Summary) -> Span:
+        task = self.resting_task(summary)
+        return self.detail(task) if task else words.last_line(summary)
+
+    def detail(self, task: TaskView) -> Span:
+        return board.detail(task, self.boards.get(root_of(task.name)))
+
     def status(self, summary: Summary) -> words.StatusWords:
+        if task := self.resting_task(summary):
+            return words.TASK_STATUSES[task.state]
         key: str = "stalled" if summary.stalled else summary.status
         if key == "idle" and (summary.paused or summary.name in self._delegating):
             key = "paused" if summary.paused else "delegating"
+        elif key == "idle" and self._is_checking(summary.name):
+            key = "checking"
         elif key == "idle":
             key = "errored" if summary.failure else summary.last_outcome or key
         return words.STATUSES[key]
@@ -150,10 +253,48 @@ class SwarmState:
         return text + (", paused" if summary.paused else ""), style
 
     def needs(self, top: str | None = None) -> list[Need]:
-        """Permission requests, then offers, then the sessions that are stuck."""
+        """Permission requests, then offers, then the sessions and the work that are stuck."""
         shown = {summary.session_id: summary for summary in self.listed(top)}
         asked = [*map(Need.of_request, self.requests), *map(Need.of_offer, self.offers)]
-        return [need for need in asked if need.session_id in shown] + list(_stuck(shown.values()))
+        stuck = [need for need in _stuck(shown.values()) if not self.resting_task(shown[need.session_id])]
+        work = [need for root in self.boards for need in self._work_needs(root, top or root)]
+        return [need for need in asked if need.session_id in shown] + stuck + work
+
+    @cached_property
+    def _stuck_tasks(self) -> dict[str, list[TaskView]]:
+        return {
+            root: [task for task in each.tasks if task.state in ("blocked", "failed")]
+            for root, each in self.boards.items()
+        }
+
+    def _work_needs(self, root: str, top: str) -> Iterator[Need]:
+        """An agent's task is the person's matter only while that agent is idle."""
+        tasks, members = self.boards[root], {each.name: each for each in self.trees[root]}
+        key, busy = tasks.session_id, {name for name, each in members.items() if each.status != "idle"}
+        stuck = [
+            task
+            for task in self._stuck_tasks[root]
+            if is_within(task.name, top) and (task.by_person or parent_of(task.name) not in busy)
+        ]
+        for task in stuck[:TASK_NEEDS]:
+            worker = members[task.name].session_id if task.name in members else key
+            yield Need("work", worker, board.heading(task), board.cause(task.reason), board.remedy(task))
+        if rest := len(stuck[TASK_NEEDS:]):
+            yield Need("work", key, root, f"{rest:,} more are stuck", f"See `acpmux task ls {root}`.")
+        is_over = any(each.turn_count for each in members.values()) and not (
+            busy or stuck or members[root].paused or self._is_checking(root)
+        )
+        if top == root and tasks.waiting:
+            yield Need("work", key, root, tasks.waiting, f"See `acpmux session tail {root}`.")
+        elif top == root and is_over and tasks.passes is False:
+            yield Need("work", key, f"{root} fails its check", f"see {tasks.log}", board.repair(root))
+        elif top == root and is_over and tasks.lost_tests:
+            lost = f"{root} has lost tests that failed at the start"
+            yield Need("work", key, lost, some(tasks.lost_tests), f"Decide with `acpmux merge {root}`.")
+
+
+def _has_work(summary: Summary) -> bool:
+    return bool(summary.tree and summary.tree.has_work)
 
 
 def _stuck(summaries: Iterable[Summary]) -> Iterator[Need]:

@@ -121,7 +121,7 @@ def _work_news(event: Event) -> Passage | None:
 
     match event.kind:
         case "task_moved" if msg.state not in ("waiting", "ready", "running", "landing"):
-            reason = board.first_line(msg.get("reason"))
+            reason = board.cause(msg.get("reason"))
             return news(msg.name, f"{msg.state}: {reason}".removesuffix(": "), board.STATES[msg.state])
         case "check_started":
             what = some(board.within_tree(msg.changes), 3) or f"the tip, {board.short(msg.commit)}"

@@ -29,6 +29,7 @@ STATUSES = {
     "starting": StatusWords("starting", "◔", "starting", "green"),
     "waiting": StatusWords("waiting", "◐", "waiting", "cyan", "in a turn, waiting for other agents"),
     "delegating": StatusWords("delegating", "◐", "delegating", "cyan", "only its descendants are at work"),
+    "checking": StatusWords("checking", "◐", "checking", "cyan", "only its tree's check is at work"),
     "needs_person": StatusWords("needs_person", "▲", "asks you", "urgent", "a permission request is open"),
     "waits_for_slot": StatusWords("waits_for_slot", "◌", "wants slot", "yellow", "it has mail, and no slot"),
     "stalled": StatusWords("stalled", "●", "stalled", "red", "in a turn, but silent for a long time"),
@@ -39,6 +40,19 @@ STATUSES = {
     "interrupted": StatusWords("idle", "○", "stopped", "dim"),
     "completed": StatusWords("idle", "✓", "done", "dim", "like failed and stopped: how its last turn ended"),
     "idle": StatusWords("idle", "○", "idle", "dim"),
+}
+# By a task's state. Its worker goes by this while it is idle, and so does a task that has none yet.
+TASK_STATUSES = {
+    "waiting": StatusWords(
+        "waiting", "·", "waiting", "dim", "a task that starts when those before it are done"
+    ),
+    "ready": StatusWords("ready", "◌", "ready", "yellow", "a task that starts when a slot is free"),
+    "running": STATUSES["running"],
+    "landing": StatusWords("landing", "↓", "landing", "cyan", "its work is being checked, or waits for that"),
+    "blocked": StatusWords("blocked", "▲", "blocked", "yellow", "a task that cannot go on without an answer"),
+    "failed": StatusWords("failed", "✗", "failed", "red"),
+    "cancelled": StatusWords("cancelled", "○", "cancelled", "dim"),
+    "done": StatusWords("done", "✓", "done", "dim"),
 }
 OUTCOME_STYLES = {"completed": "green", "errored": "red", "failed": "red", "interrupted": "yellow"}
 _REMEDIES = {
@@ -85,6 +99,14 @@ def last_line(summary: Summary) -> Span:
     if (error := summary.last_error or summary.failure) and not summary.turn:
         return one_line(error), "red"
     return one_line(summary.last_line)
+
+
+def changes(summary: Summary) -> str:
+    """What git said of its worktree when its last turn ended. Empty if that had no work."""
+    if not (found := summary.changes):
+        return ""
+    committed = [f"+{found.added:,} -{found.removed:,}"] * bool(found.commits)
+    return ", ".join(committed + [f"{found.uncommitted_count:,} uncommitted"] * bool(found.uncommitted_count))
 
 
 def harness(summary: Summary) -> str:

@@ -1,5 +1,6 @@
 """See a scripted swarm work, with no agent or key."""
 
+import shutil
 import signal
 
 import click
@@ -8,6 +9,10 @@ from acpmux_actors.cli import failure, output
 from acpmux_actors.cli.demo_view import DemoView
 from acpmux_actors.cli.root import examples
 from acpmux_actors.client import scratch
+from acpmux_actors.client.results import Event
+from acpmux_actors.harness.demo.landing import evidence
+from acpmux_actors.harness.demo.landing.scenario import land
+from acpmux_actors.harness.demo.landing.scripts import ROOT
 from acpmux_actors.harness.demo.promises import figures, promises
 from acpmux_actors.harness.demo.scenario import CONFIG, play
 from acpmux_actors.harness.demo.tally import Tally
@@ -15,27 +20,43 @@ from acpmux_actors.harness.demo.tally import Tally
 
 @click.command(epilog=examples("acpmux demo", "acpmux demo --json"))
 def demo() -> int:
-    """Run a scripted swarm through a real daemon, show it live, and check the outcome against its log.
+    """Run a scripted swarm through a real daemon, then land a dozen tasks, and check both outcomes.
 
     It needs no agent, key or network. It uses a scratch home, and leaves no process or file. The exit
-    code is 1 if the log contradicts a promise.
+    code is 1 if git or the log contradicts a promise.
     """
     # A signal is acted on between two looks at the swarm, so that it cannot cut short starting or stopping.
     signals: list[int] = []
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
         signal.signal(number, lambda number, frame: signals.append(number))
 
-    def watch(tally: Tally) -> None:
+    def heed_signals() -> None:
         if signals:
             raise KeyboardInterrupt
+
+    def watch_swarm(tally: Tally) -> None:
+        heed_signals()
         view.show(tally)
 
-    with scratch(CONFIG) as client, DemoView() as view:
-        tally = play(client, watch)
-    verdicts = promises(tally)
+    def watch_landing(events: list[Event]) -> None:
+        heed_signals()
+        view.show_landing(events, client.tasks(ROOT))
+
+    with scratch(CONFIG, keep_worktrees=False) as client, DemoView() as view:
+        tally, landing = play(client, watch_swarm), None
+        view.conclude(f"the {tally.events:,} events in the run's log", verdicts := promises(tally))
+        if shutil.which("git"):
+            view.begin_landing()
+            found = land(client, watch_landing)
+            view.conclude("git and the log, after `merge` and `clean`", more := evidence.promises(found))
+            landing, verdicts = evidence.figures(found), verdicts + more
+        else:
+            output.warn("The second half, on tasks and landing, needs git. Install it to see that.")
     kept = all(promise.kept for promise in verdicts)
     if output.as_json():
-        output.print_json({"ok": kept, **figures(tally), "promises": [each._asdict() for each in verdicts]})
-    else:
-        view.conclude(tally, verdicts)
+        listed = [each._asdict() for each in verdicts]
+        output.print_json({"ok": kept, **figures(tally), "landing": landing, "promises": listed})
+    elif kept:
+        command = 'acpmux run --coordinator --check "make test" "GOAL"'
+        output.stdout.line("\nNow with a real agent: ", (command, "cyan"))
     return 0 if kept else failure.FAILED

@@ -3,6 +3,7 @@
 import click
 
 from acpmux_actors.cli import output
+from acpmux_actors.cli.boards import read_boards
 from acpmux_actors.cli.params import connect
 from acpmux_actors.cli.root import examples
 from acpmux_actors.view import words
@@ -15,7 +16,10 @@ NO_SESSIONS = 'No sessions yet. Start one with `acpmux run "TASK"` or `acpmux ne
 @click.command(epilog=examples("acpmux ls", "acpmux ls --json | jq -r '.sessions[].name'"))
 def ls() -> None:
     """List the sessions, each before its children."""
-    swarm, now = SwarmState(connect().sessions()), now_ms()
+    client = connect()
+    swarm, now = SwarmState(client.sessions()), now_ms()
+    if not output.as_json():
+        read_boards(client, swarm)
     rows = [
         [
             (summary.name, "bold"),
@@ -23,8 +27,9 @@ def ls() -> None:
             words.harness(summary),
             str(summary.turn_count),
             words.mail(summary),
-            words.last_line(summary),
+            words.changes(summary),
+            swarm.latest(summary),
         ]
         for summary in output.listing("sessions", swarm.listed(), NO_SESSIONS)
     ]
-    output.print_table(["NAME", "STATUS", "HARNESS", "TURNS", "MAIL", "LAST LINE"], rows)
+    output.print_table(["NAME", "STATUS", "HARNESS", "TURNS", "MAIL", "CHANGES", "LAST LINE"], rows)

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from acpmux_actors.cli import cleanup, ending, failure, merging, output
+from acpmux_actors.cli.boards import read_boards
 from acpmux_actors.cli.first_work import FirstWork, make_it_land, tasks_option
 from acpmux_actors.cli.follow import Follower
 from acpmux_actors.cli.new_options import new_options
@@ -16,6 +17,7 @@ from acpmux_actors.cli.params import at_most_one, connect, stdin_option, timeout
 from acpmux_actors.cli.root import examples
 from acpmux_actors.client import Client, ClientRequest, Refusal, as_dict
 from acpmux_actors.client.results import Event, Summary, Waited
+from acpmux_actors.view import board
 from acpmux_actors.view.text import duration, now_ms, parts
 from acpmux_actors.view.transcript import LogReader, Passage, provenance
 
@@ -145,13 +147,13 @@ def _work(client: Client, top: Summary, work: FirstWork, deadline: float | None,
         top.session_id, tree=True, timeout=follower.remaining, until_person=not follower.asks
     )
     try:
-        _show_progress(follower, top, waiting)
+        _show_progress(client, follower, top, waiting)
     finally:
         output.stderr.status("")
     return client.result(waiting)
 
 
-def _show_progress(follower: Follower, top: Summary, waiting: ClientRequest[Waited]) -> None:
+def _show_progress(client: Client, follower: Follower, top: Summary, waiting: ClientRequest[Waited]) -> None:
     swarm, readers, names = follower.swarm, defaultdict[str, LogReader](LogReader), {top.session_id: top.name}
 
     def stamp(at: int) -> str:
@@ -161,6 +163,8 @@ def _show_progress(follower: Follower, top: Summary, waiting: ClientRequest[Wait
         if output.stderr.is_terminal:
             root = swarm.tree_of(top)[0]
             facts = [f"{root.name} {parts(swarm.status_line(root, now_ms()))[0]}", *swarm.tree_facts(root)]
+            if not top.parent and (tasks := read_boards(client, swarm).boards.get(root.name)):
+                facts[1:1] = filter(None, [board.progress(tasks), board.checking(tasks, now_ms())])
             output.stderr.status(stamp(now_ms()) + " · ".join(facts))
 
     def step(event: Event) -> Passage | None:
@@ -175,11 +179,8 @@ def _show_progress(follower: Follower, top: Summary, waiting: ClientRequest[Wait
         show_status()
         for event in follower.events(waiting, seconds=REDRAW_SECONDS if output.stderr.is_terminal else None):
             if passage := step(event):
-                subject, line = (
-                    passage.subject or names.get(event.session_id, "?"),
-                    (passage.text, passage.style),
-                )
-                output.note((stamp(event.at), "dim"), (subject, "bold"), " ", line)
+                subject = passage.subject or names.get(event.session_id, "?")
+                output.note((stamp(event.at), "dim"), (subject, "bold"), " ", (passage.text, passage.style))
                 for text, style in map(parts, passage.body):
                     output.note((text.rstrip("\n"), style))
                 if event.kind == "landing_note":

@@ -3,6 +3,7 @@
 import click
 
 from acpmux_actors.cli import output
+from acpmux_actors.cli.boards import read_boards
 from acpmux_actors.cli.params import completing, connect, message, session_names
 from acpmux_actors.cli.root import Group, examples
 from acpmux_actors.client import Client, as_dict
@@ -10,14 +11,14 @@ from acpmux_actors.client.record import fields
 from acpmux_actors.client.results import Tasks
 from acpmux_actors.core.names import root_of
 from acpmux_actors.view import board, words
+from acpmux_actors.view.swarm import SwarmState
 from acpmux_actors.view.text import now_ms, some
 
 NO_TASKS = "No tasks yet. Add one with `acpmux task add ROOT NAME BRIEF`."
 
 
 def _boards(client: Client) -> dict[str, Tasks]:
-    roots = (each for each in client.sessions() if each.tree and each.tree.has_work)
-    return {root.name: client.tasks(root.session_id) for root in roots}
+    return read_boards(client, SwarmState(client.sessions())).boards
 
 
 task_names = completing(

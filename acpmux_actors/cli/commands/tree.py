@@ -3,16 +3,17 @@
 import click
 
 from acpmux_actors.cli import output
+from acpmux_actors.cli.boards import read_boards
 from acpmux_actors.cli.commands.ls import NO_SESSIONS
 from acpmux_actors.cli.params import connect, session_names
 from acpmux_actors.cli.root import examples
-from acpmux_actors.client.results import Summary
+from acpmux_actors.client.results import Summary, TaskView
 from acpmux_actors.core.names import is_within, root_of
-from acpmux_actors.view import words
-from acpmux_actors.view.swarm import SwarmState
+from acpmux_actors.view import board, words
+from acpmux_actors.view.swarm import SwarmState, Unshown, Unstarted
 from acpmux_actors.view.text import Span, now_ms
 
-HEADER = ["SESSION", "STATUS", "LAST TURN", "MAIL", "USAGE", "BRANCH", "HOST", "LAST LINE"]
+HEADER = ["SESSION", "STATUS", "LAST TURN", "MAIL", "USAGE", "CHANGES", "BRANCH", "HOST", "LAST LINE"]
 
 
 @click.command(epilog=examples("acpmux tree", "acpmux tree lead/review"))
@@ -21,32 +22,62 @@ def tree(name: str | None) -> None:
     """Report what needs you, then each tree's slots and how its sessions stand."""
     client = connect()
     top = None if name is None else client.summary(name).name
-    swarm = SwarmState(client.sessions(top and root_of(top)))
+    swarm = read_boards(client, SwarmState(client.sessions(top and root_of(top))))
     swarm.requests, swarm.offers = client.pending(), client.offers()
     needs = swarm.needs(top)
     if output.as_json():
         pending, offers = [n.request for n in needs if n.request], [n.offer for n in needs if n.offer]
-        return output.print_json({"sessions": swarm.listed(top), "pending": pending, "offers": offers})
+        tasks = [task for task in swarm.tasks.values() if not top or is_within(task.name, top)]
+        return output.print_json(
+            {"sessions": swarm.listed(top), "pending": pending, "offers": offers, "tasks": tasks}
+        )
     if not swarm.summaries:
         return output.note(NO_SESSIONS)
     output.stdout.line(("Needs you", "yellow") if needs else "Nothing needs you.")
     output.stdout.lines([f"  {need.line}\n", (f"    {need.remedy}", "dim")] for need in needs)
     for root, members in swarm.trees.items():
         output.stdout.line("\n", (root, "bold"), f": {' · '.join(swarm.tree_facts(members[0]))}")
-        shown = [summary for summary in members if not top or is_within(summary.name, top)]
-        output.print_table(HEADER, [_row(swarm, summary, top) for summary in shown])
+        if work := swarm.boards.get(root):
+            lines = filter(None, [board.counts(work), *board.result_lines(work, now_ms())])
+            output.stdout.lines(output.stdout.fitted(["  ", line]) for line in lines)
+        _print_members(swarm, [each for each in members if is_within(each.name, top or root)], top or root)
     return None
 
 
-def _row(swarm: SwarmState, summary: Summary, top: str | None) -> list[Span]:
-    depth = summary.name.count("/") - (top or "").count("/")
+def _print_members(swarm: SwarmState, members: list[Summary], top: str) -> None:
+    """Of the tasks that are over, and of those that have not begun, only so many."""
+    parents = {each.parent for each in members}
+    leaves = filter(None, (swarm.resting_task(each) for each in members[1:] if each.name not in parents))
+    hidden = set([task.name for task in leaves if task.state in ("done", "cancelled")][: -board.SHOWN])
+    rows, left_out = list[list[Span]](), len(hidden)
+    for entry in swarm.with_unstarted([each for each in members if each.name not in hidden]):
+        if isinstance(entry, Unshown):
+            left_out += entry.number
+            continue
+        depth = entry.name.count("/") - top.count("/")
+        cells = _task_cells(swarm, entry.task) if isinstance(entry, Unstarted) else _cells(swarm, entry)
+        rows.append(["  " * depth + entry.name.rpartition("/")[2] if depth else entry.name, *cells])
+    output.print_table(HEADER, rows)
+    if left_out:
+        output.stdout.line((f"  {board.more(left_out, top)}", "dim"))
+
+
+def _cells(swarm: SwarmState, summary: Summary) -> list[Span]:
+    """Where work lands, the task's state and the result branch say more than a turn and a worktree do."""
+    tasks = swarm.boards.get(root_of(summary.name))
+    lands = bool(tasks and tasks.branch and (summary.name in swarm.tasks or not summary.parent))
+    went_well = summary.last_outcome == "completed" and not summary.failure
     return [
-        "  " * depth + summary.name.rpartition("/")[2] if depth else summary.name,
         swarm.status_line(summary, now_ms()),
-        words.outcome(summary),
+        "" if lands and went_well else words.outcome(summary),
         words.mail(summary),
         words.usage(summary.usage),
-        summary.branch or "",
+        words.changes(summary),
+        "" if lands else summary.branch or "",
         summary.host or "",
-        words.last_line(summary),
+        swarm.latest(summary),
     ]
+
+
+def _task_cells(swarm: SwarmState, task: TaskView) -> list[Span]:
+    return [board.state(task), *[""] * (len(HEADER) - 3), swarm.detail(task)]

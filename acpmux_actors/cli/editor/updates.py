@@ -111,6 +111,16 @@ class ThreadUpdates:
                 self._needs_break = True
             case "turn_result" if event.msg.outcome == "errored" and (result := LogReader().read(event)):
                 self.notice(f"The turn of `{self.top}` failed.", result.text)
+            case "landing_note":
+                self.notice("About the landing of this tree's work:", event.msg.text)
+            case "landed" | "sent_back" | "check_finished" | "task_moved":
+                self._show_work(event)
+
+    def _show_work(self, event: Event) -> None:
+        if (news := LogReader().read(event)) and event.msg.get("state") != "done":
+            status = "failed" if news.style in ("red", "yellow") else "completed"
+            title = clip(f"{news.subject} {news.text}", STEP_CHARS)
+            self.emit(tool_call(f"work {event.seq}", title, status, fenced(event.msg.get("reason", ""))))
 
     def _show_mail(self, event: Event) -> None:
         msg, source = event.msg, provenance(event)

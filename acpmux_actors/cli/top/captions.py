@@ -6,13 +6,13 @@ from rich.text import Text
 
 from acpmux_actors.cli.top import cells, look
 from acpmux_actors.cli.top.outline import Outline
-from acpmux_actors.client.results import Summary
-from acpmux_actors.core.names import root_of
-from acpmux_actors.view import words
-from acpmux_actors.view.swarm import Need, SwarmState
-from acpmux_actors.view.text import Span, count, duration, one_line
+from acpmux_actors.client.results import Summary, Tasks
+from acpmux_actors.view import board, words
+from acpmux_actors.view.swarm import Need, SwarmState, Unshown, Unstarted
+from acpmux_actors.view.text import Span, count, duration, one_line, parts
 
 WIDEST_GAUGE = 12
+_STATUSES = dict.fromkeys([*words.STATUSES.values(), *words.TASK_STATUSES.values()])
 # Each key, its word in the bottom line, and its line in the help.
 _KEYS = [
     ("↑ ↓ ← →", "", "select a session; fold or unfold its descendants"),
@@ -34,9 +34,9 @@ _KEYS = [
 
 def totals(swarm: SwarmState) -> Text:
     counts = Counter(map(swarm.status, swarm.summaries.values()))
-    notable = [each for each in words.STATUSES.values() if counts[each] and each.style != "dim"]
+    notable = [each for each in _STATUSES if counts[each] and each.style != "dim"]
     facts = [(f"{counts[each]:,} {each.label}", each.style) for each in notable]
-    quiet = "all quiet" if counts and not swarm.at_work() else ""
+    quiet = "all quiet" if counts and swarm.is_quiet else ""
     sessions = count(len(swarm.summaries), "session")
     return look.text(("acpmux  ", "bold"), *look.dotted((sessions, "dim"), (quiet, "dim"), *facts))
 
@@ -46,18 +46,38 @@ def banner(needs: list[Need]) -> Text:
     return look.text((f"▲ Press a for what needs you{many}. ", "bold"), needs[0].line) if needs else Text()
 
 
-def tree(summary: Summary, swarm: SwarmState) -> Text:
+def tree(root: str, swarm: SwarmState, now: int) -> Text:
+    """Its slots, then any tasks, then any result and its check."""
+    summary, work = swarm.trees[root][0], list[Span]()
+    if tasks := swarm.boards.get(root):
+        for line in look.dotted(board.counts(tasks)), look.dotted(*_result(tasks, now)):
+            work += ["\n", *line] * bool(line)
     (active, capacity, _), (slots, *spent) = swarm.slots(summary), swarm.tree_facts(summary)
     width = min(capacity, WIDEST_GAUGE)
     filled = min(width, -(-active * width // capacity))
     gauge: list[Span] = [("■" * filled, "green"), ("□" * (width - filled), "faint"), " "]
     facts = look.dotted(slots, *((fact, "dim") for fact in spent))
-    return look.text((f"{root_of(summary.name)} ", "bold"), *gauge, *facts)
+    return look.text((f"{root} ", "bold"), *gauge, *facts, *work)
+
+
+def _result(tasks: Tasks, now: int) -> list[Span]:
+    """A running check comes first, so that a narrow screen has it."""
+    running = board.checking(tasks, now)
+    return sorted(board.result_lines(tasks, now), key=lambda line: parts(line)[0] != running)
+
+
+def unstarted(entry: Unstarted | Unshown, swarm: SwarmState) -> Text:
+    if isinstance(entry, Unshown):
+        return look.text((board.more(entry.number, entry.name), "dim"))
+    state = look.dotted(words.TASK_STATUSES[entry.task.state].badge, swarm.detail(entry.task))
+    return look.text(
+        *state, (f"\nIt has no session yet. To drop it: `acpmux task cancel {entry.name}`", "dim")
+    )
 
 
 def legend() -> list[Span]:
     rows = [((key, "cyan"), does) for key, _, does in _KEYS] + [(("", ""), "")]
-    rows += [(each.badge, each.meaning) for each in words.STATUSES.values() if each.meaning]
+    rows += [(each.badge, each.meaning) for each in _STATUSES if each.meaning]
     rows.append((("3 held", "yellow"), "past the turn cap, agents' mail waits for the next turn"))
     return [span for (sign, style), meaning in rows for span in ((f"{sign:<14}", style), f"{meaning}\n")]
 
@@ -95,6 +115,7 @@ def session(summary: Summary, swarm: SwarmState, now: int) -> Text:
         ((summary.queued and f"mail {words.mail(summary)}") or "", "yellow" if summary.held else ""),
         (words.usage(summary.usage), "dim"),
         (words.harness(summary), "dim"),
+        (words.changes(summary), "dim"),
         (one_line(summary.branch or ""), "dim"),
         (one_line(f"on {summary.host}") if summary.host else "", "dim"),
     )

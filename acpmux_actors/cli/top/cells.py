@@ -11,7 +11,7 @@ from acpmux_actors.cli.top import look
 from acpmux_actors.cli.top.outline import Row
 from acpmux_actors.client.results import Summary
 from acpmux_actors.view import tool_calls, words
-from acpmux_actors.view.swarm import SwarmState
+from acpmux_actors.view.swarm import Entry, SwarmState, Unshown, Unstarted
 from acpmux_actors.view.text import Span, duration, one_line
 
 NOTABLE_SILENCE_MS, LONG_SILENCE_MS = 10_000, 300_000
@@ -74,7 +74,7 @@ def _latest(summary: Summary, moment: Moment) -> list[Span]:
     for request in moment.swarm.requests if summary.status == "needs_person" else []:
         if request.session_id == summary.session_id:
             return [(tool_calls.title(request.tool_call), "urgent")]
-    last = words.last_line(summary)
+    last = moment.swarm.latest(summary)
     quietly = (last, "" if summary.turn else "dim") if isinstance(last, str) else last
     return look.dotted(pause(summary), silence(summary, moment.now), quietly)
 
@@ -104,7 +104,7 @@ COLUMNS = [
 
 def _name(row: Row, width: int) -> tuple[Span, ...]:
     """The name matters more than its depth, so the guide gives way first."""
-    own, guide = row.summary.name.rpartition("/")[2], row.guide
+    own, guide = row.entry.name.rpartition("/")[2], row.guide
     folded = f" +{row.folded}" if row.folded else ""
     if len(guide) > (room := max(3, width - len(own + folded))):
         guide = "…" + guide[1 - room :]
@@ -119,8 +119,20 @@ def heading(name_width: int, width: int) -> Cells:
     return tuple((((title, "dim"),), room) for title, room in titles)
 
 
+def _cell(column: Column, entry: Entry, moment: Moment) -> list[Span]:
+    given: dict[str, Span]
+    if isinstance(entry, Unstarted):
+        task = entry.task
+        given = {"STATUS": words.TASK_STATUSES[task.state].badge, "LATEST": moment.swarm.detail(task)}
+    elif isinstance(entry, Unshown):
+        given = {"STATUS": (f"{entry.number:,} more", "dim")}
+    else:
+        return column.cell(entry, moment)
+    return [given.get(column.title, "")]
+
+
 def of_row(row: Row, moment: Moment, name_width: int, width: int) -> Cells:
-    columns = ((tuple(each.cell(row.summary, moment)), each.width) for each in COLUMNS if each.needs <= width)
+    columns = ((tuple(_cell(each, row.entry, moment)), each.width) for each in COLUMNS if each.needs <= width)
     return (_name(row, name_width), name_width), *columns
 
 

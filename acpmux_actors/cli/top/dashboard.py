@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from typing import ClassVar
 
@@ -20,8 +21,9 @@ from acpmux_actors.cli.top.transcript_pane import TranscriptPane
 from acpmux_actors.client import Refusal
 from acpmux_actors.client.asynchronous import AsyncClient
 from acpmux_actors.client.results import Event, Summary
+from acpmux_actors.core.names import root_of
 from acpmux_actors.system.home import Home
-from acpmux_actors.view.swarm import SwarmState
+from acpmux_actors.view.swarm import BOARD_PAUSE_MS, SwarmState, Unshown, Unstarted
 from acpmux_actors.view.text import now_ms
 
 PAGE_EVENTS = 1000
@@ -112,11 +114,19 @@ class Dashboard(Screen[None]):
                         if self.swarm.has_stale_requests:
                             self.swarm.take_requests(await client.pending())
                             self._reload()
-                        await _gather(client, self.swarm, lambda: self.has_class("-stale"))
+                        await self._read_boards(client)
+                        timeout = BOARD_PAUSE_MS / 1000 if self.swarm.stale_boards else None
+                        await _gather(client, self.swarm, lambda: self.has_class("-stale"), timeout)
                         self._reload()
                 except Refusal as refusal:
                     self._warn(refusal.message)
                     await asyncio.sleep(REDIAL_SECONDS)
+
+    async def _read_boards(self, client: AsyncClient) -> None:
+        for root in self.swarm.due_boards(now_ms()):
+            with suppress(Refusal):  # the tree has just gone; or the daemon has, and the next one tells of it
+                self.swarm.take_board(await client.tasks(root), now_ms())
+                self._reload()
 
     async def _follow_log(self, session_id: str) -> None:
         """On a connection of its own, which closes when another session is selected."""
@@ -142,7 +152,7 @@ class Dashboard(Screen[None]):
             self.sessions.select(self._first)
             self._first = None
         self._controls.close_if_answered(self.swarm.needs())
-        self._repaint()
+        self.on_session_pane_moved()  # the selected task may have got its session
 
     def on_session_pane_moved(self) -> None:
         session_id = self.sessions.selected.session_id if self.sessions.selected else None
@@ -169,22 +179,28 @@ class Dashboard(Screen[None]):
             self._run(read_earlier)
 
     def _tick(self) -> None:
-        if self.swarm.at_work():
+        if not self.swarm.is_quiet:
             self.sessions.refresh()
             self._repaint()
 
     def _repaint(self) -> None:
-        swarm, summary = self.swarm, self.sessions.selected
+        swarm, summary, entry = self.swarm, self.sessions.selected, self.sessions.entry
+        root = root_of(entry.name) if entry else ""
+        slots = captions.tree(root, swarm, now_ms()) if root in swarm.trees else Text()
         self._totals.show(captions.totals(swarm))
         self._banner.show(captions.banner(swarm.needs()))
-        self._slots.show(captions.tree(summary, swarm) if summary else Text())
-        self._facts.show(captions.session(summary, swarm, now_ms()) if summary else Text())
+        self._slots.show(slots)
+        if isinstance(entry, Unstarted | Unshown):
+            self._facts.show(captions.unstarted(entry, swarm))
+        else:
+            self._facts.show(captions.session(summary, swarm, now_ms()) if summary else Text())
         self._keys.show(captions.keys(self.size.width, bool(summary and self._controls.can_resume(summary))))
-        if (labels := (captions.filters(self.outline), summary.name if summary else "")) != self._labels:
+        if (labels := (captions.filters(self.outline), entry.name if entry else "")) != self._labels:
             self._labels = labels  # setting one repaints its whole pane
             self._left.border_subtitle, self._right.border_title = labels[0], look.text((labels[1], "bold"))
         is_stacked = self.size.width < SIDE_BY_SIDE_COLUMNS
-        room = max(2, self.sessions.row_count) + LIST_FRAME if is_stacked else self.size.height
+        frame = LIST_FRAME + slots.plain.count("\n")
+        room = max(2, self.sessions.row_count) + frame if is_stacked else self.size.height
         self._left.styles.max_height = room  # a short list leaves the rest to the transcript
 
     # What the person does
@@ -268,9 +284,11 @@ class Dashboard(Screen[None]):
         self.app.push_screen(dialogs.reading("Keys and signs", captions.legend(), {}))
 
 
-async def _gather(client: AsyncClient, swarm: SwarmState, until: Callable[[], object] = bool) -> list[Event]:
+async def _gather(
+    client: AsyncClient, swarm: SwarmState, until: Callable[[], object] = bool, timeout: float | None = None
+) -> list[Event]:
     """Gives the swarm the next batch of news, and returns its events."""
-    if not await client.news(until=until):
+    if not await client.news(timeout, until):
         return []
     await asyncio.sleep(GATHER_SECONDS)
     return [event async for each in client.notifications(0) if (event := swarm.take(each))]

@@ -1,15 +1,15 @@
-"""Which sessions the view lists, and the lines that lead to each."""
+"""Which sessions and tasks the view lists, and the lines that lead to each."""
 
 from collections import Counter
 from typing import NamedTuple
 
 from acpmux_actors.client.results import Summary
 from acpmux_actors.core.names import parent_of
-from acpmux_actors.view.swarm import SwarmState
+from acpmux_actors.view.swarm import Entry, SwarmState
 
 
 class Row(NamedTuple):
-    summary: Summary
+    entry: Entry
     guide: str  # the lines that lead to it from its root
     folded: int  # how many descendants are hidden under it
 
@@ -25,21 +25,22 @@ class Outline:
         return next(filter(self._passes, self._listed()), None)
 
     def rows(self) -> list[Row]:
-        listed = self._listed()
-        last_children = {summary.parent or "": summary.name for summary in listed}
+        is_filtered = self.search or self.hides_idle
+        listed = list(self._listed() if is_filtered else self.swarm.with_unstarted(self._listed()))
+        last_children = {parent_of(entry.name) or "": entry.name for entry in listed}
         stems: dict[str, str] = {}
         hidden_by: dict[str, str] = {}
         rows = []
-        for summary in listed:
-            name, parent = summary.name, summary.parent or ""
+        for entry in listed:
+            name, parent = entry.name, parent_of(entry.name) or ""
             if parent in hidden_by or (parent in self.folded and not self.search):
                 hidden_by[name] = hidden_by.get(parent, parent)
                 continue
             stem, is_last = stems.get(parent, ""), last_children[parent] == name
             stems[name] = stem + ("  " if is_last else "│ ") if parent else ""
-            rows.append((summary, stem + ("└ " if is_last else "├ ") if parent else ""))
+            rows.append((entry, stem + ("└ " if is_last else "├ ") if parent else ""))
         hidden = Counter(hidden_by.values())
-        return [Row(summary, guide, hidden[summary.name]) for summary, guide in rows]
+        return [Row(entry, guide, hidden[entry.name]) for entry, guide in rows]
 
     def _listed(self) -> list[Summary]:
         """Those that pass the filters, with their ancestors."""
@@ -58,4 +59,6 @@ class Outline:
         is_at_rest = summary.status == "idle" and not (
             summary.paused or summary.last_error or summary.failure
         )
+        task = self.swarm.resting_task(summary)
+        is_at_rest &= not task or task.state in ("done", "cancelled")
         return self.search.lower() in summary.name.lower() and not (self.hides_idle and is_at_rest)

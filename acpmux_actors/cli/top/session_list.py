@@ -12,7 +12,8 @@ from textual.strip import Strip
 from acpmux_actors.cli.top import cells, look
 from acpmux_actors.cli.top.outline import Outline, Row
 from acpmux_actors.client.results import Summary
-from acpmux_actors.core.names import is_within
+from acpmux_actors.core.names import is_within, parent_of
+from acpmux_actors.view.swarm import Entry, Unshown, Unstarted
 from acpmux_actors.view.text import now_ms
 
 LEAST_NAME_WIDTH = 8
@@ -36,7 +37,7 @@ class SessionPane(ScrollView, can_focus=True):
     ]
 
     class Moved(Message):
-        """Another session is selected, or none."""
+        """Another line is selected, or none."""
 
     def __init__(self, outline: Outline) -> None:
         super().__init__()
@@ -44,12 +45,19 @@ class SessionPane(ScrollView, can_focus=True):
         self._rows: list[Row] = []
         self._shown: list[Strip] = []
         self._cursor = 0
-        self._selected_id: str | None = None
+        self._selected_name: str | None = None  # a task's stays the same when it gets its session
         self._longest_name = 0
 
     @property
     def selected(self) -> Summary | None:
-        return self._outline.swarm.summaries.get(self._selected_id or "")
+        """None on a line that is no session's."""
+        if not self.entry or isinstance(self.entry, Unstarted | Unshown):
+            return None
+        return self._outline.swarm.summaries.get(self.entry.session_id)
+
+    @property
+    def entry(self) -> Entry | None:
+        return self._rows[self._cursor].entry if self._rows else None
 
     @property
     def row_count(self) -> int:
@@ -59,12 +67,12 @@ class SessionPane(ScrollView, can_focus=True):
         """The selection stays on its session, and on its line of the screen, as others come and go."""
         self._rows = self._outline.rows()
         lengths = (
-            len(row.guide) + len(row.summary.name.rpartition("/")[2]) + 4 * bool(row.folded)
+            len(row.guide) + len(row.entry.name.rpartition("/")[2]) + 4 * bool(row.folded)
             for row in self._rows
         )
         self._longest_name = max(lengths, default=0)
         self.virtual_size = Size(0, len(self._rows) + 1)
-        index = self._index_of(self._selected_id)
+        index = self._index_of(self._selected_name)
         if index is None:
             self._move_to(self._cursor)
         elif index != self._cursor:
@@ -77,15 +85,17 @@ class SessionPane(ScrollView, can_focus=True):
     def select(self, session_id: str) -> None:
         """Lifts whatever hides it."""
         outline = self._outline
-        if self._index_of(session_id) is None and (summary := outline.swarm.summaries.get(session_id)):
+        if not (summary := outline.swarm.summaries.get(session_id)):
+            return
+        if self._index_of(summary.name) is None:
             outline.folded = {name for name in outline.folded if not is_within(summary.name, name)}
             outline.search, outline.hides_idle = "", False
             self.reload()
-        if (index := self._index_of(session_id)) is not None:
+        if (index := self._index_of(summary.name)) is not None:
             self._move_to(index)
 
-    def _index_of(self, session_id: str | None) -> int | None:
-        return next((i for i, row in enumerate(self._rows) if row.summary.session_id == session_id), None)
+    def _index_of(self, name: str | None) -> int | None:
+        return next((i for i, row in enumerate(self._rows) if row.entry.name == name), None)
 
     @property
     def _height(self) -> int:
@@ -93,9 +103,9 @@ class SessionPane(ScrollView, can_focus=True):
 
     def _move_to(self, index: int) -> None:
         self._cursor = max(0, min(index, len(self._rows) - 1))
-        session_id = self._rows[self._cursor].summary.session_id if self._rows else None
-        if session_id != self._selected_id:
-            self._selected_id = session_id
+        name = self.entry.name if self.entry else None
+        if name != self._selected_name:
+            self._selected_name = name
             self.post_message(self.Moved())
         self._show_cursor()
         self.refresh()
@@ -115,14 +125,14 @@ class SessionPane(ScrollView, can_focus=True):
 
     def action_fold(self) -> None:
         """Where there is nothing to fold, it goes to the parent."""
-        if not (summary := self.selected):
+        if not (entry := self.entry):
             return
         following = self._rows[self._cursor + 1 : self._cursor + 2]
-        if following and following[0].summary.parent == summary.name:
-            self._outline.folded.add(summary.name)
+        if following and parent_of(following[0].entry.name) == entry.name:
+            self._outline.folded.add(entry.name)
             self.reload()
-        elif summary.parent:
-            self._move_to([row.summary.name for row in self._rows].index(summary.parent))
+        elif (index := self._index_of(parent_of(entry.name))) is not None:
+            self._move_to(index)
 
     def action_unfold(self) -> None:
         if summary := self.selected:

@@ -2,21 +2,23 @@
 
 from collections.abc import Callable
 
-from acpmux_actors.client import Client, Refusal
-from acpmux_actors.client.subscriptions import EVENT
+from acpmux_actors.client import Client
 from acpmux_actors.harness.agent.scripts import SCRIPT
 from acpmux_actors.harness.demo import scripts
+from acpmux_actors.harness.demo.landing import scripts as landing_scripts
+from acpmux_actors.harness.demo.ordering import order
 from acpmux_actors.harness.demo.scripts import HIRE, LEAD, START
 from acpmux_actors.harness.demo.tally import Tally
 
 CAPACITY = 10
 CAP_MS = 2_000
-PATIENCE_S = 120
-GLANCE_S = 0.1
 
 CONFIG = {
     "defaultHarness": "scripted",
-    "harnesses": {"scripted": {"env": {SCRIPT: scripts.__file__}}},
+    "harnesses": {
+        "scripted": {"env": {SCRIPT: scripts.__file__}},
+        landing_scripts.HARNESS: {"preset": "scripted", "env": {SCRIPT: landing_scripts.__file__}},
+    },
     "maxIdleAgents": 50,  # these agents are small, and stopping them would only cost time
 }
 
@@ -29,6 +31,7 @@ def play(client: Client, watch: Callable[[Tally], object] = lambda tally: None) 
     _order(client, HIRE, so_far, watch)
     client.set_turn_cap(LEAD, CAP_MS)
     _order(client, START, so_far, watch)
+    client.detach(LEAD)
     return read_log(client)
 
 
@@ -41,13 +44,7 @@ def read_log(client: Client) -> Tally:
 
 
 def _order(client: Client, text: str, tally: Tally, watch: Callable[[Tally], object]) -> None:
-    client.send(LEAD, text)
-    waiting = client.start_wait(LEAD, tree=True, timeout=PATIENCE_S)
-    while not waiting.done:
-        for notification in client.notifications(GLANCE_S, waiting):
-            if notification[0] == EVENT:
-                tally.take(notification[1])
+    for events in order(client, LEAD, text):
+        for event in events:
+            tally.take(event)
         watch(tally)
-    if (ending := client.result(waiting)).state != "done":
-        cause = ending.reason or ending.state
-        raise Refusal("demo.failed", f"The demo's swarm did not finish: {cause}. Try `acpmux doctor`.")

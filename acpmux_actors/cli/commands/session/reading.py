@@ -3,13 +3,15 @@
 import click
 
 from acpmux_actors.cli import output
+from acpmux_actors.cli.boards import read_boards
 from acpmux_actors.cli.follow import RECENT_EVENTS, Follower, print_log
 from acpmux_actors.cli.params import at_most_one, connect, name_argument, whole_number
 from acpmux_actors.cli.root import Group, examples
 from acpmux_actors.client.results import Info
-from acpmux_actors.view import words
+from acpmux_actors.core.names import root_of
+from acpmux_actors.view import board, words
 from acpmux_actors.view.swarm import SwarmState
-from acpmux_actors.view.text import Span, duration, now_ms, one_line, parts
+from acpmux_actors.view.text import Span, count, duration, now_ms, one_line, parts, some
 
 verbs = Group()
 
@@ -30,7 +32,8 @@ def info(name: str) -> None:
         output.print_json(connect().info(name))
         return
     client = connect()
-    session, swarm = client.summary(name), SwarmState(client.sessions(name))
+    session = client.summary(name)
+    swarm = read_boards(client, SwarmState(client.sessions(root_of(session.name))))
     facts = {label: value for label, value in _facts(session, swarm).items() if parts(value)[0]}
     width = max(map(len, facts)) + 2
     output.stdout.lines([(label.ljust(width), "dim"), value] for label, value in facts.items())
@@ -52,6 +55,7 @@ def _facts(session: Info, swarm: SwarmState) -> dict[str, Span]:
         "steering": _STEERING[session.steers],
         "directory": one_line(session.cwd),
         "branch": session.branch or "",
+        **_work_facts(session, swarm, now),
         "policy": session.policy,
         "cap": words.turn_cap(session),
         "coordinator": "yes" if session.coordinator else "",
@@ -65,6 +69,23 @@ def _facts(session: Info, swarm: SwarmState) -> dict[str, Span]:
         "last line": one_line(session.last_line),
         "created": f"{duration(now - session.created_at)} ago",
     }
+
+
+def _work_facts(session: Info, swarm: SwarmState, now: int) -> dict[str, Span]:
+    facts: dict[str, Span] = {}
+    if git := session.changes:
+        facts["commits"] = (
+            f"{git.commits:,}, with {count(git.added, 'line')} added and {git.removed:,} removed"
+        )
+        facts["uncommitted"] = f"{count(git.uncommitted_count, 'file')}: {some(git.uncommitted)}" * bool(
+            git.uncommitted
+        )
+    if task := swarm.tasks.get(session.name):
+        facts["task"] = f"{task.state}: {parts(swarm.detail(task))[0]}".removesuffix(": ")
+    if tasks := swarm.boards.get(session.name):
+        result = next(iter(board.result_lines(tasks, now)), "")
+        facts |= {"tasks": board.counts(tasks), "check": one_line(tasks.check or ""), "result": result}
+    return facts
 
 
 @verbs.command(epilog=examples("acpmux session tail lead -f", "acpmux session tail lead --since 0 --json"))

@@ -1,0 +1,1 @@
+"""The demo's second half: a dozen tasks land on one branch, with real git and real tests."""
