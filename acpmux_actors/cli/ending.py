@@ -36,7 +36,7 @@ def explain(client: Client, name: str, result: Waited, remedy: str | None = None
         for line in outcome.lines():
             output.note(*output.stderr.fitted(line))
         if obstacle := outcome.obstacle():
-            reason, usual_remedy = obstacle
+            meaning, (reason, usual_remedy) = "is not done", obstacle
     for each in result.failed:
         if each.name not in failed_tasks:
             output.note((f"{each.name} failed: ", "red"), one_line(each.reason))

@@ -64,7 +64,7 @@ def detail(task: TaskView, board: Tasks | None) -> Span:
         case "waiting":
             return f"after {some(within_tree(task.after) or ['its adder has landed'])}", "dim"
         case "ready":
-            return "waits for a slot", "dim"
+            return "waits to start", "dim"
         case "landing":
             is_checked = board and board.checking and task.name in board.checking.changes
             return "in the check" if is_checked else "waits to land", "cyan"

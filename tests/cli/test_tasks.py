@@ -1,6 +1,7 @@
 """Tasks, landing, `merge` and `clean`, on real git."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -82,12 +83,31 @@ def test_what_did_not_land_is_named_with_its_remedy_and_is_not_merged(acpmux, pr
     plan = "## bad\nwrite t/one no\nfinish Oops\n## later\nafter: bad\nfinish\n"
     said = run_plan(acpmux, plan, "--check", CHECK, "--merge", code=1).stderr
     assert "fix/bad sent back: it breaks t::one\n" in said
-    assert "Not done:\n  fix/bad    failed   its work did not land" in said
+    assert "Not done:\n  fix/bad    failed   its work breaks" in said
     assert "  fix/later  waiting  after bad\nChanges that have not landed:\n  fix/bad  t/one\n" in said
     assert "`acpmux task retry fix/bad [TEXT]`" in said.splitlines()[-1]
     assert "The check fails" in acpmux("merge", "fix", code=1).stderr
     acpmux("task", "retry", "fix/bad", "write t/one ok\nwrite t/two ok\nfinish Better")
     assert acpmux.json("wait", "fix", "--tree")["tasks"] == {"done": ["fix/bad", "fix/later"]}
+
+
+def test_listings_have_tasks_the_check_and_what_git_says(acpmux, client, project, logged):
+    client.new("fix", cwd=project, check="test -e t/one; test ! -e slow || sleep 60")
+    plan = {"ask": "write draft\nblocked Which?", "slow": "write slow\nfinish"}
+    later = [{"name": f"t{n}", "brief": "finish", "after": ["slow"]} for n in range(9_998)]
+    client.add_tasks("fix", [{"name": name, "brief": brief} for name, brief in plan.items()] + later)
+    logged("fix", "check_started", 2)
+    logged("fix", "task_moved", 4)
+    shown = acpmux("tree").stdout
+    assert "the task fix/ask is blocked: Which?" in shown
+    assert "0 of 10,000 tasks done, 1 blocked, 1 landing, 9,998 waiting" in shown
+    assert re.search(
+        r"(?s)check 2 running \d+s on slow.*fix +checking.*  t19 +waiting +after slow\n  and 9,978", shown
+    )
+    assert re.search(r"fix/slow +landing .* \+1 -0 +in the check", acpmux("ls").stdout)
+    assert "1, with 1 line added and 0 removed" in acpmux("session", "info", "fix/slow").stdout
+    transcript = acpmux("session", "tail", "fix/slow").stdout
+    assert "briefed by acpmux\n" in transcript and "Your directory" not in transcript
 
 
 def test_the_person_adds_answers_and_cancels_tasks(acpmux, client):

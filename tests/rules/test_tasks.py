@@ -287,6 +287,15 @@ def test_removing_a_worker_cancels_its_task(swarm):
     assert not states(swarm)
 
 
+def test_a_slot_that_a_removal_frees_starts_no_task(swarm):
+    tree(swarm, capacity=1)
+    add(swarm, {"a": "hang", "b": "hang"})
+    swarm.advance(1)
+    swarm.remove("lead", tree=True)
+    swarm.advance(1)
+    assert (swarm.sessions(), started(swarm)) == ([], ["a"])
+
+
 @pytest.mark.parametrize("fault", ["crash_daemon", "crash_host", "lose_power"])
 def test_no_task_gets_two_workers_or_none_across_a_crash(swarm, fault):
     swarm.script({"lead/*": slow_finish})

@@ -26,6 +26,7 @@ def remove(ctx: Context, message: m.Remove) -> None:
         state.removal = Removal(askers=[], children=children)
         for child in children:
             runtime.tell(child, m.Remove())
+        ctx.tell_tree(m.Changed())  # the slots that this frees must not go to its tasks
     if message.asker:
         state.removal.askers.append(message.asker)
     return turn_end.cancel(ctx)

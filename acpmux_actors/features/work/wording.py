@@ -97,6 +97,13 @@ def conflicted(files: list[str]) -> str:
     return f"Your change conflicts with work that has landed, in {quoted(names.listed(files, 20))}."
 
 
+def not_landed(attempts: int, why: str, conflicts: list[str], broken: list[str]) -> str:
+    """Listings show only its first line."""
+    fault = "conflicts in" if conflicts else "breaks" if broken else "did not land"
+    what = f" {quoted(names.listed(conflicts or broken, 3), 300)}" if conflicts or broken else ""
+    return f"its work {fault}{what} after {attempts} attempt{'s' * (attempts != 1)}\n{why}"
+
+
 def sent_back(why: str, conflicts: list[Conflict], error: str, attempts_left: int) -> str:
     lines = [f"Your work has not landed. {why}"]
     if error:

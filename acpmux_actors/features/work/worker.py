@@ -207,7 +207,7 @@ def _count_attempt(ctx: Context, failure: r.SendBack) -> bool:
     ctx.runtime.tell(state.root_id, m.Log("sent_back", event))
     if has_another := work.attempts < ctx.runtime.settings.land_attempts:
         work.sent_back = why
-    work.trouble = f"its work did not land in {work.attempts} attempts. {why}"
+    work.trouble = wording.not_landed(work.attempts, why, failure.conflicts, failure.broken)
     _tell_board(
         ctx,
         "running" if has_another else "failed",
