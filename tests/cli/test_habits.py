@@ -20,6 +20,13 @@ def every_command(command, path=()):
             yield from every_command(command.get_command(context, name), (*path, name))
 
 
+def parse(example):
+    words, found = shlex.split(example), root
+    while words and isinstance(found, click.Group):
+        found = found.get_command(click.Context(found), words.pop(0))
+    found.make_context(example, words)
+
+
 def test_every_command_has_examples_and_takes_json():
     for path, command in every_command(root):
         text = command.get_help(click.Context(command))
@@ -33,10 +40,7 @@ def test_every_example_in_help_parses(tmp_path, monkeypatch):
         examples = re.findall(r"(?<!/)\bacpmux ([^|<>#\n)]*)", command.epilog)
         assert examples or path == ("host",), path  # the daemon runs that one
         for example in examples:
-            words, found = shlex.split(example), root
-            while words and isinstance(found, click.Group):
-                found = found.get_command(click.Context(found), words.pop(0))
-            found.make_context(example, words)
+            parse(example)
 
 
 def test_the_manual_has_every_command():

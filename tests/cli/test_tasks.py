@@ -2,12 +2,14 @@
 
 import json
 import re
+import shlex
+import signal
 import subprocess
 
 import pytest
 
 from tests.cli.projects import make_project
-from tests.cli.watching import terminal
+from tests.cli.watching import read_until, terminal
 
 # A file under t/ is a test, which passes if it says ok.
 CHECK = (
@@ -179,3 +181,27 @@ def test_tasks_in_an_edited_checkout_need_a_choice(acpmux, project):
     assert "a.txt" in run_plan(acpmux, PLAN, code=1).stderr
     run_plan(acpmux, PLAN, "--with-changes")
     assert git(project, "show", "acpmux/fix:a.txt") == "edited\n"
+
+
+def test_a_branch_that_has_moved_is_repaired_by_the_command_that_merge_gives(acpmux, client, project):
+    run_plan(acpmux, PLAN, "--check", CHECK, "--policy", "approve-all")
+    commit(project, {"d.txt": "mine\n"})
+    *add, name, _ = shlex.split(acpmux.json("merge", "fix", code=1)["error"]["command"])[1:]
+    branch = git(project, "branch", "--show-current").strip()
+    acpmux(*add, name, f"sh git merge {branch}\nwrite d.txt both\nfinish Keep both")
+    acpmux("wait", "fix", "--tree")
+    acpmux("merge", "fix", "--squash")
+    assert (project / "d.txt").read_text() == "both\n"
+    assert git(project, "log", "-2", "--format=%s") == "The work of fix\nMore\n"
+    assert acpmux.json("clean")["kept"] == []
+
+
+def test_ctrl_c_holds_the_tasks_until_the_command_that_it_names(acpmux, project, tmp_path):
+    (plan := tmp_path / "plan.md").write_text("## a\nhang\n## b\nwrite b.txt\nfinish\n")
+    running = acpmux.start("run", "-n", "fix", "--capacity", 1, "--tasks", plan)
+    read_until(running.stderr, "fix/a turn started")
+    running.send_signal(signal.SIGINT)
+    assert "`acpmux session resume fix`" in running.communicate()[1]
+    assert acpmux.json("wait", "fix", "--tree", code=1)["tasks"] == {"running": ["fix/a"], "ready": ["fix/b"]}
+    acpmux("session", "resume", "fix")
+    assert acpmux.json("wait", "fix", "--tree", code=5)["tasks"] == {"blocked": ["fix/a"], "done": ["fix/b"]}

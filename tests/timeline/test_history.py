@@ -102,6 +102,7 @@ def test_a_notice_marks_the_cap_and_only_opening_mail_makes_a_digest():
     capped = [mail(0), mail(5, "lane_report", steer=True), mail(30, "turn_cap", steer=True, capMs=20_000)]
     digest = [
         mail(40),
+        mail(40, "briefing"),
         mail(40, "lane_report"),
         mail(40, "subsession_message"),
         mail(45, "lane_report", True),

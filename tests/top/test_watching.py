@@ -36,6 +36,8 @@ async def test_it_follows_the_selected_session_as_it_streams_and_asks_nothing(cl
         view.press("down")
         client.ask("second", "echo opened")
         await view.sees("> echo opened")
+        client.ask("second", "echo attached")  # the first may have come with the page that it read
+        await view.sees("> echo attached")
 
         sent, line = [], ClientRequest.line
 

@@ -143,7 +143,7 @@ class ActivityReader:
         if source.get("kind") == "turn_cap":
             self._lane.notices.append(event.at)
             self._cap_ms = source["capMs"]  # it may have been set after the turn began
-        elif source and turn and not event.msg.get("steer"):
+        elif source and source["kind"] != "briefing" and turn and not event.msg.get("steer"):
             self._opening_mail[turn.start] += 1
 
     def _end_turn(self, at: int, outcome: str = "", error: str = "") -> None:
