@@ -56,6 +56,13 @@ class Drop(m.Message, frozen=True):
     id: str
 
 
+class Amend(m.Message, frozen=True):
+    """Stops a job, and starts it again with these fields changed."""
+
+    id: str
+    values: Json
+
+
 class SendAgain(m.Message, frozen=True):
     """The tree has its environment again."""
 
@@ -85,11 +92,19 @@ class HostJobs(Actor, kind=m.JOBS):
             self.runtime.store[JOBS].delete(pending.id)
             self.runtime.batch.sends.append(Send(LOCAL, frames.Stop(_stream(pending))))
 
+    def amend(self, message: Amend) -> None:
+        if (
+            pending := self.runtime.store[JOBS].get(message.id)
+        ) and pending.job | message.values != pending.job:
+            self.drop(Drop(pending.id))
+            pending.job, pending.tries = pending.job | message.values, pending.tries + 1
+            self.run(Run(pending))
+
     def host_said(self, message: m.HostSaid) -> None:
         frame, runtime = message.frame, self.runtime
-        if isinstance(frame, frames.JobDone) and (
-            pending := runtime.store[JOBS].get(frame.stream.split(".")[1])
-        ):
+        pending = runtime.store[JOBS].get(frame.stream.split(".")[1])
+        # An earlier try's answer does not count, since the latest may still change things.
+        if isinstance(frame, frames.JobDone) and pending and frame.stream == _stream(pending):
             runtime.store[JOBS].delete(pending.id)
             runtime.batch.durable = True
             job = msgspec.convert(pending.job, AnyJob)
@@ -130,6 +145,7 @@ class HostJobs(Actor, kind=m.JOBS):
         Run: run,
         SendOne: send_one,
         Drop: drop,
+        Amend: amend,
         m.HostSaid: host_said,
         m.LinkChanged: send_again,
         SendAgain: send_again,

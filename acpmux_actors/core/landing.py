@@ -17,6 +17,7 @@ class Change(Stored, kw_only=True):
     commit: str
     summary: str
     is_last_attempt: bool = False
+    is_withdrawn: bool = False  # too late: the branch was moving to it
     is_deferred: bool = False  # it conflicts with an earlier change, which may yet be sent back
 
 
@@ -72,6 +73,7 @@ class LandingState(Stored, kw_only=True):
     current: Run | None = None  # being built, checked or landed
     job: str | None = None
     is_landing: bool = False  # that job moves the branch to `current`, and cannot be called back
+    is_lent: bool = False  # `clean` may be removing the branch
     check_runs: int = 0
     checking_since: int | None = None
 
@@ -114,10 +116,10 @@ class LandingState(Stored, kw_only=True):
         ids = set(run.ids)
         return [change for change in self.queue if change.id in ids]
 
-    def authors_landing(self) -> set[str]:
+    def names_landing(self) -> set[str]:
         """Those whose change it is too late to take back."""
         changes = self.changes_of(self.current) if self.current and self.is_landing else []
-        return {change.author for change in changes if change.author}
+        return {change.name for change in changes if change.author}
 
     def add_flaky(self, tests: list[str]) -> None:
         self.flaky = [*dict.fromkeys(self.flaky + tests)][-MOST_TESTS:]

@@ -44,6 +44,7 @@ class Work(Stored):
     lands: bool = False
     task: int = 0  # its number
     is_persons_task: bool = False
+    has_brief: bool = False  # its agent has read its task
     is_closed: bool = False  # its task is done, failed or cancelled
 
     job: str | None = None  # on its worktree. No turn starts until that is done.

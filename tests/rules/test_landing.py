@@ -1,11 +1,12 @@
 """The landing queue: what reaches the result branch, what goes back, and how many checks that takes."""
 
+from contextlib import contextmanager
 from functools import partial
 
 import pytest
 
 from acpmux_actors.harness import CheckRun
-from tests.rules.support import notified, refused
+from tests.rules.support import notified, refused, seen
 from tests.rules.work import (
     RESULT,
     add,
@@ -411,3 +412,89 @@ def test_a_crash_at_any_step_loses_nothing_and_lands_nothing_twice_or_unchecked(
 
 def mended(turn):
     return turn.name != "lead/b" or any("not landed" in mail.body for mail in turn.mail)
+
+
+@contextmanager
+def moving(swarm):
+    """The check has passed, and the branch has yet to move."""
+    world = swarm.world
+    runs = len(world.repository.checked)
+    world.clock.run_until(lambda: len(world.repository.checked) > runs)
+    world.job_ms = 10**7
+    swarm.advance(ms=1)
+    world.job_ms = 0
+    yield
+    swarm.advance(hours=3)
+
+
+def queued(swarm):
+    """The task `a` is being checked, and `b` comes after it."""
+    landing_tree(swarm)
+    swarm.advance(61)
+    add(swarm, {"a": "write a ok; finish", "b": "write b ok; finish"}, b="a")
+
+
+@pytest.mark.parametrize(("is_in_the_way", "state"), [(False, "done"), (True, "cancelled")])
+def test_a_worker_that_is_removed_as_its_work_lands_leaves_its_task_to_the_move(swarm, is_in_the_way, state):
+    queued(swarm)
+    with moving(swarm):
+        swarm.remove("lead/a")
+        swarm.repository.checked_out.update({RESULT: "/elsewhere"} if is_in_the_way else {})
+    swarm.repository.checked_out.clear()
+    done(swarm)
+    assert (states(swarm), landed(swarm)) == ({"a": state, "b": state}, [] if is_in_the_way else ["a", "b"])
+
+
+def test_a_task_that_finishes_again_as_its_work_lands_is_done_only_with_the_later_work(swarm):
+    queued(swarm)
+    with moving(swarm):
+        swarm.ask("lead/a", "write later bad\nfinish")
+    done(swarm)
+    assert (landed(swarm), states(swarm)["b"]) == (["a"], "waiting")
+
+
+def test_a_held_task_that_was_cancelled_can_be_retried_after_its_adders_work_has_landed(swarm):
+    async def lead(turn):
+        if turn.number == 1:
+            await write_and_finish(turn, "plan", "ok")
+            await turn.add_tasks({"name": "a", "brief": "finish"})
+
+    swarm.script({"lead": lead})
+    landing_tree(swarm, "go")
+    swarm.cancel_task("lead/a")
+    done(swarm)
+    swarm.retry_task("lead/a")
+    assert (done(swarm).state, states(swarm)) == ("done", {"a": "done"})
+
+
+def test_a_worker_that_comes_to_rest_first_thing_in_a_new_daemon_is_reminded(swarm):
+    landing_tree(swarm)
+    swarm.advance(61)
+    add(swarm, {"a": "work 5"})
+    swarm.world.job_ms = 10**7
+    swarm.advance(6)
+    swarm.crash_daemon()
+    swarm.world.job_ms = 0
+    swarm.advance(hours=6)
+    assert states(swarm) == {"a": "blocked"}
+
+
+def test_a_child_that_is_removed_in_its_turn_reports_without_waiting_for_git(swarm):
+    landing_tree(swarm, "spawn child hang")
+    swarm.remove("lead/child")
+    done(swarm)
+    assert ["interrupted" in mail.body for mail in seen(swarm["lead"], "report")] == [True]
+
+
+def test_a_task_does_not_wait_for_the_work_of_an_adder_that_is_cancelled(swarm):
+    async def adder(turn):
+        await write_and_finish(turn, "plan", "ok")
+        await turn.add_tasks({"name": "inner", "brief": "go"})
+
+    swarm.script({"lead/a": adder, "lead/a/inner": lambda turn: turn.finish()})
+    landing_tree(swarm)
+    add(swarm, {"a": "go"})
+    swarm.cancel_task("lead/a")
+    swarm.retry_task("lead/a/inner")
+    done(swarm)
+    assert states(swarm) == {"a": "cancelled", "a/inner": "done"}

@@ -108,3 +108,63 @@ def test_an_agent_can_neither_merge_nor_clean(swarm, repository):
 def test_removing_a_tree_keeps_its_result(swarm, repository):
     assert [each.branch for each in swarm.remove("lead", tree=True).kept] == [RESULT]
     assert sorted(repository.branches) == [RESULT, "main"]
+
+
+def test_a_root_with_no_result_yet_does_not_have_its_unchecked_branch_merged(swarm, repository):
+    swarm.merge("lead")
+    swarm.clean()
+    swarm.ask("lead", "echo a new worktree")
+    repository.commit({"draft": "bad"}, swarm.info("lead").branch)
+    with refused("merge.nothing"):
+        swarm.merge("lead")
+
+
+def slowly(swarm, method, **params):
+    """Asks, and returns while the host has yet to begin the job."""
+    connection = swarm.raw()
+    swarm.world.job_ms = 10**6
+    request = connection.request(method, **params)
+    swarm.advance(ms=1)
+    swarm.world.job_ms = 0
+    return connection, request
+
+
+def test_clean_spares_a_worktree_that_is_made_while_it_runs(swarm, repository):
+    slowly(swarm, "_acpmux/clean")
+    swarm.new("solo", "sleep 3600", worktree=True)
+    swarm.advance(minutes=40)
+    assert swarm.info("solo").branch in repository.worktrees
+
+
+def test_work_that_comes_while_clean_runs_lands_on_the_next_result(swarm, repository):
+    swarm.merge("lead")
+    world = swarm.world
+    world.job_ms = 10**6
+    swarm.raw().request("_acpmux/clean", sessionId="lead")
+    world.clock.run_until(lambda: RESULT not in repository.branches)  # and the daemon has yet to hear
+    world.job_ms = 0
+    add(swarm, {"b": "write b ok; finish"})
+    swarm.advance(hours=1)
+    assert sorted(repository.files(swarm.tasks("lead").branch)) == ["a", "b", "readme"]
+
+
+@pytest.mark.parametrize("has_begun", [False, True])
+def test_a_task_can_be_retried_after_clean(swarm, repository, has_begun):
+    add(swarm, {"b": "write b ok; hang", "c": "finish"}, c="b")
+    swarm.cancel_task("lead/b" if has_begun else "lead/c")
+    swarm.script({"lead/*": lambda turn: turn.finish()})
+    if not has_begun:
+        swarm.send("lead/b", "enough", interrupt=True)
+    done(swarm)
+    swarm.merge("lead")
+    assert RESULT in swarm.clean().removed
+    swarm.retry_task("lead/b" if has_begun else "lead/c")
+    assert done(swarm).state == "done"
+    assert "b" in repository.files(RESULT)
+
+
+def test_a_merge_is_answered_if_its_tree_is_removed_meanwhile(swarm, repository):
+    repository.commit({"mine": "ok"})
+    connection, request = slowly(swarm, "_acpmux/merge", sessionId="lead")
+    swarm.remove("lead", tree=True)
+    assert connection.answer(request).error.data.reason == "merge.failed"

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.rules.support import failure_of, most_turns_at_once, notified, refused, seen, tree
+from acpmux_actors.harness import Turn
+from tests.rules.support import by_turn, failure_of, most_turns_at_once, notified, refused, seen, tree
 from tests.rules.work import add, adding, done, listed, notices, states, summaries, task
 
 pytestmark = pytest.mark.virtual
@@ -343,3 +344,79 @@ def test_a_tree_holds_ten_thousand_open_tasks_and_lists_them_in_pages(swarm):
     with refused("task.invalid"):
         add(swarm, {"more": "hang"})
     assert swarm.ask("lead", "list").text == "10000 lead/t9000 True"
+
+
+@pytest.mark.parametrize("adder", ["the person", "lead"])
+def test_a_workers_first_prompt_has_its_brief_whatever_starts_it(swarm, adder):
+    swarm.traits("lead/a", start_seconds=5)
+    swarm.script({"lead": adding({"a": "the brief"}), "lead/a": lambda turn: turn.finish()})
+    tree(swarm)
+    if adder == "lead":
+        swarm.send("lead", "plan")
+    else:
+        add(swarm, {"a": "the brief"})
+    swarm.send("lead/a", "hurry", interrupt=True)
+    done(swarm)
+    assert ["\n".join(texts) for texts in by_turn(swarm["lead/a"])] == ["hurry\nthe brief"]
+
+
+def test_finish_cannot_answer_reminders_for_ever_while_its_own_task_is_blocked(swarm):
+    async def parent(turn):
+        await adding({"inner": "go"})(turn)
+        await turn.finish()
+
+    swarm.script({"lead/a": parent, "lead/a/inner": lambda turn: turn.finish("help", blocked=True)})
+    tree(swarm)
+    add(swarm, {"a": "go"})
+    done(swarm)
+    assert (states(swarm), len(swarm["lead/a"].turns)) == ({"a": "blocked", "a/inner": "blocked"}, 3)
+
+
+def test_a_task_cannot_be_retried_before_the_cancelled_one_that_it_comes_after(swarm):
+    tree(swarm)
+    add(swarm, {"a": "hang", "b": "finish"}, b="a")
+    swarm.cancel_task("lead/a")
+    with refused("task.invalid"):
+        swarm.retry_task("lead/b")
+    assert states(swarm) == {"a": "cancelled", "b": "cancelled"}
+
+
+def test_a_task_whose_adder_is_removed_cannot_be_retried(swarm):
+    swarm.script({"lead/child": adding({"a": "hang"})})
+    tree(swarm, {"child": "plan"})
+    swarm.remove("lead/child", tree=True)
+    with refused("task.invalid"):
+        swarm.retry_task("lead/child/a")
+
+
+def test_a_hand_over_in_the_middle_of_a_turn_is_refused_and_changes_nothing(swarm):
+    swarm.traits("lead/a", ignores_cancel=True)
+    tree(swarm)
+    add(swarm, {"a": "hang"})
+    swarm.cancel_task("lead/a")
+    with refused("task.invalid"):
+        swarm.retry_task("lead/a", harness="scripted")
+    assert states(swarm) == {"a": "cancelled"}
+
+
+def test_no_task_starts_below_a_session_that_is_being_removed(swarm):
+    tree(swarm, {"child": "hang"}, capacity=1)
+    add(swarm, {"a": "hang"})
+    swarm.remove("lead", tree=True)
+    assert not started(swarm)[1:] and not swarm.world.processes()
+
+
+def test_a_cancelled_task_is_not_told_to_go_on_after_an_error(swarm):
+    endings = [Turn.overloaded, Turn.busy]
+
+    async def unlucky(turn):
+        if endings:
+            endings.pop(0)(turn)
+
+    swarm.script({"lead/a": unlucky})
+    tree(swarm)
+    add(swarm, {"a": "go"})
+    swarm.until(lambda: not endings)
+    swarm.cancel_task("lead/a")
+    swarm.ask("lead/a", "hello")
+    assert not seen(swarm["lead/a"], "auto-resume")

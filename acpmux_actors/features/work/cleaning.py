@@ -5,15 +5,16 @@ from typing import Any, ClassVar
 from acpmux_actors.actors import hooks, jobs
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.operations import Call, operation
-from acpmux_actors.actors.runtime import Actor
+from acpmux_actors.actors.runtime import Actor, Runtime
 from acpmux_actors.actors.session.actor import HANDLERS
 from acpmux_actors.actors.session.agent import process
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.core import names
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mail import Asker
-from acpmux_actors.core.state import KeptWorktree, SessionState
+from acpmux_actors.core.state import KeptWorktree, SessionState, TreeState
 from acpmux_actors.core.vocabulary import Stored
+from acpmux_actors.features.work import merging
 from acpmux_actors.features.work import records as r
 from acpmux_actors.features.work.landing import scratch_name
 from acpmux_actors.protocol import jobs as j
@@ -28,6 +29,7 @@ class Cleaning(Stored):
     workers: list[str]  # the sessions that wait for the job
     results: dict[str, str]  # the root of each result branch
     kept: list[j.Kept]  # without asking git
+    job: str = ""
 
 
 CLEANINGS = Table("cleanings", Cleaning, "job")
@@ -64,7 +66,7 @@ def clean(call: Call, params: Clean) -> j.Cleaned:
     job, cleaning, streams = j.Clean({}, {}, [], None, params.force), Cleaning([], {}, []), []
     for state in states:
         landing = None if state.parent_id else store[LANDINGS].get(state.id)
-        if landing and landing.is_made and (state.id in busy or landing.queue):
+        if landing and landing.is_made and (state.id in busy or landing.queue or landing.is_lent):
             cleaning.kept.append(j.Kept(landing.branch, "", f"{state.name} still has work under way"))
         elif landing and landing.is_made:
             job.results[landing.branch], cleaning.results[landing.branch] = landing.checkout, state.id
@@ -106,9 +108,13 @@ def _why_not(state: SessionState, is_busy: bool, guest: str | None) -> str | Non
 class Cleaner(Actor, kind=ADDRESS):
     def begin(self, message: Begin) -> None:
         runtime, cleaning = self.runtime, message.cleaning
-        job_id = jobs.start(runtime, ADDRESS, "", message.job, after=message.streams, asker=message.asker)
+        cleaning.job = job_id = jobs.start(
+            runtime, ADDRESS, "", message.job, after=message.streams, asker=message.asker
+        )
         for worker in cleaning.workers:
             runtime.tell(worker, r.Lend(job_id))
+        for root_id in cleaning.results.values():
+            runtime.tell(r.LANDING + root_id, r.Lend(job_id))
         runtime.store[CLEANINGS].put(job_id, cleaning)
 
     def done(self, done: jobs.Done) -> None:
@@ -119,14 +125,21 @@ class Cleaner(Actor, kind=ADDRESS):
         result: j.Cleaned = done.result or j.Cleaned([], [])
         for worker in cleaning.workers:
             runtime.tell(worker, done)
-        for branch in cleaning.results.keys() & result.removed:
-            runtime.tell(r.LANDING + cleaning.results[branch], r.Close())
+        for branch, root_id in cleaning.results.items():
+            runtime.tell(r.LANDING + root_id, r.Cleaned(is_gone=branch in result.removed))
         failure = Refusal("clean.failed", done.error)
         runtime.answer(
             done.waiting, j.Cleaned(result.removed, cleaning.kept + result.kept) if done.result else failure
         )
 
     handlers: ClassVar = {Begin: begin, jobs.Done: done}
+
+
+@hooks.admitting
+def spare_new_worktrees(runtime: Runtime, _: TreeState, __: SessionState) -> None:
+    """To a job that is under way, a new session's worktree would look like one that nobody owns."""
+    for cleaning in runtime.store[CLEANINGS].scan():
+        runtime.tell(m.JOBS, jobs.Amend(cleaning.job, {"spare": None}))
 
 
 def lend(ctx: Context, message: r.Lend) -> None:
@@ -145,6 +158,7 @@ def remove_with_the_tree(ctx: Context) -> None:
     if root.parent_id:
         return
     if landing := runtime.store[LANDINGS].get(root.id):
+        merging.refuse(runtime, landing, Refusal("merge.failed", f"{root.name} was removed meanwhile."))
         if landing.job:
             runtime.tell(m.JOBS, jobs.Drop(landing.job))
         results = (

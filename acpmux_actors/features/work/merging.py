@@ -38,7 +38,7 @@ def merge(call: Call, params: Merge) -> Merged:
     state = call.find(params.session_id)
     call.lend_environment(state.name)
     landing = None if state.parent_id else call.store[LANDINGS].get(state.id)
-    if landing and landing.is_made:
+    if landing and (landing.is_made or (state.work and state.work.lands)):
         request = MergeRequest(asker=call.asker, squash=params.squash, force=params.force)
         request.accepts_lost_tests = params.accept_lost_tests
         call.tell(r.LANDING + state.id, r.Merge(request, call.asker))

@@ -19,6 +19,7 @@ TASK_NUMBERS = Table("task_numbers", int, "root_id", "name")  # by name in lower
 BRIEFS = Table("briefs", str, "root_id", "number")
 TESTS = Table("tests", Tests, "root_id", "commit_id")  # of the tip, of good runs, and under START
 START = "start"
+BRIEF = "brief"  # how the id of the mail with a task's brief begins
 
 BOARD = "tasks:"  # followed by the root's id, as is the next
 LANDING = "landing:"
@@ -84,6 +85,14 @@ class Removed(Message, frozen=True):
     name: str
 
 
+class MoveEnded(Message, frozen=True):
+    """For a change that was withdrawn too late: its author has finished again, or has been removed."""
+
+    name: str
+    summary: str
+    landed: "Landed"  # with no commit if the branch did not move
+
+
 # To a Landing
 
 
@@ -116,8 +125,8 @@ class ForgetMerge(Message, frozen=True):
     ticket: str
 
 
-class Close(Message, frozen=True):
-    """The result branch is gone. The next work starts another."""
+class Cleaned(Message, frozen=True):
+    is_gone: bool  # the result branch, so the next work starts another
 
 
 # To a Session
@@ -169,7 +178,7 @@ class Remind(Message, frozen=True):
 
 
 class Lend(Message, frozen=True):
-    """Its worktree is being cleaned by this job, so its agent ends and no turn starts."""
+    """This job is cleaning its worktree, so its agent ends and no turn starts. A Landing gets it too."""
 
     job: str
 

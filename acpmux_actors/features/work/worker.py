@@ -48,6 +48,22 @@ def _release_tasks(ctx: Context) -> None:
         ctx.runtime.tell(board, r.Hold(ctx.state.name, None))
 
 
+@hooks.turn_starting
+def give_brief(ctx: Context) -> None:
+    """Whatever starts a worker's first turn, and whatever became of an earlier try, that has the brief."""
+    state, work = ctx.state, ctx.state.work
+    if not work or not work.task or work.has_brief:
+        return
+    brief = next(
+        (mail for mail in ctx.mailbox.waiting.values() if mail.prompt_id.startswith(f"{r.BRIEF}-")), None
+    )
+    if not brief:
+        text = ctx.runtime.store[r.BRIEFS].get((state.root_id, work.task))
+        _enqueue_brief(ctx, text or "")
+    elif ctx.mailbox.next_prompt() not in (None, brief):
+        ctx.mailbox.mute([brief])  # so it goes along with that
+
+
 # The end of a turn
 
 
@@ -61,16 +77,18 @@ def finishing(ctx: Context, message: r.Finishing) -> None:
 def turn_settled(ctx: Context, turn: TurnState, result: TurnResult) -> None:
     if not (work := ctx.state.work):
         return
+    work.has_brief |= turn.has_output or result.outcome == "completed"
     work.must_inspect = work.has_worktree and bool(work.base) and not ctx.state.host
     sandbox.fetch_on_another_host(ctx)
     if result.outcome == "interrupted" and work.task:
-        work.reminders = int(
-            turn.mutes_messages
-        )  # what an ancestor interrupts does not start again by itself
+        # What an ancestor interrupts does not start again by itself.
+        work.reminders = int(turn.mutes_messages)
     if turn.finish and result.outcome == "completed" and not turn.cancelled:
         if work.is_queued:
             _withdraw(ctx)
-        work.finish, work.reminders, work.sent_back = turn.finish, 0, None
+        work.finish, work.sent_back = turn.finish, None
+        if turn.finish.is_final or not work.task:  # else Finish could answer each reminder, for ever
+            work.reminders = 0
         if not work.must_inspect:
             _hand_in(ctx, None)
     elif turn.finish and work.lands and not work.finish:
@@ -86,7 +104,7 @@ def between_turns(ctx: Context) -> None:
         finish = None if work.is_queued else work.finish
         message, keep = (finish.summary, finish.keep) if finish else (None, {})
         _start(ctx, Inspect(state.cwd, _tip(ctx) or work.base, message, keep), ends_commands=bool(finish))
-    elif work.sent_back and work.has_worktree:
+    elif work.sent_back and work.has_worktree and _tip(ctx):
         _start(ctx, Update(state.branch or "", _tip(ctx), merge=True))
     elif work.sent_back:
         _tell_why(ctx, [], "")
@@ -182,8 +200,7 @@ def landed(ctx: Context, message: r.Landed) -> None:
     work = _work(ctx)
     values = {"commit": message.commit, "unjudged": message.unjudged, "lost_tests": message.lost_tests}
     values = values if message.commit else {}
-    if not work.finish or (message.commit and not work.is_queued):  # it has finished again meanwhile
-        _tell_board(ctx, None, **values)
+    if not work.finish:  # its task has been cancelled in this very step
         return
     finish, work.finish, work.is_queued, work.trouble = work.finish, None, False, None
     if not ctx.state.turn and not work.must_inspect:
@@ -244,6 +261,9 @@ def stop_work(ctx: Context, _: r.StopWork) -> None:
         _withdraw(ctx)
     work.finish = work.sent_back = None
     work.is_closed = True
+    _release_tasks(ctx)
+    for mail in [mail for mail in ctx.mailbox.waiting.values() if mail.kind == "auto_resume"]:
+        ctx.unqueue(mail)
     ctx.mailbox.mute([mail for mail in ctx.mailbox.waiting.values() if mail.wake])
     pausing.lift(ctx, m.Lift(cause="retries"))
     pausing.interrupt(ctx, m.Interrupt())
@@ -255,7 +275,7 @@ def retry(ctx: Context, message: r.Retry) -> None:
     work.is_closed, work.attempts, work.reminders, work.trouble = False, 0, 0, None
     take_up_again(ctx, message.text, message.handover, m.Lift(cause="retries" if message.by else None))
     if message.message:
-        _enqueue_from(ctx, message.by, message.message, wake=False)
+        _enqueue_from(ctx, message.by, message.message)
     if work.unlanded and work.lands:
         work.sent_back = "It was kept when your task stopped."
 
@@ -267,16 +287,13 @@ def take_up_again(ctx: Context, why: str, handover: r.Handover | None, lift: m.L
     ctx.disarm("retry")
     if handover:
         _hand_over(ctx, handover.harness)
-        giver = "" if _work(ctx).is_persons_task else names.parent_of(state.name)
-        _enqueue_from(ctx, giver or "", handover.brief, wake=False)
+        _enqueue_brief(ctx, handover.brief)
     ctx.enqueue_text("landing", f"{why}\nGo on with it, and call Finish when it is done.")
 
 
 def _hand_over(ctx: Context, harness: str) -> None:
     """Another agent goes on in the same worktree, from an extract of the conversation."""
     state = ctx.state
-    if state.turn:
-        raise Refusal("task.invalid", f"{state.name} is in a turn. Try again when that has ended.")
     process.drop(ctx)
     if state.has_history:
         extract.enqueue(ctx, state)
@@ -286,9 +303,14 @@ def _hand_over(ctx: Context, harness: str) -> None:
     hooks.forgot.run(ctx)
 
 
-def _enqueue_from(ctx: Context, sender: str, text: str, wake: bool) -> None:
+def _enqueue_brief(ctx: Context, brief: str) -> None:
+    adder = None if _work(ctx).is_persons_task else names.parent_of(ctx.state.name)
+    _enqueue_from(ctx, adder, brief, r.BRIEF)
+
+
+def _enqueue_from(ctx: Context, sender: str | None, text: str, id_prefix: str = "m") -> None:
     provenance = Provenance("subsession_message", sender) if sender else None
-    ctx.enqueue(Mail.of_text(ctx.runtime.new_id("m"), text, provenance, wake=wake))
+    ctx.enqueue(Mail.of_text(ctx.runtime.new_id(id_prefix), text, provenance, wake=False))
 
 
 def remind(ctx: Context, message: r.Remind) -> None:
@@ -302,6 +324,8 @@ def summarise(ctx: Context, message: r.Summarise) -> None:
     """It has all that an earlier one had, so it takes that one's place."""
     for earlier in [mail for mail in ctx.mailbox.agent_mail.values() if mail.kind == "tasks" and mail.wake]:
         ctx.unqueue(earlier)
+    if ctx.is_open_task:
+        _work(ctx).reminders = 0
     mail = ctx.enqueue_text("tasks", message.text, steer=True, wake=message.wake)
     if ctx.state.turn:
         ctx.mailbox.let_steer(mail)
@@ -346,14 +370,19 @@ def heed(ctx: Context, mail: Mail) -> None:
 @hooks.removed
 def removed(ctx: Context) -> None:
     state, runtime = ctx.state, ctx.runtime
-    if (
-        state.work
-        and state.work.job
-        and (job := runtime.store[jobs.JOBS].get(state.work.job))
-        and job.owner == state.id
-    ):
-        runtime.tell(m.JOBS, jobs.Drop(job.id))
-    if state.parent_id and state.work and state.work.is_queued:
-        _withdraw(ctx)
+    if state.work:
+        _abandon(ctx, state.work)
     if state.parent_id and r.BOARD + state.root_id in runtime.store.tree(state.root_id).helpers:
         runtime.tell(r.BOARD + state.root_id, r.Removed(state.name))
+
+
+def _abandon(ctx: Context, work: Work) -> None:
+    """Nothing may stay pending, or its tree would take it to be at work for ever."""
+    job = ctx.runtime.store[jobs.JOBS].get(work.job) if work.job else None
+    if job and job.owner == ctx.state.id:
+        ctx.runtime.tell(m.JOBS, jobs.Drop(job.id))
+    if work.report:
+        ctx.report(*astuple(work.report))
+    if work.is_queued and ctx.state.parent_id:
+        _withdraw(ctx)
+    work.job, work.must_inspect, work.sent_back = None, False, None

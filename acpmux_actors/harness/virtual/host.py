@@ -136,7 +136,7 @@ class VirtualHost:
             case frames.RunJob() if frame.stream not in self._jobs:
                 self._environments.of(frame)
                 self._jobs[frame.stream] = frame
-                self._in_job(frame, frame.delay_ms, lambda: self._begin_job(frame))
+                self._in_job(frame, frame.delay_ms + self._job_ms(), lambda: self._begin_job(frame))
             case frames.Stop(stream) if stream in self._jobs:
                 self._jobs[stream] = None
             case frames.Locate():
@@ -160,6 +160,9 @@ class VirtualHost:
 
     # Jobs
 
+    def _job_ms(self) -> int:
+        return self.world.job_ms and self.world.random.randint(0, self.world.job_ms)
+
     def _in_job(self, frame: frames.RunJob, ms: int, action: Callable[[], object]) -> None:
         self.world.clock.after(ms, lambda: self._jobs.get(frame.stream) is frame and action())
 
@@ -177,7 +180,7 @@ class VirtualHost:
             self._in_job(frame, ms, lambda: answer(jobs.end_check(repository, job, ran)))
         else:
             result = jobs.run(repository, job)
-            self._in_job(frame, 0, lambda: answer(result))  # so the host may die between the two
+            self._in_job(frame, self._job_ms(), lambda: answer(result))  # so the host may die between the two
 
     # Streams
 

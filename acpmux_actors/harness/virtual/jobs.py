@@ -16,6 +16,7 @@ from acpmux_actors.harness.virtual.repository import (
 from acpmux_actors.protocol import jobs as j
 
 COMMAND_NOT_FOUND = 127
+KILLED = 137
 
 
 def run(repository: Repository, job: j.AnyJob) -> j.Result:
@@ -175,6 +176,7 @@ def start_check(repository: Repository, job: j.Check) -> CheckRun:
 def end_check(repository: Repository, job: j.Check, ran: CheckRun) -> j.Checked:
     log, content = f"/checks/{job.scratch}/{job.number}.log", content_of(repository[job.commit].files)
     if ran.seconds * 1000 > job.timeout_ms:
+        repository.checked.append((job.commit, CheckRun(KILLED)))
         return j.Checked(None, "", log, content=content)
     repository.checked.append((job.commit, ran))
     passed, failed = (
@@ -188,10 +190,13 @@ def end_check(repository: Repository, job: j.Check, ran: CheckRun) -> j.Checked:
 
 
 def _move(repository: Repository, job: j.Move) -> j.Moved:
-    elsewhere = repository.checked_out.get(job.branch, "")
-    if not elsewhere and repository.branches.get(job.branch, job.old) == job.old:
-        repository.move(job.branch, job.new)
-    return j.Moved(repository.branches[job.branch], elsewhere)
+    commit, elsewhere = repository.branches.get(job.branch, ""), repository.checked_out.get(job.branch, "")
+    if job.old != job.new and commit == job.new:
+        return j.Moved(commit)
+    if job.old == job.new or elsewhere or commit not in ("", job.old):
+        return j.Moved(commit, elsewhere)
+    repository.move(job.branch, job.new)
+    return j.Moved(job.new)
 
 
 def _merge_into(repository: Repository, job: j.MergeInto) -> j.MergedInto:

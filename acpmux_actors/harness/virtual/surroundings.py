@@ -32,6 +32,7 @@ class Surroundings:
         self.missing_dirs: set[str] = set()  # every other directory exists
         self.has_sandbox = True  # whether the machine could confine an agent. None is confined here.
         self.repository = Repository(self.cwd)
+        self.job_ms = 0  # the most that a host's job takes before its effect, and again after it
         self.project_file: ProjectFile | None = None  # the repository's .acpmux.json
         self.trusted: dict[str, Json] = {}
         self.conversations: dict[str, list[str]] = {}

@@ -19,6 +19,7 @@ HANDLERS: dict[type, Callable[[Context, Any], object]] = {
     r.Hold: editing.hold,
     r.CancelTask: editing.cancel,
     r.Removed: editing.removed,
+    r.MoveEnded: editing.move_ended,
     r.RetryTask: editing.retry,
     m.SlotFree: workers.slot_free,
     m.Answered: workers.answered,
@@ -52,6 +53,6 @@ class TaskBoard(Actor, kind="tasks"):
             ctx.has_news = runtime.batch.durable = True
         ctx.board.changed.clear()
         ctx.standings.update()
-        if ctx.has_news and not isinstance(message, m.AtRest):
+        if (ctx.has_news or ctx.rested) and not isinstance(message, m.AtRest):
             runtime.tell(m.TREE + ctx.root_id, m.Consult())
         return result

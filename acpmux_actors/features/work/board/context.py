@@ -23,6 +23,10 @@ class Context:
         self.moved: set[str] = set()  # adders with a task that has stopped, other than by their own act
         self.rested: set[str] = set()  # sessions that may have nothing left to wait for
         self.has_news = False
+        self.doubt_workers()  # a tree that has just been loaded cannot tell who has come to rest
+
+    def doubt_workers(self) -> None:
+        self.rested.update(task.name for task in self.board.tasks.values() if task.state == "running")
 
     def move(self, task: Task, state: TaskState, reason: str | None = None, by: str | None = None) -> None:
         runtime = self.runtime

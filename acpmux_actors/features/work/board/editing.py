@@ -1,8 +1,11 @@
 """Adding, holding, cancelling and retrying tasks."""
 
+from collections.abc import Iterable
+
 from acpmux_actors.actors import jobs
 from acpmux_actors.core import names, tasks
 from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.state import SessionState
 from acpmux_actors.core.tasks import CLOSED, Task
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.features.work import records as r
@@ -22,10 +25,7 @@ def add(ctx: Context, message: r.Add) -> None:
     for task in new:
         if board.get(task.name) or store.is_taken(task.name):
             raise Refusal("name.taken", f"{task.name} already exists. Pick another name.")
-    if gone := [task.name for task in wanted.values() if task and task.state == "cancelled"]:
-        raise Refusal(
-            "task.invalid", f"{gone[0]} is cancelled, so nothing can come after it. Retry it first."
-        )
+    _check_not_cancelled(wanted.values())
     spelled = {task.name.lower(): task.name for task in (*new, *filter(None, wanted.values()))}
     for number, (task, brief) in enumerate(message.tasks, len(board.tasks) + 1):
         task.number = number
@@ -58,7 +58,7 @@ def has_open(ctx: Context, message: r.HasOpenTasks) -> bool:
 def hold(ctx: Context, message: r.Hold) -> None:
     for task in ctx.board.by_adder.get(message.adder, ()):
         is_held = bool(message.turn_id) and (task.is_held or task.added_in == message.turn_id)
-        if is_held != task.is_held and task.state in ("waiting", "ready"):
+        if is_held != task.is_held:
             ctx.board.hold(task, is_held)
 
 
@@ -79,11 +79,30 @@ def removed(ctx: Context, message: r.Removed) -> None:
             _cancel(ctx, task, None)
 
 
+def move_ended(ctx: Context, message: r.MoveEnded) -> None:
+    """A task whose worker was removed is done if all its work has landed, and is cancelled if not."""
+    if not (task := ctx.board.get(message.name)):
+        return
+    landed = message.landed
+    if landed.commit:
+        task.commit, task.unjudged, task.lost_tests = landed.commit, landed.unjudged, landed.lost_tests
+        ctx.board.changed[task.number] = task
+    if task.worker or task.state in CLOSED:
+        return
+    if landed.commit and task.state == "landing" and task.summary.startswith(message.summary):
+        ctx.move(task, "done")
+    else:
+        _cancel(ctx, task, None)
+
+
 def _cancel(ctx: Context, first: Task, by: str | None) -> list[str]:
     falling, landing = list(ctx.board.falling_with(first)), ctx.runtime.store[LANDINGS].get(ctx.root_id)
-    authors = landing.authors_landing() if landing and by is not None else set()
-    if late := [task.name for task in falling if task.worker in authors]:
+    names_landing = landing.names_landing() if landing else set()
+    late = [task.name for task in falling if task.name in names_landing]
+    if late and by is not None:
         raise Refusal("task.closed", f"It is too late: the work of {late[0]} is landing at this moment.")
+    # A removal cannot be refused, so `move_ended` decides for those.
+    falling = [] if first.name in late else [task for task in falling if task.name not in late]
     for task in falling:
         whose = f"{by or 'the person'} cancelled it" if task is first else f"{first.name} was cancelled"
         ctx.move(task, "cancelled", whose, by)
@@ -94,17 +113,8 @@ def _cancel(ctx: Context, first: Task, by: str | None) -> list[str]:
 
 def retry(ctx: Context, message: r.RetryTask) -> None:
     task, runtime = _find(ctx, message.name, message.by), ctx.runtime
-    if task.state not in ("blocked", "failed", "cancelled"):
-        raise Refusal(
-            "task.invalid",
-            f"{task.name} is {task.state}. Only a blocked, failed or cancelled task can be retried.",
-        )
-    if message.by and task.retries >= tasks.AGENTS_RETRIES:
-        advice = (
-            f"Agents have retried {task.name} twice. Only the person can again: say what stands in the way."
-        )
-        raise Refusal("permission.person_required", advice)
     worker, key = runtime.store.session(task.worker or ""), (ctx.root_id, task.number)
+    _check_retry(ctx, task, worker, message)
     brief = runtime.store[r.BRIEFS].get(key) or ""
     task.retries, task.attempts = task.retries + bool(message.by), 0
     task.harness = message.harness or task.harness
@@ -118,6 +128,31 @@ def retry(ctx: Context, message: r.RetryTask) -> None:
         runtime.store[r.BRIEFS].put(key, f"{brief}\n\n{message.message}".strip())
         ctx.move(task, "waiting")
         ctx.board.review(task)
+
+
+def _check_retry(ctx: Context, task: Task, worker: SessionState | None, message: r.RetryTask) -> None:
+    if task.state not in ("blocked", "failed", "cancelled"):
+        raise Refusal(
+            "task.invalid",
+            f"{task.name} is {task.state}. Only a blocked, failed or cancelled task can be retried.",
+        )
+    if message.by and task.retries >= tasks.AGENTS_RETRIES:
+        advice = (
+            f"Agents have retried {task.name} twice. Only the person can again: say what stands in the way."
+        )
+        raise Refusal("permission.person_required", advice)
+    if task.adder and not ctx.runtime.store.is_taken(task.adder):
+        raise Refusal("task.invalid", f"{task.adder}, which added {task.name}, is removed. Add a new task.")
+    if worker and worker.turn and message.harness:
+        raise Refusal("task.invalid", f"{task.name} is in a turn. Try again when that has ended.")
+    _check_not_cancelled(map(ctx.board.get, task.after))
+
+
+def _check_not_cancelled(earlier: Iterable[Task | None]) -> None:
+    if gone := [task.name for task in earlier if task and task.state == "cancelled"]:
+        raise Refusal(
+            "task.invalid", f"{gone[0]} is cancelled, so nothing can come after it. Retry it first."
+        )
 
 
 def _find(ctx: Context, name: str, by: str) -> Task:

@@ -25,7 +25,7 @@ def draft_worker(
     tree, short_name = runtime.store.tree(parent.root_id), task.name.rpartition("/")[2]
     root = runtime.store.find(parent.root_id) if tree.worktrees else parent
     provenance = Provenance("subsession_message", task.adder) if task.adder else None
-    mail = Mail.of_text(runtime.new_id("m"), brief, provenance)
+    mail = Mail.of_text(runtime.new_id(r.BRIEF), brief, provenance)
     order = m.Create(
         runtime.new_id("s"),
         asker,
@@ -75,9 +75,11 @@ def slot_free(ctx: Context, _: m.SlotFree) -> None:
     runtime = ctx.runtime
     if not (task := _next_to_start(ctx)):
         return
+    if (parent := runtime.store.find(task.adder or ctx.root_id)).removal:  # its worker would be left behind
+        ctx.standings.doubt_all()
+        return
     ctx.move(task, "running")
     try:
-        parent = runtime.store.find(task.adder or ctx.root_id)
         brief = runtime.store[r.BRIEFS].get((ctx.root_id, task.number)) or ""
         state = draft_worker(runtime, task, parent, brief, asker := Asker(task.name, ctx.address))
     except Refusal as refusal:
@@ -119,7 +121,7 @@ def unblock(ctx: Context, message: r.Unblock) -> None:
 def at_rest(ctx: Context, message: m.AtRest) -> None:
     if message.has_changed:
         ctx.standings.doubt_all()
-        ctx.rested.update(task.name for task in ctx.board.tasks.values() if task.state == "running")
+        ctx.doubt_workers()
     woken = _tell_adders(ctx)
     rested = {ancestor for name in (*message.rested, *ctx.rested) for ancestor in names.lineage(name)}
     ctx.rested.clear()

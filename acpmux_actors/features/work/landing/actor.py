@@ -34,6 +34,7 @@ def withdraw(ctx: Context, message: r.Withdraw) -> None:
     for change in [change for change in state.queue if change.author == message.author]:
         if state.current and change.id in state.current.ids:
             if state.is_landing:
+                change.is_withdrawn = True
                 continue
             ctx.drop_job()
         state.dequeue([change.id])
@@ -43,7 +44,7 @@ def check_changed(ctx: Context, _: r.CheckChanged) -> None:
     state = ctx.state
     if state.is_landing and state.current:  # by the earlier check, so the new one runs on it afterwards
         state.current.is_inferred = True
-    else:
+    elif not (state.merge and state.merge.is_under_way):
         ctx.drop_job()
     state.verdict, state.has_run, state.runs, state.sick_runs, state.is_wanted = None, False, [], 0, True
     state.blamed, state.failures, state.lost_tests = [], {}, []
@@ -69,12 +70,21 @@ def forget_merge(ctx: Context, message: r.ForgetMerge) -> None:
         ctx.state.merge = None
 
 
-def close(ctx: Context, _: r.Close) -> None:
+def lend(ctx: Context, _: r.Lend) -> None:
     ctx.drop_job()
+    ctx.state.is_lent = True
+
+
+def cleaned(ctx: Context, message: r.Cleaned) -> None:
+    ctx.state.is_lent = False
+    if not message.is_gone:
+        return
     ctx.forget_tests()
+    ctx.refuse_merge(Refusal("merge.nothing", f"`clean` has removed {ctx.state.branch} meanwhile."))
     old = ctx.state
     ctx.state = new = LandingState(root_id=old.root_id, checkout=old.checkout, check_runs=old.check_runs)
     new.queue, new.last_id, new.is_wanted = old.queue, old.last_id, bool(old.queue)
+    ctx.runtime.tell(m.TREE + new.root_id, m.Changed())
 
 
 def tree_changed(ctx: Context, message: m.AtRest) -> None:
@@ -107,6 +117,8 @@ def job_done(ctx: Context, done: jobs.Done) -> None:
         branch.built(ctx, run, result)
     elif run:
         verdicts.checked(ctx, run, result)
+    for change in [change for change in state.queue if change.is_withdrawn]:  # the move has failed
+        ctx.settle(change, r.Landed(None))
 
 
 def wake_root(ctx: Context) -> None:
@@ -131,7 +143,8 @@ HANDLERS: dict[type, Callable[[Context, Any], None]] = {
     r.CheckChanged: check_changed,
     r.Merge: merge,
     r.ForgetMerge: forget_merge,
-    r.Close: close,
+    r.Lend: lend,
+    r.Cleaned: cleaned,
     m.AtRest: tree_changed,
     jobs.Done: job_done,
 }
@@ -172,7 +185,8 @@ class Landing(Actor, kind="landing"):
 
     def _stand(self) -> None:
         state, root = self.context.state, self.context.root
-        at_work = bool(state.job) and (not root.paused or bool(state.merge))
+        is_busy = state.job or (state.is_lent and state.queue)
+        at_work = bool(is_busy) and (not root.paused or bool(state.merge))
         needs = notes.checked_out(state) if state.checked_out_in and at_work else None
         standing = Standing(self.address, f"{root.name}/(landing)", at_work, False, None, False, needs)
         if standing != self._standing:

@@ -49,7 +49,10 @@ class Context:
     def settle(self, change: Change, outcome: r.Landed | r.SendBack) -> None:
         """Takes it out of the queue, and tells whose it is."""
         self.state.dequeue([change.id])
-        if change.author:
+        if change.is_withdrawn:
+            assert isinstance(outcome, r.Landed)
+            self.runtime.tell(r.BOARD + self.root.id, r.MoveEnded(change.name, change.summary, outcome))
+        elif change.author:
             self.runtime.tell(change.author, outcome)
         elif isinstance(outcome, r.SendBack):
             self.refuse_merge(merging.needs_repair(self.state, self.root.name, outcome.why))

@@ -18,7 +18,7 @@ def advance(ctx: Context) -> None:
 
 def _may_step(ctx: Context) -> bool:
     state, is_stopped = ctx.state, ctx.root.paused or ctx.root.removal
-    return state.is_wanted and not state.job and (bool(state.merge) or not is_stopped)
+    return state.is_wanted and not (state.job or state.is_lent) and (bool(state.merge) or not is_stopped)
 
 
 def _step(ctx: Context) -> bool:
