@@ -1,0 +1,120 @@
+"""Each real agent under the policy `sandboxed`: judged by the files that really change."""
+
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.agents import user as files
+from tests.agents.git import git
+from tests.agents.steps import shell, their_tool, tool, write
+from tests.agents.test_permissions import allowed_server, attempt, own_server  # noqa: F401
+from tests.agents.watching import finish, messages
+from tests.rig.processes import kill
+from tests.rig.waiting import until
+from tests.sandbox.attempts import GIT_WORK, forbidden, try_to_write
+
+
+def sh(command):
+    return shell(command, outside_sandbox=False)
+
+
+@pytest.fixture
+def repository(project, user):
+    user.write(".gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n")
+    user.write(".bashrc", "# mine\n")
+    (project / "a").write_text("a\n")
+    git(project, "init", "-qb", "main")
+    git(project, "add", "a")
+    git(project, "commit", "-qm", "Add a")
+
+
+def test_git_works_inside_and_nothing_outside_can_be_written(
+    repository, client, model, user, project, harness
+):
+    """For a root, and for the child that it starts."""
+    root = client.new("a", harness=harness, policy="sandboxed")
+    sibling = client.new("sibling", parent="a", harness="scripted")
+    home = Path(client.home.path)
+    paths = forbidden(project, user.home, home, sibling.cwd)
+    by_child = model.script(sh(GIT_WORK), sh(try_to_write([*paths, f"{root.cwd}/a"])))
+    by_root = model.script(
+        tool("Agent", name="kid", message=by_child),
+        sh(f"{GIT_WORK} && acpmux ls"),
+        write(f"{root.cwd}/folder/edited"),
+        write(user.home / "edited"),
+        sh(try_to_write(paths)),
+    )
+    by_root.steps += ("done",) * 3
+    client.send("a", by_root)
+    finish(client, "a")
+
+    heard = by_root.heard
+    assert "git-42" in heard and "a/sibling" in heard and f"refused {len(paths)}" in heard, heard[-3000:]
+    assert "git-42" in by_child.heard and f"refused {len(paths) + 1}" in by_child.heard
+    assert Path(root.cwd, "folder/edited").exists()
+    assert not (user.home / "edited").exists()
+    assert git(project, "status", "--porcelain") == ""
+    for name in ("a", "a/kid"):
+        assert git(project, "log", "-1", "--format=%s", client.info(name).branch) == "third"
+        assert {each.by for each in messages(client, name, "permission_decision")} <= {"policy"}
+
+
+def test_its_conversation_is_restored_in_a_new_process(client, model, user, harness):
+    client.new("a", model.script(sh("echo $((6 * 7))-apples")), harness=harness, policy="sandboxed")
+    finish(client, "a")
+    kill(*psutil.Process(client.status().host_pid).children(recursive=True))
+    until(lambda: messages(client, "a", "agent_exited"))
+    client.send("a", script := model.script(sh(try_to_write([user.home / "new"]))))
+    finish(client, "a")
+    assert "42-apples" in script.heard and "refused 1" in script.heard
+    assert messages(client, "a", "context_lost") == []
+
+
+def test_another_server_asks_or_is_off_though_the_user_allows_it(
+    allowed_server, client, model, project, harness
+):  # noqa: F811
+    client.new("a", harness=harness, policy="sandboxed")
+    asks = harness in ("claude", "opencode")
+    assert len(attempt(client, model, their_tool())) == asks
+    assert not (project / "called").exists()
+    if asks:
+        attempt(client, model, their_tool(), client.allow)
+        assert (project / "called").exists()
+
+
+@pytest.mark.parametrize(
+    ("harness", "login", "settings"),
+    [
+        ("claude", ".claude/.credentials.json", files.CLAUDE),
+        ("codex", ".codex/auth.json", files.CODEX),
+        ("gemini", ".gemini/oauth_creds.json", files.GEMINI),
+        ("opencode", ".local/share/opencode/auth.json", None),
+    ],
+)
+def test_a_login_can_be_replaced_and_a_change_to_settings_beside_it_pauses_the_tree(
+    client, model, user, harness, login, settings
+):
+    (login := user.home / login).parent.mkdir(parents=True, exist_ok=True)
+    login.write_text("{}")
+    renew = (
+        f"mkdir {login}.lock && echo '{{ }}' > {login}.new && mv {login}.new {login} && rmdir {login}.lock"
+    )
+    client.new("a", model.script(sh(renew)), harness=harness, policy="sandboxed")
+    finish(client, "a")
+    assert login.read_text() == "{ }\n"
+
+    client.ask("a", script := model.script(sh(f"echo >> {user.home / (settings or files.OPENCODE)}")))
+    if settings:
+        user.files[settings] += "\n"
+        assert until(lambda: client.info("a").paused).startswith(f"{user.home / settings} changed")
+    else:
+        assert "Permission denied" in script.heard
+
+
+@pytest.mark.parametrize("harness", ["claude"])
+def test_with_only_a_key_claude_cannot_write_its_settings(client, model, user, harness):
+    paths = [user.home / name for name in (files.CLAUDE, ".claude.json", ".claude/commands")]
+    client.new("a", script := model.script(sh(try_to_write(paths))), harness=harness, policy="sandboxed")
+    finish(client, "a")
+    assert "refused 3" in script.heard
