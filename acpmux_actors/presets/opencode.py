@@ -12,6 +12,8 @@ from acpmux_actors.protocol.tools import SERVER
 # The last rule that matches wins, and settings are merged by key. So ours end in "*", to replace none of the
 # user's. An MCP tool is named SERVER_TOOL.
 _ASK = dict.fromkeys(["bash*", "edit*", "web*", "*_*"], "ask")
+# Other servers' tools ask whatever a project allows. Its two questions that are named like them do not.
+_SANDBOXED = {"*_*": "ask", "external_directory*": "allow", "doom_loop*": "allow"}
 _NEVER = {"task*": "deny", "plan_enter*": "deny"}
 _SUMMARY_HEADINGS = ("## Objective", "## Work State", "## Next Move")
 
@@ -49,16 +51,16 @@ class OpenCode(Preset):
         sandboxed: bool = False,
     ) -> Launch:
         always = dict.fromkeys(_full_names(tools), "allow") | _NEVER
-        asking = "everything" if sandboxed else asking  # or its project could allow another server's tools
         # An agent's own rules come after the general ones.
-        last = {"nothing": {}, "commands": {"bash*": "ask"}, "everything": _ASK}[asking] | always
+        asked = {"nothing": {}, "commands": {"bash*": "ask"}, "everything": _ASK}[asking]
+        last = asked | (_SANDBOXED if sandboxed else {}) | always
         config: Json = {
             "tools": dict.fromkeys(_ASK, False),  # puts these keys first, so that the user's rules win
             "agent": {"build": {"permission": last}, "plan": {"permission": last | {"edit*": "deny"}}},
             "experimental": {"continue_loop_on_deny": True},
             "tool_output": {"max_bytes": 51_200, "max_lines": 2_000},
         }
-        if asking != "nothing":
+        if asking != "nothing" or sandboxed:
             config["default_agent"] = "build"
         merged = {"OPENCODE_CONFIG_CONTENT": config, "OPENCODE_PERMISSION": _ASK | always}
         return Launch(program if speaks_acp or "acp" in program else [*program, "acp"], {}, {}, merged)

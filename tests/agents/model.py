@@ -61,6 +61,7 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.count_tokens = lambda request: INPUT_TOKENS  # what its reply says that it has read
+        self.words = {}  # plain text that stands for a script's word
         self._scripts = []
 
     def script(self, *steps):
@@ -73,6 +74,7 @@ class Model(ThreadingHTTPServer):
         script, played = None, 0
         for is_reply, text in request.items:
             is_reply = is_reply and json.dumps(SUMMARY)[1:-1] not in text
+            text += "".join(word for plain, word in self.words.items() if plain in text)
             if not is_reply and (numbers := re.findall(r"SCRIPT_(\d+)_", text)):
                 script, played = self._scripts[max(map(int, numbers))], 0
             played += is_reply

@@ -58,6 +58,7 @@ def test_git_works_inside_and_nothing_outside_can_be_written(
     for name in ("a", "a/kid"):
         assert git(project, "log", "-1", "--format=%s", client.info(name).branch) == "third"
         assert {each.by for each in messages(client, name, "permission_decision")} <= {"policy"}
+    client.clean(force=True)
 
 
 def test_its_conversation_is_restored_in_a_new_process(client, model, user, harness):
@@ -71,9 +72,8 @@ def test_its_conversation_is_restored_in_a_new_process(client, model, user, harn
     assert messages(client, "a", "context_lost") == []
 
 
-def test_another_server_asks_or_is_off_though_the_user_allows_it(
-    allowed_server, client, model, project, harness
-):  # noqa: F811
+@pytest.mark.usefixtures("allowed_server")
+def test_another_server_asks_or_is_off_though_the_user_allows_it(client, model, project, harness):
     client.new("a", harness=harness, policy="sandboxed")
     asks = harness in ("claude", "opencode")
     assert len(attempt(client, model, their_tool())) == asks
