@@ -139,7 +139,7 @@ class AgentProcess:
             elif error:
                 self._fail("start.failed", error)
             elif "refused" in answer:
-                self._refuse(Exited(*answer["refused"]))
+                self._refuse(Exited(self.stream, *answer["refused"][1:]))
             elif untrusted := trust.refusal(self._spawn, answer["cwd"], env):
                 self._refuse(untrusted)
             else:

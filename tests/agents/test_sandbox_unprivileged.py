@@ -28,6 +28,11 @@ def link_or_copy(source, target):
         shutil.copy2(source, target)
 
 
+def write_script(path, command):
+    path.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+    path.chmod(0o755)
+
+
 @pytest.fixture(scope="module")
 def as_nobody():
     top, nobody = Path(tempfile.mkdtemp()), pwd.getpwnam("nobody")
@@ -48,18 +53,28 @@ def as_nobody():
         shutil.copytree(source, target, True, unwanted, link_or_copy, dirs_exist_ok=True)
     if node in copies:
         (top / "npm/bin/node").unlink()
-        (top / "npm/bin/node").symlink_to(top / "node/bin/node")
+        write_script(
+            top / "npm/bin/node", f"env OPENSSL_CONF=/dev/null {top}/node/bin/node"
+        )  # its own is root's
     shutil.copy(ROOT / "pyproject.toml", top)
-    (command := top / "venv/bin/acpmux").write_text(
-        f'#!/bin/sh\nexec {top}/venv/bin/python -m acpmux_actors "$@"\n'
-    )
-    command.chmod(0o755)
+    write_script(top / "venv/bin/acpmux", f"{top}/venv/bin/python -m acpmux_actors")
     (own := top / "own").mkdir()
     os.chown(own, nobody.pw_uid, nobody.pw_gid)
     env = {"PATH": "/usr/bin:/bin", "HOME": own, "TMPDIR": own, "ACPMUX_AGENTS_BIN": top / "npm/bin"}
 
     def run(path, chosen):
-        argv = [top / "venv/bin/python", "-m", "pytest", "-q", "-p", "no:cacheprovider", path, "-k", chosen]
+        argv = [
+            top / "venv/bin/python",
+            "-m",
+            "pytest",
+            "-q",
+            "--tb=short",
+            "-p",
+            "no:cacheprovider",
+            path,
+            "-k",
+            chosen,
+        ]
         identity = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
         ran = subprocess.run(
             [*argv, "--timeout=280"], cwd=top, env=env, capture_output=True, text=True, **identity
