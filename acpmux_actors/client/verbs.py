@@ -441,8 +441,13 @@ class Verbs:
     # Permission requests
 
     @verb
+    async def asked(self) -> r.permissions.Pending:
+        """Both `pending` and `questions`, as of one moment."""
+        return await self._ensure(r.permissions.Pending, "pending")
+
+    @verb
     async def pending(self) -> list[r.PendingPermission]:
-        return (await self._ensure(r.permissions.Pending, "pending")).pending
+        return (await self.asked()).pending
 
     @verb
     async def respond(
@@ -465,28 +470,35 @@ class Verbs:
 
     @verb
     async def allow(
-        self, session: str, permission_id: str | None = None, *, always: bool = False, tree: bool = False
+        self,
+        session: str,
+        permission_id: str | None = None,
+        *,
+        always: bool = False,
+        tree: bool = False,
+        option: str | None = None,
     ) -> r.AnsweredPermission:
-        """Allows a request, by default the session's oldest, and returns it."""
-        return await self._choose(
-            session, permission_id, [*["allow_always"] * always, "allow_once"], tree=tree
-        )
+        """Allows a request, by default the session's oldest, and returns it. `option` is an optionId."""
+        request = await self._open_request(session, permission_id)
+        kinds = ["allow_once", *["allow_always"] * bool(option)]
+        if always and request.always and not option:
+            option, kinds = request.always, ["allow_always"]
+        return await self._choose(request, kinds, option, tree=tree)
 
     @verb
     async def deny(
-        self, session: str, permission_id: str | None = None, *, reason: str | None = None
-    ) -> r.AnsweredPermission:
-        """Denies a request, by default the session's oldest, and returns it."""
-        return await self._choose(session, permission_id, ["reject_once", "reject_always"], reason=reason)
-
-    async def _choose(
         self,
         session: str,
-        permission_id: str | None,
-        kinds: list[str],
-        tree: bool = False,
+        permission_id: str | None = None,
+        *,
         reason: str | None = None,
+        option: str | None = None,
     ) -> r.AnsweredPermission:
+        """Denies a request, by default the session's oldest, and returns it."""
+        request = await self._open_request(session, permission_id)
+        return await self._choose(request, ["reject_once", "reject_always"], option, reason=reason)
+
+    async def _open_request(self, session: str, permission_id: str | None) -> r.PendingPermission:
         summary, pending = await self.summary(session), await self.pending()
         own = (request for request in pending if request.session_id == summary.session_id)
         request = next((request for request in own if permission_id in (None, request.permission_id)), None)
@@ -498,16 +510,27 @@ class Verbs:
                 "permission.not_found",
                 f"{session} has no open permission request{which}{instead}. See `acpmux pending`.",
             )
-        options = [option for kind in kinds for option in request.options if option.get("kind") == kind]
-        if not options:
-            offered = ", ".join(str(option.get("kind")) for option in request.options)
+        return request
+
+    async def _choose(
+        self,
+        request: r.PendingPermission,
+        kinds: list[str],
+        option_id: str | None,
+        tree: bool = False,
+        reason: str | None = None,
+    ) -> r.AnsweredPermission:
+        fitting = (each for kind in kinds for each in request.options if each.get("kind") == kind)
+        if not (option := next((each for each in fitting if option_id in (None, each["optionId"])), None)):
+            wanted = f"{kinds[0].partition('_')[0]} option {option_id!r}" if option_id else kinds[-1]
+            offered = ", ".join(f"{each['optionId']} ({each.get('kind')})" for each in request.options)
             raise Refusal(
                 "permission.no_option",
-                f"The agent offers no {kinds[-1]}, only: {offered}. Choose one of those, or cancel the turn.",
+                f"The agent offers no {wanted}, only: {offered}. Choose one of those, or cancel the turn.",
             )
-        choice = summary.session_id, request.permission_id, options[0]["optionId"]
+        choice = request.session_id, request.permission_id, option["optionId"]
         added = (await self.respond(*choice, tree=tree, reason=reason)).rules
-        return cast(r.AnsweredPermission, Record(as_dict(request), option=options[0], rules=added))
+        return cast(r.AnsweredPermission, Record(as_dict(request), option=option, rules=added))
 
     @verb
     async def set_rules(
@@ -521,7 +544,7 @@ class Verbs:
 
     @verb
     async def questions(self) -> list[r.questions.OpenQuestion]:
-        return (await self._ensure(r.permissions.Pending, "pending")).questions
+        return (await self.asked()).questions
 
     @verb
     async def answer(

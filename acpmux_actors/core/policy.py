@@ -28,6 +28,12 @@ def edits_another_checkout(access: Access | None, places: list[Place]) -> bool:
     return access == "edit" and "other_checkout" in places
 
 
+def always_option(tool_call: Json, options: list[Json]) -> str | None:
+    """What a request to change the mode calls "always" is a mode that asks less."""
+    lasting = (str(each["optionId"]) for each in options if each.get("kind") == "allow_always")
+    return None if tool_call.get("kind") == "switch_mode" else next(lasting, None)
+
+
 def option_for(verdict: Verdict, options: list[Json]) -> str | None:
     """Chosen by kind, since ids differ between agents. "Always" would outlast a change of policy."""
     for kind in (f"{verdict}_once", f"{verdict}_always"):

@@ -38,8 +38,10 @@ class Permission(Stored, kw_only=True):
     tool_call: bytes
     options: bytes
     at: int
+    is_early: bool = False  # it waits for an update of its tool call
     access: Access | None = None
     command: str | None = None  # the shell command line that it would run
+    directory: str | None = None  # in which it would, if that is known and not the session's
     places: list[Place] = []  # of its files, or of where that command runs and redirects
 
 

@@ -55,10 +55,13 @@ def of_form(request_id: bytes, message: str, schema: Json, at: int) -> list[Ques
     asked = {name: each for name, each in fields.items() if name not in notes} or {"": {"type": "boolean"}}
     questions = []
     for name, each in asked.items():
-        own = each.get("description") or (each.get("title") or name if len(asked) > 1 else "")
+        # Agents differ in which of the two is the question, and which its heading.
+        own = [str(each[key]) for key in ("title", "description") if each.get(key)] or [name] * (
+            len(asked) > 1
+        )
         note = next((key for key, owner in notes.items() if owner == name), None)
         field = FormField(request_id, name, str(each.get("type", "string")), note)
-        text = "\n".join(dict.fromkeys(filter(None, (message, str(own)))))[:TEXT_CHARS]
+        text = "\n".join(dict.fromkeys(filter(None, (message, *own))))[:TEXT_CHARS]
         questions.append(Question(text=text, options=_options(each)[:MOST_OPTIONS], at=at, field=field))
     return questions
 

@@ -26,6 +26,7 @@ Deadline = Literal[
     "retry",
     "limit",
     "late",
+    "early",
     "progress",
     "wait",
     "worktree",

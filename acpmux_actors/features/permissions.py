@@ -4,8 +4,8 @@ import msgspec
 
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.operations import Call, operation
-from acpmux_actors.actors.session.agent.permissions import missing_rules
-from acpmux_actors.core import names, rules
+from acpmux_actors.actors.session.agent.permissions import limits_of_deny_rules, missing_rules
+from acpmux_actors.core import names, policy, rules
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mail import text_block
 from acpmux_actors.core.mailbox import check_text_size
@@ -23,21 +23,25 @@ class Pending(wire.Open):
 @operation("_acpmux/pending", who="anyone")
 def pending(call: Call, params: wire.Nothing) -> Pending:
     states = [state for state in call.store.live() if call.may_reach(state.name)]
-    requests = [
-        wire.PendingPermission(
-            session_id=state.id,
-            name=state.name,
-            permission_id=permission_id,
-            tool_call=acp.loose(permission.tool_call),
-            options=msgspec.json.decode(permission.options),
-            at=permission.at,
-            command=permission.command,
-            rules=missing_rules(call.runtime, state, permission),
-        )
-        for state in states
-        for permission_id, permission in state.permissions.items()
-    ]
+    requests = [_shown(call, state, permission_id) for state in states for permission_id in state.permissions]
     return Pending(sorted(requests, key=lambda request: request.at), questions.listing(states))
+
+
+def _shown(call: Call, state: SessionState, permission_id: str) -> wire.PendingPermission:
+    permission = state.permissions[permission_id]
+    tool_call, options = acp.loose(permission.tool_call), msgspec.json.decode(permission.options)
+    return wire.PendingPermission(
+        session_id=state.id,
+        name=state.name,
+        permission_id=permission_id,
+        tool_call=tool_call,
+        options=options,
+        at=permission.at,
+        command=permission.command,
+        directory=permission.directory,
+        always=policy.always_option(tool_call, options),
+        rules=missing_rules(call.runtime, state, permission),
+    )
 
 
 @operation("_acpmux/permission_respond")
@@ -81,6 +85,7 @@ class CommandRules(wire.Open):
     deny: list[str]
     config_allow: list[str]  # these two hold for every tree
     config_deny: list[str]
+    notes: list[str]  # on agents that its deny rules do not wholly bind
 
 
 @operation("_acpmux/set_rules", who="anyone")
@@ -99,4 +104,6 @@ def set_rules(call: Call, params: SetRules) -> CommandRules:
         for asker in [each for each in call.store.live(names.root_of(state.name)) if each.permissions]:
             call.ask(asker.id, m.RulesChanged())
         tree = call.store.tree(tree.root_id)
-    return CommandRules(tree.root_id, tree.allow, tree.deny, settings.allow, settings.deny)
+    members = call.store.published(names.root_of(state.name)) if params.deny else ()
+    notes = sorted({note for each in members for note in limits_of_deny_rules(call.runtime, each)})
+    return CommandRules(tree.root_id, tree.allow, tree.deny, settings.allow, settings.deny, notes)

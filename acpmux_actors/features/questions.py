@@ -39,8 +39,8 @@ class Reply(m.Message, frozen=True):
 
 
 class AskPerson(Arguments):
-    """Ask the person what only they can decide. They may be away for hours: go on with what you can, then end
-    your turn. The answer comes as mail."""
+    """Ask the person what only they can decide. A question in your final message alerts nobody. They may be
+    away for hours: go on with what you can, then end your turn. The answer comes as mail."""
 
     question: Text
     options: Annotated[list[Text], Meta(max_length=questions.MOST_OPTIONS)] | None = None
@@ -128,7 +128,7 @@ def ask(ctx: Context, message: Ask) -> str:
     state.questions[question_id := ctx.runtime.new_id("q")] = question
     labels = [option.label for option in question.options]
     ctx.log("question_asked", events.QuestionAsked(question_id, question.text, labels))
-    ctx.notify("needs_person", questionId=question_id, title=question.text)
+    ctx.notify("needs_person", questionId=question_id, title=question.text, options=labels)
     return question_id
 
 
@@ -151,8 +151,10 @@ def elicit(ctx: Context, request: jsonrpc.Message) -> None:
         _check_room(ctx.state, len(asked))
     except Refusal as refusal:
         return ctx.write(jsonrpc.response(request_id, refusal))
+    if goes_on := ctx.preset.goes_on_asking(params):  # only mail may start a turn, since that takes a slot
+        ctx.write(jsonrpc.response(request_id, Refusal("question.by_mail", "The answer will come as mail.")))
     for question in asked:
-        question.blocks = bool(turn) and not ctx.preset.goes_on_asking(params)
+        question.field, question.blocks = None if goes_on else question.field, bool(turn) and not goes_on
         ask(ctx, Ask(question))
     return None
 

@@ -52,7 +52,7 @@ class FileAccess(NamedTuple):
 
 class ShellCommand(NamedTuple):
     line: str
-    directory: str = "."  # from the session's
+    directory: str | None = "."  # from the session's. None if unclear, and then no rule allows it
 
     @classmethod
     def of(cls, line: object, directory: object = None) -> "ShellCommand | None":
@@ -105,7 +105,7 @@ class Preset:
     has_own_allow_rules = False  # which only `asking` overrides, when a process starts
     can_ask_for_every_command = False
     cancel_leaves_commands = False  # so only stopping the process ends them
-    always_covers_any_file = False  # once an edit is allowed "always", it asks about none, wherever it is
+    always_covers_any_file = False  # allowing an edit "always" ends its asking about others, as a mode does
     makes_no_folders = False  # an allowed edit fails if the folder of its file is missing
     forgets_cut_turns = False  # it may drop a failed or cancelled turn from its conversation, prompt and all
 
@@ -135,6 +135,10 @@ class Preset:
         """What a request would run. `earlier` is the call as the agent showed it before it asked."""
         given = tool_call.get("rawInput") if tool_call.get("kind") == "execute" else None
         return ShellCommand.of(dig(given, "command"), dig(given, "cwd"))
+
+    def asks_early(self, tool_call: Json, earlier: Json) -> bool:
+        """Whether the request has overtaken an update that is needed to judge it."""
+        return False
 
     def other_access(self, tool_call: Json) -> Access | None:
         """Of a request that is not for files."""
@@ -169,7 +173,7 @@ class Preset:
         return 0 < (tokens_used(update) or 0) < used_before * COMPACTED_SHARE
 
     def goes_on_asking(self, elicitation: Json) -> bool:
-        """Whether its turn goes on while this question is open."""
+        """Whether its turn goes on while this question is open, so that an answer could start another."""
         return False
 
     def signals_idle(self, update: Json) -> bool:

@@ -66,6 +66,7 @@ class Claude(Preset):
     reads_last_block = True
     reports_tokens = reports_call_starts = True
     has_own_allow_rules = can_ask_for_every_command = True
+    always_covers_any_file = True
 
     def session_meta(self, asking: Asking, sandboxed: bool = False) -> Json:
         settings: Json = {

@@ -3,9 +3,12 @@
 import hashlib
 import json
 import re
+import shlex
+from contextlib import suppress
 from typing import ClassVar
 
 from acpmux_actors.core.mail import text_block
+from acpmux_actors.core.shell import LONGEST_LINE
 from acpmux_actors.core.vocabulary import Asking, Json
 from acpmux_actors.presets.base import FileAccess, Launch, Preset, ShellCommand, Tools, is_compaction_call
 from acpmux_actors.protocol.acp import dig
@@ -71,9 +74,17 @@ class Codex(Preset):
         return super().file_access(tool_call, earlier) if tool_call.get("kind") == "edit" else None
 
     def shell_command(self, tool_call: Json, earlier: Json) -> ShellCommand | None:
-        """The request's own copy is quoted once more."""
-        given = None if dig(tool_call, "_meta", "is_mcp_tool_call") else earlier.get("rawInput")
-        return ShellCommand.of(dig(given, "command"), dig(given, "cwd"))
+        """Only the request has all of it. That copy is left in its quotes if they are of both kinds."""
+        given = None if dig(tool_call, "_meta", "is_mcp_tool_call") else tool_call.get("rawInput")
+        line = dig(given, "command")
+        if (
+            isinstance(line, str)
+            and line != dig(earlier, "rawInput", "command")
+            and len(line) <= LONGEST_LINE
+        ):
+            with suppress(ValueError):
+                (line,) = shlex.split(line)
+        return ShellCommand.of(line, dig(given, "cwd"))
 
     def may_call_server(self, tool_call: Json) -> bool:
         """What it shows as a read or a search is a command."""

@@ -19,7 +19,7 @@ priority = 999
 """
 _ASK_POLICY = """\
 [[rule]]
-toolName = ["run_shell_command", "write_file", "replace", "web_fetch", "google_web_search"]
+toolName = ["write_file", "replace", "web_fetch", "google_web_search"]
 decision = "ask_user"
 priority = 998
 """
@@ -36,12 +36,13 @@ decision = "deny"
 priority = 997
 """
 _COMMANDS_POLICY = """\
-[[rule]]
+[[rule]]  # without a pattern, it still runs unasked what it thinks safe, such as cat
 toolName = "run_shell_command"
+argsPattern = "."
 decision = "ask_user"
 priority = 998
 """
-_ASKING_POLICIES = {"nothing": "", "commands": _COMMANDS_POLICY, "everything": _ASK_POLICY}
+_ASKING_POLICIES = {"nothing": "", "commands": _COMMANDS_POLICY, "everything": _COMMANDS_POLICY + _ASK_POLICY}
 # Beside system policies it ignores ours. A shell looks for them, since the agent may be on another machine.
 _UNLESS_SYSTEM_POLICIES = """\
 for file in /etc/gemini-cli/policies/*.toml "/Library/Application Support/GeminiCli/policies"/*.toml; do
@@ -53,6 +54,10 @@ done
 exec "$@"
 """
 _RETRY_AFTER = re.compile(r"retry (?:after|in) (\d{1,9}(?:\.\d+)?)s\b")
+# What it says of a command: where it runs, and then the model's description. A directory's name may hold "]".
+_WHERE = re.compile(r"\[current working directory .*|\[in ([^]]+)\](?: \([^]]*\))?", re.DOTALL)
+# It takes a leading shell off by rules of its own, which agree with a shell's only for these quotes.
+_UNWRAPPED_ITS_OWN_WAY = re.compile(r"""\s*\S*sh\s+-c\s(?!('[^']*'|"[^"\\$`]*")\Z)""", re.IGNORECASE)
 _TRUST = "GEMINI_CLI_TRUST_WORKSPACE"
 
 
@@ -88,7 +93,7 @@ class Gemini(Preset):
     ]
     reports_tokens = True
     has_own_allow_rules = can_ask_for_every_command = True
-    forgets_cut_turns = True
+    forgets_cut_turns = always_covers_any_file = True
 
     def launch(
         self,
@@ -114,8 +119,14 @@ class Gemini(Preset):
 
     def shell_command(self, tool_call: Json, earlier: Json) -> ShellCommand | None:
         """Gemini makes both the id and the title, which is the command itself."""
-        is_shell = str(tool_call.get("toolCallId")).startswith("run_shell_command__")
-        return ShellCommand.of(tool_call.get("title")) if is_shell else None
+        if not str(tool_call.get("toolCallId")).startswith("run_shell_command__"):
+            return None
+        line, content = str(tool_call.get("title")), tool_call.get("content")
+        said = dig(content[0], "content", "text") if isinstance(content, list) and content else None
+        where = _WHERE.fullmatch(str(said))
+        return ShellCommand(
+            line, where[1] or "." if where and not _UNWRAPPED_ITS_OWN_WAY.match(line) else None
+        )
 
     def may_call_server(self, tool_call: Json) -> bool:
         is_named_so = str(tool_call.get("toolCallId")).startswith("mcp_")

@@ -75,8 +75,18 @@ class OpenCode(Preset):
         return super().file_access(tool_call, earlier)
 
     def shell_command(self, tool_call: Json, earlier: Json) -> ShellCommand | None:
-        line = dig(tool_call, "rawInput", "command") if tool_call.get("kind") == "execute" else None
+        """Before one that goes outside its directory, it asks for leave to do that."""
+        given, is_shell = tool_call.get("rawInput"), tool_call.get("kind") == "execute"
+        if not isinstance(line := dig(given, "command"), str) or not (is_shell or dig(given, "directories")):
+            return None
+        if not is_shell or self.asks_early(tool_call, earlier):
+            return ShellCommand(line, None)
         return ShellCommand.of(line, dig(earlier, "rawInput", "workdir"))
+
+    def asks_early(self, tool_call: Json, earlier: Json) -> bool:
+        """Only an update has the command's directory."""
+        shown, asked = (dig(each, "rawInput", "command") for each in (earlier, tool_call))
+        return tool_call.get("kind") == "execute" and shown != asked
 
     def is_our_call(self, tool_call: Json, tools: Tools) -> bool:
         """The title of a call of another kind is a command, a pattern or a path."""

@@ -63,6 +63,8 @@ class PermissionRequest(Msg, frozen=True):
     permission_id: str
     tool_call: Json
     options: list[Json]
+    command: str | None = None
+    directory: str | None = None
 
 
 class PermissionDecision(Msg, frozen=True):

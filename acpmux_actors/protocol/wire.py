@@ -386,6 +386,8 @@ class PendingPermission(Open):
     options: list[Json]
     at: int
     command: str | None = None  # the shell command line that it would run
+    directory: str | None = None  # in which it would, if that is known and not the session's
+    always: str | None = None  # the option that allows its like too, and changes no mode
     rules: list[str] | None = None  # what answering it with `tree` would add; null if no rule can allow it
 
 

@@ -50,6 +50,32 @@ def shell(command, *, outside_sandbox=True):
     )
 
 
+def shell_in(directory, command):
+    """Claude's tool takes no directory."""
+    escalation = {"sandbox_permissions": "require_escalated", "justification": "It writes."}
+    return _first_offered(
+        Bash={"command": f"cd '{directory}' && {command}"},
+        bash={"command": command, "workdir": str(directory), "description": "A test"},
+        run_shell_command={"command": command, "dir_path": str(directory), "description": "A test"},
+        exec=_in_codex("exec_command", {"cmd": command, "workdir": str(directory), **escalation}),
+    )
+
+
+def own_question(text, *labels):
+    """With the agent's own tool. Codex has the one that waits only when it plans."""
+    options = [{"label": label, "description": f"Use {label}."} for label in labels]
+    question = {"question": text, "header": "Choice", "options": options}
+    return _first_offered(
+        AskUserQuestion={"questions": [question | {"multiSelect": False}]},
+        request_user_input={"questions": [question | {"id": "choice"}]},
+    )
+
+
+def question_aside(text, *labels):
+    """Codex goes on while this is open."""
+    return _first_offered(request_user_input_async={"questions": [{"title": text, "options": labels}]})
+
+
 def background(command):
     return _first_offered(
         Bash={"command": f"{command} >/dev/null 2>&1 &"},

@@ -129,6 +129,13 @@ def test_allowing_an_edit_always_does_not_open_the_persons_checkout(
     git(project, "worktree", "remove", "--force", own)
 
 
+def test_allowing_an_edit_always_does_not_open_the_agents_settings(client, model, project, harness):
+    client.new("a", harness=harness)
+    assert attempt(client, model, write(project / "new"), lambda name: client.allow(name, always=True))
+    assert attempt(client, model, write(project / "opencode.json")) == ["edit"]
+    assert made(project) == ["new"]
+
+
 @pytest.mark.parametrize("harness", ["codex"])
 def test_a_command_that_codex_runs_unasked_cannot_write(client, model, project, harness):
     client.new("a", script := model.script(shell("touch ran", outside_sandbox=False)), harness=harness)

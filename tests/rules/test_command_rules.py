@@ -3,6 +3,7 @@
 import pytest
 
 from acpmux_actors.core.settings import ProjectFile, ProjectSettings
+from acpmux_actors.presets.base import Preset
 from tests.rules.support import refused, seen, tree
 
 pytestmark = pytest.mark.virtual
@@ -109,3 +110,29 @@ def test_a_fork_keeps_the_rules(swarm):
     swarm.new("lead", "hello", deny=["rm *"])
     swarm.fork("lead", "copy")
     assert swarm.set_rules("copy").deny == ["rm *"]
+
+
+def test_a_tree_with_deny_rules_is_not_offered_always_for_a_command(swarm):
+    tree(swarm, deny=["git push *"])
+    swarm.send("lead", "sh git status\nask")
+    assert [swarm.allow("lead", always=True).option.kind for _ in range(2)] == ["allow_once", "allow_always"]
+
+
+def test_always_does_not_choose_a_mode_but_an_option_can(swarm):
+    async def script(turn):
+        for _ in range(2):
+            await turn.ask("Ready to code?", "switch_mode")
+
+    swarm.script({"lead": script})
+    swarm.new("lead", "go")
+    assert swarm.allow("lead", always=True).option.kind == "allow_once"
+    assert swarm.allow("lead", option="allow-always").option.kind == "allow_always"
+
+
+def test_a_request_waits_only_so_long_for_an_update_of_its_tool_call(swarm, monkeypatch):
+    monkeypatch.setattr(Preset, "asks_early", lambda *_: True)
+    swarm.new("lead", "sh make")
+    assert swarm.pending() == []
+    swarm.crash_daemon()
+    swarm.advance(seconds=5)
+    assert [each.command for each in swarm.pending()] == ["make"]

@@ -26,6 +26,7 @@ from acpmux_actors.store.store import liveness
 DEADLINES: dict[Deadline, Callable[[Context], None]] = {
     "cap": steering.put_in_due,
     "stall": stalls.check,
+    "early": permissions.stop_waiting,
     "late": notices.report_late_text,
     "settle": turn_end.stop_waiting,
     "cancel": turn_end.enforce_cancel,

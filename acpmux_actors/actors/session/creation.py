@@ -149,13 +149,8 @@ def publish(ctx: Context) -> None:
 
 def notes(state: SessionState, runtime: Runtime) -> list[str]:
     """What whoever creates the session might not expect."""
-    said = []
+    said = permissions.limits_of_deny_rules(runtime, state)
     preset = preset_for(state.harness, runtime.settings, state.recognised)
-    if permissions.deny_rules(runtime, state) and not preset.can_ask_for_every_command:
-        said.append(
-            f"The {state.harness} harness cannot be made to ask before every command, so the deny rules bind "
-            "only those that it does ask about."
-        )
     if state.policy not in process.APPROVE_COMMANDS and not preset.program:
         said.append(
             f"acpmux does not know the agent of the {state.harness} harness, so the policy {state.policy} "

@@ -97,6 +97,8 @@ def _paragraphs(ctx: Context, tree: TreeState) -> Iterator[str]:
         yield "When your task is complete, call Finish and end your turn."
     if is_task:
         yield "If you cannot go on, call Finish with `blocked` and say what you need."
+    elif not parent:
+        yield "If you cannot go on until the person decides, call AskPerson. Only saying so alerts nobody."
     if tree.check and state.branch:
         yield (
             f"The check is `{tree.check[:500]}{'...' * (len(tree.check) > 500)}`. You can run it yourself"

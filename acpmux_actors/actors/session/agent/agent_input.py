@@ -87,6 +87,8 @@ def _update(ctx: Context, update: acp.Update) -> None:
     if ctx.output.add(update):
         state.text_from = seq
     state.calls_from = (state.calls_from or seq) if ctx.output.tool_calls else 0
+    if update.kind in ("tool_call", "tool_call_update"):
+        permissions.examine_early(ctx)
     if update.text and state.text_from:
         state.last_line = ctx.output.last_line
         if not turn:

@@ -15,14 +15,15 @@ from acpmux_actors.core.masking import may_be_masked
 from acpmux_actors.core.process import Permission
 from acpmux_actors.core.state import SessionState
 from acpmux_actors.core.vocabulary import Json, Place
-from acpmux_actors.presets import SETTINGS_FILES
+from acpmux_actors.presets import SETTINGS_FILES, preset_for
+from acpmux_actors.presets.base import FileAccess, ShellCommand
 from acpmux_actors.protocol import acp, events, frames, jsonrpc
 
 MOST_REMINDERS = 3  # turns in a row that such mail starts
+UPDATE_WAIT_MS = 5_000
 
 
 def ask(ctx: Context, request: jsonrpc.Message) -> None:
-    state = ctx.state
     try:
         params = jsonrpc.parse(request.params, acp.PermissionParams, "session/request_permission")
     except Refusal as refusal:
@@ -31,28 +32,63 @@ def ask(ctx: Context, request: jsonrpc.Message) -> None:
     tool_call, options = ctx.output.whole(params.tool_call), msgspec.to_builtins(params.options)
     if ctx.preset.is_our_tool(tool_call, TOOLS) and (option_id := policy.option_for("allow", options)):
         return _reply(ctx, bytes(request.id), option_id)
-    earlier = ctx.output.tool_calls.get(str(tool_call.get("toolCallId")), {})
-    permission_id, access = ctx.runtime.new_id("ask"), ctx.preset.file_access(tool_call, earlier)
-    if ctx.preset.always_covers_any_file and access and access.kind == "edit":
-        options = [each for each in options if each["kind"] != "allow_always"]
-    command = ctx.preset.shell_command(tool_call, earlier)
+    permission_id = ctx.runtime.new_id("ask")
     ctx.process.locating[permission_id] = Permission(
         request_id=bytes(request.id),
         tool_call=jsonrpc.encode(tool_call),
         options=jsonrpc.encode(options),
         at=ctx.runtime.now,
-        access=access.kind if access else ctx.preset.other_access(tool_call),
-        command=command.line if command else None,
     )
+    return _examine(ctx, permission_id)
+
+
+def examine_early(ctx: Context, may_wait: bool = True) -> None:
+    for permission_id, permission in list(ctx.process.locating.items()):
+        if permission.is_early and permission_id in ctx.process.locating:
+            _examine(ctx, permission_id, may_wait)
+
+
+def stop_waiting(ctx: Context) -> None:
+    if ctx.state.process:
+        examine_early(ctx, may_wait=False)
+
+
+def _examine(ctx: Context, permission_id: str, may_wait: bool = True) -> None:
+    """Finds what the request would do, and has the host say where."""
+    state, permission = ctx.state, ctx.process.locating[permission_id]
+    tool_call, options = acp.loose(permission.tool_call), _options(permission)
+    earlier = ctx.output.tool_calls.get(str(tool_call.get("toolCallId")), {})
+    permission.is_early = may_wait and ctx.preset.asks_early(tool_call, earlier)
+    if permission.is_early:
+        return None if "early" in state.deadlines else ctx.arm("early", UPDATE_WAIT_MS)
+    if not any(each.is_early for each in ctx.process.locating.values()):
+        ctx.disarm("early")
+    access, command = ctx.preset.file_access(tool_call, earlier), ctx.preset.shell_command(tool_call, earlier)
+    permission.access = access.kind if access else ctx.preset.other_access(tool_call)
+    if _must_keep_asking(ctx, access, command):
+        permission.options = jsonrpc.encode(
+            [each for each in options if each["kind"] != "allow_always"] or options
+        )
+    if command:
+        permission.command = command.line
+        permission.directory = None if command.directory in (".", state.cwd) else command.directory
     paths = access.paths if access and state.policy != "deny-all" else []
-    if command and (script := shell.read(command.line)).is_certain and not may_be_masked(command.line):
-        paths = [posixpath.join(command.directory, each) for each in script.paths]
+    if command and command.directory and not may_be_masked(command.line):
+        script = shell.read(command.line)
+        paths = [posixpath.join(command.directory, each) for each in script.paths if script.is_certain]
     if not paths or (state.turn and state.turn.cancelled):
         return located(ctx, permission_id, [])
     tree_dirs = [ctx.runtime.settings.move_dir(path, None, state.host) for path in state.within]
     stream = f"{ctx.process.stream}/{permission_id}"
     where = state.cwd, state.root_id, tree_dirs, SETTINGS_FILES
     return ctx.send(frames.Locate(stream, paths, *where, is_edit=not access or access.kind == "edit"))
+
+
+def _must_keep_asking(ctx: Context, access: FileAccess | None, command: ShellCommand | None) -> bool:
+    """After "always", the agent would not ask about things that the policy or a deny rule must refuse."""
+    if command:
+        return bool(deny_rules(ctx.runtime, ctx.state))
+    return bool(access and access.kind == "edit" and ctx.preset.always_covers_any_file)
 
 
 def located(ctx: Context, permission_id: str, places: list[Place]) -> None:
@@ -65,7 +101,7 @@ def located(ctx: Context, permission_id: str, places: list[Place]) -> None:
     ctx.log(
         "permission_request",
         events.PermissionRequest(
-            permission_id=permission_id, tool_call=tool_call, options=_options(permission)
+            permission_id, tool_call, _options(permission), permission.command, permission.directory
         ),
     )
     if state.turn and state.turn.cancelled:
@@ -73,11 +109,23 @@ def located(ctx: Context, permission_id: str, places: list[Place]) -> None:
         return
     _apply_policy(ctx, permission_id)
     if permission_id in state.permissions:
-        ctx.notify("needs_person", permissionId=permission_id, title=tool_call.get("title"))
+        ctx.notify(
+            "needs_person", permissionId=permission_id, title=permission.command or tool_call.get("title")
+        )
 
 
 def deny_rules(runtime: Runtime, state: SessionState) -> list[str]:
     return [*runtime.store.tree(state.root_id).deny, *runtime.settings.deny]
+
+
+def limits_of_deny_rules(runtime: Runtime, state: SessionState) -> list[str]:
+    preset = preset_for(state.harness, runtime.settings, state.recognised)
+    if preset.can_ask_for_every_command or not deny_rules(runtime, state):
+        return []
+    return [
+        f"The {state.harness} harness cannot be made to ask before every command, so the deny rules bind "
+        "only those that it does ask about."
+    ]
 
 
 def missing_rules(runtime: Runtime, state: SessionState, permission: Permission) -> list[str] | None:
