@@ -5,7 +5,7 @@ from acpmux_actors.client import Client
 from acpmux_actors.client.results import Waited
 from acpmux_actors.core.names import root_of
 from acpmux_actors.view.outcome import Outcome
-from acpmux_actors.view.swarm import SwarmState
+from acpmux_actors.view.swarm import Need, SwarmState
 from acpmux_actors.view.text import one_line
 from acpmux_actors.view.words import how_to_resume
 
@@ -40,6 +40,9 @@ def explain(client: Client, name: str, result: Waited, remedy: str | None = None
     for each in result.failed:
         if each.name not in failed_tasks:
             output.note((f"{each.name} failed: ", "red"), one_line(each.reason))
+    if not remedy and result.state == "needs_person" and (needs := asked(client, name)):
+        more = f" `acpmux pending` lists all {len(needs):,}." if needs[1:] else ""
+        usual_remedy = needs[0].remedy + more
     if not remedy and (causes := _PAUSES.get(result.state)):
         paused = (each for each in SwarmState(client.sessions(name)).listed() if each.paused)
         stuck = next((each for each in paused if each.name == name or each.pause_cause in causes), None)
@@ -51,6 +54,13 @@ def explain(client: Client, name: str, result: Waited, remedy: str | None = None
             (f"{name} {meaning}{reason}.{gap}", "yellow"), remedy or usual_remedy.replace("{name}", name)
         )
     return code
+
+
+def asked(client: Client, name: str) -> list[Need]:
+    """By that session and its descendants."""
+    swarm = SwarmState(client.sessions(name))
+    swarm.take_requests(client.asked())
+    return swarm.asked
 
 
 def next_command(client: Client, name: str, result: Waited) -> str:

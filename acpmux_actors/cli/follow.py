@@ -7,7 +7,7 @@ from typing import Any
 
 from acpmux_actors.cli import output, question
 from acpmux_actors.client import Client, ClientRequest, Refusal
-from acpmux_actors.client.results import Event, Notification, PendingPermission, Summary
+from acpmux_actors.client.results import Event, Notification, Summary
 from acpmux_actors.core.names import root_of
 from acpmux_actors.view.swarm import Need, SwarmState
 from acpmux_actors.view.transcript import LogReader
@@ -17,15 +17,16 @@ EVENTS_PER_WRITE = 1000
 
 
 class Follower:
-    """Keeps a session's whole tree fresh, or else every tree, and brings up the permission requests."""
+    """Keeps a session's whole tree fresh, or else every tree, and brings up what agents ask."""
 
     def __init__(self, client: Client, session: Summary | None, timeout: float | None = None) -> None:
         self._client, self._session = client, session
         self._deadline = None if timeout is None else time.monotonic() + timeout
-        self._raised: set[tuple[str, str]] = set()
+        self._raised: set[str] = set()
         self.swarm = SwarmState(client.watch(root_of(session.name) if session else None))
         self.asks = question.can_ask(client)  # or only points them out
-        self.concerns: Callable[[PendingPermission], bool] = bool
+        self.concerns: Callable[[str], bool] = bool  # by the asker's name
+        self.answered = 0  # of those that it brought up
         self.home_lasts = True  # if not, no other command could answer
 
     @property
@@ -41,6 +42,11 @@ class Follower:
             yield from self._take([notification])
             self._raise_requests()
 
+    def catch_up(self) -> None:
+        """Brings up what is open now, of which the news may still be on its way."""
+        self.swarm.has_stale_requests = True
+        self._raise_requests()
+
     def _take(self, notifications: Iterable[Notification]) -> Iterator[Event]:
         yield from filter(None, map(self.swarm.take, notifications))
         if self._session and self._session.session_id not in self.swarm.summaries:
@@ -48,20 +54,24 @@ class Follower:
 
     def _raise_requests(self) -> None:
         while self.swarm.has_stale_requests:
-            self.swarm.take_requests(self._client.pending())
-            for request in filter(self.concerns, self.swarm.requests):
-                if (key := (request.session_id, request.permission_id)) not in self._raised:
-                    self._raised.add(key)
-                    self._raise(request)
+            self.swarm.take_requests(self._client.asked())
+            for need in self.swarm.asked:
+                if need.remedy not in self._raised and self.concerns(
+                    self.swarm.summaries[need.session_id].name
+                ):
+                    self._raised.add(need.remedy)  # which names it
+                    self._raise(need)
                     self.swarm.has_stale_requests = True  # time has passed
                     break
 
-    def _raise(self, request: PendingPermission) -> None:
+    def _raise(self, need: Need) -> None:
         if self.asks:
-            question.ask(self._client, request, lambda: self.remaining == 0, can_skip=self.home_lasts)
+            self.answered += question.ask(
+                self._client, need, lambda: self.remaining == 0, can_skip=self.home_lasts
+            )
         else:
-            remedy = Need.of_request(request).remedy if self.home_lasts else "There is no terminal to ask at."
-            output.note(*question.describe(request), remedy)
+            remedy = need.remedy if self.home_lasts else "There is no terminal to ask at."
+            output.note(*question.describe(need), remedy)
 
 
 def removed(session: Summary) -> Refusal:
@@ -70,10 +80,13 @@ def removed(session: Summary) -> Refusal:
 
 def print_log(client: Client, session: Summary, since: int, follower: Follower | None = None) -> None:
     """As a transcript, or as an event on each line. With a follower it goes on for ever."""
-    reader, hidden = LogReader(), "permission_request" if follower and follower.asks else None
+    reader, hidden = (
+        LogReader(),
+        ("permission_request", "question_asked") if follower and follower.asks else (),
+    )
 
     def show(events: Iterable[Event]) -> None:
-        events = [event for event in events if event.kind != hidden]
+        events = [event for event in events if event.kind not in hidden]
         if output.as_json():
             output.print_json(*events)
         else:

@@ -7,10 +7,24 @@ from typing import Any, get_args
 
 import click
 
-from acpmux_actors.cli.params import POSITIVE, command_line, session_names
+from acpmux_actors.cli.params import POSITIVE, Function, command_line, session_names
 from acpmux_actors.core.vocabulary import Policy
 
 POLICIES = click.Choice(get_args(Policy))
+
+
+def _rule_option(name: str, effect: str) -> Callable[[Function], Function]:
+    return click.option(
+        name,
+        multiple=True,
+        metavar="RULE",
+        callback=lambda _, __, rules: [*rules] or None,
+        help=f"{effect} Repeatable.",
+    )
+
+
+allow_option = _rule_option("--allow", "Let the tree run such commands unasked, as in 'pytest *'.")
+deny_option = _rule_option("--deny", "Refuse such commands under any policy, as in 'git push *'.")
 
 _OPTIONS = [
     click.option("-n", "--name", metavar="NAME", help="Its name. By default one is made up."),
@@ -21,6 +35,8 @@ _OPTIONS = [
         "--cwd", type=click.Path(file_okay=False), help="Where it works: here, or where its parent does."
     ),
     click.option("--policy", type=POLICIES, help="Which permission requests are answered for you."),
+    allow_option,
+    deny_option,
     click.option(
         "--writable",
         type=click.Path(),

@@ -71,20 +71,23 @@ def connect() -> Client:
     return click.get_current_context().with_resource(Client())
 
 
-def completing(names: Callable[[Client], Iterable[str]]) -> Callable[[object, object, str], list[str]]:
-    """A completion that asks the daemon, if one is running."""
+def completing(
+    names: Callable[[Client, str], Iterable[str]],
+) -> Callable[[click.Context, object, str], list[str]]:
+    """A completion that asks the daemon, if one is running. `names` also gets the NAME typed so far."""
 
-    def complete(ctx: object, param: object, typed: str) -> list[str]:
+    def complete(ctx: click.Context, param: object, typed: str) -> list[str]:
         try:
             with Client(start=False) as client:
-                return [name for name in names(client) if name.lower().startswith(typed.lower())]
+                found = names(client, ctx.params.get("name") or "")
+                return [name for name in found if name.lower().startswith(typed.lower())]
         except Refusal:
             return []
 
     return complete
 
 
-session_names = completing(lambda client: (summary.name for summary in client.sessions()))
+session_names = completing(lambda client, _: (summary.name for summary in client.sessions()))
 name_argument = click.argument("name", shell_complete=session_names)
 tree_option = click.option("--tree", is_flag=True, help="Include all its descendants.")
 stdin_option = click.option("--stdin", is_flag=True, help="Append stdin to TEXT.")

@@ -5,13 +5,13 @@ import select
 import sys
 import termios
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from acpmux_actors.cli.output import stderr, warn
-from acpmux_actors.client import Client, Refusal, as_dict
+from acpmux_actors.client import Client, Refusal, as_dict, results
 from acpmux_actors.client.record import fields
 from acpmux_actors.client.results import PendingPermission
-from acpmux_actors.view import tool_calls
+from acpmux_actors.view import asks
 from acpmux_actors.view.consent import DIRTY, Consent
 from acpmux_actors.view.swarm import Need
 from acpmux_actors.view.text import Span, indent
@@ -19,7 +19,8 @@ from acpmux_actors.view.text import Span, indent
 Made = TypeVar("Made")
 
 RECHECK_SECONDS = 0.25
-_WORDS = {"yes": "y", "no": "n", "always": "a", "skip": "s"}
+LINE_BYTES = 4096  # the most that a terminal takes
+_WORDS = {"yes": "y", "no": "n", "always": "a", "tree": "t", "why": "w", "skip": "s"}
 
 
 def can_ask(client: Client) -> bool:
@@ -39,19 +40,23 @@ def _read(prompt: str, is_moot: Callable[[], object] = bool) -> str | None:
     while not select.select([sys.stdin], [], [], RECHECK_SECONDS)[0]:
         if is_moot():
             return None
-    typed = os.read(sys.stdin.fileno(), 1024).decode(errors="replace").lower()
+    typed = os.read(sys.stdin.fileno(), LINE_BYTES).decode(errors="replace")
     if typed.endswith("\n"):
         stderr.echoed_newline()
-    return _WORDS.get(typed.strip(), typed.strip()) if typed else None
+    return typed.strip() if typed else None
+
+
+def _key(typed: str) -> str:
+    return _WORDS.get(typed.lower(), typed.lower())
 
 
 def choose(asked: str, answers: dict[str, str], default: str) -> str:
     """The key of an answer. Enter gives `default`, and the end of input `n`."""
     stderr.line((asked, "yellow"))
     keys = ", ".join(f"[{key.upper() if key == default else key}] {words}" for key, words in answers.items())
-    while (typed := _read(keys)) and typed not in answers:
+    while (typed := _read(keys)) and _key(typed) not in answers:
         pass
-    return "n" if typed is None else typed or default
+    return "n" if typed is None else _key(typed) or default
 
 
 def create(
@@ -60,7 +65,9 @@ def create(
     """Calls `make(**options)` until it needs no more consent, and shows the new session's notes."""
     is_attended, agreed = can_ask(client), list[Consent]()
     cwd = os.path.abspath(options.get("cwd") or "")
-    consent = Consent.for_descendants(cwd, fields(**options)) if is_attended else None
+    consent = Consent.for_descendants(cwd, fields(**options))
+    if consent and not is_attended:
+        raise consent.refusal
     while True:
         if consent:
             asked = f"{consent.question}\n{indent(consent.listing, '  ')}"
@@ -83,39 +90,81 @@ def create(
     return made
 
 
-def describe(request: PendingPermission) -> list[Span]:
-    return [(Need.of_request(request).line, "yellow"), "\n", *tool_calls.details(request.tool_call)]
+def describe(need: Need, numbered: bool = False) -> list[Span]:
+    """A permission request or a question. With `numbered`, for an answer that is typed here."""
+    return [(need.title, "yellow"), "\n", *need.details(numbered)]
 
 
-def ask(client: Client, request: PendingPermission, gives_up: Callable[[], bool], can_skip: bool) -> None:
-    """Returns once the request is answered, here or elsewhere, or skipped, or once `gives_up()`."""
-    choices = [
-        "[y]es",
-        *["[a]lways"] * tool_calls.offers_always(request.options),
-        "[n]o",
-        *["[s]kip"] * can_skip,
-    ]
+def ask(client: Client, need: Need, gives_up: Callable[[], bool], can_skip: bool) -> bool:
+    """Whether it has been answered, here or elsewhere. If not, it was skipped or `gives_up()`."""
+    form: _PermissionForm | _QuestionForm
+    if need.request:
+        form = _PermissionForm(client, need.request)
+    else:
+        assert need.question
+        form = _QuestionForm(client, need.question)
     stderr.line()
-    stderr.write(*describe(request))
-
-    def why_moot() -> str:
-        return "Not answered." if gives_up() else "" if request in client.pending() else "Answered elsewhere."
-
+    stderr.write(*describe(need, numbered=True))
     while True:
-        typed = _read(f"Allow? {', '.join(choices)}", why_moot)
-        if typed is None and (why := why_moot()):
-            return stderr.line((why, "dim"))
-        if typed is not None and typed not in [choice[1] for choice in choices]:
-            continue
+        typed = _read(form.prompt(can_skip), lambda: gives_up() or not form.is_open())
+        if typed is None and (gives_up() or not form.is_open()):
+            stderr.line(("Not answered." if gives_up() else "Answered elsewhere.", "dim"))
+            return not gives_up()
+        if can_skip and (typed is None or form.skips(typed)):
+            stderr.line(f"Left open. {need.remedy}")
+            return False
         try:
-            if typed in ("y", "a"):
-                client.allow(request.session_id, request.permission_id, always=typed == "a")
-            elif typed == "n" or not can_skip:
-                client.deny(request.session_id, request.permission_id)
-            else:
-                stderr.line(f"Left open. {Need.of_request(request).remedy}")
+            if form.answer(typed):
+                return True
         except Refusal as refusal:
             stderr.line(refusal.message)
-            if typed:  # a terminal that has hung up would give the same answer for ever
-                continue
-        return None
+            if typed is None:  # a terminal that has hung up would give the same answer for ever
+                return False
+
+
+class _PermissionForm(NamedTuple):
+    client: Client
+    request: PendingPermission
+
+    def prompt(self, can_skip: bool) -> str:
+        lasting = ["[a]lways"] * bool(self.request.always) + ["for the [t]ree"] * bool(self.request.rules)
+        return f"Allow? {', '.join(['[y]es', *lasting, '[w]hy not', '[n]o', *['[s]kip'] * can_skip])}"
+
+    def is_open(self) -> bool:
+        return any(each.permission_id == self.request.permission_id for each in self.client.pending())
+
+    def skips(self, typed: str) -> bool:
+        return _key(typed) == "s"
+
+    def answer(self, typed: str | None) -> bool:
+        client, request, key = self.client, self.request, "n" if typed is None else _key(typed)
+        which, own = (request.session_id, request.permission_id), dict(enumerate(request.options, 1))
+        if key == "y" or (key == "a" and request.always) or (key == "t" and request.rules):
+            client.allow(*which, always=key == "a", tree=key == "t")
+        elif key == "n":
+            client.deny(*which)
+        elif key == "w" and (reason := _read("Deny, and tell the agent", lambda: not self.is_open())):
+            client.deny(*which, reason=reason)
+        elif key.isdecimal() and int(key) in own:
+            client.respond(*which, own[int(key)]["optionId"])
+        else:
+            return False
+        return True
+
+
+class _QuestionForm(NamedTuple):
+    client: Client
+    question: results.questions.OpenQuestion
+
+    def prompt(self, can_skip: bool) -> str:
+        return f"Type {asks.how_to_answer(self.question)} (Enter {'skips' if can_skip else 'declines'})"
+
+    def is_open(self) -> bool:
+        return any(each.question_id == self.question.question_id for each in self.client.questions())
+
+    def skips(self, typed: str) -> bool:
+        return not typed
+
+    def answer(self, typed: str | None) -> bool:
+        self.client.answer(self.question.session_id, typed or None, self.question.question_id)
+        return True

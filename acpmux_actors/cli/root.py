@@ -16,7 +16,7 @@ FOLDER = os.path.join(os.path.dirname(__file__), "commands")
 # The head of the list in --help. The rest follows by the alphabet.
 FIRST = (
     *("demo", "run", "new", "send", "task", "merge", "clean"),
-    *("ls", "tree", "top", "timeline", "last", "attach", "wait", "pending"),
+    *("ls", "tree", "top", "timeline", "last", "attach", "wait", "pending", "answer"),
 )
 # What other tools call these, for the hint after an unknown command.
 SYNONYMS = {
@@ -27,6 +27,8 @@ SYNONYMS = {
     "kill": "session cancel",
     "pause": "session cancel",
     "approve": "session allow",
+    "reply": "answer",
+    "questions": "pending",
     "delete": "session rm",
     "retry": "task retry",
     "land": "merge",

@@ -8,7 +8,7 @@ from acpmux_actors.client import results
 from acpmux_actors.client.results import Event, Notification, PendingPermission, Summary, Tasks, TaskView
 from acpmux_actors.client.subscriptions import CHANGED, EVENT, REMOVED
 from acpmux_actors.core.names import is_within, parent_of, root_of
-from acpmux_actors.view import board, tool_calls, words
+from acpmux_actors.view import asks, board, words
 from acpmux_actors.view.text import Span, duration, one_line, some
 
 BOARD_PAUSE_MS = 200  # between two readings of a tree's tasks
@@ -19,19 +19,26 @@ TASK_NEEDS = 5  # of one tree
 class Need(NamedTuple):
     """Something that does not go on without the person."""
 
-    kind: Literal["permission", "offer", "pause", "failure", "unreachable", "stall", "work"]
+    kind: Literal["permission", "question", "offer", "pause", "failure", "unreachable", "stall", "work"]
     session_id: str
     heading: str  # acpmux's own words
     cause: str  # which may be an agent's
     remedy: str
     request: PendingPermission | None = None
     offer: results.offers.OpenOffer | None = None
+    question: results.questions.OpenQuestion | None = None
 
     @classmethod
     def of_request(cls, request: PendingPermission) -> "Need":
-        heading, title = f"{request.name} asks permission", tool_calls.title(request.tool_call)
+        heading, title = f"{request.name} asks permission", asks.subject(request)
         remedy = f"Answer with `acpmux session allow {request.name} {request.permission_id}`, or deny."
         return cls("permission", request.session_id, heading, title, remedy, request=request)
+
+    @classmethod
+    def of_question(cls, question: results.questions.OpenQuestion) -> "Need":
+        name, text = question.name, question.text
+        remedy = f"Answer with `acpmux answer {name} {question.question_id} TEXT`."
+        return cls("question", question.session_id, f"{name} asks", text, remedy, question=question)
 
     @classmethod
     def of_offer(cls, offer: results.offers.OpenOffer) -> "Need":
@@ -41,6 +48,17 @@ class Need(NamedTuple):
     @property
     def line(self) -> str:
         return f"{self.heading}: {one_line(self.cause)}"
+
+    @property
+    def title(self) -> str:
+        """What stands above its details."""
+        return f"{self.heading}:" if self.question else self.line
+
+    def details(self, numbered: bool = True) -> list[Span]:
+        """Of a permission request or a question."""
+        if self.request:
+            return asks.of_request(self.request, numbered)
+        return asks.of_question(self.question) if self.question else []
 
 
 class Unstarted(NamedTuple):
@@ -69,12 +87,13 @@ class SlotUse(NamedTuple):
 class SwarmState:
     """Made from `sessions` or `watch`, and kept fresh by `take`.
 
-    Its owner sets `requests` and `offers`, and reads the tasks of each of `due_boards` for `take_board`.
+    Its owner fetches requests and offers, and reads the tasks of each of `due_boards` for `take_board`.
     """
 
     def __init__(self, summaries: Iterable[Summary] = ()) -> None:
         self.summaries = {summary.session_id: summary for summary in summaries}
         self.requests: list[PendingPermission] = []
+        self.questions: list[results.questions.OpenQuestion] = []
         self.offers: list[results.offers.OpenOffer] = []
         self.has_stale_requests = True  # no notification brings them
         self.boards: dict[str, Tasks] = {}  # by the root's name
@@ -91,6 +110,7 @@ class SwarmState:
             before = self.summaries.get(summary.session_id)
             self.summaries[summary.session_id] = summary
             self.has_stale_requests |= "needs_person" in (summary.status, before and before.status)
+            self.has_stale_requests |= bool(summary.questions or (before and before.questions))
             self._forget("trees", "_delegating", *["_order", "unstarted"] * (not before))
             if _has_work(summary):  # after a restart, this is the only sign
                 self._outdate(summary.session_id)
@@ -105,8 +125,9 @@ class SwarmState:
             self.offers = notification[1].offers
         return None
 
-    def take_requests(self, requests: list[PendingPermission]) -> None:
-        self.requests = [request for request in requests if request.session_id in self.summaries]
+    def take_requests(self, asked: results.permissions.Pending) -> None:
+        self.requests = [each for each in asked.pending if each.session_id in self.summaries]
+        self.questions = [each for each in asked.questions if each.session_id in self.summaries]
         self.has_stale_requests = False
 
     def due_boards(self, now: int) -> list[str]:
@@ -252,10 +273,14 @@ class SwarmState:
             text += f", silent {duration(silence)}"
         return text + (", paused" if summary.paused else ""), style
 
+    @property
+    def asked(self) -> list[Need]:
+        return [*map(Need.of_request, self.requests), *map(Need.of_question, self.questions)]
+
     def needs(self, top: str | None = None) -> list[Need]:
-        """Permission requests, then offers, then the sessions and the work that are stuck."""
+        """Permission requests, questions and offers, then the sessions and the work that are stuck."""
         shown = {summary.session_id: summary for summary in self.listed(top)}
-        asked = [*map(Need.of_request, self.requests), *map(Need.of_offer, self.offers)]
+        asked = [*self.asked, *map(Need.of_offer, self.offers)]
         stuck = [need for need in _stuck(shown.values()) if not self.resting_task(shown[need.session_id])]
         work = [need for root in self.boards for need in self._work_needs(root, top or root)]
         return [need for need in asked if need.session_id in shown] + stuck + work

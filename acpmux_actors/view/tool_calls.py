@@ -9,7 +9,7 @@ from typing import Any
 from acpmux_actors.view.text import Span, clip, indent, one_line
 
 MARGIN = "  │ "
-LONGEST_MESSAGE = 80
+LONGEST_MESSAGE, LONGEST_SUBJECT = 80, 200
 _OURS = r"(?:mcp__acpmux__|acpmux_|acpmux: )(\w+)"  # each agent's way to name our server before a tool
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -29,13 +29,15 @@ def label(tool_call: dict[str, Any]) -> str:
     return f"{head}: {clip(one_line(message), LONGEST_MESSAGE)}" if message else head
 
 
-def offers_always(options: list[dict[str, Any]]) -> bool:
-    return any(option.get("kind") == "allow_always" for option in options)
+def subject(tool_call: dict[str, Any], command: str | None) -> str:
+    """Of a permission request. A title may say less than its command does."""
+    return clip(one_line(command), LONGEST_SUBJECT) if command else title(tool_call)
 
 
-def details(tool_call: dict[str, Any]) -> tuple[Span, ...]:
+def details(tool_call: dict[str, Any], command: str | None, directory: str | None) -> tuple[Span, ...]:
     """The whole command or diff, or else the raw input, as lines that end in a newline."""
-    pieces = [*_command(tool_call.get("rawInput")), *_diffs(tool_call)]
+    pieces = [*_command(command or _object(tool_call.get("rawInput")).get("command")), *_diffs(tool_call)]
+    pieces += [(f"in {one_line(directory)}", "yellow")] if directory else []
     if not pieces and tool_call.get("rawInput"):
         pieces.append((json.dumps(tool_call["rawInput"], indent=2, ensure_ascii=False), ""))
     for item in _objects(tool_call.get("content")):
@@ -53,8 +55,8 @@ def _objects(value: object) -> list[dict[str, Any]]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
-def _command(raw_input: object) -> Iterator[tuple[str, str]]:
-    if isinstance(raw_input, dict) and (command := raw_input.get("command")):
+def _command(command: object) -> Iterator[tuple[str, str]]:
+    if command:
         yield f"$ {shlex.join(map(str, command)) if isinstance(command, list) else command}", "bold"
 
 

@@ -68,8 +68,12 @@ class LogReader:
                 heading = f"from {words.sender(source.get('kind'), source.get('from'))}{labels}"
                 return Passage("mail", event.at, heading, "cyan", (msg.get("text") or "",))
             case "permission_request":
-                heading = f"asks permission: {tool_calls.title(msg.tool_call)}"
-                return Passage("request", event.at, heading, "yellow", tool_calls.details(msg.tool_call))
+                heading = f"asks permission: {tool_calls.subject(msg.tool_call, msg.get('command'))}"
+                body = tool_calls.details(msg.tool_call, msg.get("command"), msg.get("directory"))
+                return Passage("request", event.at, heading, "yellow", body)
+            case "question_asked":
+                options = tuple(f"  - {one_line(label)}\n" for label in msg.options)
+                return Passage("request", event.at, f"asks you: {one_line(msg.text)}", "yellow", options)
             case "turn_result":
                 self._calls.clear()
                 self._is_broken_off = True
@@ -159,6 +163,9 @@ def _step(event: Event) -> tuple[str, str] | None:
             return text, words.OUTCOME_STYLES[msg.outcome]
         case "permission_decision":
             return f"permission answered by {msg.by}: {one_line(msg.get('optionId') or 'cancelled')}", "dim"
+        case "question_closed":
+            answer = "declined" if msg.get("answer") is None else f"answered: {one_line(msg.answer)}"
+            return f"question {answer if msg.by == 'person' else 'cancelled'}", "dim"
         case "steer_withdrawn":
             return f"mail {one_line(msg.prompt_id)} was not taken in this turn", "dim"
         case "offered":

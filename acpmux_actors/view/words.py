@@ -30,7 +30,9 @@ STATUSES = {
     "waiting": StatusWords("waiting", "◐", "waiting", "cyan", "in a turn, waiting for other agents"),
     "delegating": StatusWords("delegating", "◐", "delegating", "cyan", "only its descendants are at work"),
     "checking": StatusWords("checking", "◐", "checking", "cyan", "only its tree's check is at work"),
-    "needs_person": StatusWords("needs_person", "▲", "asks you", "urgent", "a permission request is open"),
+    "needs_person": StatusWords(
+        "needs_person", "▲", "asks you", "urgent", "it waits for your permission or answer"
+    ),
     "waits_for_slot": StatusWords("waits_for_slot", "◌", "wants slot", "yellow", "it has mail, and no slot"),
     "stalled": StatusWords("stalled", "●", "stalled", "red", "in a turn, but silent for a long time"),
     "retrying": StatusWords("retrying", "↻", "retrying", "red", "it failed, and starts again after a delay"),

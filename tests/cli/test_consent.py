@@ -107,8 +107,15 @@ def test_a_terminal_offers_the_edits_and_the_tree_inherits_the_choice(
     assert Path(child.cwd, "a.txt").read_text() == content
 
 
+def test_with_no_terminal_worktrees_are_refused_at_the_start(acpmux, client, edited):
+    said = acpmux("run", "--worktrees", "spawn a echo hi", code=1).stderr
+    assert ("a.txt" in said, "--with-changes" in said, client.sessions()) == (True, True, [])
+    acpmux("run", "-n", "lead", "--worktrees", "--with-changes", "spawn a echo hi")
+    assert Path(client.info("lead/a").cwd, "a.txt").read_text() == "edited\n"
+
+
 def test_a_child_can_do_without_a_worktree(acpmux, edited):
-    acpmux("new", "-n", "lead", "--worktrees")
+    acpmux("new", "-n", "lead", "--worktrees", "--from-head")
     assert acpmux.json("new", "--parent", "lead", "--no-worktree")["cwd"] == str(edited)
 
 

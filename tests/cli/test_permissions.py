@@ -75,3 +75,49 @@ def test_an_ephemeral_run_offers_no_way_to_answer_later(acpmux):
         screen.type("\x04")
         screen.expect("denied")
         assert screen.exit_code() == 0
+
+
+def test_rules_come_from_options_and_from_answers_and_can_be_removed(acpmux, client, logged):
+    rules = ["--allow", "echo *", "--deny", "touch *"]
+    assert "'touch *' forbids it" in acpmux("run", *rules, "sh echo ran\nsh touch x").stdout
+    acpmux("new", "-n", "lead", *rules, "sh true 1\nsh true 2")
+    logged("lead", "permission_request")
+    assert "--tree: allow 'true *'" in acpmux("pending").stdout
+    assert "The tree now allows 'true *'" in acpmux("session", "allow", "lead", "--tree").stdout
+    assert client.wait("lead", until_person=True).state == "done"
+    assert acpmux.json("session", "rules", "lead", "--remove", "echo *")["allow"] == ["true *"]
+    assert acpmux("session", "rules", "lead").stdout.split()[2:] == [
+        "allow",
+        "true",
+        "*",
+        "deny",
+        "touch",
+        "*",
+    ]
+    assert "is no rule" in acpmux("session", "rules", "lead", "--allow", "a; b", code=1).stderr
+
+
+def test_an_option_is_picked_by_its_id_and_a_reason_reaches_the_agent(acpmux, client, logged):
+    client.new("lead", "ask\nask")
+    logged("lead", "permission_request")
+    assert "--option allow-always" in acpmux("pending").stdout
+    assert "reject-once" in acpmux("session", "deny", "lead", "--option", "allow-always", code=1).stderr
+    assert acpmux.json("session", "allow", "lead", "--option", "allow-always")["optionId"] == "allow-always"
+    logged("lead", "permission_request", nth=2)
+    acpmux("session", "deny", "lead", "--reason", "Not that file.")
+    assert "Not that file." in client.wait("lead").text
+
+
+def test_the_terminal_takes_a_rule_an_option_or_a_reason(acpmux, client):
+    with terminal(acpmux, "run", "-n", "lead", "sh true 1\nsh true 2\nask\nask") as screen:
+        for keys in "t\n", "2\n", "w\n":
+            screen.expect(QUESTION)
+            screen.type(keys)
+        screen.expect("tell the agent: ")
+        screen.type("Not That\n")
+        assert screen.exit_code() == 0
+    decisions = [
+        (each.msg.by, each.msg.option_id) for each in client.events("lead", kinds=["permission_decision"])
+    ]
+    assert decisions[1:] == [("rule", "allow-once"), ("person", "allow-always"), ("person", "reject-once")]
+    assert "Not That" in client.last("lead").text

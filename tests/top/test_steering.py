@@ -153,3 +153,29 @@ async def test_accepting_an_offer_asks_for_trust(client, top, tmp_path):
         view.press("y")
         await view.sees("Started")
     assert client.trusted() == [str(project)]
+
+
+async def test_a_question_is_answered_in_place(client, top):
+    client.new("lead", 'call AskPerson {"question": "Which [b]one?", "options": ["Postgres", "SQLite"]}')
+    async with top() as view:
+        await view.sees("lead asks: Which [b]one?")
+        view.press("a")
+        await view.sees("2. SQLite")
+        view.press(*"xq", "escape")
+        await view.loses("2. SQLite")
+        view.press("a")
+        await view.sees("2. SQLite")
+        view.press("y", "enter")
+        await view.sees("My answer: xqy")
+
+
+async def test_a_request_is_allowed_for_the_tree_or_by_its_own_option(client, top):
+    client.new("lead", "sh true 1\nsh true 2\nask Last")
+    async with top() as view:
+        for subject, shown, key in ("true 1", "allow 'true *'", "T"), ("Last", "2. ", "2"):
+            await view.sees("needs you", subject)
+            view.press("a")
+            await view.sees(shown)
+            view.press(key)
+        await view.sees("answered by person: allow-always")
+    assert client.set_rules("lead").allow == ["true *"]

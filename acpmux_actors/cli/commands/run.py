@@ -53,8 +53,8 @@ def run(
     """Give TEXT to a new tree, show its progress until it is quiet, and print the root's last reply.
 
     TEXT as - is read from stdin, and with --tasks it may be left out. Ctrl-C and SIGTERM cancel the tree;
-    SIGHUP only detaches. With no terminal, a permission request ends the command with exit code 5, and
-    stays open unless the run is --ephemeral.
+    SIGHUP only detaches. On a terminal you answer permission requests and questions here. With none, one
+    that the work waits for ends the command with exit code 5, and stays open unless the run is --ephemeral.
     """
     cleanup.exit_on(signal.SIGTERM)
     at_most_one(ephemeral=ephemeral, parent=options["parent"])
@@ -105,9 +105,11 @@ def _conclude(
         client.cancel(top.session_id, tree=True)
         remedy = f"Cancelled it after {timeout:g} s. Give it a longer --timeout."
     elif ephemeral:
-        policy = "choose a --policy, or " if result.state == "needs_person" else ""
+        policy = "choose a --policy, or " if result.state == "needs_person" and client.pending() else ""
         remedy = f"Its home is not kept: {policy}run it without --ephemeral."
     printed = {**as_dict(result), "sessionId": top.session_id, "name": top.name}
+    if result.state == "needs_person" and not ephemeral:
+        printed["remedies"] = [need.remedy for need in ending.asked(client, top.name)]
     if not output.as_json():
         output.print_reply(result.text)
     try:
@@ -143,18 +145,32 @@ def _work(client: Client, top: Summary, work: FirstWork, deadline: float | None,
     follower.home_lasts = not ephemeral
     client.attach(top.session_id, 0, tree=True)  # the first check may have begun
     work.give(client, top)
-    waiting = client.start_wait(
-        top.session_id, tree=True, timeout=follower.remaining, until_person=not follower.asks
-    )
-    try:
-        _show_progress(client, follower, top, waiting)
-    finally:
-        output.stderr.status("")
-    return client.result(waiting)
+    readers, names = defaultdict[str, LogReader](LogReader), {top.session_id: top.name}
+    while True:
+        answered = follower.answered
+        waiting = client.start_wait(
+            top.session_id, tree=True, timeout=follower.remaining, until_person=not follower.asks
+        )
+        try:
+            _show_progress(client, follower, top, waiting, readers, names)
+        finally:
+            output.stderr.status("")
+        if (result := client.result(waiting)).state != "needs_person":
+            return result
+        follower.catch_up()
+        if follower.answered == answered:  # or else the result may be from before the answer
+            return result
 
 
-def _show_progress(client: Client, follower: Follower, top: Summary, waiting: ClientRequest[Waited]) -> None:
-    swarm, readers, names = follower.swarm, defaultdict[str, LogReader](LogReader), {top.session_id: top.name}
+def _show_progress(
+    client: Client,
+    follower: Follower,
+    top: Summary,
+    waiting: ClientRequest[Waited],
+    readers: dict[str, LogReader],
+    names: dict[str, str],
+) -> None:
+    swarm = follower.swarm
 
     def stamp(at: int) -> str:
         return f"{duration(at - top.created_at):>6} "

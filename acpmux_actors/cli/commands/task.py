@@ -22,7 +22,7 @@ def _boards(client: Client) -> dict[str, Tasks]:
 
 
 task_names = completing(
-    lambda client: (task.name for each in _boards(client).values() for task in each.tasks)
+    lambda client, _: (task.name for each in _boards(client).values() for task in each.tasks)
 )
 task_argument = click.argument("name", shell_complete=task_names)
 harness_option = click.option("-m", "--harness", metavar="HARNESS[/MODEL]", help="Which agent works on it.")

@@ -23,14 +23,14 @@ def tree(name: str | None) -> None:
     client = connect()
     top = None if name is None else client.summary(name).name
     swarm = read_boards(client, SwarmState(client.sessions(top and root_of(top))))
-    swarm.requests, swarm.offers = client.pending(), client.offers()
+    swarm.take_requests(client.asked())
+    swarm.offers = client.offers()
     needs = swarm.needs(top)
     if output.as_json():
         pending, offers = [n.request for n in needs if n.request], [n.offer for n in needs if n.offer]
         tasks = [task for task in swarm.tasks.values() if not top or is_within(task.name, top)]
-        return output.print_json(
-            {"sessions": swarm.listed(top), "pending": pending, "offers": offers, "tasks": tasks}
-        )
+        asked = {"pending": pending, "questions": [n.question for n in needs if n.question], "offers": offers}
+        return output.print_json({"sessions": swarm.listed(top), **asked, "tasks": tasks})
     if not swarm.summaries:
         return output.note(NO_SESSIONS)
     output.stdout.line(("Needs you", "yellow") if needs else "Nothing needs you.")

@@ -20,14 +20,15 @@ from acpmux_actors.core.names import is_within
 def wait(names: tuple[str, ...], tree: bool, timeout: float | None) -> int:
     """Wait until the sessions are quiet, and print their last replies.
 
-    With no terminal, a permission request ends the wait with exit code 5. Ctrl-C only detaches.
+    An open question makes the exit code 5. So does a permission request, with no terminal. Ctrl-C only
+    detaches.
     """
     client = connect()
     tops = [client.summary(name).name for name in names]
     follower = Follower(client, None) if sys.stdin.isatty() and output.stderr.is_terminal else None
     if follower:
         follower.asks = False
-        follower.concerns = lambda request: any(is_within(request.name, top) for top in tops)
+        follower.concerns = lambda asker: any(is_within(asker, top) for top in tops)
     waits = {
         top: client.start_wait(top, tree=tree, timeout=timeout, until_person=not follower) for top in tops
     }

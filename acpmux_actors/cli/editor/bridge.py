@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec import Raw
 
-from acpmux_actors.cli.editor.questions import ask_consent
+from acpmux_actors.cli.editor.permissions import ask_consent
 from acpmux_actors.cli.editor.stdio import EditorConnection
 from acpmux_actors.cli.editor.thread import EditorThread
 from acpmux_actors.client import Record, Refusal
@@ -54,7 +54,7 @@ class EditorBridge:
         self._named: set[str] = set()  # the names given out, which may not be taken yet
         self._has_left = False
         self._handlers: dict[str, Callable[[str, Json], Awaitable[object]]] = {
-            "initialize": lambda method, _: _daemon(method, {"protocolVersion": acp.VERSION}),
+            "initialize": self._initialize,
             "session/new": self._new,
             "session/fork": self._fork,
             "session/load": self._reopen,
@@ -83,6 +83,10 @@ class EditorBridge:
             thread = self._threads.popitem()[1]
             async with thread.in_order:
                 thread.close()
+
+    async def _initialize(self, method: str, params: Json) -> Json:
+        self._editor.has_forms = acp.dig(params, "clientCapabilities", "elicitation", "form") is not None
+        return await _daemon(method, {"protocolVersion": acp.VERSION})
 
     async def _parent(self, options: Json) -> str | None:
         parent = options.get("parent")

@@ -1,79 +1,142 @@
-"""What is put to the editor as a permission request: the tree's requests, and consent to create it."""
+"""The tree's questions, put to the editor: as a form if it has those, or else as a permission request."""
 
 import asyncio
-import os
-from contextlib import suppress
+from collections.abc import Callable
 
 from acpmux_actors.cli.editor import updates
 from acpmux_actors.cli.editor.stdio import EditorConnection
 from acpmux_actors.client import Refusal
 from acpmux_actors.client.asynchronous import AsyncClient
-from acpmux_actors.client.results import PendingPermission
 from acpmux_actors.core.vocabulary import Json
-from acpmux_actors.view import tool_calls
-from acpmux_actors.view.consent import Consent
+from acpmux_actors.protocol.acp import dig
+from acpmux_actors.view import asks
+from acpmux_actors.view.asks import Question
+from acpmux_actors.view.swarm import Need
+from acpmux_actors.view.text import harmless, one_line, parts
+
+_TYPE, _DECLINE = "type an answer", "decline to answer"
 
 
-async def ask_consent(editor: EditorConnection, known_as: str, consent: Consent) -> str | None:
-    """The key of the answer, or None if the person declines."""
-    call_id = f"consent {os.urandom(4).hex()}"
-    call = updates.tool_call(call_id, consent.question, "pending", updates.fenced(consent.listing))
-    editor.update(known_as, call)
-    del call["sessionUpdate"]
-    options = [
-        {"optionId": key, "name": words, "kind": "reject_once" if key == "n" else "allow_once"}
-        for key, words in consent.answers.items()
-    ]
-    chosen = (await editor.ask(known_as, call, options)).get("optionId")
-    answer = next((key for key in consent.answers if key == chosen != "n"), None)
-    editor.update(known_as, updates.tool_progress(call_id, "completed" if answer else "failed"))
-    return answer
+class QuestionRelay:
+    """`on_left` hears of a question that was put aside, and whether the person wants to type the answer."""
 
-
-class PermissionRelay:
     def __init__(
-        self, editor: EditorConnection, known_as: str, client: AsyncClient, shown: updates.ThreadUpdates
-    ):
+        self,
+        editor: EditorConnection,
+        known_as: str,
+        client: AsyncClient,
+        shown: updates.ThreadUpdates,
+        in_order: asyncio.Lock,
+        on_left: Callable[[bool], None],
+    ) -> None:
         self._editor, self._known_as, self._client, self._shown = editor, known_as, client, shown
-        self._open: dict[str, tuple[PendingPermission, asyncio.Task[None]]] = {}  # by permissionId
+        self._in_order, self._on_left = in_order, on_left
+        self._open: dict[str, asyncio.Task[None]] = {}  # by questionId
+        self._left: set[str] = set()
+        self._typing: Question | None = None  # the next message answers it
 
-    def ask(self, requests: list[PendingPermission]) -> None:
-        for request in requests:
-            if request.permission_id not in self._open:
-                call = request.tool_call
-                if request.name != self._shown.top:
-                    # The editor has not seen this call, and its id is unique only within the asker's session.
-                    title = f"{request.name}: {tool_calls.title(call)}"
-                    call = call | {"toolCallId": request.permission_id, "title": title, "status": "pending"}
-                    self._shown.emit(call | {"sessionUpdate": "tool_call"})
-                self._open[request.permission_id] = request, asyncio.create_task(self._relay(request, call))
+    @property
+    def is_asking(self) -> bool:
+        return bool(self._open.keys() - self._left)
 
-    async def _relay(self, request: PendingPermission, call: Json) -> None:
-        outcome = await self._editor.ask(self._known_as, call, request.options)
-        if outcome.get("outcome") == "cancelled":
-            with suppress(Refusal):  # as a rule, the editor's cancel has closed it
-                await self._client.deny(request.session_id, request.permission_id)
-            return
+    def show(self, questions: list[Question]) -> bool:
+        """Takes all that are open. Returns whether any has closed."""
+        closed = self._open.keys() - {question.question_id for question in questions}
+        for key in closed:
+            self._open.pop(key).cancel()
+            self._shown.emit(updates.tool_progress(key, "completed"))
+        self._left -= closed
+        if self._typing and self._typing.question_id in closed:
+            self._typing = None
+        for question in questions:
+            if question.question_id not in self._open:
+                self._shown.emit(_call(question))
+                self._open[question.question_id] = asyncio.create_task(self._relay(question))
+        return bool(closed)
+
+    async def take_typed(self, blocks: list[Json]) -> bool:
+        """Whether this message was an answer. If it is refused, the next one is taken for it."""
+        if question := self._typing:
+            text = "".join(str(block.get("text") or block.get("uri") or "") for block in blocks)
+            await self._client.answer(question.session_id, text, question.question_id)
+            self._typing = None
+        return bool(question)
+
+    async def _relay(self, question: Question) -> None:
+        trouble = ""
         try:
-            if not isinstance(option_id := outcome.get("optionId"), str):
-                raise Refusal("params.invalid", "The editor chose no option.")
-            await self._client.respond(request.session_id, request.permission_id, option_id)
+            if await (self._by_form if self._editor.has_forms else self._by_request)(question):
+                return
         except Refusal as refusal:
-            if refusal.reason != "permission.not_found":
-                advice = f"`{request.name}` still waits for a permission. See `acpmux pending`."
-                self._shown.notice(advice, refusal.message)
+            if refusal.reason == "question.not_found":
+                return
+            trouble = refusal.message
+        async with self._in_order:  # after the editor's cancel, if that is why
+            self._leave(question, trouble)
 
-    def decided(self, permission_id: str, option_id: str | None) -> None:
-        if permission_id in self._open:
-            request, asking = self._open.pop(permission_id)
-            asking.cancel()
-            if request.name != self._shown.top:
-                kinds = {option["optionId"]: option["kind"] for option in request.options}
-                status = "completed" if kinds.get(option_id, "").startswith("allow") else "failed"
-                self._shown.emit(updates.tool_progress(permission_id, status))
+    def _leave(self, question: Question, trouble: str) -> None:
+        self._left.add(question.question_id)
+        if is_for_typing := self._typing is question:
+            self._shown.notice(f"Your next message here is your answer to `{question.name}`.")
+        else:
+            self._shown.notice(f"The question stays open. {Need.of_question(question).remedy}", trouble)
+        self._on_left(is_for_typing)
 
-    def withdraw(self, session_id: str | None = None) -> None:
-        """That session's requests, or all."""
-        for permission_id, (request, _) in list(self._open.items()):
-            if session_id in (None, request.session_id):
-                self.decided(permission_id, None)
+    async def _by_form(self, question: Question) -> bool:
+        schema = {"type": "object", "properties": _fields(question)}
+        form = {"mode": "form", "message": f"{question.name} asks: {harmless(question.text)}"}
+        params = {"sessionId": self._known_as, "toolCallId": question.question_id, "requestedSchema": schema}
+        result = await self._editor.request("elicitation/create", form | params)
+        text = _filled_in(question, result) if result.get("action") == "accept" else None
+        if not text and result.get("action") != "decline":
+            return False
+        await self._client.answer(question.session_id, text, question.question_id)
+        return True
+
+    async def _by_request(self, question: Question) -> bool:
+        labels = {key: each.label for key, each in asks.choices(question).items()}
+        typing = {} if question.only_options and question.takes == "one" else {_TYPE: _TYPE.capitalize()}
+        options = [
+            {
+                "optionId": key,
+                "name": one_line(name),
+                "kind": "reject_once" if key == _DECLINE else "allow_once",
+            }
+            for key, name in (labels | typing | {_DECLINE: _DECLINE.capitalize()}).items()
+        ]
+        call = _call(question)
+        del call["sessionUpdate"]
+        chosen = str((await self._editor.ask(self._known_as, call, options)).get("optionId"))
+        if chosen == _TYPE:
+            self._typing = question
+        if chosen not in (*labels, _DECLINE):
+            return False
+        await self._client.answer(
+            question.session_id, chosen if chosen in labels else None, question.question_id
+        )
+        return True
+
+
+def _call(question: Question) -> Json:
+    text = "".join(parts(span)[0] for span in asks.of_question(question)).rstrip()
+    return updates.tool_call(
+        question.question_id, f"{question.name} asks you", "pending", updates.fenced(text)
+    )
+
+
+def _fields(question: Question) -> Json:
+    options = [
+        {"const": key, "title": one_line(each.label), "description": one_line(each.description)}
+        for key, each in asks.choices(question).items()
+    ]
+    one, several = {"type": "string", "oneOf": options}, {"type": "array", "items": {"anyOf": options}}
+    choice = {"choice": {"title": "Answer", **(several if question.takes == "several" else one)}}
+    words = {"words": {"type": "string", "title": "In your own words" if options else "Answer"}}
+    return (choice if options else {}) | ({} if question.only_options else words)
+
+
+def _filled_in(question: Question, result: Json) -> str:
+    choice, words = dig(result, "content", "choice"), str(dig(result, "content", "words") or "").strip()
+    keys = [str(each) for each in (choice if isinstance(choice, list) else [choice]) if each]
+    labels = {key: each.label for key, each in asks.choices(question).items()}
+    return ", ".join([*(labels.get(key, key) for key in keys), words] if words else keys)

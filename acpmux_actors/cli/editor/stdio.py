@@ -27,6 +27,7 @@ class EditorConnection:
         self._asked: dict[str, asyncio.Future[Json]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._has_left = asyncio.Event()
+        self.has_forms = False  # it offers ACP's elicitation
 
     async def serve(self, handle: Handler, on_end: Callable[[], Awaitable[None]]) -> None:
         """ClientRequests start in the order sent. Those read before the end of input are still answered."""
@@ -43,16 +44,18 @@ class EditorConnection:
         self._send(jsonrpc.notification("session/update", {"sessionId": session_id, "update": update}))
 
     async def ask(self, session_id: str, tool_call: Json, options: list[Json]) -> Json:
-        """A permission request's outcome, which is empty after an error. Cancelling this withdraws it."""
-        number, params = (
-            next(self._numbers),
-            {"sessionId": session_id, "toolCall": tool_call, "options": options},
-        )
+        """A permission request's outcome."""
+        params = {"sessionId": session_id, "toolCall": tool_call, "options": options}
+        outcome = (await self.request("session/request_permission", params)).get("outcome")
+        return outcome if isinstance(outcome, dict) else {}
+
+    async def request(self, method: str, params: Json) -> Json:
+        """The result, which is empty after an error. Cancelling this withdraws it."""
+        number = next(self._numbers)
         answer = self._asked[str(number)] = asyncio.Future[Json]()
-        self._send(jsonrpc.request(number, "session/request_permission", params))
+        self._send(jsonrpc.request(number, method, params))
         try:
-            outcome = {} if self._has_left.is_set() else acp.dig(await answer, "outcome")
-            return outcome if isinstance(outcome, dict) else {}
+            return {} if self._has_left.is_set() else await answer
         finally:
             if self._asked.pop(str(number), None):
                 self._send(jsonrpc.notification("$/cancel_request", {"requestId": number}))

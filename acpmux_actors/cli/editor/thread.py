@@ -7,7 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from acpmux_actors.cli.editor.questions import PermissionRelay
+from acpmux_actors.cli.editor.permissions import PermissionRelay
+from acpmux_actors.cli.editor.questions import QuestionRelay
 from acpmux_actors.cli.editor.stdio import EditorConnection
 from acpmux_actors.cli.editor.updates import ThreadUpdates
 from acpmux_actors.cli.follow import removed
@@ -30,6 +31,9 @@ class EditorThread:
         self._shown = ThreadUpdates(partial(editor.update, known_as), top.name)
         self._permissions = PermissionRelay(editor, known_as, self._client, self._shown)
         self.in_order = asyncio.Lock()  # held for each request of the editor's, and each batch of news
+        self._questions = QuestionRelay(
+            editor, known_as, self._client, self._shown, self.in_order, self._question_left
+        )
         self._following: asyncio.Task[None] | None = None
         self._undelivered: set[str] = set()  # the editor's mail
         self._prompt: asyncio.Future[str] | None = None  # of its stop reason
@@ -84,6 +88,7 @@ class EditorThread:
             self._following.cancel()
         self._shown.unshown.clear()
         self._permissions.withdraw()
+        self._questions.show([])
         self._answer("cancelled")
         self._client.close()
 
@@ -95,7 +100,10 @@ class EditorThread:
         return bool(self._prompt or self._swarm.summaries.get(self._id, self._top).turn)
 
     async def prompt(self, blocks: list[Json], options: Json) -> asyncio.Future[str]:
-        await self.send(blocks, options, awaits_quiet=True)
+        if await self._questions.take_typed(blocks):
+            self._quiet = await self._client.start_wait(self._id, tree=True)
+        else:
+            await self.send(blocks, options, awaits_quiet=True)
         quiet = self._quiet
         self._answer("cancelled" if self._is_cancelled else "end_turn")
         self._prompt, self._quiet, self._is_cancelled = asyncio.Future(), quiet, False
@@ -120,6 +128,13 @@ class EditorThread:
         if (await self._client.wait(self._id, tree=True, timeout=0)).state == "timeout":
             self._shown.expects_pause = True
             await self._client.cancel(self._id, tree=True)
+        if not self._quiet:
+            self._answer("cancelled")
+
+    def _question_left(self, is_for_typing: bool) -> None:
+        """Most editors take no message while a prompt is open."""
+        if is_for_typing or not (self._quiet or self._questions.is_asking):
+            self._answer("cancelled" if self._is_cancelled else "end_turn")
 
     def _answer(self, outcome: str | Refusal) -> None:
         prompt, self._prompt, self._quiet = self._prompt, None, None
@@ -152,8 +167,10 @@ class EditorThread:
             await self._client.status()  # which does not undo a stop
             await self._greet()
         if self._swarm.has_stale_requests:  # the policy answers some at once, so the daemon's list decides
-            self._swarm.take_requests(await self._client.pending())
+            self._swarm.take_requests(await self._client.asked())
             self._permissions.ask(self._swarm.requests)
+            if self._questions.show(self._swarm.questions) and self._prompt:
+                self._quiet = await self._client.start_wait(self._id, tree=True)  # an answer gives it work
         self._shown.tell(self._swarm.needs(), self._id)
         if self._shown.unshown and not had_progress:
             asyncio.get_running_loop().call_later(PROGRESS_SECONDS, self._shown.show_progress)
@@ -185,11 +202,16 @@ class EditorThread:
             self._is_greeted = True
 
     async def _conclude(self, ended: Waited) -> None:
+        quiet = self._quiet
         for _ in range(2):  # after a restart the answer overtakes the logs, and the first may name new ones
             await self._client.status()
             await self._catch_up()
+        if self._quiet is not quiet:
+            return
         if self._is_cancelled:
             self._answer("cancelled")
+        elif ended.state == "needs_person" and self._questions.is_asking:
+            self._quiet = None  # the prompt stays open for the work that follows the answer
         elif ended.state == "done" or ended.reason in STOP_REASONS:
             self._answer(ended.reason if ended.reason in STOP_REASONS else "end_turn")
         elif (outcome := (await self._client.last(self._id)).outcome) == "interrupted":

@@ -82,10 +82,15 @@ class ThreadUpdates:
         self._needs_break = True
 
     def tell(self, needs: list[Need], top_id: str) -> None:
-        """Each once. A permission request is asked, and the root's failure ends the prompt."""
+        """Each once. Permission requests and questions are asked, and the root's failure ends the prompt."""
         for need in needs:
             is_top = need.session_id == top_id
-            if need.line in self._told or need.request or (is_top and need.kind == "failure"):
+            if (
+                need.line in self._told
+                or need.request
+                or need.question
+                or (is_top and need.kind == "failure")
+            ):
                 continue
             if is_top and need.kind == "pause" and self.expects_pause:
                 self.expects_pause = False

@@ -10,7 +10,7 @@ from textual.strip import Strip
 from acpmux_actors.cli.top import look
 from acpmux_actors.cli.top.outline import Row
 from acpmux_actors.client.results import Summary
-from acpmux_actors.view import tool_calls, words
+from acpmux_actors.view import words
 from acpmux_actors.view.swarm import Entry, SwarmState, Unshown, Unstarted
 from acpmux_actors.view.text import Span, duration, one_line
 
@@ -71,9 +71,9 @@ def _tokens(summary: Summary, _: Moment) -> list[Span]:
 
 
 def _latest(summary: Summary, moment: Moment) -> list[Span]:
-    for request in moment.swarm.requests if summary.status == "needs_person" else []:
-        if request.session_id == summary.session_id:
-            return [(tool_calls.title(request.tool_call), "urgent")]
+    for need in moment.swarm.asked if summary.status == "needs_person" or summary.questions else []:
+        if need.session_id == summary.session_id:
+            return [(one_line(need.cause), "urgent")]
     last = moment.swarm.latest(summary)
     quietly = (last, "" if summary.turn else "dim") if isinstance(last, str) else last
     return look.dotted(pause(summary), silence(summary, moment.now), quietly)

@@ -15,10 +15,10 @@ from acpmux_actors.client import Refusal, results
 from acpmux_actors.client.asynchronous import AsyncClient
 from acpmux_actors.client.results import PendingPermission, Summary
 from acpmux_actors.core.names import root_of
-from acpmux_actors.view import tool_calls, words
+from acpmux_actors.view import asks, words
 from acpmux_actors.view.consent import Consent
 from acpmux_actors.view.swarm import Need
-from acpmux_actors.view.text import Span, count, harmless, indent
+from acpmux_actors.view.text import Span, count, harmless, indent, one_line
 
 Value = TypeVar("Value")
 
@@ -30,7 +30,7 @@ class Controls:
     def __init__(self, screen: Screen[None], client: AsyncClient, outline: Outline) -> None:
         self._screen, self._client, self._outline = screen, client, outline
         self.has_opened = asyncio.Event()
-        self._drafts: dict[str, str] = {}  # by session: mail that was typed and not accepted
+        self._drafts: dict[str, str] = {}  # by session or question: what was typed and not accepted
         self._asking: tuple[Need, dialogs.Dialog] | None = None
 
     def tell(self, text: str, *, is_error: bool = False) -> None:
@@ -132,34 +132,74 @@ class Controls:
 
     async def answer(self, need: Need, *, has_others: bool) -> bool:
         """Shows what needs the person. True if they want to see the next instead."""
+        onward = {"tab": "Next"} if has_others else {}
+        if need.question:
+            return await self._answer_question(need, need.question, onward)
         title, body, choices = "Needs you", list[Span]([need.remedy]), dict[str, str]()
-        if need.request:  # the key for always is not `a`, which opened this and may be pressed twice
-            always = {"Y": "Allow always"} if tool_calls.offers_always(need.request.options) else {}
-            title, choices = "Permission request", {"y": "Allow", **always, "n": "Deny"}
-            body = [*tool_calls.details(need.request.tool_call)]
+        if (
+            request := need.request
+        ):  # the key for always is not `a`, which opened this and may be pressed twice
+            always = {"Y": "Allow always"} if request.always else {}
+            tree = {"T": "Allow in the tree"} if request.rules else {}
+            own = dict.fromkeys("123456789"[: len(request.options)], "")
+            title, body = "Permission request", need.details()
+            choices = {"y": "Allow", **always, **tree, "n": "Deny", **own}
         elif need.offer:
             title, choices = "Offer", {"y": "Accept, in a new tree", "n": "Dismiss"}
             body = [indent(need.offer.prompt, "  > ")]
-        dialog = dialogs.reading(
-            title, [(need.line, "bold"), "\n\n", *body], choices | ({"tab": "Next"} if has_others else {})
-        )
-        self._asking = need, dialog
-        choice = await self._show(dialog)
-        self._asking = None
-        if choice in choices:
-            self.tell(f"{choices[choice]}…")
+        dialog = dialogs.reading(title, [(need.line, "bold"), "\n\n", *body], choices | onward)
+        if (choice := await self._show_need(need, dialog)) in choices:
+            self.tell(f"{choices[choice] or 'Answer'}…")
             if need.request:
                 await self._decide(need.request, choice)
             elif need.offer:
                 await self._decide_offer(need.offer, choice)
         return choice == "tab"
 
+    async def _show_need(self, need: Need, dialog: dialogs.Dialog) -> str | None:
+        self._asking = need, dialog
+        choice = await self._show(dialog)
+        self._asking = None
+        return choice
+
+    async def _answer_question(self, need: Need, question: asks.Question, onward: dict[str, str]) -> bool:
+        key, body = question.question_id, list[Span]([(need.title, "bold"), "\n\n", *need.details()])
+        hint: Span = f"Type {asks.how_to_answer(question)}.", "dim"
+        while True:
+            dialog = dialogs.QuestionDialog(
+                body, hint, self._drafts.get(key, ""), {"ctrl+n": "Decline"} | onward
+            )
+            choice = await self._show_need(need, dialog)
+            self._drafts[key] = dialog.typed
+            if choice not in ("enter", "ctrl+n"):
+                return choice == "tab"
+            if choice == "enter" and not dialog.typed.strip():
+                continue
+            try:
+                given = await self._client.answer(
+                    need.session_id, dialog.typed if choice == "enter" else None, key
+                )
+            except Refusal as refusal:
+                if refusal.reason != "question.invalid_answer":
+                    raise
+                hint = one_line(refusal.message), "red"
+            else:
+                del self._drafts[key]
+                self.tell(f"Answered: {given.answer}" if given.answer else "Declined.")
+                return False
+
     async def _decide(self, request: PendingPermission, choice: str) -> None:
-        if choice == "n":
-            await self._client.deny(request.session_id, request.permission_id)
+        which, is_allowed, added = (request.session_id, request.permission_id), choice != "n", None
+        if choice.isdecimal():
+            option = request.options[int(choice) - 1]
+            await self._client.respond(*which, option["optionId"])
+            is_allowed = option["kind"].startswith("allow")
+        elif is_allowed:
+            added = (await self._client.allow(*which, always=choice == "Y", tree=choice == "T")).rules
         else:
-            await self._client.allow(request.session_id, request.permission_id, always=choice == "Y")
-        self.tell(f"{'Denied' if choice == 'n' else 'Allowed'}: {tool_calls.title(request.tool_call)}")
+            await self._client.deny(*which)
+        said = f"{'Allowed' if is_allowed else 'Denied'}: {asks.subject(request)}"
+        self.tell(f"The tree now allows {asks.rules(added)}" if added else said)
 
     async def _decide_offer(self, offer: results.offers.OpenOffer, choice: str) -> None:
         if choice == "n":
@@ -177,7 +217,7 @@ class Controls:
         return await self._decide_offer(offer, choice)
 
     def close_if_answered(self, needs: list[Need]) -> None:
-        if self._asking and self._asking[0] not in needs:
+        if self._asking and self._asking[0].remedy not in [need.remedy for need in needs]:
             (_, dialog), self._asking = self._asking, None
             dialog.choose(None)
             self.tell("That was answered elsewhere, or withdrawn.")

@@ -112,7 +112,7 @@ class Dashboard(Screen[None]):
                     self._warn("")
                     while not self.has_class("-stale"):
                         if self.swarm.has_stale_requests:
-                            self.swarm.take_requests(await client.pending())
+                            self.swarm.take_requests(await client.asked())
                             self._reload()
                         await self._read_boards(client)
                         timeout = BOARD_PAUSE_MS / 1000 if self.swarm.stale_boards else None
@@ -234,7 +234,7 @@ class Dashboard(Screen[None]):
 
     def action_answer(self) -> None:
         async def go_through() -> None:
-            waiting = [need.session_id for need in self.swarm.needs() if need.request]
+            waiting = [need.session_id for need in self.swarm.asked]
             index = (
                 waiting.index(own)
                 if (own := self.sessions.selected.session_id if self.sessions.selected else "") in waiting

@@ -26,6 +26,7 @@ class Dialog(ModalScreen[str | None]):
     def __init__(
         self, title: str, body: Sequence[Widget], choices: dict[str, str], classes: str = ""
     ) -> None:
+        """A key with no word is one that the body explains."""
         super().__init__(classes=classes)
         self._title, self._body, self._choices = title, body, choices
 
@@ -33,7 +34,8 @@ class Dialog(ModalScreen[str | None]):
         with Vertical(id="dialog") as box:
             box.border_title = look.text((self._title, "bold"))
             yield from self._body
-            yield Static(look.keys(*self._choices.items(), ("esc", "Close")), id="choices")
+            named = [(key, word) for key, word in self._choices.items() if word]
+            yield Static(look.keys(*named, ("esc", "Close")), id="choices")
 
     def on_key(self, event: events.Key) -> None:
         if event.key == "escape" or event.key in self._choices:
@@ -96,6 +98,25 @@ class TextDialog(Dialog):
 
     def on_click(self) -> None:
         self.set_focus(self._box)
+
+
+class QuestionDialog(TextDialog):
+    """Ends with the key. The box is there from the start, so that no typed letter acts as a command."""
+
+    def __init__(self, spans: Iterable[Span], hint: Span, typed: str, choices: dict[str, str]) -> None:
+        super().__init__("Question", hint, "Answer", typed)
+        self._pager = Pager(spans)
+        self._body, self._choices = [self._pager, *self._body], self._choices | choices
+        self.add_class("tall")
+
+    def choose(self, key: str | None) -> None:
+        Dialog.choose(self, key)
+
+    def key_pageup(self) -> None:
+        self._pager.action_page(-1)
+
+    def key_pagedown(self) -> None:
+        self._pager.action_page(1)
 
 
 class MailboxDialog(Dialog):
