@@ -1,4 +1,7 @@
-"""A user's own MCP server, whose one tool makes the file that the command line names. Beside `.ask`, it asks first."""
+"""A user's own MCP server, whose one tool makes the file that the command line names.
+
+If `.ask` is beside that file, it first asks the person with a form.
+"""
 
 import json
 import sys

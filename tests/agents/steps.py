@@ -67,7 +67,7 @@ def own_question(text, *labels):
     question = {"question": text, "header": "Choice", "options": options}
     return _first_offered(
         AskUserQuestion={"questions": [question | {"multiSelect": False}]},
-        request_user_input={"questions": [question | {"id": "choice"}]},
+        exec=_in_codex("message_user__request_user_input", {"questions": [question | {"id": "choice"}]}),
     )
 
 

@@ -69,7 +69,7 @@ def answer_in_an_editor(client, text):
 
 @pytest.mark.parametrize("harness", ["claude", "codex"])
 def test_its_own_question_tool_gets_the_answer_in_the_same_turn(client, model, harness):
-    client.new("a", harness=harness, policy="approve-all", model="gpt-5.5" if harness == "codex" else None)
+    client.new("a", harness=harness, policy="approve-all")
     if harness == "codex":
         client.call("session/set_config_option", sessionId="a", configId="collaboration_mode", value="plan")
     for answer, text, heard in (
