@@ -24,9 +24,14 @@ class BlockingConnection(DaemonConnection):
                     self._transport.send(line)
                 return
             except BaseException as error:
+                if isinstance(error, ConnectionError):
+                    with suppress(ConnectionError):  # it may have said why
+                        self.channel.received(self._transport.receive(0))
                 self._drop()  # also after a signal: half a line would spoil the next one
                 if not isinstance(error, ConnectionError):
                     raise
+                if not self.channel.needs_daemon:
+                    return
 
     async def _listen(self, timeout: float | None) -> None:
         assert self._transport

@@ -26,6 +26,7 @@ class Channel:
         self._unsent: deque[tuple[ClientRequest[Any], bytes]] = deque()
         self._partial = bytearray()
         self._mute = 0
+        self._harmless: set[int] = set()  # requests that the last daemon is known not to have begun
 
     def request(self, method: str, params: Params, repeatable: bool = False) -> ClientRequest[Any]:
         request: ClientRequest[Any] = ClientRequest(next(self._numbers), method, params, repeatable)
@@ -42,6 +43,10 @@ class Channel:
     def needs_daemon(self) -> bool:
         return bool(self._open) or self.subscriptions.are_open
 
+    @property
+    def awaits_greeting(self) -> bool:
+        return self._mute > 0
+
     def connecting(self) -> bool:
         """Returns whether the last connection was lost in the middle of something."""
         if self._mute >= MUTE_CONNECTIONS:
@@ -51,7 +56,7 @@ class Channel:
 
     def connected(self, caller: dict[str, Any]) -> None:
         """Nothing awaits the answer to `initialize`, so a daemon too old for it can still be stopped."""
-        self._mute += 1
+        self._mute, self._harmless = self._mute + 1, set()
         hello: ClientRequest[Any] = ClientRequest(
             0, "initialize", {"protocolVersion": 1, "_meta": {"acpmux": caller}}, False
         )
@@ -76,7 +81,7 @@ class Channel:
     def lost(self) -> None:
         self._partial = bytearray()
         for request in list(self._open.values()):
-            if request.is_sent and not request.repeatable:
+            if request.is_sent and not request.repeatable and request.number not in self._harmless:
                 message = f"The daemon went away during {request.method}. Check its effect, then try again."
                 self._settle(request, Refusal("daemon.lost", message))
 
@@ -87,14 +92,23 @@ class Channel:
     def _take(self, message: Record) -> None:
         if "method" in message:
             # The daemon's only request asks a permission, which `pending` offers just as well.
-            if "id" not in message:
+            if message["method"] == "_acpmux/closing":
+                self._closing(message["params"]["begun"])
+            elif "id" not in message:
                 self.subscriptions.take(message["method"], message.get("params") or Record())
             return
         # An answer with no id is to a line that the daemon could not read.
         number = max(self._open, default=0) if message.get("id") is None else message["id"]
         if request := self._open.get(number):
             error = message.get("error")
-            self._settle(request, _refusal(error) if error else message.get("result") or Record())
+            outcome = _refusal(error) if error else message.get("result") or Record()
+            if isinstance(outcome, Refusal) and outcome.reason == "daemon.stopping":
+                self._harmless.add(number)  # so it goes to the next daemon, if one follows
+            else:
+                self._settle(request, outcome)
+
+    def _closing(self, begun: list[int]) -> None:
+        self._harmless |= self._open.keys() - set(begun)
 
     def _settle(self, request: ClientRequest[Any], outcome: Record | Refusal) -> None:
         request.outcome = outcome

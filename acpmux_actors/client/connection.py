@@ -8,6 +8,8 @@ from typing import Any, Protocol
 from acpmux_actors.client.channel import Channel
 from acpmux_actors.core.errors import Refusal
 
+GREETING_SECONDS = 15
+
 
 class Transport(Protocol):
     """One connection. `send` and `receive` raise ConnectionError once the daemon has closed it."""
@@ -34,6 +36,9 @@ class DaemonEndpoint(Protocol):
 
     def connect(self, *, again: bool) -> Transport:
         """`again` is true when a connection was lost in the middle of something."""
+
+    def give_up(self) -> None:
+        """A connection has not been greeted in time. Raises a Refusal, unless it is worth waiting on."""
 
     def now(self) -> float:
         """Seconds on the clock that timeouts follow."""
@@ -62,10 +67,21 @@ class DaemonConnection(ABC):
         while not ready():
             await self.flush()
             remaining = time_left()
-            if not ready():
+            if not ready() and self.channel.awaits_greeting:
+                await self._await_greeting(remaining)
+            elif not ready():
                 await self._listen(remaining)
             if remaining == 0:
                 return
+
+    async def _await_greeting(self, timeout: float | None) -> None:
+        if timeout is not None and timeout < GREETING_SECONDS:
+            return await self._listen(timeout)
+        time_left = self.countdown(GREETING_SECONDS)
+        await self._listen(GREETING_SECONDS)
+        if self.channel.awaits_greeting and not time_left():
+            self.endpoint.give_up()
+        return None
 
     def countdown(self, timeout: float | None) -> Callable[[], float | None]:
         """Gives the seconds that are left."""

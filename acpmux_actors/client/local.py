@@ -77,7 +77,7 @@ class LocalEndpoint:
         # Only a stop takes the host along, and whoever was attached must not undo that.
         if again and not self.has_host():
             raise Refusal("daemon.stopped", "The daemon was stopped. Run `acpmux daemon start` to go on.")
-        is_agent = self.caller or self._descends_from_host()
+        is_agent = self.is_agent()
         if self._start and not is_agent:
             yield from self._spawn()
         if again or self._start:
@@ -85,6 +85,26 @@ class LocalEndpoint:
         remedy = "Ask the person to run" if is_agent else "Run"
         advice = f"No daemon is running for {self.home.path}. {remedy} `acpmux daemon start`."
         raise Refusal("daemon.not_running", advice)
+
+    def give_up(self) -> None:
+        if not self.is_agent():  # an agent's command may be waiting for the link from another machine
+            raise Refusal(
+                "daemon.unresponsive",
+                f"The daemon of {self.home.path} has not answered. `acpmux daemon restart` replaces it, "
+                "and its turns go on.",
+            )
+
+    def is_agent(self) -> bool:
+        return bool(self.caller) or self._descends_from_host()
+
+    def listening(self, role: str) -> list[int]:
+        """The pid of the daemon or the host, if it has its socket."""
+        from acpmux_actors.system.peers import peer_lineage
+
+        if not (sock := self._dial(self.home.socket if role == "daemon" else self.home.link_socket)):
+            return []
+        with sock:
+            return peer_lineage(sock)[:1]
 
     def has_daemon(self) -> bool:
         return self._listens(self.home.socket)
@@ -102,12 +122,9 @@ class LocalEndpoint:
 
     def _descends_from_host(self) -> bool:
         """Some agents strip whatever looks like a token from their commands' environment."""
-        from acpmux_actors.system.peers import lineage_of, peer_lineage
+        from acpmux_actors.system.peers import lineage_of
 
-        if not (sock := self._dial(self.home.link_socket)):
-            return False
-        with sock:
-            return any(host in lineage_of(os.getpid()) for host in peer_lineage(sock)[:1])
+        return any(host in lineage_of(os.getpid()) for host in self.listening("host"))
 
     def _listens(self, path: str) -> bool:
         if sock := self._dial(path):

@@ -24,6 +24,7 @@ class ClientRequest(Generic[Answer]):
     def __init__(self, number: int, method: str, params: Params, repeatable: bool) -> None:
         self.number, self.method, self.repeatable, self._params = number, method, repeatable, params
         self.is_sent = False
+        self.time_left: Callable[[], float | None] = lambda: None  # by which a working daemon answers
         self.outcome: Answer | Refusal | None = None
         self.then: Callable[[Answer | Refusal], None] | None = None  # runs before the next line is read
 

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from acpmux_actors.client.blocking import Client
 from acpmux_actors.client.local import PATIENCE_SECONDS, LocalEndpoint
@@ -13,23 +13,55 @@ from acpmux_actors.client.record import Record
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.system.home import Home, without_session
 
+if TYPE_CHECKING:
+    import psutil
+
+    from acpmux_actors.client.results import DaemonStatus
+
+LEAVE_SECONDS = 15  # longer than a daemon waits for its hosts
+
 
 def stop_daemon(endpoint: LocalEndpoint, *, keep_agents: bool = False) -> Record | None:
     """The daemon's answer, once it is gone, with its host unless agents are kept. None if neither ran."""
-    # A host that has outlived its daemon takes orders only from another.
-    if not endpoint.has_daemon() and (keep_agents or not endpoint.has_host()):
-        return None
     from acpmux_actors.system import ending
 
+    def running(role: str) -> "list[psutil.Process]":
+        return ending.find(*endpoint.listening(role)) or ending.started_for(endpoint.home, role)
+
+    daemons, hosts = running("daemon"), [] if keep_agents else running("host")
+    if not daemons and not hosts:
+        return None
+    ending.resume(hosts)  # no daemon starts, or ends a turn, while its host is suspended
+    answer, may_be_revived = None, not endpoint.has_daemon()
+    # A host that has outlived its daemon takes orders only from another. That one also pauses the trees.
+    for _ in range(2):
+        if not os.path.exists(endpoint.home.store) and not endpoint.has_daemon():
+            break
+        try:
+            answer, pids = _ask_to_stop(endpoint, keep_agents)
+        except Refusal as refusal:
+            if refusal.reason.startswith("permission.") or endpoint.is_agent():
+                raise
+            ending.kill(running("daemon"))
+            if not keep_agents:
+                may_be_revived = True
+                continue
+        else:
+            daemons, hosts = ending.find(pids.pid), [] if keep_agents else ending.find(pids.host_pid)
+            ending.have_exited(daemons, LEAVE_SECONDS)
+        break
+    if may_be_revived and not keep_agents:  # the host may have started a daemon that has yet to listen
+        daemons += ending.started_for(endpoint.home, "daemon")
+        hosts += ending.started_for(endpoint.home, "host")
+    ending.end_all(daemons, hosts)
+    return answer or Record(ok=True)
+
+
+def _ask_to_stop(endpoint: LocalEndpoint, keep_agents: bool) -> "tuple[Record, DaemonStatus]":
     with Client(endpoint=endpoint) as client:
         status = client.status()
-        answer: Record = client.call("_acpmux/shutdown", keepAgents=keep_agents)
-    for process in ending.find(status.pid, None if keep_agents else status.host_pid):
-        if not ending.have_exited([process], PATIENCE_SECONDS):
-            raise Refusal(
-                "daemon.stop_failed", f"Process {process.pid} has not exited. See {endpoint.home.log}."
-            )
-    return answer
+        request = client._channel.request("_acpmux/shutdown", {"keepAgents": keep_agents})
+        return client.result(request, PATIENCE_SECONDS), status
 
 
 @contextmanager

@@ -55,6 +55,9 @@ def project(directory: Path) -> str:
     return project_of(path) if os.path.isdir(path) else path
 
 
+LATE_SECONDS = 5  # past a wait's timeout, after which the daemon is taken to be frozen
+
+
 class Verbs:
     """Each raises `Refusal` when it is not carried out.
 
@@ -82,6 +85,7 @@ class Verbs:
     @verb
     async def result(self, request: ClientRequest[Result], timeout: float | None = None) -> Result:
         """The answer to a request that `start_wait` or `start_exchange` made."""
+        timeout = min((each for each in (timeout, request.time_left()) if each is not None), default=None)
         await self._connection.until(lambda: request.done, timeout)
         if request.outcome is None:
             raise Refusal("timeout", f"No answer within {timeout:g} s. The work goes on; wait for it again.")
@@ -343,6 +347,8 @@ class Verbs:
 
         request = self._channel.request("_acpmux/wait", params, True)
         await self._connection.flush()
+        if timeout is not None:
+            request.time_left = self._connection.countdown((time_left() or 0) + LATE_SECONDS)
         return request
 
     # Settings. Each only reads when it is given no value.

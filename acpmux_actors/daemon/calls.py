@@ -33,6 +33,7 @@ class ClientCall(Call):
         self.connection = connection
         self.method = request.method or ""
         self.id, self.params = request.id.copy(), request.params.copy()
+        self.has_begun = False
         self.prompt: tuple[str, str] | None = None  # the session and promptId whose outcome it waits for
         self.effects: list[Callable[[], object]] = []
 

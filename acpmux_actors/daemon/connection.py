@@ -73,6 +73,10 @@ class ClientConnection:
         return (session_id, prompt_id) in self.prompts
 
     @property
+    def is_quiet(self) -> bool:
+        return not (self.tickets or self._backlog or self._is_paused or self.lines.unfinished)
+
+    @property
     def is_behind(self) -> bool:
         return self._is_paused or self._backlog_bytes > 4 * WRITE_BYTES
 

@@ -18,6 +18,7 @@ from acpmux_actors.core.state import LOCAL
 from acpmux_actors.daemon import methods
 from acpmux_actors.daemon.calls import Services
 from acpmux_actors.daemon.connection import ClientConnection
+from acpmux_actors.daemon.erasing import Erasing
 from acpmux_actors.daemon.inputs import Do, Input, Tell
 from acpmux_actors.daemon.links import Links
 from acpmux_actors.daemon.ports import Peer, Ports
@@ -26,7 +27,8 @@ from acpmux_actors.daemon.step import Stepper
 from acpmux_actors.daemon.stopping import Stopping
 from acpmux_actors.daemon.subscriptions import Subscriptions
 from acpmux_actors.daemon.tunnels import Tunnels
-from acpmux_actors.protocol import jsonrpc
+from acpmux_actors.protocol import jsonrpc, wire
+from acpmux_actors.store.database import is_damage
 from acpmux_actors.store.store import Store
 
 T = TypeVar("T")
@@ -65,6 +67,7 @@ class Engine:
         self.receive: Callable[[ClientConnection, bytes], None] = self._requests.receive
         self.seal: Callable[[Batch], None] = self.links.seal
         self.inputs_after_reload: Callable[[], list[Input]] = self._requests.inputs_after_reload
+        self._erasing = Erasing(self.runtime, self.submit)
         self._unflushed: dict[ClientConnection, None] = {}
 
     def start(self) -> None:
@@ -74,6 +77,7 @@ class Engine:
         for state in live:
             self.submit(Tell(runtime, state.id, m.Adopt()))
         self.ring()
+        self._erasing.begin()
         in_use = [state.link for state in live if state.needs_host] + runtime.store.links_with_unsent_frames()
         for link in dict.fromkeys([LOCAL, *in_use]):
             self.ports.dial(link)
@@ -98,6 +102,15 @@ class Engine:
         self._unflushed[connection] = None
         self.ports.wake()
 
+    def is_idle(self, connection: ClientConnection) -> bool:
+        return connection.is_quiet and not self.subscriptions.has(connection)
+
+    def say_goodbye(self, connection: ClientConnection) -> None:
+        """Tells a client which requests may have had an effect, so that it can send the others again."""
+        begun = self._requests.begun_by(connection)
+        connection.send(jsonrpc.notification("_acpmux/closing", wire.Closing(begun=begun)))
+        _contained(connection.flush)
+
     def disconnect(self, connection: ClientConnection) -> None:
         def hang_up() -> None:
             self._requests.hang_up(connection)
@@ -119,13 +132,22 @@ class Engine:
 
     def flush(self) -> None:
         for connection in list(self._unflushed):
-            has_more = _contained(connection.flush)
+            has_more = _contained(self._flush, connection)
             if has_more is None:
                 connection.abort()
             if has_more:
                 self.ports.wake()
             else:
                 self._unflushed.pop(connection, None)
+
+    def _flush(self, connection: ClientConnection) -> bool | None:
+        """None cuts the client off. It then asks again for what it has missed."""
+        try:
+            return connection.flush()
+        except Exception as error:
+            if is_damage(error) and self.runtime.store.repair():
+                return None
+            raise
 
     def publish(self, batch: Batch) -> None:
         runtime = self.runtime
@@ -136,7 +158,11 @@ class Engine:
         for action in batch.afterwards:
             _contained(action)
         if self.stopping.has_begun:
-            self.stopping.review(self._stepper.is_disk_full)
+            self.stopping.review(self._stepper.is_disk_full, self._requests.under_way)
+        elif self.links[LOCAL].is_outdated:
+            self.links.replace_outdated_host()
+        if batch.removed:
+            self._erasing.begin()
         runtime.sweep([state.id for state in batch.removed])
 
     def _emit(self, output: Output) -> None:

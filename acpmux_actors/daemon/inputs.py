@@ -119,12 +119,16 @@ class HostInput(Input):
 class LinkInput(Input):
     """A link has changed, and all of its sessions hear of that in one batch."""
 
-    def __init__(self, runtime: Runtime, change: Callable[[], m.LinkChanged]) -> None:
-        self._runtime, self._change = runtime, change
+    def __init__(
+        self, runtime: Runtime, change: Callable[[], m.LinkChanged], only_if: Callable[[], bool] | None = None
+    ) -> None:
+        self._runtime, self._change, self._only_if = runtime, change, only_if
         self._fault: m.Fault | None = None
         self._failures: Counter[str | None] = Counter()
 
     def apply(self) -> None:
+        if self._only_if and not self._only_if():
+            return
         runtime, news = self._runtime, self._change()
         sessions = [each.id for each in runtime.store.live() if each.link == news.link and each.needs_host]
         sessions += [m.JOBS] if news.link == LOCAL else []

@@ -5,6 +5,7 @@ from functools import partial
 
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.batch import Batch, Send
+from acpmux_actors.actors.jobs import JOBS
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.core.state import LOCAL
 from acpmux_actors.daemon.inputs import HostInput, Input, LinkInput
@@ -12,6 +13,7 @@ from acpmux_actors.daemon.ports import Ports
 from acpmux_actors.protocol import frames
 from acpmux_actors.protocol.link import ACK_BYTES, MAGIC, LinkError, Reader, Window, pack
 from acpmux_actors.store.store import LinkChange
+from acpmux_actors.system.installation import Installation
 
 COMMAND_STREAM = "command/"
 
@@ -24,6 +26,7 @@ class Link:
         self.reader: Reader | None = None  # one per connection
         self.is_welcomed = False
         self.is_up = False  # the welcome has been committed
+        self.is_outdated = False  # its host is to be replaced
         self.host_pid: int | None = None
         self.acknowledged = 0  # by the host, and not yet deleted from the store
         self.owed_bytes = 0  # received since an acknowledgement last covered the `newest` frame
@@ -52,19 +55,22 @@ class Links:
 
     # For whoever holds the connection
 
-    def opened(self, name: str, revive: bool) -> bytes:
+    def opened(self, name: str, revive: bool, installation: Installation | None = None) -> bytes:
         """A new connection is there. Returns the first bytes to send on it."""
         link, is_local = self[name], name == LOCAL
         link.reader, link.is_welcomed, link.is_up = Reader(), False, False
         env = self.runtime.secrets.daemon_env if is_local else None
         return MAGIC + pack(
-            frames.Hello(frames.VERSION, link.run, link.window.received, revive and is_local, env)
+            frames.Hello(
+                frames.VERSION, link.run, link.window.received, revive and is_local, env, installation
+            )
         )
 
     def receive(self, name: str, data: bytes) -> bool:
         """Returns whether a host has answered. Raises LinkError if the other end is none of this version."""
         link = self[name]
-        assert link.reader
+        if not link.reader:  # the last words of a host that has been dismissed
+            return link.is_welcomed
         link.owed_bytes += len(data)
         for acknowledged, number, frame in link.reader.feed(data):
             if isinstance(frame, frames.Welcome):
@@ -107,7 +113,7 @@ class Links:
             )
         link.host_pid, link.is_welcomed, reader = welcome.pid, True, link.reader
         if link.name == LOCAL:
-            self.has_tried_local = True
+            self.has_tried_local, link.is_outdated = True, welcome.is_outdated
             for env, trees in welcome.environments or ():
                 self.runtime.secrets.tree_env = dict.fromkeys(trees, env) | self.runtime.secrets.tree_env
 
@@ -132,6 +138,28 @@ class Links:
             return lost
 
         self._submit(LinkInput(self.runtime, apply))
+
+    def replace_outdated_host(self) -> None:
+        """Its sessions give it up before it is told to leave, so that none begins a turn there meanwhile."""
+        link = self[LOCAL]
+
+        def dismiss() -> None:
+            link.reader, link.is_outdated = None, False
+            self._ports.send(LOCAL, pack(frames.Shutdown()))
+
+        def apply() -> m.LinkChanged:
+            self.runtime.batch.afterwards.append(dismiss)
+            return self._begin_run(link, "")
+
+        if self._can_replace():
+            self._submit(LinkInput(self.runtime, apply, only_if=self._can_replace))
+
+    def _can_replace(self) -> bool:
+        link, store = self[LOCAL], self.runtime.store
+        if not (link.is_outdated and link.is_up) or store[JOBS].scan():
+            return False
+        local = (state for state in store.live() if state.link == LOCAL)
+        return not any(state.admitted or state.creation or state.removal for state in local)
 
     def _begin_run(self, link: Link, run: str, why: str = "") -> m.LinkChanged:
         batch = self.runtime.batch
@@ -171,7 +199,7 @@ class Links:
         for name, change in batch.links.items():
             link = self[name]
             if change.is_new_run:
-                link.run, link.window = change.run, Window()
+                link.run, link.window, link.is_up = change.run, Window(), False
             link.window.received, link.acknowledged = change.received, 0
             data = b"".join([link.window.add(send.frame) for send in batch.sends if send.link == name])
             if not link.is_up:

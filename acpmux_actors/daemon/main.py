@@ -3,14 +3,15 @@
 import asyncio
 import gc
 import logging
+import os
 import signal
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.daemon.server import Server
+from acpmux_actors.store.file import StoreFile
 from acpmux_actors.store.opening import open_store
-from acpmux_actors.store.store import Store
 from acpmux_actors.system import launch
 from acpmux_actors.system.home import Home
 
@@ -31,12 +32,13 @@ def run(home: Home, foreground: bool = False) -> int:
     except Refusal as refusal:
         if foreground:
             raise
-        print(refusal.message)
+        with suppress(BrokenPipeError):  # whoever started it has gone
+            os.write(sys.stdout.fileno(), os.fsencode(refusal.message))
         return 1
     return 0
 
 
-async def _serve(home: Home, store: Store, foreground: bool) -> None:
+async def _serve(home: Home, store: StoreFile, foreground: bool) -> None:
     server = Server(home, store, revive=not foreground)
     await server.start()
     engine, loop = server.engine, asyncio.get_running_loop()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from msgspec import Raw
 
@@ -82,7 +83,7 @@ class Requests:
 
     def _run(self, call: ClientCall) -> None:
         runtime, connection, params = self._runtime, call.connection, call.params
-        runtime.batch.durable = True
+        runtime.batch.durable = call.has_begun = True
         call.caller, call.env, call.umask = connection.caller, connection.env, connection.umask
         if call.method not in METHODS:
             advice = f"There is no method {call.method[:80]!r}. `acpmux daemon schema` lists them."
@@ -135,6 +136,15 @@ class Requests:
             if not waiting:
                 del self._prompts[call.prompt]
         return self._calls.pop(ticket, None) is not None
+
+    def under_way(self) -> set[str]:
+        """The tickets of begun calls, but for prompts and waits, which go on at the next daemon."""
+        calls = self._calls.items()
+        return {ticket for ticket, call in calls if call.has_begun and not (call.prompt or call.on_reload)}
+
+    def begun_by(self, connection: ClientConnection) -> list[Any]:
+        calls = (self._calls[ticket] for ticket in sorted(connection.tickets))
+        return [Raw(call.id) for call in calls if call.has_begun and call.id]
 
     def hang_up(self, connection: ClientConnection) -> None:
         """Runs as an input, after the requests that came before the hang-up: mail outlives its connection."""

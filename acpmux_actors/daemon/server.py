@@ -1,65 +1,40 @@
 """Gives the engine a real socket, clock, hosts and settings, on an asyncio loop."""
 
 import asyncio
+import logging
 import os
 import shutil
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import cast
 
 from acpmux_actors.actors.secrets import Secrets
 from acpmux_actors.core.settings import ProjectFile, Settings, Trusted
 from acpmux_actors.daemon.config import ConfigFile, read_project
 from acpmux_actors.daemon.dialer import Dialer
 from acpmux_actors.daemon.engine import Engine
+from acpmux_actors.daemon.listener import Listener
 from acpmux_actors.daemon.notifier import Notifier
 from acpmux_actors.daemon.trust import TrustFile
-from acpmux_actors.store.store import Store
-from acpmux_actors.system.home import Home, listen
-from acpmux_actors.system.peers import is_host, peer_lineage
+from acpmux_actors.store.file import StoreFile
+from acpmux_actors.system import launch
+from acpmux_actors.system.descriptors import DescriptorLimit
+from acpmux_actors.system.home import Home
 from acpmux_actors.system.projects import checkout_of
+from acpmux_actors.system.watching import SETTLE_SECONDS, watch_folder
 
 # Nothing tells the daemon that the machine has slept, and a retry may have become due meanwhile.
 LONGEST_SLEEP_S = 60
 
-
-class ClientProtocol(asyncio.Protocol):
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        lineage = peer_lineage(transport.get_extra_info("socket"))
-        if os.getpid() in lineage:  # the daemon's own children act for the person, even if a host started it
-            lineage = lineage[: lineage.index(os.getpid()) + 1]
-        if any(pid in lineage and is_host(pid) for pid in self._engine.links.remote_host_pids()):
-            lineage = []  # a "remote" host can be on this machine, and its agents are agents too
-        self._transport = cast(asyncio.Transport, transport)
-        self._connection = self._engine.connect(self._transport, lineage)
-
-    def data_received(self, data: bytes) -> None:
-        self._engine.receive(self._connection, data)
-
-    def eof_received(self) -> bool:
-        """A client may stop sending and still read, as `nc` does. Answers that are ready get written."""
-        self._engine.step()
-        return False
-
-    def pause_writing(self) -> None:
-        self._connection.pause()
-
-    def resume_writing(self) -> None:
-        self._engine.can_write(self._connection)
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._engine.disconnect(self._connection)
+log = logging.getLogger("acpmux")
 
 
 class Server:
     """The real `Ports`."""
 
-    def __init__(self, home: Home, store: Store, revive: bool) -> None:
+    def __init__(self, home: Home, store: StoreFile, revive: bool) -> None:
         self.socket_path = home.socket
+        self._home, self._store = home, store
         self._loop = asyncio.get_running_loop()
         self._config = ConfigFile(home.config)
         self._trust = TrustFile(home.trusted)
@@ -67,7 +42,9 @@ class Server:
         self._will_step = False
         self._finished: asyncio.Future[bool] = self._loop.create_future()
         self.engine = Engine(store, self, Secrets(dict(os.environ), lambda: os.urandom(24).hex()))
-        self._dialer = Dialer(home, self.engine, revive)
+        descriptors = DescriptorLimit()
+        self._listener = Listener(self.engine, self._step, home.socket, descriptors.most)
+        self._dialer = Dialer(home, self.engine, revive, descriptors)
         self.dial, self.send = self._dialer.dial, self._dialer.send
         self.notify = Notifier(home.path).run
 
@@ -76,17 +53,26 @@ class Server:
         self.engine.start()
         await self._dialer.local_host()
         self.engine.step()
-        engine = self.engine
-        self._listener = await self._loop.create_unix_server(
-            lambda: ClientProtocol(engine), sock=listen(self.socket_path), backlog=1024
-        )
+        await self._listener.listen()
+        if watch := watch_folder(self._home.path):
+            self._loop.add_reader(watch[0], self._files_changed, watch[1])
 
     async def serve(self) -> None:
         keep_agents = await self._finished
-        self._listener.close()
-        with suppress(FileNotFoundError):
-            os.unlink(self.socket_path)
+        await self._listener.close()
         await self._dialer.take_leave(keep_agents)
+
+    def _files_changed(self, reset: Callable[[], object]) -> None:
+        reset()
+        self.wake()
+        self._restoring = self._loop.create_task(self._restore_files())
+
+    async def _restore_files(self) -> None:
+        await asyncio.sleep(SETTLE_SECONDS)
+        if not self._finished.done():
+            with suppress(OSError):
+                launch.try_lock(self._home.lock)  # takes it only if the file is a new one
+                await self._listener.listen()
 
     def now(self) -> int:
         return time.time_ns() // 1_000_000
@@ -101,8 +87,13 @@ class Server:
 
     def _step(self) -> None:
         self._will_step = False
-        if not self._finished.done():
+        if self._finished.done():
+            return
+        if self._store.is_in_place():
             self.engine.step()
+        else:  # whatever it accepted from now on would be lost
+            log.warning("The store has been deleted or moved, so the daemon ends its agents and exits")
+            self.finish(keep_agents=False)
 
     def alarm(self, delay_ms: int) -> None:
         if self._alarm:

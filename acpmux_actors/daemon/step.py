@@ -11,11 +11,15 @@ from acpmux_actors.core.errors import Refusal
 from acpmux_actors.daemon.clock import DaemonClock
 from acpmux_actors.daemon.inputs import ClockJump, Input, Tick
 from acpmux_actors.daemon.ports import Ports
-from acpmux_actors.store.database import is_disk_fault
+from acpmux_actors.store.database import is_damage, is_disk_fault
 
 BATCH_INPUTS = 512
 RETRY_MS = 1_000
 LONGEST_RETRY_MS = 60_000
+DAMAGED = (
+    "The store is damaged, and acpmux could not repair it. Its daemon.log says why. "
+    "Run `acpmux daemon stop`, then restore a backup or move the store away."
+)
 
 log = logging.getLogger("acpmux")
 
@@ -121,13 +125,17 @@ class Stepper:
             self._held.append(item)
 
     def _failed(self, item: Input, error: Exception) -> list[Input]:
+        if is_damage(error) and self._runtime.store.repair():
+            return [item]
         is_disk = is_disk_fault(error)
+        if is_disk:
+            self._runtime.store.shrink()  # which also empties the log, so that the next try may fit
         if is_disk and str(error) != self._disk_error:
             self._disk_error = str(error)
             log.warning("The store cannot be written: %s", error)
         if not is_disk:
             log.error("An input could not be handled", exc_info=error)
-            refusal = Refusal.of_bug(error)
+            refusal = Refusal("store.damaged", DAMAGED) if is_damage(error) else Refusal.of_bug(error)
         elif item.can_wait:
             self._hold(item)
             return []

@@ -73,12 +73,17 @@ class Stopping:
         self._paused.update(roots)
         self._has_halted = True
 
-    def review(self, is_disk_full: bool) -> None:
-        """A full disk must not keep the person from stopping the agents that may be filling it."""
+    def review(self, is_disk_full: bool, under_way: Callable[[], set[str]]) -> None:
+        """A full disk must not keep the person from stopping the agents that may be filling it.
+
+        A restart lets the requests that are `under_way` finish, since their clients could not repeat them.
+        """
         left_ms = self._give_up_at - self._runtime.awake
         must_end = is_disk_full or left_ms <= 0
         self._set_alarm(self._runtime.now + left_ms)
         if not self._has_halted and not must_end:
+            return
+        if self._keep_agents and not must_end and under_way() - {asker.ticket for asker in self._askers}:
             return
         awaited = () if self._keep_agents or must_end else self._runtime.store.live()
         turns = [each.turn for each in awaited if each.turn]

@@ -1,6 +1,6 @@
 """Who listens to what, and the passing on of committed changes to them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 
 from msgspec import Raw
 from msgspec.structs import replace
@@ -39,6 +39,10 @@ class Subscriptions:
         self.acp.get(state.id, {}).pop(connection, None)
         self.events.get(state.id, {}).pop(connection, None)
         self.subtrees.get(connection, set()).discard(state.name)
+
+    def has(self, connection: ClientConnection) -> bool:
+        followers: list[Container[object]] = [self.watchers, *self.acp.values(), *self.events.values()]
+        return any(connection in each for each in followers)
 
     def forget(self, connection: ClientConnection) -> None:
         for table in (self.acp, self.events):

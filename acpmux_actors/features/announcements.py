@@ -13,8 +13,8 @@ from acpmux_actors.actors.session.actor import HANDLERS
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.core import names
 from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.limits import RULES_BYTES
 from acpmux_actors.core.mail import Mail, Provenance
-from acpmux_actors.core.mailbox import check_text_size
 from acpmux_actors.protocol.wire import Label, Nothing, Ok, Open, Strict
 from acpmux_actors.store.database import Table
 
@@ -32,6 +32,11 @@ class Announcement(Struct, frozen=True, omit_defaults=True):
 
 ANNOUNCEMENTS = Table("announcements", Announcement, "id", cached=True)
 ADDRESS = "announcements"
+HEADER_BYTES = 200  # about what a prompt says around each
+
+
+def _size(rule: Announcement) -> int:
+    return len(f"{rule.key}{rule.text}".encode()) + HEADER_BYTES
 
 
 class Post(Message, frozen=True):
@@ -61,6 +66,13 @@ class Announcements(Actor, kind=ADDRESS):
         if message.retire and not replaced:
             advice = f"No rule has the key {new.key!r}. `acpmux forum rules` lists them."
             raise Refusal("rule.not_found", advice)
+        beside = [old for old in rows.scan() if old.root_id == new.root_id and old.key != new.key]
+        if not message.retire and (size := sum(map(_size, [new, *beside]))) > RULES_BYTES:
+            raise Refusal(
+                "message.too_large",
+                f"Announcements go into every session's prompt, so together they may have {RULES_BYTES:,} "
+                f"bytes, and this one makes {size:,}. Retire some, or announce the path of a file.",
+            )
         is_news = new.urgent or [(old.text, old.author) for old in replaced] != [(new.text, new.author)]
         new_id = max([runtime.stamp(), *(old.id + 1 for old in rows.scan())])
         for old in replaced if message.retire or is_news else ():
@@ -137,7 +149,6 @@ class Rules(Open):
 def announce(call: Call, params: Announce) -> Ok:
     if not params.retire and not params.text.strip():
         raise Refusal("params.invalid", "An announcement needs a text. To take one back, retire its key.")
-    check_text_size(params.text)
     author, root_id = call.caller.name, call.caller.root_id
     root = author and names.root_of(author)
     rule = Announcement(0, params.key, params.text, call.runtime.now, params.urgent, author, root_id, root)

@@ -46,7 +46,7 @@ class PacedClient(Client):
 class _PacedEndpoint:
     def __init__(self, pacing: Pacing, endpoint: DaemonEndpoint, speaker: str) -> None:
         self.caller, self.environ, self.now = endpoint.caller, endpoint.environ, endpoint.now
-        self.umask = endpoint.umask
+        self.umask, self.give_up = endpoint.umask, endpoint.give_up
         self._pacing, self._endpoint, self._speaker = pacing, endpoint, speaker
 
     def connect(self, *, again: bool) -> "_PacedTransport":

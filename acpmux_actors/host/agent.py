@@ -3,7 +3,6 @@
 import os
 import re
 import subprocess
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -11,7 +10,7 @@ from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.limits import LINE_BYTES, MIB
 from acpmux_actors.core.masking import SESSION_TOKEN, Masker
 from acpmux_actors.core.vocabulary import Json
-from acpmux_actors.host import paths, relay, trust
+from acpmux_actors.host import paths, trust
 from acpmux_actors.host.child import ChildProcess, umask_for
 from acpmux_actors.host.environment import overlay
 from acpmux_actors.host.helpers import HelperRequest, Helpers
@@ -19,6 +18,7 @@ from acpmux_actors.host.lines import LineSender
 from acpmux_actors.host.machine import HostMachine, remove
 from acpmux_actors.host.masking import MaskedStream
 from acpmux_actors.host.outbox import Outbox
+from acpmux_actors.host.process_tree import RELAY
 from acpmux_actors.host.reaper import GRACE_SECONDS
 from acpmux_actors.host.sandbox import confining
 from acpmux_actors.host.sandbox.grants import Grants
@@ -203,7 +203,8 @@ class AgentProcess:
         if self.branch:
             with suppress(FileNotFoundError):  # while the marker stays, the agent must get no work
                 os.unlink(paths.unused_marker(self._machine.home, self.branch))
-        server = [sys.executable, "-I", "-S", relay.__file__, self._machine.relay_socket, self.stream]
+        python, _, package, _ = self._machine.installation
+        server = [python, "-I", "-S", os.path.join(package, RELAY), self._machine.relay_socket, self.stream]
         self._outbox.send(Started(self.stream, child.pid, cwd, server, left_out, commit, source))
         masked = MaskedStream(self.masker)
         sender = LineSender(self._machine.loop, self._outbox, self.stream, child.stdout, masked, output_ended)
@@ -222,7 +223,7 @@ class AgentProcess:
         return argv, "/", env
 
     def _argv(self) -> list[str]:
-        words = {PYTHON: sys.executable}
+        words = {PYTHON: self._machine.installation.python}
         for word, text in self._spawn.files.items():
             # The name ends as the word does, since programs go by a file's extension.
             name = os.urandom(8).hex() + "-" + re.sub(r"[^\w.-]", "", word)

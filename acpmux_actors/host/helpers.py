@@ -5,7 +5,6 @@ most requests do.
 """
 
 import os
-import sys
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -66,7 +65,7 @@ class _Helper:
         self._is_late = False
         self.request: HelperRequest | None = None
         self.is_gone = False
-        argv = [sys.executable, "-P", "-m", "acpmux_actors.host.jobs", machine.home.path]
+        argv = [machine.installation.python, "-P", "-m", "acpmux_actors.host.jobs", machine.home.path]
         self.process = ChildProcess(machine, argv, "/", dict(os.environ), self._gone, Masker(os.environ))
         self._loop.on_readable(self.process.stdout, self._read)
 

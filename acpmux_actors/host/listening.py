@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from acpmux_actors.host import pipes
 from acpmux_actors.host.loop import Loop
-from acpmux_actors.system.home import listen
+from acpmux_actors.system.home import identity, listen
 
 _RETRY_SECONDS = 0.1
 
@@ -18,9 +18,18 @@ class ListeningSocket:
         self.path = path
         self._loop = loop
         self._on_connection = on_connection
-        self._socket = listen(path)
+        self._listen()
+
+    def _listen(self) -> None:
+        self._socket, self._file = listen(self.path), identity(self.path)
         self._socket.setblocking(False)
         self._watch()
+
+    def restore(self) -> None:
+        """Listens again if its file has been deleted."""
+        if identity(self.path) != self._file:
+            self.close()
+            self._listen()
 
     def close(self) -> None:
         self._loop.cancel(self._watch)

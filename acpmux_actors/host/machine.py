@@ -9,18 +9,20 @@ import msgspec
 
 from acpmux_actors.host import kernel, process_tree
 from acpmux_actors.host.loop import Loop
-from acpmux_actors.host.pipes import DescriptorLimit
 from acpmux_actors.host.reaper import Reaper
 from acpmux_actors.host.sandbox import grants
 from acpmux_actors.host.temporary import TemporaryFolders
 from acpmux_actors.protocol.frames import RunJob, Spawn
 from acpmux_actors.protocol.sandbox import Sandbox
+from acpmux_actors.system.descriptors import DescriptorLimit
 from acpmux_actors.system.home import Home
+from acpmux_actors.system.installation import Installation, this_installation
 
 
 class HostMachine:
     def __init__(self, home: Home, is_remote: bool) -> None:
         self.home = home
+        self.installation = this_installation()  # of all that it starts; later, its daemon's
         self.is_remote = is_remote  # its daemon is on another machine
         self.has_sandboxes = False
         self.descriptors = DescriptorLimit()
@@ -37,11 +39,15 @@ class HostMachine:
         for folder in (self.records, self.files, self.bin, self.temporary.records):
             os.makedirs(folder, mode=0o700, exist_ok=True)
         self._clear_after_dead_host()
+        self.use(self.installation)
+
+    def use(self, installation: Installation) -> None:
+        self.installation = installation
         shim = os.path.join(self.bin, "acpmux")
         # It imports acpmux as installed, even in a worktree of acpmux's own source.
         with open(shim, "w", errors="surrogateescape") as file:
             file.write("#!/bin/sh\nunset ACPMUX_CHECKOUTS\n")
-            file.write(f'exec {shlex.quote(sys.executable)} -P -m acpmux_actors "$@"\n')
+            file.write(f'exec {shlex.quote(installation.python)} -P -m acpmux_actors "$@"\n')
         os.chmod(shim, 0o700)
 
     def grant(self, frame: Spawn | RunJob, env: dict[str, str]) -> grants.Grants:

@@ -4,11 +4,12 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from acpmux_actors.host import processes, relay
+from acpmux_actors.host import processes
 from acpmux_actors.host.processes import ProcessInfo, ProcessTable
 
 # Inherited by all that an agent starts, so it still names an orphan that has left the agent's session.
 MARK = "ACPMUX_PROCESS_MARK"
+RELAY = "host/relay.py"  # in the package
 
 
 class ProcessTree(NamedTuple):
@@ -47,7 +48,7 @@ class ProcessTree(NamedTuple):
             if process.group == self.leader and process.parent in members
         }
         for process in members.values():  # behind a wrapper, the agent is known by having started the relay
-            if relay.__file__ in processes.arguments(pid := process.pid):
+            if _is_relay(pid := process.pid):
                 while pid in members:
                     agent.add(pid)
                     pid = members[pid].parent
@@ -67,13 +68,16 @@ class ProcessTree(NamedTuple):
         return [
             process
             for process in members
-            if processes.input_pipe(process.pid) in shared
-            and relay.__file__ not in processes.arguments(process.pid)
+            if processes.input_pipe(process.pid) in shared and not _is_relay(process.pid)
         ]
 
     def record(self, folder: str) -> None:
         with open(os.path.join(folder, self.mark), "w") as file:
             file.write(f"{self.leader} {self.born}")
+
+
+def _is_relay(pid: int) -> bool:
+    return any(word.endswith(f"/acpmux_actors/{RELAY}") for word in processes.arguments(pid))
 
 
 def recorded(folder: str) -> list[ProcessTree]:

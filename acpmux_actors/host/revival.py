@@ -46,7 +46,9 @@ class Revival:
         environ = {**(self._env or os.environ), REVIVED_BY: str(os.getpid())}
         try:
             with self._machine.descriptors.original_limit():
-                daemon = launch.spawn("daemon", self._machine.home, environ=environ)
+                daemon = launch.spawn(
+                    "daemon", self._machine.home, environ=environ, python=self._machine.installation.python
+                )
         except OSError as error:
             log(f"the daemon could not be started: {error}")
             self._schedule(0)

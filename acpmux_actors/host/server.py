@@ -4,19 +4,23 @@ import os
 import signal
 import socket
 import sys
+from contextlib import suppress
 
 import msgpack
 
-from acpmux_actors.host import kernel, paths, pipes
+from acpmux_actors.host import paths, pipes
 from acpmux_actors.host.helpers import Helpers
 from acpmux_actors.host.listening import ListeningSocket, read_name
+from acpmux_actors.host.loop import Callback
 from acpmux_actors.host.machine import HostMachine, log, remove
 from acpmux_actors.host.processes import ProcessInfo, ProcessTable
 from acpmux_actors.host.revival import Revival
 from acpmux_actors.host.run import HostRun
 from acpmux_actors.protocol.frames import VERSION, Goodbye, Hello, Shutdown, Welcome
 from acpmux_actors.protocol.link import MAGIC, LinkError, Packet, Reader, pack
+from acpmux_actors.system.installation import Installation
 from acpmux_actors.system.peers import peer_lineage
+from acpmux_actors.system.watching import SETTLE_SECONDS, watch_folder
 
 LINGER_SECONDS = 5.0
 _UNHEARD_SECONDS = 24 * 3600.0  # for a daemon elsewhere to come for the output of agents that have exited
@@ -40,6 +44,7 @@ class HostServer:
         self._machine = machine
         self._loop = loop = machine.loop
         self._lock = lock
+        self._installation = machine.installation
         self._helpers = Helpers(machine)
         self._run = HostRun(machine, self._helpers, self._consider_leaving)
         self._earlier_runs: list[HostRun] = []
@@ -57,7 +62,8 @@ class HostServer:
         self._listeners.append(ListeningSocket(loop, machine.home.link_socket, self._caller_connected))
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             loop.on_signal(number, self._leave)
-        kernel.on_unlink(loop, lock, self._consider_leaving)
+        if watch := watch_folder(machine.home.path):
+            loop.on_readable(watch[0], lambda: self._files_changed(watch[1]))
 
     def serve(self) -> None:
         self._consider_leaving()
@@ -87,6 +93,17 @@ class HostServer:
 
     def _home_is_gone(self) -> bool:
         return os.fstat(self._lock).st_nlink == 0 or not os.path.isdir(self._machine.home.path)
+
+    def _files_changed(self, reset: Callback) -> None:
+        reset()
+        self._loop.after(SETTLE_SECONDS, self._check_files)
+
+    def _check_files(self) -> None:
+        if self._home_is_gone():
+            self._consider_leaving()
+        elif not self._leaving:
+            for listener in self._listeners:
+                listener.restore()
 
     def _consider_leaving(self) -> None:
         if self._link:
@@ -177,7 +194,13 @@ class HostServer:
         self._daemons_env = hello.env
         self._run.outbox.attach(caller.sink)
         known = None if self._machine.is_remote else self._run.environments.known()
-        welcome = self._welcome()._replace(environments=known)
+        if hello.installation and not self._machine.installation.is_same(
+            theirs := Installation(*hello.installation)
+        ):
+            with suppress(OSError):
+                self._machine.use(theirs)  # its own may be gone
+        is_outdated = not self._installation.is_same(self._machine.installation)
+        welcome = self._welcome()._replace(environments=known, is_outdated=is_outdated)
         caller.sink.write(MAGIC + pack(welcome, welcome.received) + self._run.outbox.window.resend())
 
     def _begin_new_run(self) -> None:

@@ -1,11 +1,13 @@
 """What an ACP agent says, as far as the daemon needs to understand it."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Raw, Struct
 
+from acpmux_actors.core.limits import UPDATE_DEPTH
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol import jsonrpc
 
@@ -57,6 +59,9 @@ class _UpdateParams(Struct):
     update: Raw
 
 
+_LEAST_MESSAGE_BYTES = 30
+_NOISE_LINES = 1_000
+_may_be_message = re.compile(rb'\s*\{.*"(jsonrpc|method)"').match
 _VERSION_FIELD = Raw(b'"2.0"')
 _chunk_line = msgspec.json.Decoder(_ChunkLine).decode
 _update_params = msgspec.json.Decoder(_UpdateParams).decode
@@ -67,7 +72,11 @@ def read_lines(data: bytes) -> Iterator[Update | jsonrpc.Message | Noise]:
     """One read of an agent's stdout. Neighbouring chunks of plain text come out joined."""
     first: _Chunk | None = None
     texts: list[str] = []
-    for line in jsonrpc.mend(data).split(b"\n")[:-1]:
+    lines = jsonrpc.mend(data).split(b"\n")[:-1]
+    if len(lines) * _LEAST_MESSAGE_BYTES > len(data):  # noise, which would take long to refuse line by line
+        yield Noise(b"\n".join(line for line in lines[:_NOISE_LINES] if not _may_be_message(line)))
+        lines = list(filter(_may_be_message, lines))
+    for line in lines:
         try:
             chunk = _chunk_line(line).params.update
         except jsonrpc.BAD_JSON:
@@ -109,6 +118,9 @@ def read_update(json: bytes) -> Update:
     kind, text = fields.get("sessionUpdate"), dig(fields, "content", "text")
     if not isinstance(kind, str) or (kind in (MESSAGE, THOUGHT) and not is_block(fields.get("content"))):
         raise msgspec.ValidationError("not a session update")
+    # Whether Python can read what nests very deep depends on who calls it, so none of that is kept.
+    if json.count(b"[") + json.count(b"{") > UPDATE_DEPTH and is_deeper(fields, UPDATE_DEPTH):
+        raise msgspec.ValidationError("nested too deep")
     return Update(kind, json, text if kind == MESSAGE and isinstance(text, str) else "", fields)
 
 

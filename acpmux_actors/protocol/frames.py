@@ -4,7 +4,8 @@ A *stream* is one conversation on the host: an agent's stdio, a relay's connecti
 `acpmux` command that a remote agent runs. The daemon names an agent's stream. The host names the others.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from acpmux_actors.core.vocabulary import Json, Place
 
@@ -25,6 +26,7 @@ class Hello(NamedTuple):
     received: int
     revive: bool  # start a daemon if this connection ends without Goodbye or Shutdown
     env: dict[str, str] | None  # for trees that have none of their own; None means the host's
+    installation: Sequence[Any] | None = None  # of a daemon on this machine: what the host is to start from
 
 
 class Goodbye(NamedTuple):
@@ -133,6 +135,7 @@ class Welcome(NamedTuple):
     pid: int
     # For a daemon on this machine that has just started: each environment, with the trees that have it.
     environments: list[tuple[dict[str, str], list[str]]] | None = None
+    is_outdated: bool = False  # it runs another installation than that daemon
 
 
 # Host to daemon, numbered.

@@ -428,10 +428,18 @@ METHODS: dict[str, tuple[type[Struct], Any]] = {
     "session/set_config_option": (SetConfigOption, Json),
 }
 
+
 # A feature may add its own.
+class Closing(Open):
+    """The daemon closes this connection. Of the requests with no answer, only these have had any effect."""
+
+    begun: list[Any]  # their ids
+
+
 NOTIFICATIONS: dict[str, type[Struct]] = {
     "_acpmux/prompt_accepted": Receipt,
     "_acpmux/event": Event,  # after attach
     "_acpmux/session_changed": Summary,  # this and the next after watch
     "_acpmux/session_removed": Gone,
+    "_acpmux/closing": Closing,
 }

@@ -36,6 +36,10 @@ def is_disk_fault(error: BaseException) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in _DISK_ERRORS
 
 
+def is_damage(error: BaseException) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_CORRUPT
+
+
 class Table(Generic[R]):
     """One kind of record, by the columns of its key. Declaring it is enough: the store makes what is missing.
 
@@ -130,9 +134,15 @@ def _columns(key: object) -> tuple[object, ...]:
 
 class Database:
     def __init__(self, path: str | sqlite3.Connection) -> None:
-        self.db = db = sqlite3.connect(path, isolation_level=None) if isinstance(path, str) else path
+        self.unwritten: list[Unwritten[Any, Any]] = []
+        self._rows: dict[Table[Any], Rows[Any]] = {table: Rows(self, table) for table in TABLES}
+        self.open(sqlite3.connect(path, isolation_level=None) if isinstance(path, str) else path)
+
+    def open(self, db: sqlite3.Connection) -> None:
+        self.db = db
         db.execute("PRAGMA locking_mode = EXCLUSIVE")  # one daemon owns a home, so skip per-commit locks
         db.execute("PRAGMA fullfsync = ON")
+        db.execute("PRAGMA secure_delete = FAST")  # zeroing freed pages would write as much as is deleted
         schema.migrate(db)
         db.execute(f"PRAGMA wal_autocheckpoint = {schema.LOG_PAGES}")
         db.execute(f"PRAGMA journal_size_limit = {schema.LOG_BYTES}")
@@ -140,8 +150,6 @@ class Database:
             key = ", ".join(table.key)
             columns = f"{key}, {table.column} BLOB NOT NULL, PRIMARY KEY ({key})"
             db.execute(f"CREATE TABLE IF NOT EXISTS {table.name} ({columns}) WITHOUT ROWID")
-        self.unwritten: list[Unwritten[Any, Any]] = []
-        self._rows: dict[Table[Any], Rows[Any]] = {table: Rows(self, table) for table in TABLES}
         self._is_open = False
         self._syncs: bool | None = None
 
@@ -182,6 +190,18 @@ class Database:
             self._is_open = False
             with suppress(sqlite3.OperationalError):  # some errors have rolled it back already
                 self.db.execute("ROLLBACK")
+
+    def pragma(self, name: str) -> int:
+        return int(self.db.execute(f"PRAGMA {name}").fetchone()[0])
+
+    def shrink(self) -> None:
+        """The file gets shorter only when the write-ahead log is folded into it."""
+        with suppress(sqlite3.OperationalError):
+            self.db.execute("PRAGMA wal_checkpoint")
+
+    def repair(self) -> bool:
+        """Tries to get rid of damage, between two batches. Only a file can have any."""
+        return False
 
     def close(self) -> None:
         self.db.close()

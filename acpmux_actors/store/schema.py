@@ -12,6 +12,9 @@ PAGE_BYTES = 2048  # a commit changes a few bytes in each of several tables, and
 LOG_PAGES = 3000  # the write-ahead log is folded into the file, and used again, at this length
 LOG_BYTES = LOG_PAGES * (PAGE_BYTES + 64)
 
+# The tables that grow with a session's history, each with the columns of its key and its content.
+BULK = {"events": ("last_key", "entries"), "bodies": ("key", "json")}
+
 # MIGRATIONS[n] takes format n to n + 1. A released step never changes.
 MIGRATIONS = [
     """
@@ -75,6 +78,8 @@ def format_of(db: sqlite3.Connection) -> int:
 def migrate(db: sqlite3.Connection) -> None:
     found = format_of(db)
     db.execute(f"PRAGMA page_size = {PAGE_BYTES}")
+    if not found:
+        db.execute("PRAGMA auto_vacuum = INCREMENTAL")
     db.execute("PRAGMA journal_mode = WAL")
     db.create_function("session_of_format_2", 1, _session_of_format_2)
     for number, script in enumerate(MIGRATIONS[found:], found + 1):

@@ -2,8 +2,10 @@
 
 import sqlite3
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 import msgpack
 from msgspec.structs import replace
@@ -14,9 +16,10 @@ from acpmux_actors.core.mail import Mail, PromptResult
 from acpmux_actors.core.retry import UsageLimit
 from acpmux_actors.core.state import SessionState, TreeState
 from acpmux_actors.core.vocabulary import Json
-from acpmux_actors.protocol import acp, link
+from acpmux_actors.protocol import acp, jsonrpc, link
 from acpmux_actors.protocol.events import Entry
 from acpmux_actors.store.database import Database, Table, Unwritten, pack, packer, unpack
+from acpmux_actors.store.erasing import REMOVED
 from acpmux_actors.store.schema import key, key_range
 
 TREES = Table("trees", TreeState, "id")
@@ -38,6 +41,15 @@ def liveness(state: SessionState) -> int:
     return AT_WORK if state.parent_id and state.at_work else state.is_live
 
 
+def _sound_entries(packed: bytes) -> list[Any]:
+    """SQLite does not notice damage to the last page of a long row. JSON never holds a zero byte."""
+    with suppress(ValueError, TypeError, msgpack.UnpackException):
+        entries = msgpack.unpackb(packed)
+        if not any(0 in msg for _, msg, *_ in entries):
+            return list(entries)
+    return []
+
+
 @dataclass(slots=True)
 class LinkChange:
     run: str
@@ -56,7 +68,8 @@ class Store(Database):
         self.links: Unwritten[str, LinkChange] = Unwritten(self, self._write_link)
         self._relisted: set[str] = set()
         self.resolve = lru_cache(RESOLVED_NAMES)(self._resolve)  # asked for every message
-        (self._last_number,) = self.db.execute("SELECT coalesce(max(number), 0) FROM sessions").fetchone()
+        (last_number,) = self.db.execute("SELECT coalesce(max(number), 0) FROM sessions").fetchone()
+        self._last_number = max([last_number, *self[REMOVED].scan()])
 
     def roll_back(self) -> None:
         super().roll_back()
@@ -86,15 +99,13 @@ class Store(Database):
         )
 
     def remove_session(self, state: SessionState) -> None:
-        keys = key_range(state.number)
         self._sessions.pop(state.id, None)
         self._events.pop(state.number, None)
-        self[MAILBOX].clear(*keys)
-        self[BODIES].clear(*keys)
+        self[MAILBOX].clear(*key_range(state.number))
         self[RESULTS].clear(state.number)
         self[OPTIONS].delete(state.number)
         self[TREES].delete(state.id)
-        self.db.execute("DELETE FROM events WHERE last_key BETWEEN ? AND ?", keys)
+        self[REMOVED].put(state.number, state.number)
         self.db.execute("DELETE FROM sessions WHERE number = ?", (state.number,))
         self.resolve.cache_clear()
 
@@ -179,15 +190,18 @@ class Store(Database):
         sql = "SELECT last_key, at, entries FROM events WHERE last_key BETWEEN ? AND ? LIMIT 16"
         while after < until and (rows := self.query(self._events, sql, *key_range(session, after))):
             for last_key, at, packed in rows:
-                entries, last = msgpack.unpackb(packed), last_key - key(session, 0)
+                entries, last = _sound_entries(packed), last_key - key(session, 0)
                 for seq, fields in enumerate(entries, last - len(entries) + 1):
                     if after < seq <= until:
                         yield Entry(seq, at, *fields)
                 after = last
 
     def updates(self, session: int, first: int, last: int) -> Iterator[acp.Update]:
-        entries = self.events(session, first - 1, last)
-        return (acp.read_update(entry.msg) for entry in entries if entry.kind == "session_update")
+        """One that cannot be read must not keep its session from loading."""
+        for entry in self.events(session, first - 1, last):
+            if entry.kind == "session_update":
+                with suppress(*jsonrpc.BAD_JSON):
+                    yield acp.read_update(entry.msg)
 
     def reply(self, state: SessionState) -> str:
         """The final message of the last turn."""

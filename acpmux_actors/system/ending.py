@@ -1,10 +1,13 @@
 """Ending a home's daemon or host from outside, when it cannot be asked to leave."""
 
+import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 
 import psutil
+
+from acpmux_actors.system.home import Home
 
 LEAVE_SECONDS = 8  # longer than a host takes to end its agents
 _POLL_SECONDS = 0.01
@@ -19,6 +22,17 @@ def find(*pids: int | None) -> list[psutil.Process]:
     return found
 
 
+def started_for(home: Home, role: str) -> list[psutil.Process]:
+    """Those that `launch.spawn` started, found without any of the home's files."""
+    words = ["-m", f"acpmux_actors.{role}", home.path]
+    found = psutil.process_iter(["cmdline", "uids"])
+    return [
+        each
+        for each in found
+        if (each.info["cmdline"] or [])[2:5] == words and each.info["uids"].real == os.getuid()
+    ]
+
+
 def have_exited(processes: Iterable[psutil.Process], within_seconds: float) -> bool:
     deadline = time.monotonic() + within_seconds
     for process in processes:
@@ -28,6 +42,12 @@ def have_exited(processes: Iterable[psutil.Process], within_seconds: float) -> b
                     return False
                 time.sleep(_POLL_SECONDS)
     return True
+
+
+def resume(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.resume()
 
 
 def kill(processes: list[psutil.Process]) -> None:
@@ -44,3 +64,15 @@ def end_host(host: psutil.Process) -> None:
         host.resume()
         if not have_exited([host], LEAVE_SECONDS):
             kill([host, *(each for each in host.children(recursive=True) if each != psutil.Process())])
+
+
+def end_all(daemons: list[psutil.Process], hosts: list[psutil.Process]) -> None:
+    """Each would start the other again, so the daemons stand still until the hosts have gone."""
+    for daemon in daemons:
+        with suppress(psutil.Error):
+            daemon.suspend()
+    try:
+        for host in hosts:
+            end_host(host)
+    finally:
+        kill(daemons)

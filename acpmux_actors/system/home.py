@@ -29,6 +29,15 @@ class Home:
         os.chmod(self.path, 0o700)
 
 
+def identity(path: str) -> tuple[int, int] | None:
+    """Tells the file that is at a path from any other that was there before."""
+    try:
+        stat = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return stat.st_dev, stat.st_ino
+
+
 def without_session(environ: Mapping[str, str]) -> dict[str, str]:
     return {key: value for key, value in environ.items() if not key.startswith("ACPMUX_SESSION_")}
 

@@ -15,14 +15,18 @@ from acpmux_actors.system.home import Home, without_session
 
 
 def spawn(
-    role: Literal["daemon", "host"], home: Home, *flags: str, environ: Mapping[str, str] = os.environ
+    role: Literal["daemon", "host"],
+    home: Home,
+    *flags: str,
+    environ: Mapping[str, str] = os.environ,
+    python: str = sys.executable,
 ) -> "subprocess.Popen[bytes]":
     home.create()
     env = without_session(environ)
     log = os.open(home.file(f"{role}.log"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
     try:
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", f"acpmux_actors.{role}", home.path, *flags],
+            [python, "-P", "-m", f"acpmux_actors.{role}", home.path, *flags],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=log,

@@ -153,7 +153,7 @@ def test_no_daemon_is_started_where_it_would_take_up_work_but_a_stopped_one_is_n
 
 
 def test_a_daemon_that_hangs_is_reported(client, monkeypatch):
-    monkeypatch.setattr(daemon, "ANSWER_SECONDS", 0.1)
+    monkeypatch.setattr("acpmux_actors.client.connection.GREETING_SECONDS", 0.1)
     pid = client.status().pid
     os.kill(pid, signal.SIGSTOP)
     try:

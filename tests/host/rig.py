@@ -36,7 +36,7 @@ finally:
 revival.PERIOD_SECONDS = 1.0
 helpers.REMOVAL_SECONDS = float(sys.argv.pop())
 reaper.GRACE_SECONDS, server.LINGER_SECONDS = float(sys.argv.pop()), float(sys.argv.pop())
-launch.spawn = lambda role, home, environ: subprocess.Popen(
+launch.spawn = lambda role, home, environ, python=None: subprocess.Popen(
     [sys.executable, "-IS", "-c", DAEMON],
     cwd=home.path, env=environ, stdout=subprocess.PIPE, start_new_session=True,
 )

@@ -191,3 +191,15 @@ def test_an_announcement_does_not_crowd_a_large_task_out_of_its_turn(swarm):
         ("announcement", 1),
         ("outside message", 1),
     ]
+
+
+def test_announcements_are_bounded_together_so_that_no_prompt_is_huge(swarm):
+    swarm.new("solo")
+    for poster in (swarm, swarm.client("solo")):
+        for number in range(4):
+            poster.announce(f"{poster is swarm}{number}", "x" * 12_000)
+        with refused("message.too_large"):
+            poster.announce("one more", "x" * 12_000)
+    swarm.announce("True0", "y" * 12_000)
+    swarm.send("solo", "echo go")
+    assert len(seen(swarm["solo"], "announcement")) == 8

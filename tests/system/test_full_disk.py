@@ -1,6 +1,7 @@
 """A store that cannot grow: on a small tmpfs where the system allows one, and under a file size limit."""
 
 import errno
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -41,14 +42,18 @@ class Tmpfs:
         site.client = site.connect(start=False)
         site.acpmux("daemon", "start")
 
-    def fill(self):
+    def fill(self, leaving=0):
         with open(self._home / "ballast", "wb", buffering=0) as ballast, pytest.raises(OSError) as full:
             for _ in range(1000):
                 ballast.write(bytes(MIB))
         assert full.value.errno == errno.ENOSPC
+        os.truncate(self._home / "ballast", (self._home / "ballast").stat().st_size - leaving)
 
     def make_room(self):
         (self._home / "ballast").unlink(missing_ok=True)
+
+    def free_bytes(self):
+        return shutil.disk_usage(self._home).free
 
 
 class SizeLimit:

@@ -165,11 +165,11 @@ def test_a_client_that_stops_reading_holds_up_nobody_and_later_gets_every_event(
 
 def test_a_client_that_keeps_asking_and_never_reads_costs_bounded_memory(site):
     site.new("solo")
-    site.client.announce("big", "x" * MESSAGE)
+    site.client.ask("solo", "echo " + "x" * MESSAGE)
     greedy = site.wire()
     requests = size(300, 3000)
 
-    greedy.socket.sendall(b"".join(greedy.line("_acpmux/forum/rules")[1] for _ in range(requests)))
+    greedy.socket.sendall(b"".join(greedy.line("_acpmux/last", sessionId="solo")[1] for _ in range(requests)))
     assert site.client.ask("solo", "echo alive").text.startswith("alive")
     assert_memory(site, daemon=3 * LINE)
 

@@ -47,12 +47,20 @@ def status() -> None:
 
 @daemon.command(epilog=examples("acpmux daemon restart"))
 @click.option("--force", is_flag=True, help="Restart even if an upgrade means that running turns are cut.")
-def restart(force: bool) -> None:
+@click.option("--repair", is_flag=True, help="Write the store anew, without the damaged parts of its logs.")
+def restart(force: bool, repair: bool) -> None:
     """Replace it and read config.json again. Running turns go on."""
-    endpoint = LocalEndpoint(Home())
+    from acpmux_actors.daemon.config import ConfigFile
+
+    endpoint = LocalEndpoint(home := Home())
+    ConfigFile(home.config).read()  # a slip in it must not cost the daemon that works
     if not force and endpoint.has_daemon() and endpoint.has_host_of_other_version():
         _refuse_to_cut_turns()
     stop_daemon(endpoint, keep_agents=True)
+    if repair:
+        from acpmux_actors.store.opening import repair_store
+
+        repair_store(home)
     _report_status(start=True)
 
 

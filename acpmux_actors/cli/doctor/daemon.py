@@ -1,18 +1,15 @@
 """The home's daemon, and its sessions."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager
 
 from acpmux_actors import __version__
 from acpmux_actors.cli.doctor.finding import Finding
 from acpmux_actors.client import Client, Refusal
 from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.client.shutdown import stop_daemon
-from acpmux_actors.protocol import jsonrpc
 from acpmux_actors.system.home import Home
 from acpmux_actors.view.text import count
-
-ANSWER_SECONDS = 10
 
 
 @contextmanager
@@ -24,7 +21,6 @@ def reach(home: Home, unfinished: int) -> Iterator[tuple[Client | None, Finding]
             was_running = endpoint.has_daemon()
             finding = None if was_running else _why_not_start(endpoint, unfinished)
             if not finding:
-                _knock(endpoint)
                 status = client.status()
         except Refusal as refusal:
             finding = Finding("daemon", "problem", refusal.message, f"Its log is {home.log}.")
@@ -51,18 +47,6 @@ def _why_not_start(endpoint: LocalEndpoint, unfinished: int) -> Finding | None:
         detail = f"not running, with {waiting} waiting for it"
         return Finding("daemon", "problem", detail, "Run `acpmux daemon start`.")
     return None
-
-
-def _knock(endpoint: LocalEndpoint) -> None:
-    """A `Client` would wait for ever on a daemon that hangs."""
-    with closing(endpoint.connect(again=False)) as transport, suppress(ConnectionError):
-        transport.send(jsonrpc.request(1, "_acpmux/status", {}))
-        if not transport.receive(ANSWER_SECONDS):
-            raise Refusal(
-                "timeout",
-                f"It has not answered in {ANSWER_SECONDS} s. Kill the process that holds "
-                f"{endpoint.home.lock}: the next daemon adopts its turns.",
-            )
 
 
 def check_sessions(client: Client) -> Iterator[Finding]:

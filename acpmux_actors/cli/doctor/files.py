@@ -12,6 +12,7 @@ from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.limits import MIB
 from acpmux_actors.core.settings import Settings
 from acpmux_actors.daemon.config import ConfigFile
+from acpmux_actors.store.file import damaged_copy
 from acpmux_actors.store.opening import open_store
 from acpmux_actors.store.schema import FORMAT
 from acpmux_actors.system import launch
@@ -55,7 +56,7 @@ def check_store(home: Home) -> tuple[Finding, int]:
     if not os.path.exists(home.store):
         return Finding("store", "ok", "none yet"), 0
     try:
-        unfinished = _inspect(home)
+        unfinished, verdict = _inspect(home)
         size = sum(map(os.path.getsize, filter(os.path.exists, (home.store, f"{home.store}-wal"))))
     except Refusal as refusal:
         return Finding("store", "problem", refusal.message, "Until then no daemon starts."), 0
@@ -63,22 +64,37 @@ def check_store(home: Home) -> tuple[Finding, int]:
         remedy = f"Check its permissions, restore it from a backup, or {ELSEWHERE}."
         return Finding("store", "problem", f"{home.store} cannot be read: {error}", remedy), 0
     facts = {"format": FORMAT, "bytes": size}
+    if verdict != "ok":
+        detail = f"{home.store} is damaged ({' '.join(verdict.split())})"
+        return Finding("store", "problem", detail, "Run `acpmux daemon restart --repair`."), unfinished
+    if os.path.exists(copy := damaged_copy(home.store)):
+        detail, remedy = "it was repaired, and a log may have a gap", f"Delete the damaged file, {copy}."
+        return Finding("store", "note", detail, remedy, facts), unfinished
     return Finding("store", "ok", f"format {FORMAT}, {_size(size)}", facts=facts), unfinished
 
 
-def _inspect(home: Home) -> int:
-    """Opens the store as a daemon would, and also reads every page."""
+def _inspect(home: Home) -> tuple[int, str]:
+    """Opens the store as a daemon would, and also reads every page. Gives SQLite's verdict on them."""
     lock = launch.try_lock(home.lock)
-    if lock is None:  # a running daemon has opened it, and shuts others out
-        return 0
+    if lock is None:
+        # A running daemon shuts others out, but its file can be read. What it writes meanwhile looks like
+        # damage, though not the same twice.
+        uri = Path(home.store).as_uri() + "?immutable=1"
+        verdicts = {_verdict(sqlite3.connect(uri, uri=True)) for _ in range(2)}
+        return 0, verdicts.pop() if len(verdicts) == 1 else "ok"
     try:
-        with closing(open_store(home.store)) as store:
-            (verdict,) = store.db.execute("PRAGMA quick_check(1)").fetchone()
-            if verdict != "ok":
-                raise sqlite3.DatabaseError(verdict)
-            return sum(state.at_work for state in store.live())
+        store = open_store(home.store)
+        return sum(state.at_work for state in store.live()), _verdict(store.db)
     finally:
         os.close(lock)
+
+
+def _verdict(db: sqlite3.Connection) -> str:
+    with closing(db):
+        try:
+            return str(db.execute("PRAGMA quick_check(1)").fetchone()[0])
+        except sqlite3.DatabaseError as error:
+            return str(error)
 
 
 def _size(size: int) -> str:

@@ -7,15 +7,16 @@ from acpmux_actors.core.state import LOCAL
 from acpmux_actors.daemon.dialer.routes import Routes
 from acpmux_actors.daemon.dialer.supervisor import LinkSupervisor
 from acpmux_actors.daemon.engine import Engine
+from acpmux_actors.system.descriptors import DescriptorLimit
 from acpmux_actors.system.home import Home
 
 LEAVE_S = 10.0
 
 
 class Dialer:
-    def __init__(self, home: Home, engine: Engine, revive: bool) -> None:
+    def __init__(self, home: Home, engine: Engine, revive: bool, descriptors: DescriptorLimit) -> None:
         self._engine, self._revive = engine, revive
-        self._routes = Routes(home, engine)
+        self._routes = Routes(home, engine, descriptors)
         self._supervisors: dict[str, LinkSupervisor] = {}
 
     def dial(self, link: str) -> None:

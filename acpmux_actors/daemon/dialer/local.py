@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from acpmux_actors.protocol.link import has_other_version
 from acpmux_actors.system import launch
+from acpmux_actors.system.descriptors import DescriptorLimit
 from acpmux_actors.system.home import Home, connect
 from acpmux_actors.system.peers import peer_lineage
 
@@ -14,12 +15,13 @@ log = logging.getLogger("acpmux")
 
 
 class LocalRoute:
-    def __init__(self, home: Home) -> None:
-        self._home = home
+    def __init__(self, home: Home, descriptors: DescriptorLimit) -> None:
+        self._home, self._descriptors = home, descriptors
 
     async def open(self, greeting: bytes) -> socket.socket:
         if not await asyncio.to_thread(self._has_host):
-            host = launch.spawn("host", self._home)
+            with self._descriptors.original_limit():
+                host = launch.spawn("host", self._home)
             if complaint := await asyncio.to_thread(launch.complaint, host):
                 raise OSError(complaint)
         sock = connect(self._home.link_socket)

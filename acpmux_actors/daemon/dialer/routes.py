@@ -16,6 +16,7 @@ from acpmux_actors.daemon.dialer.pool import Bridge, PoolRoute
 from acpmux_actors.daemon.dialer.route import Route, Unreachable
 from acpmux_actors.daemon.engine import Engine
 from acpmux_actors.protocol.pool import Order
+from acpmux_actors.system.descriptors import DescriptorLimit
 from acpmux_actors.system.home import Home
 
 
@@ -25,14 +26,14 @@ def far_name(*parts: str) -> str:
 
 
 class Routes:
-    def __init__(self, home: Home, engine: Engine) -> None:
-        self._home, self._engine = home, engine
+    def __init__(self, home: Home, engine: Engine, descriptors: DescriptorLimit) -> None:
+        self._home, self._engine, self._descriptors = home, engine, descriptors
         self._placements = Placements(home, engine.runtime.store)
         self._bridges: dict[str, Bridge] = {}
 
     def to(self, link: str) -> Route:
         if link == LOCAL:
-            return LocalRoute(self._home)
+            return LocalRoute(self._home, self._descriptors)
         host, _, session_id = link.partition("/")
         entry = self._entry(host)
         try:

@@ -15,6 +15,7 @@ from acpmux_actors.daemon.engine import Engine
 from acpmux_actors.daemon.inputs import Do
 from acpmux_actors.protocol import frames
 from acpmux_actors.protocol.link import pack
+from acpmux_actors.system.installation import this_installation
 
 FIRST_DELAY_S = 0.25
 LONGEST_DELAY_S = 30.0
@@ -105,7 +106,10 @@ class LinkSupervisor:
         """Returns for how long the link was up."""
         self._connection = connection = LinkConnection(self._hear)
         self._acknowledged, self._is_released = 0, False
-        await connect(route, connection, self._engine.links.opened(self._link.name, self._revive))
+        installation = this_installation() if self._link.name == LOCAL else None
+        await connect(
+            route, connection, self._engine.links.opened(self._link.name, self._revive, installation)
+        )
         self._say_farewell(connection)
         began, self._complaint = time.monotonic(), ""
         self._answer(None)

@@ -54,6 +54,9 @@ class VirtualEndpoint:
             self.caller = {"sessionId": env["ACPMUX_SESSION_ID"], "token": env["ACPMUX_SESSION_TOKEN"]}
         self._world, self._connect = world, connect
 
+    def give_up(self) -> None:
+        """A virtual daemon is never frozen."""
+
     def now(self) -> float:
         return (self._world.clock.now - START) / 1000
 

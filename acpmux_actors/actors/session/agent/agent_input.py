@@ -17,6 +17,7 @@ from acpmux_actors.protocol import acp, frames, jsonrpc
 from acpmux_actors.protocol.transcript import is_finished
 
 NOISE_BYTES = 2_000
+NOISE_NOTES = 100  # from the start of one turn to the next
 
 # What an agent may ask of the daemon. A feature may add its own.
 REQUESTS: dict[str, Callable[[Context, jsonrpc.Message], None]] = {
@@ -67,7 +68,8 @@ def _read(ctx: Context, data: bytes) -> None:
             _response(ctx, item)
             if state.turn:  # at once, so that the rest of this read belongs to no turn
                 settlement.settle_if_over(ctx)
-    if noise:
+    if noise.strip() and state.noise_notes < NOISE_NOTES:
+        state.noise_notes += 1
         ctx.note("agent_noise", noise.decode(errors="replace").strip())
 
 

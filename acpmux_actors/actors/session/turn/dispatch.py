@@ -47,6 +47,7 @@ def _dispatch(ctx: Context) -> None:
     hooks.turn_starting.run(ctx)
     state.turn = turn = TurnState(id=runtime.new_id("turn"), started_at=runtime.now, active_at=runtime.now)
     state.turn_count += 1
+    state.noise_notes = 0
     state.spoke_late = ctx.process.busy = False
     ctx.forget_text()
     ctx.log("turn_started", events.TurnStarted(turn_id=turn.id, cap_ms=state.cap_ms))

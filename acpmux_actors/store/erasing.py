@@ -1,0 +1,33 @@
+"""Deleting removed sessions' logs a slice at a time, so that no step takes long or needs room on the disk."""
+
+from acpmux_actors.store.database import Database, Table
+from acpmux_actors.store.schema import BULK, PAGE_BYTES, key_range
+
+REMOVED = Table("removed", int, "number", cached=True)  # the sessions whose rows are still to be deleted
+
+SLICE_BYTES = 1 << 19
+SLICE_ROWS = 1_000
+
+
+def erase_slice(store: Database) -> None:
+    """Free pages go back to the system before more are freed, since SQLite searches the list of them."""
+    store.begin(durable=False)
+    free = store.pragma("freelist_count") if store.pragma("auto_vacuum") else 0
+    for _ in range(min(free, SLICE_BYTES // PAGE_BYTES)):
+        store.db.execute("PRAGMA incremental_vacuum(1)")  # Python would stop a longer one after a page
+    if free:
+        return
+    number = store[REMOVED].scan()[0]
+    for table, (column, content) in BULK.items():
+        where, keys = f"FROM {table} WHERE {column} BETWEEN ? AND ?", key_range(number)
+        room, last = SLICE_BYTES, None
+        for key, size in store.db.execute(
+            f"SELECT {column}, length({content}) {where} LIMIT {SLICE_ROWS}", keys
+        ):
+            room, last = room - size, key
+            if room <= 0:
+                break
+        if last is not None:
+            store.db.execute(f"DELETE {where}", (keys[0], last))
+            return
+    store[REMOVED].delete(number)
