@@ -89,7 +89,7 @@ class AgentProcess:
             self._fail("start.failed", f"{cause}; use the policy sandboxed there, or your own checkout")
         elif untrusted := trust.refusal(spawn, spawn.cwd, env):
             self._refuse(untrusted)
-        elif spawn.branch is None:
+        elif spawn.branch is None and not is_inside(self.cwd, paths.worktree_path(self._machine.home, "")):
             self._launch(spawn.cwd, env)
         else:
             self._prepare(env)
@@ -136,6 +136,8 @@ class AgentProcess:
             self._preparation = None
             if self._stopped:
                 self._fail("start.failed", "it was stopped while its directory was being prepared")
+            elif not self.branch:  # its worktree exists. If git is broken there, the agent may mend it.
+                self._launch(self._spawn.cwd, env if error else env | answer["env"])
             elif error:
                 self._fail("start.failed", error)
             elif "refused" in answer:
@@ -148,9 +150,10 @@ class AgentProcess:
 
         # A sandboxed agent could change where a link leads, now that the directory has been judged.
         frame = self._spawn._replace(cwd=self.cwd) if self.grants else self._spawn
+        making = {"type": "Spawn", "frame": frame, "writable": self.grants and self.grants.paths}
         self._preparation = HelperRequest(
-            {"type": "Spawn", "frame": frame, "writable": self.grants and self.grants.paths},
-            {self.branch or ""},
+            making if self.branch else {"type": "FindVariables", "cwd": self.cwd},
+            {self.branch} if self.branch else set(),
             answered,
             {name: env[name] for name in env.keys() - {SESSION_TOKEN}},
             self._spawn.umask,

@@ -99,6 +99,16 @@ def test_it_has_the_repositorys_settings_and_submodules_but_no_remote(site, repo
     )
 
 
+@pytest.mark.parametrize("policy", ["sandboxed", "approve-all"])
+def test_a_later_process_is_led_to_the_worktrees_code_as_the_first_was(site, repo, policy):
+    site.acpmux.env["PYTHONPATH"] = str(repo / "sub")
+    site.client = site.connect()
+    root = site.new("lead", policy=policy, worktree=True)
+    site.acpmux("daemon", "stop")
+    site.client = site.connect()
+    assert site.sh("lead", "echo $PYTHONPATH") == f"{root.cwd}/sub\n"
+
+
 def test_the_persons_gc_leaves_its_base(site, repo):
     git(repo, "switch", "-qc", "short-lived")
     commit(repo, {"only-here": "text\n"})

@@ -15,7 +15,7 @@ from acpmux_actors.host.jobs import cleaning, clones
 from acpmux_actors.host.jobs.dispatch import perform
 from acpmux_actors.host.process_tree import MARK
 from acpmux_actors.host.sandbox.confining import Unavailable
-from acpmux_actors.host.worktrees import commands, making
+from acpmux_actors.host.worktrees import commands, imports, making
 from acpmux_actors.host.worktrees.worktree import Worktree
 from acpmux_actors.protocol.frames import Exited, Spawn
 from acpmux_actors.protocol.jobs import AnyJob
@@ -33,6 +33,11 @@ def _answer(home: Home, body: Json, env: Mapping[str, str]) -> object:
     if body["type"] == "Spawn":
         made = making.prepare(home, Spawn(*body["frame"]), env)
         return {"refused": made} if isinstance(made, Exited) else made._asdict()
+    if body["type"] == "FindVariables":
+        if clone := clones.SandboxedClone.holding(home, body["cwd"], env):
+            return clone.ask(body, [])[0]
+        worktree = Worktree.around(home, body["cwd"], env)
+        return {"env": imports.variables(worktree, body["cwd"]) if worktree else {}}
     if body["type"] == "RemoveWorktree":
         reason = cleaning.remove(Worktree(home, body["worktree"], env), by_content=False)
         result: object = {"kept_because": reason}

@@ -73,12 +73,12 @@ class SandboxedClone(Worktree):
 
     def run(self, body: Json, writable: Iterable[str] = ()) -> Any:
         """Has a job done in its sandbox, and fetches its branch back. Returns the job's result."""
-        result, tip = self._ask(body, list(writable))
+        result, tip = self.ask(body, list(writable))
         if tip:
             self._follow(tip)
         return result
 
-    def _ask(self, body: Json, writable: list[str]) -> tuple[Any, str]:
+    def ask(self, body: Json, writable: list[str]) -> tuple[Any, str]:
         if not os.path.isdir(self.path):
             raise Failure(f"{self.path} is not a git worktree any more")
         os.makedirs(self.readable, mode=0o700, exist_ok=True)
@@ -129,13 +129,13 @@ class SandboxedClone(Worktree):
                 lender("update-ref", "--create-reflog", fetched, tip)
         if parent := self.about.parent:  # whose agent may be about to merge this branch
             with suppress(Failure):
-                SandboxedClone(self.home, parent, self.env)._ask({"type": "Mirror"}, [])
+                SandboxedClone(self.home, parent, self.env).ask({"type": "Mirror"}, [])
 
     def remove(self, force: bool = False, by_content: bool = True) -> str:
         """Returns why it stays, if it does."""
         self.tidy()
         if self.is_recorded and not force:
-            found, tip = self._ask({"type": "FindWork"}, [])
+            found, tip = self.ask({"type": "FindWork"}, [])
             if tip:
                 self._follow(tip)
             if found["head"] not in ("", tip):
@@ -192,7 +192,7 @@ def prepare(home: Home, spawn: Spawn, env: Mapping[str, str], writable: list[str
         lender = Git(record.repository, env)
         kept = lender.commit_of(clone.ref)
         if parent:
-            found = parent._ask({"type": "FindStart", "frame": spawn, "has_branch": bool(kept)}, [])[0]
+            found = parent.ask({"type": "FindStart", "frame": spawn, "has_branch": bool(kept)}, [])[0]
             if "refused" in found:
                 return dict(found)
             parent.fetch(start := found["start"])

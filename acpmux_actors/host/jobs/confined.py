@@ -11,7 +11,7 @@ import msgspec
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.host.helpers import decoder, encode
 from acpmux_actors.host.jobs import check, work
-from acpmux_actors.host.worktrees import commands, making, removing
+from acpmux_actors.host.worktrees import commands, imports, making, removing
 from acpmux_actors.host.worktrees.clone import Clone
 from acpmux_actors.host.worktrees.worktree import git_in
 from acpmux_actors.protocol import jobs
@@ -28,6 +28,8 @@ def _do(clone: Clone, body: Json, env: Mapping[str, str]) -> object:
         case {"type": "Fill", "frame": frame, "source": source, "start": start}:
             made = making.fill(clone, Git(source, env), Spawn(*frame), start, body["cwd"])
             return made._asdict() if isinstance(made, making.Prepared) else {"refused": made}
+        case {"type": "FindVariables", "cwd": cwd}:
+            return {"env": imports.variables(clone, cwd)}
         case {"type": "FindWork"}:
             return {"head": clone.git.commit_of("HEAD"), "work": removing.work_in(clone) + clone.other_work()}
     if clone.exists():
