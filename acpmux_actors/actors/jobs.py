@@ -136,6 +136,7 @@ class HostJobs(Actor, kind=m.JOBS):
         env = runtime.secrets.tree_env.get(root_id)
         if root_id and env is None:
             runtime.tell(root_id, lost_environment(runtime))
+            runtime.tell(m.TREE + root_id, m.Changed())  # even if it was paused already
         else:
             how = pending.umask, pending.delay_ms, pending.after, pending.sandbox
             frame = frames.RunJob(_stream(pending), pending.job, root_id, env, *how)

@@ -168,3 +168,12 @@ def test_a_merge_is_answered_if_its_tree_is_removed_meanwhile(swarm, repository)
     connection, request = slowly(swarm, "_acpmux/merge", sessionId="lead")
     swarm.remove("lead", tree=True)
     assert connection.answer(request).error.data.reason == "merge.failed"
+
+
+@pytest.mark.parametrize("was_paused", [False, True])
+def test_a_merge_that_a_power_cut_has_stopped_does_not_keep_its_tree_at_work(swarm, repository, was_paused):
+    if was_paused:
+        swarm.cancel("lead")
+    slowly(swarm, "_acpmux/merge", sessionId="lead")
+    swarm.lose_power()
+    assert done(swarm).state == "paused"

@@ -186,7 +186,8 @@ class Landing(Actor, kind="landing"):
     def _stand(self) -> None:
         state, root = self.context.state, self.context.root
         is_busy = state.job or (state.is_lent and state.queue)
-        at_work = bool(is_busy) and (not root.paused or bool(state.merge))
+        is_merging = state.merge and root.id in self.runtime.secrets.tree_env  # which no pause holds
+        at_work = bool(is_busy and (is_merging or not root.paused))
         needs = notes.checked_out(state) if state.checked_out_in and at_work else None
         standing = Standing(self.address, f"{root.name}/(landing)", at_work, False, None, False, needs)
         if standing != self._standing:
