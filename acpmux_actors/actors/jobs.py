@@ -78,6 +78,11 @@ def start(runtime: Runtime, owner: str, root_id: str, job: AnyJob, **options: An
 
 
 class HostJobs(Actor, kind=m.JOBS):
+    def on_receive(self, message: m.Message) -> object:
+        if isinstance(message, m.LinkChanged | m.Fault):  # so that a failure here holds up no session's news
+            self.runtime.first_session = self.runtime.first_session or self.address
+        return super().on_receive(message)
+
     def run(self, message: Run) -> None:
         self.runtime.store[JOBS].put(message.pending.id, message.pending)
         self.runtime.batch.durable = True

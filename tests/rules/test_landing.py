@@ -498,3 +498,19 @@ def test_a_task_does_not_wait_for_the_work_of_an_adder_that_is_cancelled(swarm):
     swarm.retry_task("lead/a/inner")
     done(swarm)
     assert states(swarm) == {"a": "cancelled", "a/inner": "done"}
+
+
+def test_a_failed_task_that_is_cancelled_after_a_power_cut_does_not_keep_its_tree_at_work(swarm):
+    async def unlucky(turn):
+        await turn.work(5)
+        turn.overloaded()
+
+    swarm.configure(autoResumeDelaysMs=[])
+    swarm.script({"lead/a": unlucky})
+    landing_tree(swarm)
+    add(swarm, {"a": "go"})
+    swarm.world.job_ms = 10**7
+    swarm.advance(6)
+    swarm.lose_power()
+    swarm.cancel_task("lead/a")
+    assert done(swarm).state == "paused"

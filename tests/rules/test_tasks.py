@@ -3,6 +3,7 @@
 import pytest
 
 from acpmux_actors.harness import Turn
+from acpmux_actors.harness.virtual.hooks import InjectedBug
 from tests.rules.support import by_turn, failure_of, most_turns_at_once, notified, refused, seen, tree
 from tests.rules.work import add, adding, done, listed, notices, states, summaries, task
 
@@ -420,3 +421,19 @@ def test_a_cancelled_task_is_not_told_to_go_on_after_an_error(swarm):
     swarm.cancel_task("lead/a")
     swarm.ask("lead/a", "hello")
     assert not seen(swarm["lead/a"], "auto-resume")
+
+
+def test_a_fault_in_the_jobs_does_not_hold_back_the_news_of_a_new_host(swarm):
+    failures = [InjectedBug("jobs")] * 3
+
+    def fail(address, message):
+        if address == "jobs" and failures:
+            raise failures.pop()
+
+    swarm.new("earlier")
+    swarm.advance(hours=1)
+    swarm.traits("lead", start_seconds=12)
+    swarm.world.hooks.messages.append(fail)
+    swarm.crash_host()
+    swarm.new("lead")
+    assert swarm.ask("lead", "echo hello").text == "hello"

@@ -98,6 +98,8 @@ def turn_settled(ctx: Context, turn: TurnState, result: TurnResult) -> None:
 @hooks.between_turns
 def between_turns(ctx: Context) -> None:
     state, work = ctx.state, _work(ctx)
+    if work.job and not state.paused and process.has_lost_environment(ctx):  # so the job cannot be sent
+        ctx.runtime.tell(state.root_id, process.lost_environment(ctx.runtime))
     if work.job or state.removal:
         return
     if work.must_inspect:
