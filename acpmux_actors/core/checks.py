@@ -12,7 +12,7 @@ Judgement = Literal["passes", "no_worse", "unjudged", "worse"]
 
 
 class Tests(Stored):
-    """A JUnit report. A test is its class and name, joined by "::". Skipped ones are in neither list."""
+    """A JUnit report. A test is "CLASS::NAME", or "NAME" with no class. Skipped ones are in neither list."""
 
     passed: list[str] = []
     failed: list[str] = []
@@ -49,11 +49,11 @@ def lost(earlier: list[str], now: Tests | None) -> list[str]:
     A file that cannot be imported is reported as one failing test, named after it. Its tests replace that.
     """
     present = {*now.passed, *now.failed} if now else set()
-    classes = {test.partition("::")[0] for test in present}
+    classes = {test.partition("::")[0] for test in present if "::" in test}
     modules = {
         name[:end] for name in classes for end in range(len(name) + 1) if name[end : end + 1] in ("", ".")
     }
-    return [test for test in earlier if test not in present and test.removeprefix("::") not in modules]
+    return [test for test in earlier if test not in present and test not in modules]
 
 
 def share_out(tests: list[str], changes: list[list[str]]) -> list[list[str]]:

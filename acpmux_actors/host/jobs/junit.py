@@ -86,7 +86,8 @@ class _ReportReader:
         if self._depth > _MOST_DEPTH:
             raise UnusableReport(f"its elements are more than {_MOST_DEPTH} deep")
         if element == "testcase" and not self._test:
-            self._test = f"{attributes.get('classname', '')}::{attributes.get('name', '')}", self._depth
+            group, name = attributes.get("classname"), attributes.get("name", "")
+            self._test = f"{group}::{name}" if group else name, self._depth
             self._outcome = _STATUS_OF.get(attributes.get("status", ""), _PASSED)
         elif self._test and element in _OUTCOME_OF and self._outcome != _FAILED:
             self._outcome = _OUTCOME_OF[element]

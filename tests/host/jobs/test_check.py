@@ -107,6 +107,13 @@ def test_a_folder_of_reports_is_read_as_one(project):
     assert project.check("true").tests is None
 
 
+def test_a_case_with_no_class_has_only_its_name_and_is_lost_unless_a_module_replaces_it(project):
+    cases = "".join(f'<testcase classname="" name="{name}"><error/></testcase>' for name in ("t.m", "plain"))
+    failed = project.check(f"""echo '<testsuite>{cases}</testsuite>' > "$ACPMUX_JUNIT" """).tests.failed
+    assert failed == ["t.m", "plain"]
+    assert checks.lost(failed, checks.Tests(passed=["t.m.Class::test", "plain.other"])) == ["plain"]
+
+
 @pytest.mark.parametrize(
     ("command", "why"),
     [
