@@ -129,8 +129,8 @@ class Git:
             return False
         return True
 
-    def entries(self, command: str, *arguments: str) -> list[str]:
-        return self(command, "-z", *arguments).split("\0")[:-1]
+    def entries(self, command: str, *arguments: str, **variables: str) -> list[str]:
+        return self(command, "-z", *arguments, **variables).split("\0")[:-1]
 
     def git_dir(self) -> str:
         return self._directories[0]

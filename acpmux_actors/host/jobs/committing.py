@@ -3,7 +3,7 @@
 import os
 import re
 
-from acpmux_actors.host.worktrees import branches, records
+from acpmux_actors.host.worktrees import branches, hidden, records
 from acpmux_actors.host.worktrees.merging import Merger
 from acpmux_actors.host.worktrees.status import Litter, Status, how_to_end, operation_under_way
 from acpmux_actors.host.worktrees.worktree import Worktree
@@ -63,6 +63,7 @@ def commit_all(worktree: Worktree, status: Status, merging: list[str], base: str
             raise Failure(_NESTED.format(path.rstrip("/")))
     for path in status.edited_submodules:
         raise Failure(_IN_SUBMODULE.format(path, "uncommitted changes"))
+    hidden.reveal(git, status.unstaged)
     git.stage(dict.fromkeys(status.staged_litter + status.deleted))
     if names := "".join(f"{name}\0" for name in status.unstaged):
         git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=names)

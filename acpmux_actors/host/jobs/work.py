@@ -8,7 +8,7 @@ from msgspec import Struct
 from acpmux_actors.core.work import Changes, Side
 from acpmux_actors.host.jobs import committing, conflicts
 from acpmux_actors.host.temporary import delete_folder
-from acpmux_actors.host.worktrees import changes, records, status, submodules, untracked
+from acpmux_actors.host.worktrees import changes, hidden, records, status, submodules, untracked
 from acpmux_actors.host.worktrees.merging import Merger
 from acpmux_actors.host.worktrees.status import Litter, Status
 from acpmux_actors.host.worktrees.switching import Switch
@@ -138,6 +138,7 @@ def _apply(worktree: Worktree, now: Status, journal: _Journal, was_cut_short: bo
     if in_the_way := switch.in_the_way(was_cut_short, litter=Litter(git, worktree.origin.given)):
         return in_the_way
     records.save(worktree.record(_JOURNAL), journal)
+    hidden.reveal(git, switch.changed)
     switch.apply()
     _follow_submodules(worktree, switch)
     records.write(worktree.record(_LAST_TIP), tip)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from acpmux_actors.host import trust
-from acpmux_actors.host.worktrees import changes, commands, imports, submodules, untracked
+from acpmux_actors.host.worktrees import changes, commands, hidden, imports, submodules, untracked
 from acpmux_actors.host.worktrees.output import MaskedOutput
 from acpmux_actors.host.worktrees.status import Litter
 from acpmux_actors.host.worktrees.worktree import Origin, Worktree, git_in, require_identity
@@ -111,7 +111,8 @@ def set_up(worktree: Worktree, source: Git, setup: list[str] | None, seconds: fl
     if setup:
         env = source.env | imports.variables(worktree, worktree.path) | {"ACPMUX_SOURCE": source.folder}
         _run_setup(setup, worktree.path, env, seconds)
-    given = [*untracked.files(git), *(git.edited() if setup and not origin.is_scratch else ())]
+    edited = [*git.edited(), *hidden.files(git)] if setup and not origin.is_scratch else []
+    given = [*untracked.files(git), *edited]
     origin.given = {name: untracked.fingerprint(git, name) for name in given}
     worktree.save(origin)
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from acpmux_actors.host.worktrees import untracked
+from acpmux_actors.host.worktrees import hidden, untracked
 from acpmux_actors.system.git import Git, Version
 
 # A file's versions in a conflict: 1 is the ancestor's, 2 is the checkout's own and 3 is the other side's.
@@ -65,8 +65,10 @@ class Litter:
 
 
 def read(git: Git, litter: Litter) -> Status:
+    """It includes the edits that git has been told to overlook."""
     options = "--porcelain=v2", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all"
-    entries = git.entries("status", *options, "--ignore-submodules=none")
+    with hidden.shown(git) as index:
+        entries = git.entries("status", *options, "--ignore-submodules=none", **index)
     about = dict(entry[2:].split(" ", 1) for entry in entries if entry[0] == "#")
     head, branch = about["branch.oid"], about["branch.head"]
     status = Status(

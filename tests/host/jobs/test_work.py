@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from acpmux_actors.protocol.jobs import Conflict, Inspect, Update, Updated
+from acpmux_actors.protocol.jobs import Conflict, Inspect, Retire, Update, Updated
 from acpmux_actors.system.git import Failure
 from tests.host.jobs.project import Project, git_may_fail, head, tracked
 from tests.host.repos import PLAIN, add_submodule, commit, git, new_repo, write
@@ -33,6 +33,26 @@ def test_a_tracked_file_that_only_the_setup_edited_is_no_work(project):
     assert project.finish(lane).changes.head == project.tip
     project.land({"a": "landed\n"})
     assert project.update(lane).has_tip and (lane / "a").read_text() == "landed\n"
+
+
+@pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_git_is_told_to_overlook_is_work_unless_the_setup_made_it(project, mark):
+    setup = f"git update-index {mark} a b; echo local > b"
+    lane = project.worktree("x", {"a": "hidden\n"}, setup=setup)
+    assert [kept.reason for kept in project.do(Retire("acpmux-x")).kept] == ["it has uncommitted changes (a)"]
+    assert git(lane, "status", "--porcelain") == ""
+    assert project.finish(lane).unlanded == ["a"]
+    assert git(lane, "show", "HEAD:a", "HEAD:b") == "hidden\nb\n"
+    assert git(lane, "status", "--porcelain") == ""
+    project.land({"b": "landed\n"})
+    assert project.update(lane, merge=True).has_tip and (lane / "b").read_text() == "landed\n"
+    project.worktree("y", setup=setup)
+    assert project.do(Retire("acpmux-y")).removed == ["acpmux-y"]
+
+
+def test_a_file_that_a_sparse_checkout_leaves_out_is_not_deleted(project):
+    git(lane := project.worktree("x", {"a": "work"}), "sparse-checkout", "set", "--no-cone", "/a")
+    assert not (lane / "b").exists() and project.finish(lane).unlanded == ["a"]
 
 
 def test_no_hook_runs_and_nothing_is_signed(project):
