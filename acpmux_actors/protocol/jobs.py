@@ -194,6 +194,7 @@ class MergeInto(Job[MergedInto], frozen=True):
     squash: bool = False
     is_checked: bool = False  # so a target with commits that it lacks is "diverged", and is not merged
     start: str = ""
+    may_restore: bool = False  # commits of `start` that the target has dropped since
 
 
 AnyJob = Inspect | Update | Retire | Clean | Open | Build | Check | Move | MergeInto

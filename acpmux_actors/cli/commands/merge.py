@@ -12,7 +12,9 @@ from acpmux_actors.view.text import some
 @click.command(epilog=examples("acpmux merge fix", "acpmux merge fix --squash", "acpmux merge fix/review"))
 @name_argument
 @click.option("--squash", is_flag=True, help="Make it one commit.")
-@click.option("--force", is_flag=True, help="Merge though the check fails, or tests were lost.")
+@click.option(
+    "--force", is_flag=True, help="Merge though the check fails, tests were lost, or dropped commits return."
+)
 def merge(name: str, squash: bool, force: bool) -> None:
     """Bring a root's result into the branch that it started from. For another session, merge its branch.
 

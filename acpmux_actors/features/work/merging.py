@@ -21,7 +21,7 @@ BRANCH_MERGES = "merges"
 
 class Merge(wire.Target):
     squash: bool = False
-    force: bool = False  # though the check fails, or tests are lost
+    force: bool = False  # though the check fails, tests are lost, or dropped commits come back
     accept_lost_tests: bool = False
 
 
@@ -114,7 +114,8 @@ def job_for(runtime: Runtime, state: LandingState, root: str) -> MergeInto | Non
         done = [task for task in runtime.store[r.TASKS].scan(state.root_id) if task.commit]
         lines = wording.lines_within([f"- {task.name}: {task.summary[:200]}" for task in done], "")
         message = "\n".join([f"The work of {root}", "", *lines]).strip()
-        return MergeInto(state.checkout, state.target, state.tip, message, request.squash, True, state.start)
+        where = state.checkout, state.target, state.tip
+        return MergeInto(*where, message, request.squash, True, state.start, may_restore=request.force)
     return None
 
 

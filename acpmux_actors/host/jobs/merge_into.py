@@ -29,6 +29,8 @@ def merge_into(git: Git, job: MergeInto) -> MergedInto:
             _rejoin(git, commit, old, target) if job.squash and not is_behind and merged.tree == tree else ""
         )
         return MergedInto("contained", target, old, rejoined=rejoined)
+    if job.target and job.start and not job.may_restore:
+        _require_start(git, job.start, target, old, commit)
     if job.is_checked and not is_behind and squashed != old:
         return MergedInto("diverged", target, old)
     if not merged.is_clean:
@@ -40,6 +42,20 @@ def merge_into(git: Git, job: MergeInto) -> MergedInto:
     if in_the_way := _advance(git.at(folder) if folder else git, bool(folder), target, old, new, job.start):
         return MergedInto("in_the_way", target, old, in_the_way[:MOST_FILES])
     return MergedInto("merged", target, new, rejoined=_rejoin(git, commit, new, target) if job.squash else "")
+
+
+def _require_start(git: Git, start: str, target: str, old: str, commit: str) -> None:
+    """A merge would undo a reset or an amend that took something out of the commits it started from."""
+    if not (shared := git.merge_base(old, commit)) or not git.is_ancestor(shared, start):
+        return  # the result has taken in the target since
+    dropped = changes.commits(git, start, "--not", old)
+    if dropped and not Merger(git).is_merged(dropped[0], old):
+        newest = git("log", "--max-count=1", "--format=%h (%s)", dropped[0], "--")
+        raise Failure(
+            f"it started from {newest}, and would bring back changes up to that commit that {target} no "
+            "longer has. If that is as it should be, add --force. Otherwise take only the commits that you "
+            "want, with `git cherry-pick -m 1 COMMIT`."
+        )
 
 
 def _earlier_squash(git: Git, target: str, commit: str) -> str:

@@ -106,6 +106,26 @@ def test_a_target_that_has_moved_is_merged_only_if_that_needs_no_check(project):
     assert merge(project).outcome == "merged" and head(project.repo, "HEAD^2") == project.tip
 
 
+@pytest.mark.parametrize("drop", ["reset -q --hard HEAD~", "rm -q secret; commit -q --amend --no-edit"])
+def test_a_merge_does_not_bring_back_what_the_target_has_dropped(project, drop):
+    commit(project.repo, {"secret": "oops", "b": "wanted"})
+    start, _ = project.tip, project.land({"a": "landed"})
+    for command in drop.split("; "):
+        git(project.repo, *command.split())
+    with pytest.raises(Failure, match="bring back .* --force"):
+        merge(project, start=start)
+    assert not (project.repo / "secret").exists()
+    assert merge(project, start=start, may_restore=True).outcome == "merged"
+
+
+def test_a_target_that_was_rewritten_with_nothing_dropped_is_merged(project):
+    commit(project.repo, {"b": "wanted"})
+    start, _ = project.tip, project.land({"a": "landed"})
+    git(project.repo, "commit", "-q", "--amend", "-m", "Reworded")
+    commit(project.repo, {"b": "moved on"})
+    assert merge(project, start=start, is_checked=True).outcome == "diverged"
+
+
 def test_a_merge_goes_to_whichever_checkout_has_the_target(project, tmp_path):
     tip = project.land({"a": "landed"})
     git(project.repo, "switch", "-qc", "other")
