@@ -62,6 +62,7 @@ class Work(Stored):
     reminders: int = 0
     wakes: int = 0  # of a root, for a failing tip
     trouble: str | None = None  # why a root's last Finish landed nothing
+    has_attempt: bool = False  # that Finish was sent back, and it may try again
 
     @property
     def is_pending(self) -> bool:

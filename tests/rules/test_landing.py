@@ -355,6 +355,17 @@ def test_a_root_with_unlanded_work_is_reminded_once(swarm):
     assert len(notices(swarm, "")) == 1
 
 
+def test_a_root_that_repairs_its_work_and_forgets_finish_is_reminded(swarm):
+    async def lead(turn):
+        turn.files["a"] = "bad" if turn.number == 1 else "ok"
+        if turn.number != 2:
+            await turn.finish()
+
+    swarm.script({"lead": lead})
+    landing_tree(swarm, "go")
+    assert (done(swarm).state, landed(swarm)) == ("done", ["lead"])
+
+
 def test_tasks_are_told_of_unlanded_files_or_wait_for_them_after_a_finish(swarm):
     async def lead(turn):
         if turn.number == 1:

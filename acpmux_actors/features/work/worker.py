@@ -86,7 +86,7 @@ def turn_settled(ctx: Context, turn: TurnState, result: TurnResult) -> None:
     if turn.finish and result.outcome == "completed" and not turn.cancelled:
         if work.is_queued:
             _withdraw(ctx)
-        work.finish, work.sent_back = turn.finish, None
+        work.finish, work.sent_back, work.has_attempt = turn.finish, None, False
         if turn.finish.is_final or not work.task:  # else Finish could answer each reminder, for ever
             work.reminders = 0
         if not work.must_inspect:
@@ -225,7 +225,7 @@ def _count_attempt(ctx: Context, failure: r.SendBack) -> bool:
     event = SentBack(state.name, why, failure.conflicts, failure.broken)
     ctx.runtime.tell(state.root_id, m.Log("sent_back", event))
     if has_another := work.attempts < ctx.runtime.settings.land_attempts:
-        work.sent_back = why
+        work.sent_back, work.has_attempt = why, True
     work.trouble = wording.not_landed(work.attempts, why, failure.conflicts, failure.broken)
     _tell_board(
         ctx,

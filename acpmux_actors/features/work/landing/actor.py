@@ -126,7 +126,7 @@ def wake_root(ctx: Context) -> None:
     root, work, verdict = ctx.root, ctx.root.work, ctx.state.verdict
     has_completed = root.last and root.last.outcome == "completed"
     is_stopped = root.paused or root.removal or root.failure or root.questions
-    if is_stopped or not has_completed or not work or work.trouble:
+    if is_stopped or not has_completed or not work or (work.trouble and not work.has_attempt):
         return
     parts = [wording.unlanded(work.unlanded)] if work.unlanded and not work.reminders else []
     is_failing = bool(verdict and not verdict.passes and work.wakes < ctx.runtime.settings.land_attempts)
