@@ -16,10 +16,7 @@ NO_FINISH = (
     "If work remains, go on with it. Then call Finish with a summary, or with `blocked` if you cannot go on."
 )
 CUT_OFF = "Your last turn was cut off, and your task is still open. Go on with it, and then call Finish."
-FINISH_AGAIN = (
-    "Then call Finish again, with a summary of all your work, which replaces the last. "
-    "You need no git command."
-)
+FINISH_AGAIN = "Then call Finish again, with a summary of all your work, which replaces the last."
 
 
 def lines_within(lines: list[str], rest: str) -> list[str]:
@@ -104,11 +101,12 @@ def not_landed(attempts: int, why: str, conflicts: list[str], broken: list[str])
     return f"its work {fault}{what} after {attempts} attempt{'s' * (attempts != 1)}\n{why}"
 
 
-def sent_back(why: str, conflicts: list[Conflict], error: str, attempts_left: int) -> str:
+def sent_back(why: str, conflicts: list[Conflict], error: str, attempts_left: int, is_merged: bool) -> str:
+    """`is_merged` is false if its work could not be committed, so that no merge was tried."""
     lines = [f"Your work has not landed. {why}"]
     if error:
         lines.append(f"The landed work could not be merged into your worktree: {error}")
-    elif not conflicts:
+    elif is_merged and not conflicts:
         lines.append(
             "Your worktree has all the landed work too. Fix this there, and do not remove or skip tests."
         )
@@ -125,7 +123,8 @@ def sent_back(why: str, conflicts: list[Conflict], error: str, attempts_left: in
             f"{theirs}. "
             'Name it in Finish\'s `keep` as "mine", "theirs", or "file" for the file as you leave it.'
         )
-    return "\n".join([*lines, f"{FINISH_AGAIN} Attempts left: {attempts_left}."])
+    no_git = " You need no git command." * (bool(conflicts) or (is_merged and not error))
+    return "\n".join([*lines, f"{FINISH_AGAIN}{no_git} Attempts left: {attempts_left}."])
 
 
 def unlanded(files: list[str]) -> str:

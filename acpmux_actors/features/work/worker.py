@@ -166,7 +166,7 @@ def _inspected(ctx: Context, found: Inspected | None, error: str, has_committed:
     if work.lands and not work.finish.blocked and (not found or found.unresolved):
         why = f"It could not be committed: {error}" if not found else "Conflicts are still unresolved."
         if _count_attempt(ctx, r.SendBack(why)):
-            _tell_why(ctx, found.unresolved if found else [], "")
+            _tell_why(ctx, found.unresolved if found else [], "", is_merged=False)
     else:
         has_work = found and (found.unlanded or found.changes.commits)  # a merge may change no file
         _hand_in(ctx, found.changes.head if found and has_work and work.lands else None)
@@ -236,11 +236,11 @@ def _count_attempt(ctx: Context, failure: r.SendBack) -> bool:
     return has_another
 
 
-def _tell_why(ctx: Context, conflicts: list[Conflict], error: str) -> None:
+def _tell_why(ctx: Context, conflicts: list[Conflict], error: str, is_merged: bool = True) -> None:
     work = _work(ctx)
     why, work.sent_back = work.sent_back or "", None
     left = ctx.runtime.settings.land_attempts - work.attempts
-    ctx.enqueue_text("landing", wording.sent_back(why, conflicts, error, left))
+    ctx.enqueue_text("landing", wording.sent_back(why, conflicts, error, left, is_merged))
 
 
 def refund(ctx: Context, _: r.Refund) -> None:

@@ -40,7 +40,8 @@ def test_work_is_not_marked_as_landed_while_some_of_its_commits_are_left_out(pro
     side = "sh git switch -qc side && touch s && git add s && git commit -qm s && git switch -q -"
     project.add({"a": f"sh touch one && git add one && git commit -qm one; {side}; write two 2; finish"})
     assert (project.wait().state, project.landed()) == ("needs_person", [])
-    assert "git merge side" in project.sent_back("a")[0]
+    told = project.sent_back("a")[0]
+    assert "git merge side" in told and "no git command" not in told and "has all the landed" not in told
     assert project.tell("a", "sh git merge -q --no-edit side; finish").state == "done"
     assert {"one", "two", "s"} < set(project.files())
     assert {"one", "s"} < set(project.git("log", "--format=%s", RESULT).splitlines())
