@@ -112,7 +112,7 @@ def test_a_merge_does_not_bring_back_what_the_target_has_dropped(project, drop):
     start, _ = project.tip, project.land({"a": "landed"})
     for command in drop.split("; "):
         git(project.repo, *command.split())
-    with pytest.raises(Failure, match="bring back .* --force"):
+    with pytest.raises(Failure, match=r"bring back .* --force"):
         merge(project, start=start)
     assert not (project.repo / "secret").exists()
     assert merge(project, start=start, may_restore=True).outcome == "merged"
