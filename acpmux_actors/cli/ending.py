@@ -63,12 +63,16 @@ def asked(client: Client, name: str) -> list[Need]:
     return swarm.asked
 
 
-def next_command(client: Client, name: str, result: Waited) -> str:
+def next_command(client: Client, name: str, result: Waited, is_merged: bool = False) -> str:
     """Empty unless there is work to merge, and nothing that `explain` would have done first."""
     if result.state != "done" or not result.branch:
         return ""
     tasks = client.tasks(name)
-    return f"acpmux {'clean' if tasks.tip == tasks.start else 'merge'} {name}"
+    if not is_merged and tasks.tip != tasks.start:
+        return f"acpmux merge {name}"
+    if name in result.unlanded:
+        return f"acpmux send {name} 'Call Finish to hand in your changes.'"
+    return f"acpmux clean {name}"
 
 
 def suggest(command: str) -> None:

@@ -141,6 +141,11 @@ def test_a_bad_list_leaves_nothing_behind(acpmux, client, project, plan, cause):
     assert len(git(project, "branch").splitlines()) == 1
 
 
+def test_a_root_that_never_hands_in_its_work_is_not_offered_for_cleaning(acpmux, project):
+    said = acpmux("run", "-n", "fix", "--check", "true", "--merge", "write t/two ok").stderr
+    assert said.endswith("Next: acpmux send fix 'Call Finish to hand in your changes.'\n")
+
+
 def test_merge_shows_lost_tests_and_asks(acpmux, project):
     plan = "## cheat\nsh rm t/two\nfinish Green\n"
     said = run_plan(acpmux, plan, "--check", CHECK, "--policy", "approve-all", "--merge", code=5).stderr

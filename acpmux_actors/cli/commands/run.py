@@ -124,11 +124,7 @@ def _conclude(
         kept = [each.branch for each in client.clean().kept]
         ending.suggest(f"git merge {result.branch}" if result.branch in kept else "")
     else:
-        ending.suggest(
-            f"acpmux clean {top.name}"
-            if "merged" in printed
-            else ending.next_command(client, top.name, result)
-        )
+        ending.suggest(ending.next_command(client, top.name, result, is_merged="merged" in printed))
     return code
 
 
