@@ -3,6 +3,7 @@
 from collections import Counter
 
 from acpmux_actors.client.results import Event, Tasks, TaskView
+from acpmux_actors.core.landing import MOST_TESTS
 from acpmux_actors.core.names import root_of
 from acpmux_actors.view.text import Span, count, duration, one_line, parts, some
 
@@ -59,7 +60,8 @@ def detail(task: TaskView, board: Tasks | None) -> Span:
     match task.state:
         case "done":
             marks = ["changed nothing"] * task.changed_nothing + ["unjudged"] * task.unjudged
-            marks += [f"lost {count(len(task.lost_tests), 'test')}"] * bool(task.lost_tests)
+            lost = len(task.lost_tests)
+            marks += [f"lost {'at least ' * (lost >= MOST_TESTS)}{count(lost, 'test')}"] * bool(lost)
             return "".join(f"({mark}) " for mark in marks) + first_line(task.summary)
         case "waiting":
             return f"after {some(within_tree(task.after) or ['its adder has landed'])}", "dim"
@@ -141,5 +143,5 @@ def result_lines(board: Tasks, now: int) -> list[Span]:
     return [line for line in lines if line[0]]
 
 
-def more(number: int, name: str) -> str:
-    return f"and {number:,} more: `acpmux task ls {root_of(name)}`"
+def more(number: int, name: str, options: str = "") -> str:
+    return f"and {number:,} more: `acpmux task ls {root_of(name)}{options}`"

@@ -49,11 +49,12 @@ class Outcome:
             yield [(f"{count(unjudged, 'change')} landed unjudged.", "yellow")]
         lost = {test for each in self._landed for test in each.get("lostTests", ())} | {*tasks.lost_tests}
         yield from self._section(
-            "Tests that are gone or skipped", [[one_line(each)] for each in sorted(lost)]
+            "Tests that are gone or skipped", [[one_line(each)] for each in sorted(lost)], " --json"
         )
-        yield from self._section("Flaky tests", [[one_line(each)] for each in tasks.flaky])
+        yield from self._section("Flaky tests", [[one_line(each)] for each in tasks.flaky], " --json")
 
-    def _section(self, title: str, rows: list[Line]) -> Iterator[Line]:
+    def _section(self, title: str, rows: list[Line], options: str = "") -> Iterator[Line]:
+        """`options` make `task ls` show the rest."""
         if not rows:
             return
         yield [(f"{title}:", "bold")]
@@ -66,7 +67,7 @@ class Outcome:
                 last,
             ]
         if rows[SHOWN:]:
-            yield [(f"  {board.more(len(rows) - SHOWN, self._top)}", "dim")]
+            yield [(f"  {board.more(len(rows) - SHOWN, self._top, options)}", "dim")]
 
     def obstacle(self) -> tuple[str, str] | None:
         """Why it is not done and what to do, if the cause lies in its tasks or its result."""

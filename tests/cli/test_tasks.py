@@ -146,6 +146,15 @@ def test_a_root_that_never_hands_in_its_work_is_not_offered_for_cleaning(acpmux,
     assert said.endswith("Next: acpmux send fix 'Call Finish to hand in your changes.'\n")
 
 
+def test_many_lost_tests_are_not_understated_and_the_rest_can_be_found(acpmux, project):
+    commit(project, {"t/two": "ok"} | {f"t/n{number}": "ok" for number in range(210)})
+    plan = "## cheat\nsh rm t/n*\nfinish Less\n"
+    said = run_plan(acpmux, plan, "--check", CHECK, "--policy", "approve-all").stderr
+    listing = json.loads(acpmux(*re.search(r"180 more: `acpmux (.*)`", said)[1].split()).stdout)
+    assert len(listing["tasks"][0]["lostTests"]) == 200
+    assert "(lost at least 200 tests)" in acpmux("task", "ls", "fix").stdout
+
+
 def test_merge_shows_lost_tests_and_asks(acpmux, project):
     plan = "## cheat\nsh rm t/two\nfinish Green\n"
     said = run_plan(acpmux, plan, "--check", CHECK, "--policy", "approve-all", "--merge", code=5).stderr
