@@ -193,7 +193,8 @@ def _board(sizes: Sizes) -> Iterator[Figure]:
     small = of("daemon_cpu", chain, 30, 1, label="30 tasks")
     for tasks in (30, *sizes.boards):
         title = f"Landing to next prompt, less worktree and agent's start, {tasks:,} tasks"
-        yield Figure(title, "ms", of("start", chain, tasks, 1), at_most=250)
+        whole = of("gap", chain, tasks, 1, label="with them")
+        yield Figure(title, "ms", of("start", chain, tasks, 1), at_most=250, beside=[whole])
     for tasks in sizes.boards:
         yield Figure(
             f"Daemon's CPU per task, {tasks:,} tasks", "ms", of("daemon_cpu", chain, tasks, 1), small, 1.5

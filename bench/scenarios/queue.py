@@ -36,7 +36,7 @@ def _check(subject: Subject, output: str) -> str:
 @contextmanager
 def _measuring(subject: Subject) -> Iterator[Numbers]:
     numbers: Numbers = {}
-    start, cpu = time.monotonic(), processes.all_cpu_seconds()
+    cpu, start = processes.all_cpu_seconds(), time.monotonic()
     yield numbers
     numbers["seconds"], numbers["cpu"] = time.monotonic() - start, processes.all_cpu_seconds() - cpu
     numbers["runs"] = len((subject.folder / "runs").read_text().split())

@@ -53,6 +53,7 @@ def chain(lab: Lab, tasks: int, files: int) -> Numbers:
         by_hand = [_by_hand(acpmux, repository, f"hand{number}") for number in range(3)]
     gap = median(after - before for before, after in zip(landed, prompted[1:], strict=False)) * 1000
     return {
+        "gap": gap,
         "start": gap - median(each["start"] for each in by_hand),
         "daemon_cpu": (marks[-1][0] - marks[0][0]) / LINKS,
         "cpu": (marks[-1][1] - marks[0][1]) / LINKS,
@@ -66,7 +67,7 @@ def _landings(peer: Prompter) -> list[int]:
 
 def _by_hand(subject: Subject, repository: Repository, name: str) -> Numbers:
     """The least that one task needs of git and of the agent."""
-    start, cpu = time.monotonic(), processes.all_cpu_seconds()
+    cpu, start = processes.all_cpu_seconds(), time.monotonic()
     repository.git("worktree", "add", "-b", name, worktree := subject.folder / name)
     agent = subject.spawn(AGENT_ARGV)
     agent.call("initialize", protocolVersion=1)

@@ -50,6 +50,7 @@ def inspect(home: Home, job: Inspect, env: Mapping[str, str]) -> Inspected:
 
 def update(worktree: Worktree, job: Update) -> Updated:
     git = worktree.git
+    worktree.clear_locks()
     if not job.merge and not os.path.exists(worktree.record(_JOURNAL)) and git.commit_of("HEAD") == job.tip:
         return Updated(True)  # without looking at every file
     now = _resume(worktree)

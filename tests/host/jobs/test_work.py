@@ -118,9 +118,9 @@ def test_submodules_follow_the_tip_and_edits_in_them_are_not_dropped(project, tm
     assert project.update(lane).has_tip and project.finish(lane).unlanded == []
 
 
-def test_a_worktree_that_is_at_the_tip_needs_one_git_to_stay_there(project):
+def test_a_worktree_that_is_at_the_tip_is_not_searched_for_work(project):
     lane = project.worktree("x")
-    assert not project.is_killed_in(Update(lane.name, project.tip), calls=1)
+    assert not project.is_killed_in(Update(lane.name, project.tip), calls=2)
 
 
 def test_only_a_worktree_with_nothing_unlanded_moves_unless_it_merges(project):
