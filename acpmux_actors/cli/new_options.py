@@ -1,6 +1,5 @@
 """The options of every command that creates a session."""
 
-import os
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, get_args
@@ -9,6 +8,7 @@ import click
 
 from acpmux_actors.cli.params import POSITIVE, Function, command_line, session_names
 from acpmux_actors.core.vocabulary import Policy
+from acpmux_actors.system.spelling import absolute
 
 POLICIES = click.Choice(get_args(Policy))
 
@@ -42,7 +42,7 @@ _OPTIONS = [
         type=click.Path(),
         multiple=True,
         metavar="DIR",
-        callback=lambda _, __, paths: [*map(os.path.abspath, paths)] or None,
+        callback=lambda _, __, paths: [*map(absolute, paths)] or None,
         help="Let a sandboxed tree write there too. Repeatable.",
     ),
     click.option("--capacity", type=POSITIVE, metavar="N", help="How many descendants may work at once."),

@@ -11,6 +11,7 @@ from acpmux_actors.cli.output import stderr, warn
 from acpmux_actors.client import Client, Refusal, as_dict, results
 from acpmux_actors.client.record import fields
 from acpmux_actors.client.results import PendingPermission
+from acpmux_actors.system.spelling import absolute
 from acpmux_actors.view import asks
 from acpmux_actors.view.consent import DIRTY, Consent
 from acpmux_actors.view.swarm import Need
@@ -64,7 +65,7 @@ def create(
 ) -> Made:
     """Calls `make(**options)` until it needs no more consent, and shows the new session's notes."""
     is_attended, agreed = can_ask(client), list[Consent]()
-    cwd = os.path.abspath(options.get("cwd") or "")
+    cwd = absolute(options.get("cwd") or "")
     consent = Consent.for_descendants(cwd, fields(**options))
     if consent and not is_attended:
         raise consent.refusal

@@ -11,6 +11,7 @@ from acpmux_actors.client.exchange import Exchange
 from acpmux_actors.client.record import Record, as_dict, fields
 from acpmux_actors.client.request import ClientRequest, Params, encode
 from acpmux_actors.core.errors import Refusal
+from acpmux_actors.system.spelling import absolute
 
 Path = str | os.PathLike[str]
 Content = str | Sequence[Mapping[str, object]]  # text, or ACP content blocks
@@ -51,7 +52,7 @@ def project(directory: Path) -> str:
     """A directory that is not here may be on another host, and is taken as it is given."""
     from acpmux_actors.system.projects import project_of
 
-    path = os.path.abspath(directory)
+    path = absolute(directory)
     return project_of(path) if os.path.isdir(path) else path
 
 
@@ -156,7 +157,7 @@ class Verbs:
         if not options.get("parent") and not await self._is_agent():
             cwd = cwd or os.getcwd()
             options = self._connection.surroundings() | options
-        where = fields(cwd=cwd and os.path.abspath(cwd))
+        where = fields(cwd=cwd and absolute(cwd))
         meta = {"acpmux": fields(name=name, **options)}
         request = self._channel.request("session/new", {**where, "mcpServers": [], "_meta": meta})
         try:
@@ -437,7 +438,7 @@ class Verbs:
     @verb
     async def trust(self, directory: Path) -> list[str]:
         """Lets agents start in the project that holds `directory`, and so run what its settings name."""
-        where = {"directory": project(directory), "checkout": os.path.abspath(directory)}
+        where = {"directory": project(directory), "checkout": absolute(directory)}
         return (await self._ensure(r.Trusted, "trust", **where)).directories
 
     @verb

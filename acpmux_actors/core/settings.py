@@ -1,8 +1,9 @@
 """The shape of config.json."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import force_setattr
 
 from acpmux_actors.core import rules
 from acpmux_actors.core.errors import Refusal
@@ -18,8 +19,25 @@ class Section(Struct, rename="camel", forbid_unknown_fields=True, frozen=True, k
     pass
 
 
-class HarnessEntry(Section, frozen=True):
+class Program(Section, frozen=True):
+    """Editors write `command` and `args`, which end up in `argv`."""
+
     argv: Argv | None = None
+    command: str | None = None
+    args: list[str] = []
+
+    def __post_init__(self) -> None:
+        if self.command and self.argv:
+            raise ValueError("Expected only one of `argv` and `command`")
+        if self.args and not self.command:
+            raise ValueError("Expected a `command` for these `args`")
+        if self.command:
+            for name, value in ("argv", [self.command, *self.args]), ("command", None), ("args", []):
+                force_setattr(self, name, value)
+
+
+class HarnessEntry(Program, frozen=True):
+    type: Literal["custom"] | None = None  # as Zed writes it
     env: dict[str, str] = {}
     preset: str | None = None  # the built-in harness whose settings apply, if not the one of the same name
 
@@ -33,12 +51,12 @@ class RayPool(Section, frozen=True):
     resources: dict[str, float] = {}
 
 
-class HostEntry(Section, frozen=True):
-    argv: Argv | None = None
+class HostEntry(Program, frozen=True):
     ray: RayPool | None = None
     dirs: dict[str, str] = {}
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if (self.argv is None) == (self.ray is None):
             raise ValueError("Expected exactly one of `argv` and `ray`")
 

@@ -157,6 +157,7 @@ class SessionState(Stored, kw_only=True):
     last_line: str = ""
     text_from: int = 0  # where the message now being written starts
     calls_from: int = 0  # where the oldest of the agent's unfinished tool calls starts
+    commands_at: int = 0  # where the agent last listed its slash commands
     spoke_late: bool = False
     noise_notes: int = 0  # logged since its last turn began
     refusals: int = 0  # turns in a row in which acpmux refused it something, and said why

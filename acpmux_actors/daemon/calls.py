@@ -1,6 +1,7 @@
 """A client's call, and what only such a call can reach."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from acpmux_actors.actors.jobs import SendAgain
@@ -50,6 +51,13 @@ class ClientCall(Call):
         except Refusal:
             if needs_settings:
                 raise
+
+    def notify_problem(self) -> str | None:
+        argv = self.runtime.settings.notify_command
+        with suppress(Refusal):
+            argv = self.ports.read_settings().notify_command
+        problem = argv and self.ports.notify_problem(argv)
+        return f"notifyCommand {problem}, so you may not be told when you are needed." if problem else None
 
     def lend_environment(self, name: str) -> None:
         secrets = self.runtime.secrets

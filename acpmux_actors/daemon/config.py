@@ -2,20 +2,27 @@
 
 import json
 import os
+import re
 from hashlib import sha256
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.limits import MIB
-from acpmux_actors.core.settings import ProjectFile, ProjectSettings, Settings
+from acpmux_actors.core.settings import HostEntry, ProjectFile, ProjectSettings, Settings
 from acpmux_actors.presets import BUILT_IN
 from acpmux_actors.protocol.validation import explain
 from acpmux_actors.system.projects import checkout_of, project_of
+from acpmux_actors.system.spelling import with_home
 
 T = TypeVar("T")
+
+_STRING = r'("(?:\\.|[^"\\])*"?)'
+_COMMENT = re.compile(_STRING + r"|//[^\r\n]*|/\*.*?(?:\*/|$)", re.DOTALL)
+_LAST_COMMA = re.compile(_STRING + r"|,(?=\s*[]}])")
 
 
 class ConfigFile:
@@ -52,13 +59,21 @@ def read_project(directory: str) -> ProjectFile | None:
     return ProjectFile(project_of(directory), str(path), sha256(data).hexdigest(), settings or problem)
 
 
+def _plain(data: bytes) -> str:
+    """Comments and trailing commas become spaces, so that an error keeps its line and column."""
+    text = data.decode(json.detect_encoding(data))
+    for pattern in _COMMENT, _LAST_COMMA:
+        text = pattern.sub(lambda found: found[1] or re.sub(r"\S", " ", found[0]), text)
+    return text
+
+
 def _decode(data: bytes, shape: type[T]) -> T:
     try:
-        document = json.loads(data, object_pairs_hook=_without_repeats, parse_float=_number)
+        document = json.loads(_plain(data), object_pairs_hook=_without_repeats, parse_float=_number)
         return msgspec.convert(document, shape)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
-        advice = "It must hold one object, such as {}, with no comments or trailing commas."
+        advice = "It must hold one object, such as {}."
         raise ValueError(f"not valid JSON at {place}: {error.msg}. {advice}") from None
     except msgspec.ValidationError as error:
         raise ValueError(explain(error, shape, document)) from None
@@ -72,11 +87,24 @@ def _parse(data: bytes) -> Settings:
                 f"`harnesses.{name}.preset` is {entry.preset!r}. Allowed: {', '.join(BUILT_IN)}."
             )
         if not (entry.argv or entry.preset or name in BUILT_IN):
-            raise ValueError(f"`harnesses.{name}` needs `argv`, the command that starts the agent.")
+            raise ValueError(f"`harnesses.{name}` needs `argv` or `command`, to start the agent.")
     known = BUILT_IN | settings.harnesses
     if settings.default_harness is not None and settings.default_harness.partition("/")[0] not in known:
         raise ValueError(f"`defaultHarness` is {settings.default_harness!r}. Allowed: {', '.join(known)}.")
-    return settings
+    hosts = {name: _spelled_out(name, entry) for name, entry in settings.hosts.items()}
+    notify = settings.notify_command and [with_home(word, os.environ) for word in settings.notify_command]
+    return replace(settings, hosts=hosts, notify_command=notify)
+
+
+def _spelled_out(name: str, entry: HostEntry) -> HostEntry:
+    """Only the program is on this machine: a `~` in its arguments may be meant for the other."""
+    dirs: dict[str, str] = {}
+    for here, there in entry.dirs.items():
+        if not (os.path.isabs(here := os.path.expanduser(here)) and os.path.isabs(there)):
+            raise ValueError(f"`hosts.{name}.dirs` needs absolute paths, and `~` only for this machine's.")
+        dirs |= dict.fromkeys([os.path.realpath(here), os.path.normpath(here)], os.path.normpath(there))
+    argv = entry.argv and [os.path.expanduser(entry.argv[0]), *entry.argv[1:]]
+    return replace(entry, argv=argv, dirs=dirs)
 
 
 def _number(text: str) -> float:

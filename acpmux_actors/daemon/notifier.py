@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import shutil
 import signal
 from collections import deque
 from contextlib import suppress
@@ -19,6 +20,12 @@ class Notifier:
         self._env = os.environ | {"ACPMUX_HOME": home}
         self._waiting: deque[tuple[list[str], bytes]] = deque(maxlen=WAITING)
         self._workers: set[asyncio.Task[None]] = set()
+        self._last: tuple[list[str], str | None] = [], None  # what ran last, and how it failed
+
+    def problem(self, argv: list[str]) -> str | None:
+        if not shutil.which(argv[0]):
+            return f"names {argv[0]!r}, which is no program on the daemon's PATH"
+        return self._last[1] if self._last[0] == argv else None
 
     def run(self, argv: list[str], event: bytes) -> None:
         self._waiting.append((argv, event))
@@ -30,12 +37,15 @@ class Notifier:
         while self._waiting:
             argv, event = self._waiting.popleft()
             try:
-                if code := await _run(argv, event, self._env):
-                    log.warning("notifyCommand exited with %d", code)
+                code = await _run(argv, event, self._env)
+                problem = f"exited with {code}" if code else None
             except TimeoutError:
-                log.warning("notifyCommand was killed after %d s", TIME_LIMIT_S)
+                problem = f"was killed after {TIME_LIMIT_S} s"
             except (OSError, ValueError) as error:
-                log.warning("notifyCommand failed: %s", error)
+                problem = f"failed: {error}"
+            if problem:
+                log.warning("notifyCommand %s", problem)
+            self._last = argv, problem
 
 
 async def _run(argv: list[str], event: bytes, env: dict[str, str]) -> int | None:

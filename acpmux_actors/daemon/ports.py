@@ -36,6 +36,9 @@ class Ports(Protocol):
 
     def notify(self, argv: list[str], event: bytes) -> None: ...
 
+    def notify_problem(self, argv: list[str]) -> str | None:
+        """Why it cannot run, or why its last run failed."""
+
     def read_settings(self) -> Settings:
         """The current ones. Raises a Refusal if they are bad."""
 

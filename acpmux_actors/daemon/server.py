@@ -46,7 +46,8 @@ class Server:
         self._listener = Listener(self.engine, self._step, home.socket, descriptors.most)
         self._dialer = Dialer(home, self.engine, revive, descriptors)
         self.dial, self.send = self._dialer.dial, self._dialer.send
-        self.notify = Notifier(home.path).run
+        notifier = Notifier(home.path)
+        self.notify, self.notify_problem = notifier.run, notifier.problem
 
     async def start(self) -> None:
         """Clients wait until the host is known, because that is how agents are told from the person."""

@@ -1,7 +1,9 @@
 """Operations that only read."""
 
+import os
 import time
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -30,8 +32,10 @@ def sessions(call: Call, params: wire.Sessions) -> wire.SessionList:
 
 @operation("session/list", who="anyone")
 def list_for_acp(call: Call, params: wire.ListSessions) -> Json:
+    """A session in a worktree is listed under its project too."""
     if params.cursor is not None:
         raise Refusal("params.invalid", "The list has one page, so no cursor is valid. Leave it out.")
+    real = cache(os.path.realpath)
     return {
         "sessions": [
             {
@@ -45,7 +49,7 @@ def list_for_acp(call: Call, params: wire.ListSessions) -> Json:
             }
             for state in call.store.published()
             if call.may_reach(state.name)
-            and params.cwd in (None, state.cwd, *state.within[-1:])  # a worktree is listed under its project
+            and (not params.cwd or real(params.cwd) in map(real, [state.cwd, *state.within[-1:]]))
         ]
     }
 
@@ -59,6 +63,7 @@ def info(call: Call, params: wire.InfoOf) -> wire.Info:
         **msgspec.structs.asdict(summaries.summary(call.store, state, now)),
         queue=[summaries.queued(mail, state.is_past_cap(now)) for mail in waiting],
         pid=state.process.pid if state.process else None,
+        commands_seq=state.commands_at or None,
         steers=state.process.steers if state.process else None,
     )
 

@@ -1,7 +1,12 @@
-"""The pytest plugin. Every project that has acpmux installed loads it, so it imports nothing until used."""
+"""The pytest plugin. Every project that has acpmux installed loads it, so it imports nothing until used.
+
+For the same reason it uses nothing that pytest 6 or pluggy 0.13 lacks.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Generator, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -10,7 +15,7 @@ if TYPE_CHECKING:
 
 TRANSCRIPT_LINES = 200
 
-_SWARM = pytest.StashKey["Swarm"]()
+_swarms: dict[pytest.Item, Swarm] = {}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -47,7 +52,7 @@ def swarm_seed(request: pytest.FixtureRequest) -> int:
 
 
 @pytest.fixture
-def swarm(request: pytest.FixtureRequest, swarm_seed: int) -> Iterator["Swarm"]:
+def swarm(request: pytest.FixtureRequest, swarm_seed: int) -> Iterator[Swarm]:
     """The person's client of acpmux's real actors, with scripted agents, on a virtual clock."""
     from acpmux_actors.harness.swarm import Swarm
 
@@ -59,23 +64,21 @@ def swarm(request: pytest.FixtureRequest, swarm_seed: int) -> Iterator["Swarm"]:
 
         backend = LiveBackend(option.swarm_speed)
     with Swarm(swarm_seed, backend) as swarm:
-        request.node.stash[_SWARM] = swarm
+        _swarms[request.node] = swarm
         yield swarm
-        del request.node.stash[_SWARM]
+        del _swarms[request.node]
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    yield
-    if _SWARM in item.stash:
-        item.stash[_SWARM].check()
+@pytest.hookimpl(trylast=True)  # so after the test, unless that has failed
+def pytest_runtest_call(item: pytest.Item) -> None:
+    if item in _swarms:
+        _swarms[item].check()
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    report = yield
-    if report.failed and _SWARM in item.stash:
-        swarm = item.stash[_SWARM]
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
+    outcome = yield
+    if item in _swarms and not outcome.excinfo and (report := outcome.get_result()).failed:
+        swarm = _swarms[item]
         replay = "live" if item.config.option.swarm_live else f"replay with --swarm-seed={swarm.seed}"
         report.sections.append((f"swarm, seed {swarm.seed} ({replay})", swarm.transcript(TRANSCRIPT_LINES)))
-    return report

@@ -27,6 +27,7 @@ from acpmux_actors.protocol.sandbox import UNAVAILABLE
 from acpmux_actors.system.clones import clone_around
 from acpmux_actors.system.git import Failure
 from acpmux_actors.system.projects import is_inside, is_within
+from acpmux_actors.system.spelling import with_home
 
 
 class AgentProcess:
@@ -42,7 +43,9 @@ class AgentProcess:
         self._machine = machine
         self._helpers = helpers
         self._outbox = outbox
-        self._spawn = spawn._replace(tree_env=None, env={})
+        argv = [with_home(word, env) for word in spawn.argv]
+        setup = spawn.setup and [with_home(word, env) for word in spawn.setup]
+        self._spawn = spawn._replace(tree_env=None, env={}, argv=argv, setup=setup)
         self._on_exit = on_exit
         self._preparation: HelperRequest | None = None
         self._early_writes: list[bytes] = []

@@ -8,6 +8,7 @@ from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol.frames import RunJob, Spawn
 from acpmux_actors.system.git import REDIRECTIONS
+from acpmux_actors.system.spelling import expanded
 
 # Holds the pid of the host that revived a daemon, in that daemon and all that it starts.
 REVIVED_BY = "ACPMUX_REVIVED_BY"
@@ -35,7 +36,8 @@ class Environments:
         env = {
             name: value for name, value in inherited if not name.startswith(("ACPMUX_SESSION_", REVIVED_BY))
         }
-        env |= frame.env if isinstance(frame, Spawn) else {}
+        if isinstance(frame, Spawn):
+            env |= frame.env | {name: expanded(frame.env[name], env) for name in frame.expands or ()}
         for name in REDIRECTIONS:
             env.pop(name, None)
         path = self._tools + os.pathsep + (env.get("PATH") or os.defpath)

@@ -36,7 +36,7 @@ class ProcessTree(NamedTuple):
         )
 
     def runs_commands(self, table: ProcessTable) -> bool:
-        return any(each.group != self.leader for each in self._without_own_pipe(self.members(table)))
+        return bool(self._without_own_pipe(each for each in self.members(table) if each.group != self.leader))
 
     def commands(self, table: ProcessTable) -> list[ProcessInfo]:
         """An agent's background commands and all that they started: not itself, nor its MCP servers."""

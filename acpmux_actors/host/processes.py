@@ -56,6 +56,9 @@ if sys.platform == "linux":
         return None
 
 else:
+    import shutil
+    import subprocess
+
     import psutil
 
     def _pids() -> set[int]:
@@ -79,6 +82,13 @@ else:
         return []
 
     def input_pipe(pid: int) -> str | None:
+        """psutil knows nothing of pipes. macOS has lsof, though not always on the PATH."""
+        program = shutil.which("lsof") or "/usr/sbin/lsof"
+        with suppress(OSError, subprocess.TimeoutExpired):
+            argv = [program, "-bnPw", "-a", "-p", str(pid), "-d", "0", "-F", "tdi"]
+            fields = subprocess.run(argv, capture_output=True, text=True, timeout=2).stdout.split()
+            if {"tPIPE", "tFIFO", "tunix"} & set(fields):
+                return " ".join(field for field in fields if field[0] in "di")  # its device and inode
         return None
 
 

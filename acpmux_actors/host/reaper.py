@@ -1,5 +1,6 @@
 """Ending groups of processes: SIGTERM, a grace, then SIGKILL, with one scan for all that are due."""
 
+import math
 import signal
 import time
 from collections.abc import Callable
@@ -19,7 +20,7 @@ class _Ending:
         self.on_gone = on_gone
         self._find = find
         self._on_signalled = on_signalled
-        self._deadline = time.monotonic() + GRACE_SECONDS
+        self._deadline = math.inf  # until the first signal, however long it takes to find the processes
         self._members: list[ProcessInfo] = []
 
     def is_due(self) -> bool:
@@ -32,6 +33,7 @@ class _Ending:
         found = {process.pid: process for process in earlier + self._find(table)}
         # The agent hears first, or it would take its children's deaths for failures.
         self._members = sorted(found.values(), key=lambda process: process.parent in found)
+        self._deadline = min(self._deadline, time.monotonic() + GRACE_SECONDS)
         overdue = time.monotonic() - self._deadline
         for process in self._members:
             send_signal(process, signal.SIGKILL if overdue >= 0 else signal.SIGTERM)

@@ -61,6 +61,7 @@ class Spawn(NamedTuple):
     start: str | None = None  # the commit that a new branch starts at, in place of cwd's HEAD and edits
     needs_identity: bool = False  # make no worktree where git could not commit
     sandbox: Json | None = None  # a Sandbox. With one, a new worktree is a private clone.
+    expands: list[str] | None = None  # the names in `env` whose values people wrote, with `~` or `$NAME`
 
 
 class Write(NamedTuple):

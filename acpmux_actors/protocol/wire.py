@@ -312,6 +312,7 @@ class Info(Summary, kw_only=True):
     queue: list[QueuedMail]
     pid: int | None
     steers: bool | None
+    commands_seq: int | None = None  # of the event with its agent's latest slash commands
 
 
 class SessionList(Open):
@@ -323,6 +324,7 @@ class DaemonStatus(Open):
     host_pid: int | None
     socket: str
     version: str
+    notify_problem: str | None = None  # why `notifyCommand` does not work
 
 
 class Event(Open):

@@ -43,12 +43,15 @@ def test_a_whole_number_may_be_written_with_a_point_or_an_exponent(read):
         ('{"permissionPolicy": "yolo"}', ["`permissionPolicy`", "approve-reads"]),
         ('{"harnesses": {"a": {"argv": ["a"]}, "b": {"argv": "b"}}}', ["`harnesses.b.argv`", "`array"]),
         ('{"harnesses": {"a": {"argv": ["a"], "env": {"N": 1}}}}', ["`harnesses.a.env.N`", "`str`"]),
-        ('{"harnesses": {"a": {"command": "a"}}}', ["`harnesses.a`", "Allowed: argv, env"]),
+        ('{"harnesses": {"a": {"program": "a"}}}', ["`harnesses.a`", "Allowed: argv, command, args"]),
+        ('{"harnesses": {"a": {"argv": ["a"], "command": "a"}}}', ["`harnesses.a`", "only one"]),
+        ('{"harnesses": {"claude": {"args": ["-v"]}}}', ["`harnesses.claude`", "`command`"]),
+        ('{"hosts": {"box": {"argv": ["ssh"], "dirs": {"/a": "~/a"}}}}', ["`hosts.box.dirs`", "absolute"]),
         ('{"harnesses": {"a": {}}}', ["`harnesses.a` needs `argv`"]),
         ('{"defaultHarness": "clod"}', ["`defaultHarness`", "claude"]),
         ('{"hosts": {"box": {}}}', ["`hosts.box`", "`argv`", "`ray`"]),
         ('{"loopGuard": 1, "loopGuard": 0}', ["`loopGuard` appears twice"]),
-        ('{\n"loopGuard": 1 // few\n}', ["line 2"]),
+        ('{\n"loopGuard": /* a\nfew */ x\n}', ["line 3, column 8"]),
         ("", ["one object"]),
         ("[]", ["`object`"]),
     ],
@@ -58,3 +61,24 @@ def test_a_bad_file_is_refused_with_its_path_the_key_and_what_is_allowed(read, t
         read(text.encode())
     for part in [str(tmp_path / "config.json"), *expected]:
         assert part in refused.value.message
+
+
+def test_an_entry_can_be_pasted_from_an_editors_settings(read):
+    settings = read(b"""{ // mine
+        "harnesses": {"a": {"type": "custom", "command": "a", "args": ["http://x/*", "\\",]", /* more */],},},
+        "hosts": {"box": {"command": "ssh", "args": ["box"]}},
+    }""")
+    assert settings.harnesses["a"].argv == ["a", "http://x/*", '",]']
+    assert settings.hosts["box"].argv == ["ssh", "box"]
+
+
+def test_a_path_on_this_machine_is_the_same_however_it_is_spelled(read, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(home := tmp_path.resolve()))
+    (home / "code").symlink_to(home / "real")
+    box = {"argv": ["~/tunnel", "~/acpmux"], "dirs": {"~/./code/": "/there//code/"}}
+    settings = read(json.dumps({"hosts": {"box": box}, "notifyCommand": ["sh", "~/tell"]}).encode())
+    assert settings.hosts["box"].argv == [f"{home}/tunnel", "~/acpmux"]
+    assert settings.notify_command == ["sh", f"{home}/tell"]
+    assert {settings.move_dir(f"{home}/{each}/a", None, "box") for each in ("code", "real")} == {
+        "/there/code/a"
+    }

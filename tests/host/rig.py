@@ -19,7 +19,13 @@ UNWRITABLE_LOG = "exec 2</dev/null"  # every write fails, as on a full disk
 
 # Shorter waits, and a stand-in for the daemon that reports to a socket and lives while that is open.
 HASTY_HOST = """
-import subprocess, sys
+import os, subprocess, sys
+if os.environ.get("AS_ON_MACOS"):
+    import psutil, shutil
+    from acpmux_actors.host import kernel
+    real, sys.platform = sys.platform, "darwin"
+    from acpmux_actors.host import processes
+    sys.platform, kernel.adopt_orphans = real, lambda: False
 from acpmux_actors.host import __main__, helpers, reaper, revival, server
 from acpmux_actors.system import launch
 

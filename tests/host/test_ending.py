@@ -1,5 +1,6 @@
 import os
 import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,16 @@ from tests.host.rig import python, shell
 from tests.rig.processes import is_running
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs a subreaper and /proc")
+
+
+@pytest.fixture(autouse=True, params=["as it is", "as on macOS"])
+def platform(request, monkeypatch):
+    """Linux also runs the process code of macOS: psutil and lsof, and no adoption of orphans."""
+    if request.param == "as on macOS":
+        if sys.platform != "linux" or request.node.get_closest_marker("skipif"):
+            pytest.skip("only on Linux, and not for what macOS cannot do")
+        monkeypatch.setenv("AS_ON_MACOS", "1")
+
 
 # Ignores SIGTERM and the end of input, as all that it starts does, and prints every pid.
 STUBBORN = python("""
@@ -121,10 +132,12 @@ def test_on_macos_a_process_is_still_itself_after_the_clock_was_set(monkeypatch)
         pytest.param("process_group=0", Busy, id="command"),
         pytest.param("start_new_session=True, stdin=DEVNULL, stdout=PIPE", Busy, id="detached command"),
         pytest.param("stdin=DEVNULL", Exited, id="helper"),
-        pytest.param("process_group=0, stdin=PIPE, stdout=PIPE", Exited, id="MCP server", marks=linux_only),
+        pytest.param("process_group=0, stdin=PIPE, stdout=PIPE", Exited, id="MCP server"),
     ],
 )
 def test_only_a_background_command_makes_an_agent_busy(link, options, answer):
+    if "stdin=PIPE" in options and "AS_ON_MACOS" in os.environ and not shutil.which("lsof"):
+        pytest.skip("needs lsof")
     link.start(
         "a", python(f"from subprocess import *; p = Popen(['sleep', '60'], {options}); print(); input()")
     )

@@ -37,3 +37,18 @@ def test_a_clean_install_runs_the_demo(tmp_path, source):
     (installed,) = programs.parent.glob("lib/*/site-packages/acpmux_actors")
     committed = run("git", "-C", CHECKOUT, "ls-tree", "-r", "--name-only", "HEAD:acpmux_actors").splitlines()
     assert [name for name in committed if not (installed / name).exists()] == []
+
+
+@only_full
+@pytest.mark.parametrize("versions", ["pytest==6.2.5 pluggy==0.13.1", "pytest==7.4.4 pluggy==1.0.0"])
+def test_the_plugin_works_beside_an_old_pytest(tmp_path, versions):
+    install = [sys.executable, "-m", "pip", "install", "-q", "--target", tmp_path / "old", *versions.split()]
+    subprocess.run(install, check=True)
+    (tmp_path / "test_it.py").write_text(
+        "def test_unrelated(): pass\ndef test_swarm(swarm): assert not swarm.new('solo', 'echo hello')\n"
+    )
+    env = os.environ | {"PYTHONPATH": str(tmp_path / "old"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    argv = [sys.executable, "-m", "pytest", "-p", "acpmux_actors.harness.plugin", "test_it.py"]
+    said = subprocess.run(argv, cwd=tmp_path, env=env, capture_output=True, text=True).stdout
+    assert versions.split()[0].replace("==", "-") in said
+    assert "1 failed, 1 passed" in said and "--swarm-seed=0" in said

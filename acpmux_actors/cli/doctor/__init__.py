@@ -15,6 +15,8 @@ def examine(home: Home, report: Callable[[Finding], None]) -> None:
     report(store)
     with daemon.reach(home, unfinished) as (client, finding):
         report(finding)
+        if client and settings.notify_command:
+            report(daemon.check_notify_command(client))
         if client:
             for finding in daemon.check_sessions(client):
                 report(finding)

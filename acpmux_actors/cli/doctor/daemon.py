@@ -49,6 +49,13 @@ def _why_not_start(endpoint: LocalEndpoint, unfinished: int) -> Finding | None:
     return None
 
 
+def check_notify_command(client: Client) -> Finding:
+    """It is not run for the check, since that would tell the person something untrue."""
+    if problem := client.status().notify_problem:
+        return Finding("notifications", "problem", problem, "Correct `notifyCommand` in config.json.")
+    return Finding("notifications", "ok", "notifyCommand is found, and has not failed")
+
+
 def check_sessions(client: Client) -> Iterator[Finding]:
     for summary in client.sessions():
         if summary.tools_connected is False and client.summary(summary.session_id).pid:

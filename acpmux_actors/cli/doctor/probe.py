@@ -14,6 +14,7 @@ from acpmux_actors.client.results import Info
 from acpmux_actors.core.settings import HostEntry, Settings
 from acpmux_actors.presets import BUILT_IN, preset_for, program_for
 from acpmux_actors.protocol.frames import PYTHON
+from acpmux_actors.system.spelling import laid_over, with_home
 from acpmux_actors.view.swarm import SwarmState
 
 TOOLS_SECONDS = 15  # some agents start their MCP servers only after they have opened the session
@@ -112,8 +113,8 @@ def _try_sandbox(client: Client, settings: Settings) -> Finding:
 
 def _is_installed(name: str, settings: Settings) -> bool:
     program, entry = program_for(name, settings)[0], settings.harnesses.get(name)
-    path = (dict(os.environ) | (entry.env if entry else {})).get("PATH")
-    return program == PYTHON or shutil.which(program, path=path) is not None
+    env = laid_over(os.environ, entry.env if entry else {})
+    return program == PYTHON or shutil.which(with_home(program, env), path=env.get("PATH")) is not None
 
 
 def _try(client: Client, name: str, settings: Settings) -> Finding:

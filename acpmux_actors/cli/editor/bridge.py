@@ -22,6 +22,7 @@ from acpmux_actors.core import names
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol import acp, jsonrpc, wire
 from acpmux_actors.system.home import Home
+from acpmux_actors.system.spelling import absolute
 from acpmux_actors.view.consent import DIRTY, Consent
 
 
@@ -47,7 +48,7 @@ async def _daemon(method: str, params: Json) -> Record:
 class EditorBridge:
     def __init__(self, editor: EditorConnection, options: dict[str, Any]) -> None:
         self._editor, local = editor, LocalEndpoint(Home())
-        self._cwd = fields(cwd=(cwd := options.pop("cwd")) and os.path.abspath(cwd))
+        self._cwd = fields(cwd=(cwd := options.pop("cwd")) and absolute(cwd))
         self._options, self._surroundings = fields(**options), {"env": local.environ, "umask": local.umask}
         self._threads: dict[str, EditorThread] = {}  # by the id or name that the editor uses
         self._uncreated: dict[str, tuple[str, Json, Consent]] = {}  # by name: the call, and what it waits for

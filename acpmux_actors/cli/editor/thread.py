@@ -58,9 +58,11 @@ class EditorThread:
             for key, member in members.items():  # a child's running turn is read again, for its tool call
                 turns = await self._log(key, "turn_started") if member.turn and key != self._id else []
                 cursors[key] = turns[-1].seq - 1 if turns else member.last_seq
-            async for event in self._client.iter_events(self._id, kinds=["session_update"]):
-                if event.msg.get("sessionUpdate") == "available_commands_update":
-                    greetings = [partial(self._shown.emit, event.msg)]
+            if seq := (await self._client.summary(self._id)).commands_seq:
+                page = await self._client.call(
+                    "_acpmux/events", sessionId=self._id, afterSeq=seq - 1, limit=1
+                )
+                greetings = [partial(self._shown.emit, each.msg) for each in page.events if each.seq == seq]
         else:
             greetings = [partial(self._shown.notice, "Before you begin:", note) for note in self._top.notes]
         for session_id, cursor in cursors.items():

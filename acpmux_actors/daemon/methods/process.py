@@ -43,7 +43,8 @@ def initialize(call: ClientCall, params: wire.Initialize) -> Json:
 
 @operation("_acpmux/status", who="anyone")
 def status(call: ClientCall, params: wire.Nothing) -> wire.DaemonStatus:
-    return wire.DaemonStatus(os.getpid(), call.links[LOCAL].host_pid, call.ports.socket_path, __version__)
+    host_pid, socket = call.links[LOCAL].host_pid, call.ports.socket_path
+    return wire.DaemonStatus(os.getpid(), host_pid, socket, __version__, call.notify_problem())
 
 
 class Trust(wire.Strict):

@@ -21,6 +21,7 @@ from acpmux_actors.presets import REAL, program_for
 from acpmux_actors.protocol import tools, wire
 from acpmux_actors.protocol.frames import PYTHON
 from acpmux_actors.store.store import OPTIONS
+from acpmux_actors.system.spelling import laid_over, with_home
 
 
 @operation("session/new", who="known")
@@ -96,9 +97,18 @@ def _draft_root(call: ClientCall, order: m.Create, options: wire.SessionOptions)
         )
     harness = order.harness or runtime.settings.default_harness or _first_installed(call, options.env)
     policy = options.policy or runtime.settings.permission_policy
-    root = draft(runtime, order, harness=harness, cwd=posixpath.normpath(order.cwd), policy=policy)
+    root = draft(runtime, order, harness=harness, cwd=_as_mapped(call, order), policy=policy)
     root.umask = call.umask if options.umask is None else options.umask
     return root
+
+
+def _as_mapped(call: ClientCall, order: m.Create) -> str:
+    """The root's directory, with its links followed if only that spelling is in its host's `dirs`."""
+    cwd, host, move = posixpath.normpath(order.cwd or ""), order.host, call.runtime.settings.move_dir
+    if host in call.runtime.settings.hosts and move(cwd, None, host) == cwd:
+        real = posixpath.realpath(cwd)
+        return real if move(real, None, host) != real else cwd
+    return cwd
 
 
 def _take_commands(
@@ -145,10 +155,11 @@ def _argv(command: list[str] | str | None) -> list[str] | None:
 def _installed(call: ClientCall, env: dict[str, str] | None) -> list[str]:
     settings, env = call.runtime.settings, env or call.env or call.runtime.secrets.daemon_env
     programs = {harness: program_for(harness, settings)[0] for harness in (*REAL, *settings.harnesses)}
+    envs = {harness: laid_over(env, entry.env) for harness, entry in settings.harnesses.items()}
     return [
         harness
         for harness, program in programs.items()
-        if program == PYTHON or call.ports.is_installed(program, env)
+        if program == PYTHON or call.ports.is_installed(with_home(program, env), envs.get(harness, env))
     ]
 
 
@@ -210,4 +221,6 @@ def _opened(call: ClientCall, known_as: str) -> Json:
     options = call.store[OPTIONS].get(state.number) or {}
     summary = summaries.summary(call.store, state, call.runtime.now)
     summary.notes = notes(state, call.runtime)
+    if not state.parent_id and (problem := call.notify_problem()):
+        summary.notes.append(problem)
     return {name: each for name, each in options.items() if name != "models"} | {"_meta": {"acpmux": summary}}

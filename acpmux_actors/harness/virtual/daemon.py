@@ -193,6 +193,9 @@ class VirtualDaemon:
     def notify(self, argv: list[str], event: bytes) -> None:
         self._world.notified.append(json.loads(event, object_pairs_hook=Record))
 
+    def notify_problem(self, argv: list[str]) -> None:
+        """It always works."""
+
     def read_settings(self) -> Settings:
         return self._world.settings
 

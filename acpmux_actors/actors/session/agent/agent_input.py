@@ -95,6 +95,8 @@ def _update(ctx: Context, update: acp.Update) -> None:
         state.last_line = ctx.output.last_line
         if not turn:
             notices.hear_late_text(ctx)
+    if update.kind == "available_commands_update":
+        state.commands_at = seq
     if update.kind in ("current_mode_update", "config_option_update"):
         choices.note_update(ctx, update)
     if turn:

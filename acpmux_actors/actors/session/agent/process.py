@@ -58,6 +58,7 @@ def start(ctx: Context) -> Failure | None:
         tree=state.root_id,
         tree_env=tree_env,
         env=env | launch.env | identity,
+        expands=sorted(env.keys() - launch.env.keys() - identity.keys()),
         files=launch.files,
         within=within if creation and creation.confined else [],
         branch=None,
