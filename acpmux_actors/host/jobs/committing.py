@@ -31,13 +31,12 @@ def require_all_work_at_head(worktree: Worktree, status: Status, base: str) -> N
                 f"the branch {branch} has commits that HEAD lacks, which would be left out. "
                 f"Bring them in with `git merge {branch}`, or drop them with `{drop}`."
             )
-    stashes = records.text(f"{git.repository()}/logs/refs/stash").split("\n")[::-1]
-    for index, line in enumerate(stashes):
+    for line in records.text(f"{git.repository()}/logs/refs/stash").split("\n")[::-1]:
         if re.search(rf"\t(WIP on|On) {re.escape(worktree.branch)}:", line):
-            stash = f"stash@{{{index}}}"
+            stash = line.split()[1][:12]  # its number may be the person's stash by the time this is read
             raise Failure(
-                f"{stash} holds work that would be left out. "
-                f"Use `git stash pop {stash}` or `git stash drop {stash}`."
+                f"the stash {stash} holds work that would be left out. Pop it or drop it. Others share the "
+                f"list, so first find its number with `git stash list --format='%gd %H' | grep {stash}`."
             )
 
 

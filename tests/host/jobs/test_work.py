@@ -1,4 +1,5 @@
 import itertools
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -55,6 +56,16 @@ def test_a_file_that_a_sparse_checkout_leaves_out_is_not_deleted(project):
     assert not (lane / "b").exists() and project.finish(lane).unlanded == ["a"]
 
 
+def test_a_stash_is_named_so_that_a_later_one_of_the_persons_is_not_taken_for_it(project):
+    git(lane := project.worktree("x", {"a": "work"}), "stash")
+    with pytest.raises(Failure) as error:
+        project.finish(lane)
+    write(project.repo, {"b": "the person's"})
+    git(project.repo, "stash")
+    command = str(error.value).split("`")[1]
+    assert subprocess.check_output(command, shell=True, cwd=lane, env=project.env).startswith(b"stash@{1} ")
+
+
 def test_no_hook_runs_and_nothing_is_signed(project):
     for hook in ("pre-commit", "commit-msg", "post-merge", "reference-transaction", "post-index-change"):
         write(project.repo, {f".git/hooks/{hook}": "#!/bin/sh\nexit 1\n"})
@@ -80,7 +91,7 @@ def test_work_on_another_branch_or_none_comes_to_its_own(project, switch):
     [
         ("commit -am1; switch -c other HEAD~", "git merge acpmux-x"),
         ("switch -c other; commit -am1; switch -", "git merge other"),
-        ("stash", "git stash pop stash@{0}"),
+        ("stash", "git stash list"),
         ("commit -am1; rebase --exec=false HEAD~", "git rebase --continue"),
         ("init inner", "Delete inner/.git"),
         ("clone . inner; add inner", "Delete inner/.git"),
