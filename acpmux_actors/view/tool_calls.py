@@ -34,7 +34,9 @@ def subject(tool_call: dict[str, Any], command: str | None) -> str:
     return clip(one_line(command), LONGEST_SUBJECT) if command else title(tool_call)
 
 
-def details(tool_call: dict[str, Any], command: str | None, directory: str | None) -> tuple[Span, ...]:
+def details(
+    tool_call: dict[str, Any], command: str | None = None, directory: str | None = None
+) -> tuple[Span, ...]:
     """The whole command or diff, or else the raw input, as lines that end in a newline."""
     pieces = [*_command(command or _object(tool_call.get("rawInput")).get("command")), *_diffs(tool_call)]
     pieces += [(f"in {one_line(directory)}", "yellow")] if directory else []

@@ -36,7 +36,8 @@ def test_a_failed_run_gives_the_cause(acpmux):
 
 
 def test_with_no_terminal_a_permission_request_ends_run_and_stays_open(acpmux, client):
-    assert "acpmux pending" in acpmux("run", "-n", "lead", "spawn lane ask", code=5).stderr
+    said = acpmux("run", "-n", "lead", "spawn lane ask", code=5).stderr
+    assert "acpmux session allow lead/lane" in said.splitlines()[-1]
     assert [request.name for request in client.pending()] == ["lead/lane"]
 
 
