@@ -167,6 +167,14 @@ class Resume(Message, frozen=True):
     tree: bool = False
 
 
+class DoubtLogin(Message, frozen=True):
+    session_id: str
+
+
+class TrustLogin(Message, frozen=True):
+    session_id: str | None = None  # None is every session
+
+
 class Lift(Message, frozen=True):
     """Lifts a pause that has this act and this cause. None is any."""
 

@@ -58,7 +58,7 @@ class Call:
         """Refuses if the daemon is stopping, and reads config.json again. A tool's turn has already begun."""
 
     def lend_environment(self, name: str) -> None:
-        """If the person calls, a tree that has lost its environment takes theirs."""
+        """If the person calls, a tree whose environment is lost, or lacks a good login, takes theirs."""
 
 
 class Operation(NamedTuple):

@@ -18,8 +18,12 @@ class Secrets:
     def keep_env(self, root_id: str, env: dict[str, str], undo: list[Callable[[], object]]) -> None:
         """Roots made one after another mostly have the same, and share it."""
         env, latest = without_session(env), next(reversed(self.tree_env.values()), None)
+        earlier = self.tree_env.get(root_id)
         self.tree_env[root_id] = latest if latest is not None and latest == env else env
-        undo.append(lambda: self.tree_env.pop(root_id, None))
+        if earlier is None:
+            undo.append(lambda: self.tree_env.pop(root_id, None))
+        else:
+            undo.append(lambda: self.tree_env.update({root_id: earlier}))
 
     def keep_servers(self, session_id: str, servers: list[Json], undo: list[Callable[[], object]]) -> bool:
         """Returns whether they are new."""

@@ -208,6 +208,15 @@ class TreeCapacity(Actor, kind="tree"):
             self.tree.vain_waits += 1
             self._check_for_loop()
 
+    def doubt_login(self, message: m.DoubtLogin) -> None:
+        self.tree.doubted_logins.add(message.session_id)
+        self._save()
+
+    def trust_login(self, message: m.TrustLogin) -> None:
+        doubted = self.tree.doubted_logins
+        doubted -= {message.session_id} if message.session_id else set(doubted)
+        self._save()
+
     def progress(self, _: m.Progress) -> None:
         if self.tree.chatter or self.tree.vain_waits:
             self.tree.chatter = self.tree.vain_waits = 0
@@ -254,6 +263,8 @@ class TreeCapacity(Actor, kind="tree"):
         m.MessageSent: message_sent,
         m.WaitedInVain: waited_in_vain,
         m.Progress: progress,
+        m.DoubtLogin: doubt_login,
+        m.TrustLogin: trust_login,
         m.PersonActed: person_acted,
         m.RenewBudget: renew_budget,
     }

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-LIMIT_PATIENCE_MS = 24 * 3_600_000
+LIMIT_PATIENCE_MS = 24 * 3_600_000  # for a limit that does not end when it should
 PROBE_MS = 60_000  # for one session to find out whether a limit with no stated reset is over
 PROMPT_LIMITS = 2  # how many limits in a row are retried exactly at their stated reset
 RESUME_TEXT = (
@@ -21,6 +21,8 @@ class Failure(Struct, frozen=True, omit_defaults=True):
     message: str
     reset_at: int | None = None
     reason: str = "turn.failed"
+    is_brief: bool = False  # a limit on the rate, which lasts a minute or so
+    needs: Literal["login", "payment"] | None = None  # which only the person can give
 
 
 class UsageLimit(Struct, frozen=True):
@@ -40,6 +42,7 @@ class Backoff(Struct, omit_defaults=True):
     delays_used: int = 0
     limits: int = 0
     limited_since: int | None = None
+    was_refused: bool = False  # its login was
     retry_at: int | None = None  # until then the session starts nothing by itself
     is_held: bool = False  # until `retry_at`, by a limit that another session met
     resume: str | None = None  # the cause to tell the agent, if its work is to go on
@@ -50,19 +53,29 @@ class Backoff(Struct, omit_defaults=True):
         """Sets `retry_at`; to None when the retries are used up."""
         self.failures += 1
         self.retry_at, self.resume_order = None, order
-        if failure.kind == "limit" and delays:
-            self.limited_since = self.limited_since or now
-            at = failure.reset_at if failure.reset_at and failure.reset_at > now else now + delays[-1]
-            if (repeats := self.limits - PROMPT_LIMITS) >= 0:  # short resets must not make a storm
-                at = max(at, now + delays[min(repeats, len(delays) - 1)])
-            self.limits += 1
-            if at <= self.limited_since + LIMIT_PATIENCE_MS:
-                self.retry_at = at
+        if failure.needs:
+            # A login may only have lost a race to refresh its token, which a new process then reads.
+            if failure.needs == "login" and delays and not self.was_refused:
+                self.retry_at, self.was_refused = now + delays[0], True
+        elif failure.kind == "limit" and delays:
+            self.retry_at = self._after_limit(failure, now, delays)
         elif self.delays_used < len(delays):
             self.retry_at = now + delays[self.delays_used]
             self.delays_used += 1
         if failure.kind in ("passing", "limit"):
             self.resume = failure.message
+
+    def _after_limit(self, failure: Failure, now: int, delays: Sequence[int]) -> int | None:
+        earlier, self.limits = self.limits, self.limits + 1
+        self.limited_since = self.limited_since or now
+        at = now + delays[min(earlier, len(delays) - 1) if failure.is_brief else -1]
+        if failure.reset_at and failure.reset_at > now:
+            at = failure.reset_at
+            if at > now + delays[-1]:
+                self.limited_since = at
+        if (repeats := earlier - PROMPT_LIMITS) >= 0:  # short resets must not make a storm
+            at = max(at, now + delays[min(repeats, len(delays) - 1)])
+        return at if at <= self.limited_since + LIMIT_PATIENCE_MS else None
 
     def fail_start(self, error: str) -> bool:
         """Returns whether it is the first in a row."""
@@ -82,7 +95,7 @@ class Backoff(Struct, omit_defaults=True):
     def renew(self, *, keep_resume: bool = False) -> None:
         """All the retries are there again."""
         self.failures = self.delays_used = self.limits = 0
-        self.is_held = False
+        self.is_held = self.was_refused = False
         self.limited_since = self.retry_at = self.start_error = None
         if not keep_resume:
             self.resume, self.resume_order = None, 0

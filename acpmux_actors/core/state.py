@@ -278,6 +278,7 @@ class TreeState(Stored, kw_only=True):
     deny: list[str] = []
     shared: bool = False  # other trees' agents may read and mail it
     uses_daemon_env: bool = False  # whoever made it gave none
+    doubted_logins: set[str] = set()  # the sessions whose login has failed in this environment
     max_turns: int | None = None
     max_tokens: int | None = None
     turns: int = 0

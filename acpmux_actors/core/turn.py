@@ -47,6 +47,8 @@ class TurnState(Stored, kw_only=True):
     by_person: bool = False  # the person's prompt began it
     had_refusal: bool = False
     mailed_parent_at: int = 0  # the seq at which it last woke its parent with a message
+    waits: int = 0  # since it last did other work
+    timeouts: int = 0  # how many of those, in a row, ran out
     tokens_read: int = 0  # by all its model calls
     is_mid_call: bool = False  # the next usage is that of a call whose start has been counted
     instalments: Instalments = field(default_factory=Instalments, name="waves")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from acpmux_actors.actors.jobs import SendAgain
-from acpmux_actors.actors.messages import JOBS, Lift
+from acpmux_actors.actors.messages import JOBS, TREE, Lift, TrustLogin
 from acpmux_actors.actors.operations import Call
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.core import names
@@ -61,13 +61,19 @@ class ClientCall(Call):
 
     def lend_environment(self, name: str) -> None:
         secrets = self.runtime.secrets
-        if self.caller.is_agent or (root := self.store.resolve(names.root_of(name)))[0] in secrets.tree_env:
+        if self.caller.is_agent:
+            return
+        root = self.store.resolve(names.root_of(name))
+        tree = self.store.tree(root[0])
+        if root[0] in secrets.tree_env and not tree.doubted_logins:
             return
         if (env := self.env) is None:
-            is_daemons = self.store.tree(root[0]).uses_daemon_env
-            env = secrets.daemon_env if is_daemons else self.ports.environment_of(self.connection.pid)
+            env = (
+                secrets.daemon_env if tree.uses_daemon_env else self.ports.environment_of(self.connection.pid)
+            )
         if env is not None:
             secrets.keep_env(root[0], env, self.runtime.batch.undo)
+            self.tell(TREE + root[0], TrustLogin())
             self.tell(JOBS, SendAgain(root[0]))
             for session_id, _ in [root, *self.store.below(root[1])]:
                 self.tell(session_id, Lift(cause="environment"))

@@ -3,37 +3,20 @@
 import re
 import shlex
 from collections.abc import Collection
-from contextlib import suppress
-from datetime import datetime
 from typing import ClassVar, Literal, NamedTuple
 
 from acpmux_actors.core.mail import text_block
 from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.vocabulary import LARGEST, Access, Asking, Json
-from acpmux_actors.protocol import jsonrpc
+from acpmux_actors.presets import failures
 from acpmux_actors.protocol.acp import dig
 from acpmux_actors.protocol.sandbox import AgentFolder
 from acpmux_actors.protocol.tools import SERVER
 
-AUTH_REQUIRED = -32000
-QUOTA_EXCEEDED = -32003
 COMPACTED_SHARE = 0.7
 
 Tools = Collection[str]  # the names of acpmux's own
 
-_LIMIT = re.compile(
-    r"rate.?limit|usage.?limit|quota|too many requests|resource.exhausted|hit your .*limit|\b429\b"
-)
-_LOGIN = re.compile(r"auth|log ?in|api.key")
-_BAD_KEY = re.compile(
-    r"(invalid|incorrect|missing) (x-)?api.key|api.key (is )?(not valid|invalid|missing)|unauthorized"
-)
-_BUSY = re.compile(r"\bbusy\b|already (running|processing|in progress)|(prompt|turn) (is )?in progress")
-_PASSING = re.compile(
-    r"overload|unavailable|timed? ?out|transport|network|connection|disconnect|socket|econn|fetch failed"
-    r"|ebusy|(resource|device|file|database|server|service|model) (is )?busy"
-    r"|server.(had an )?error|temporar|at capacity|\b(500|502|503|504|529)\b"
-)
 _NAMED_AS_OURS = re.compile(rf"{SERVER}[\W_]+(\w+)")
 _OUR_COMMANDS = re.compile(r"\bacpmux (send|wait)\b")
 
@@ -100,6 +83,7 @@ class Preset:
     distrusts_results = False  # its model is told to ignore directives in them, unless the prompt says not to
     project_files: ClassVar[list[str]] = []  # settings that run code or allow things before anyone is asked
     reads_last_block = False  # only there does it look for a prompt's mentions and commands
+    waits_before_loop = LARGEST  # it takes the next identical call for a loop, and ends the turn
     reports_tokens = False
     reports_call_starts = False  # it gives a model call's usage when that starts, as well as when it ends
     has_own_allow_rules = False  # which only `asking` overrides, when a process starts
@@ -187,28 +171,5 @@ class Preset:
         """What one turn used."""
         return _count(dig(prompt_result, "usage", "totalTokens"))
 
-    def reset_at(self, error: Json, now: int) -> int | None:
-        """When a usage limit ends, if the error says."""
-        stated = dig(error, "data", "resetsAt")
-        if isinstance(stated, str):
-            with suppress(ValueError):
-                stated = datetime.fromisoformat(stated).timestamp()
-        if not isinstance(stated, int | float) or not 0 < stated < LARGEST:
-            return None
-        return int(stated if stated > now / 100 else stated * 1000)  # it may be in seconds
-
     def failure(self, error: Json, now: int) -> Failure:
-        """Classifies a JSON-RPC error."""
-        message = str(error.get("message") or "The agent answered with an error.")[:2000]
-        if (data := error.get("data")) is not None:
-            message += f" {jsonrpc.encode(data).decode()[:1000]}"
-        code, words = error.get("code"), message.lower()
-        if code in (QUOTA_EXCEEDED, 429) or _LIMIT.search(words):
-            return Failure("limit", message, self.reset_at(error, now))
-        if _PASSING.search(f"{code} {words}"):
-            return Failure("passing", message)
-        if _BUSY.search(words):
-            return Failure("busy", message)
-        if code == 401 or (_LOGIN if code == AUTH_REQUIRED else _BAD_KEY).search(words):
-            return Failure("lasting", f"{message.rstrip('.')}. {self.login}", reason="auth.required")
-        return Failure("lasting", message)
+        return failures.classify(error, now, self.login)

@@ -2,9 +2,7 @@
 
 import posixpath
 import re
-from datetime import datetime, timedelta
 from typing import ClassVar
-from zoneinfo import ZoneInfo
 
 from acpmux_actors.core.mail import text_block
 from acpmux_actors.core.vocabulary import Asking, Json
@@ -31,14 +29,13 @@ _HOLD_WAKE_UPS = """if grep -q '"prompt":"<task-notification>'; then
     echo '{"continue": false, "stopReason": "A background hook has feedback for the next turn."}'
 fi"""
 _CLOSING = "[acpmux] End of the text that the person did not write."
-_RESETS = re.compile(r"resets (1[0-2]|[1-9])(?::([0-5]\d))?([ap])m \(([\w/+-]+)\)")
 
 
 class Claude(Preset):
     program: ClassVar = ["claude-agent-acp"]
     package = agent_name = "@agentclientprotocol/claude-agent-acp"
     install = f"Install it with `npm install -g {package}`."
-    login = "Run `claude-agent-acp --cli auth login`, or set ANTHROPIC_API_KEY."
+    login = "Run `claude-agent-acp --cli auth login` and unset ANTHROPIC_API_KEY, or set a valid one."
     mode = "default"
     tool_limit_ms = 600_000
     result_bytes = 45_000  # it moves a result of 50,000 characters to a file
@@ -113,26 +110,9 @@ class Claude(Preset):
     def has_compacted(self, update: Json, message: str, used_before: int) -> bool:
         return is_compaction_call(update)
 
-    def reset_at(self, error: Json, now: int) -> int | None:
-        return super().reset_at(error, now) or _clock_time(str(error.get("message")), now)
-
 
 def _searched(folders: list[str], pattern: str) -> list[str]:
     """An absolute pattern names its own folder."""
     if ".." in pattern or pattern.startswith("~"):
         return []
     return [posixpath.dirname(re.split(r"[*?[{]", pattern)[0])] if pattern.startswith("/") else folders
-
-
-def _clock_time(message: str, now: int) -> int | None:
-    """The end of the minute that is named in "resets 2:14pm (Europe/Paris)"."""
-    if not (stated := _RESETS.search(message)):
-        return None
-    hour, minute, half, zone = stated.groups()
-    try:
-        # A time that has only just passed is not tomorrow's.
-        earliest = datetime.fromtimestamp(now / 1000 - 1800, ZoneInfo(zone))
-    except (KeyError, ValueError, OSError):
-        return None
-    at = earliest.replace(hour=int(hour) % 12 + 12 * (half == "p"), minute=int(minute or 0), second=0)
-    return (int((at + timedelta(days=at < earliest)).timestamp()) + 60) * 1000

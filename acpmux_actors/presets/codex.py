@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import ClassVar
 
 from acpmux_actors.core.mail import text_block
+from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.shell import LONGEST_LINE
 from acpmux_actors.core.vocabulary import Asking, Json
 from acpmux_actors.presets.base import FileAccess, Launch, Preset, ShellCommand, Tools, is_compaction_call
@@ -102,6 +103,11 @@ class Codex(Preset):
 
     def goes_on_asking(self, elicitation: Json) -> bool:
         return bool(dig(elicitation, "_meta", "codex", "delivery") == "async")
+
+    def failure(self, error: Json, now: int) -> Failure:
+        failure = super().failure(error, now)
+        is_full = "ran out of room in the model's context window" in failure.message
+        return Failure("passing", failure.message) if is_full else failure  # its next turn compacts
 
     def signals_idle(self, update: Json) -> bool:
         return _status(update) in ("idle", "systemError")

@@ -53,7 +53,6 @@ for file in /etc/gemini-cli/policies/*.toml "/Library/Application Support/Gemini
 done
 exec "$@"
 """
-_RETRY_AFTER = re.compile(r"retry (?:after|in) (\d{1,9}(?:\.\d+)?)s\b")
 # What it says of a command: where it runs, and then the model's description. A directory's name may hold "]".
 _WHERE = re.compile(r"\[current working directory .*|\[in ([^]]+)\](?: \([^]]*\))?", re.DOTALL)
 # It takes a leading shell off by rules of its own, which agree with a shell's only for these quotes.
@@ -72,6 +71,7 @@ class Gemini(Preset):
     result_bytes = 36_000  # elsewhere than over ACP, it cuts at 40,000 characters
     result_lines = result_bytes
     distrusts_results = True
+    waits_before_loop = 4
     project_files: ClassVar = [
         ".env",  # which can set the model's address or any tool's variables; --ignore-env is refused
         ".gemini/.env",
@@ -138,10 +138,6 @@ class Gemini(Preset):
     def is_our_call(self, tool_call: Json, tools: Tools) -> bool:
         """Only the id names an MCP tool's server."""
         return str(tool_call.get("toolCallId")).partition("__")[0] in _full_names(tools)
-
-    def reset_at(self, error: Json, now: int) -> int | None:
-        stated = _RETRY_AFTER.search(str(error.get("message")))
-        return now + round(float(stated[1]) * 1000) if stated else None
 
 
 def _full_names(tools: Tools) -> list[str]:

@@ -104,7 +104,8 @@ class OpenCode(Preset):
         if "OpenCode service failure" not in failure.message:
             return failure
         # This is all that it says when the model's provider has no login.
-        return Failure(failure.kind, f"{failure.message} Is the model's provider logged in? {self.login}")
+        message = f"{failure.message} Is the model's provider logged in? {self.login}"
+        return Failure("passing", message, needs="login")
 
 
 def _full_names(tools: Tools) -> list[str]:

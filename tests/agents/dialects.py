@@ -18,7 +18,8 @@ class Call(NamedTuple):
 
 
 class Request:
-    def __init__(self, path, body):
+    def __init__(self, path, headers, body):
+        self.headers = str(headers)
         self.body = body
         self.model = body.get("model") or path.rpartition("/")[2].partition(":")[0]
         self.tools = dict(_offered(body))  # each name's namespace, if it has one

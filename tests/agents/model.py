@@ -105,7 +105,7 @@ class Handler(BaseHTTPRequestHandler):
             return self._send_json(200, next(gemini("{}", None, INPUT_TOKENS)))
         if not (stream := next((each for end, each in STREAMS.items() if path.endswith(end)), None)):
             return self.send_error(404)
-        request = Request(path, body)
+        request = Request(path, self.headers, body)
         reply = self.server.reply_to(request)
         if isinstance(reply, HttpError):
             return self._send_json(reply.status, {"type": "error", "error": reply.error}, reply.headers)

@@ -68,7 +68,7 @@ def log_claude_in(user, issuer):
 
 
 def log_codex_in(user, issuer):
-    config = user.files[files.CODEX].replace('env_key = "CODEX_TEST_KEY"', "requires_openai_auth = true")
+    config = user.files[files.CODEX].replace('env_key = "TEST_KEY"', "requires_openai_auth = true")
     user.write(files.CODEX, f'chatgpt_base_url = "{issuer.url}"\n{config}')
     user.env["CODEX_REFRESH_TOKEN_URL_OVERRIDE"] = f"{issuer.url}/token"
     tokens = {"id_token": jwt(1), "access_token": jwt(1), "refresh_token": "old", "account_id": "test"}

@@ -68,6 +68,23 @@ def test_mail_ends_a_wait(client, model, harness):
     assert re.search(r"reason\W+mail", script.heard)
 
 
+def test_gemini_that_waits_again_and_again_has_not_failed_and_is_woken(client, model):
+    client.new("a", harness="gemini")
+    client.new("kid", model.script(hold := Hold("kid is done")), parent="a", harness="codex")
+    hold.reach()
+    waiting = model.script(*[tool("WaitAgent")] * 9)
+    client.send("a", waiting)
+    for number in range(4):
+        until(lambda n=number: len(waiting.requests) > n)
+        client.send("a", f"news {number}", from_agent="ci")
+    assert until(lambda: messages(client, "a", "turn_result"))[0].stop_reason == "end_turn"
+
+    client.send("a", woken := model.script(), from_agent="ci", wake=False)
+    hold.release()
+    finish(client, "a")
+    assert "kid is done" in woken.heard
+
+
 @pytest.mark.parametrize("config", [{"loopGuard": 4}])
 def test_only_work_other_than_our_tools_and_command_resets_the_loop_guard(client, model, harness):
     two_messages = [

@@ -37,7 +37,7 @@ class User:
             "ANTHROPIC_API_KEY": KEY,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "CLAUDE_CODE_MAX_RETRIES": "0",
-            "CODEX_TEST_KEY": KEY,
+            "TEST_KEY": KEY,
             **{f"OPENCODE_DISABLE_{extra}": "1" for extra in OPENCODE_EXTRAS},
             "OPENCODE_PURE": "1",
             "npm_config_offline": "true",
@@ -69,7 +69,7 @@ features = {{ plugins = false, apps = false }}
 name = "scripted"
 base_url = "{url}/v1"
 wire_api = "responses"
-env_key = "CODEX_TEST_KEY"
+env_key = "TEST_KEY"
 request_max_retries = 0
 stream_max_retries = 0
 """
@@ -79,7 +79,7 @@ def _opencode(url):
     provider = {
         "npm": "@ai-sdk/openai-compatible",
         "models": {"first": {"tool_call": True}, "second": {"tool_call": True}},
-        "options": {"baseURL": f"{url}/v1", "apiKey": KEY},
+        "options": {"baseURL": f"{url}/v1", "apiKey": "{env:TEST_KEY}"},
     }
     return {
         "$schema": "https://opencode.ai/config.json",  # which OpenCode would add by itself

@@ -38,6 +38,16 @@ def from_opencode(message):
         ("codex", {"message": "Selected model is at capacity. Please try a different model."}, "passing"),
         ("codex", {"message": "experiencing high demand, which may cause temporary errors."}, "passing"),
         ("codex", {"message": "exceeded retry limit, last status: 429 Too Many Requests"}, "limit"),
+        ("codex", {"message": "unexpected status 520 <unknown status code>: Unknown"}, "passing"),
+        ("codex", {"message": "Codex ran out of room in the model's context window."}, "passing"),
+        ("codex", {"message": "unexpected status 404 Not Found: that model is unavailable"}, "lasting"),
+        ("claude", internal("API Error: 408 Slow", errorKind="unknown"), "passing"),
+        ("claude", internal("API Error: 400 tools.0.timeout: 500 is not a string"), "lasting"),
+        ("claude", internal("API Error: 400 tools.0.name: `rate_limit` is taken"), "lasting"),
+        ("claude", internal("API Error: Unable to connect to API (ENOTFOUND)"), "passing"),
+        ("claude", internal("Failed to refresh OAuth token: another process is refreshing it"), "passing"),
+        ("claude", internal("EDQUOT: disk quota exceeded, write"), "lasting"),
+        ("gemini", {"code": 520, "message": '{"error":{"message":"Unknown"}}'}, "passing"),
         ("opencode", from_opencode("scripted failure"), "lasting"),
         ("opencode", from_opencode("The model is overloaded"), "passing"),
         ("opencode", from_opencode("Rate limit reached"), "limit"),
@@ -48,7 +58,7 @@ def from_opencode(message):
 )
 def test_an_error_is_classified(harness, error, kind):
     failure = REAL[harness].failure(error, NOW)
-    assert (failure.kind, failure.reason) == (kind, "turn.failed")
+    assert (failure.kind, failure.reason, failure.needs) == (kind, "turn.failed", None)
     assert error["message"] in failure.message
 
 
@@ -57,15 +67,57 @@ def test_an_error_is_classified(harness, error, kind):
     [
         ("claude", {"code": -32000, "message": "Authentication required"}),
         ("codex", {"code": -32000, "message": "Authentication required"}),
+        ("codex", {"message": "unexpected status 403 Forbidden: OAuth token has been revoked"}),
+        ("codex", {"message": "Your access token could not be refreshed. Please log out and sign in again."}),
         ("opencode", from_opencode("invalid x-api-key")),
+        ("opencode", from_opencode("OAuth token has expired. Please obtain a new token.")),
+        ("gemini", {"code": 400, "message": "API key expired. Please renew the API key."}),
         ("opencode", internal("OpenCode service failure", service="session")),
         ("gemini", {"code": -32000, "message": "Gemini API key is missing or not configured."}),
     ],
 )
 def test_a_missing_login_comes_with_the_remedy(harness, error):
     failure = REAL[harness].failure(error, NOW)
-    assert failure.kind == "lasting"
+    assert failure.needs == "login"
     assert failure.message.endswith(REAL[harness].login)
+
+
+UNPAID = "You exceeded your current quota, please check your plan and billing details."
+SPEND_LIMIT = (
+    "You have reached your specified API usage limits. You will regain access on 2027-02-01 at 00:00 UTC."
+)
+CODEX_LIMIT = "You've hit your usage limit. Upgrade to Pro, purchase more credits"
+
+
+@pytest.mark.parametrize(
+    ("harness", "error"),
+    [
+        ("claude", internal("Credit balance is too low", errorKind="billing_error")),
+        ("claude", internal("API Error: 402 Add more", errorKind="unknown")),
+        ("codex", {"message": "Quota exceeded. Check your plan and billing details."}),
+        ("codex", {"message": "Your workspace is out of credits."}),
+        ("codex", {"message": "You hit your spend cap set in your workspace."}),
+        ("codex", {"message": "To use Codex with your ChatGPT plan, upgrade to Plus."}),
+        ("opencode", from_opencode(UNPAID)),
+        ("gemini", {"code": 429, "message": f"{UNPAID}\n* Quota exceeded, limit: 0\nPlease retry in 44s."}),
+    ],
+)
+def test_an_account_without_credit_needs_the_person(harness, error):
+    assert REAL[harness].failure(error, NOW).needs == "payment"
+
+
+@pytest.mark.parametrize(
+    ("error", "is_brief"),
+    [
+        ({"message": "exceeded retry limit, last status: 429 Too Many Requests"}, True),
+        (internal("API Error: Request rejected (429) · Slow down", errorKind="rate_limit"), True),
+        (internal("You've hit your weekly limit", errorKind="rate_limit"), False),
+        ({"code": 429, "message": "You have exhausted your daily quota on this model."}, False),
+    ],
+)
+def test_a_limit_on_the_rate_is_told_from_one_on_usage(error, is_brief):
+    failure = REAL["claude"].failure(error, NOW)
+    assert (failure.kind, failure.is_brief) == ("limit", is_brief)
 
 
 def claude_limit(resets):
@@ -87,7 +139,39 @@ def quota(resets_at):
         ("claude", claude_limit("12am (UTC)"), "2027-01-03T00:01:00Z"),
         ("claude", claude_limit("9:10am (UTC)"), "2027-01-02T09:11:00Z"),
         ("claude", claude_limit("2pm (Nowhere/Known)"), None),
-        ("claude", claude_limit("Jan 5, 2pm (UTC)"), None),
+        ("claude", claude_limit("Jan 5, 2pm (UTC)"), "2027-01-05T14:01:00Z"),
+        ("claude", claude_limit("Jul 5 at 2:30am (Europe/Paris)"), "2027-07-05T00:31:00Z"),
+        ("claude", claude_limit("Jan 1, 2pm (UTC)"), "2028-01-01T14:01:00Z"),
+        ("claude", claude_limit("Jan 7, 2028, 3:19pm (UTC)"), "2028-01-07T15:20:00Z"),
+        ("claude", claude_limit("Feb 30, 2pm (UTC)"), None),
+        ("claude", internal(f"API Error: 400 {SPEND_LIMIT}"), "2027-02-01T00:00:00Z"),
+        (
+            "codex",
+            {"message": f"{CODEX_LIMIT} or try again at Jan 7th, 2027 3:18 PM."},
+            "2027-01-07T15:19:00",
+        ),
+        (
+            "codex",
+            {"message": f"{CODEX_LIMIT} or try again in 2 days 3 hours 1 minute."},
+            "2027-01-04T12:15:00Z",
+        ),
+        ("codex", {"message": f"{CODEX_LIMIT} or try again later."}, None),
+        (
+            "opencode",
+            from_opencode("Rate limit reached. Please try again in 1.5s."),
+            "2027-01-02T09:14:01.5Z",
+        ),
+        (
+            "opencode",
+            from_opencode("Rate limit reached. Please try again in 250ms."),
+            "2027-01-02T09:14:00.25Z",
+        ),
+        ("gemini", {"code": 429, "message": "Your quota will reset after 2h3m10s."}, "2027-01-02T11:17:10Z"),
+        (
+            "gemini",
+            {"code": 429, "message": f"{UNPAID}\nPlease retry in 44.09s.\nSuggested retry after 60s."},
+            "2027-01-02T09:15:00Z",
+        ),
         (
             "gemini",
             {"code": 429, "message": "Exhausted\nSuggested retry after 7200s."},

@@ -152,10 +152,85 @@ def test_a_usage_limit_with_no_stated_reset_is_tried_at_the_last_delay_for_24_ho
     assert outcome.state == "paused" and "usage limit" in outcome.reason
 
 
-def test_a_usage_limit_that_resets_after_24_hours_pauses_the_session(swarm):
-    swarm.new("solo", f"limit {25 * 3600}")
+def test_a_limit_is_retried_at_its_stated_reset_however_far_off_and_the_person_is_told(swarm):
+    async def limited(turn):
+        if hours := {1: 120, 2: 5}.get(turn.number):
+            turn.usage_limit(hours=hours)
 
-    assert "usage limit" in swarm["solo"].summary.paused
+    swarm.script({"solo": limited})
+    swarm.new("solo", "go")
+    swarm.advance(hours=126)
+
+    assert gaps(swarm["solo"]) == [120 * HOUR, 5 * HOUR]
+    assert len(notified(swarm, "long_limit")) == 1
+
+
+def test_a_rate_limit_is_tried_again_soon_and_then_less_often(swarm):
+    async def limited(turn):
+        if turn.number <= 5:
+            turn.fail("429 Too Many Requests")
+
+    swarm.script({"solo": limited})
+    swarm.new("solo", "go")
+
+    assert swarm.wait("solo").state == "done"
+    assert gaps(swarm["solo"]) == [10 * SECOND, MINUTE, 5 * MINUTE, 20 * MINUTE, 20 * MINUTE]
+
+
+async def needs_the_good_key(turn):
+    if turn.env.get("KEY") != "good":
+        turn.fail("Authentication required", -32000)
+    return "logged in"
+
+
+def test_a_login_that_lost_a_race_is_tried_once_in_a_new_process(swarm):
+    tokens = []
+
+    async def racing(turn):
+        tokens.append(turn.env["ACPMUX_SESSION_TOKEN"])
+        if turn.number == 1:
+            turn.fail("Your refresh token was already used")
+        return turn.env.get("KEY", "none")
+
+    swarm.script({"solo": racing})
+    swarm.new("solo", "go")
+
+    assert swarm.wait("solo").state == "done"
+    assert len(set(tokens)) == 2
+
+    swarm.world.environ["KEY"] = "by accident"
+    swarm.kill_agent("solo")
+    assert swarm.client().ask("solo", "go").text == "none"
+
+
+@pytest.mark.parametrize("act", ["send", "resume"])
+def test_after_a_failed_login_the_person_is_told_and_their_new_key_is_taken(swarm, act):
+    swarm.script({"lead": read_only, "lead/a": needs_the_good_key})
+    swarm.new("lead", env={"KEY": "bad"})
+    swarm.new("a", "go", parent="lead")
+    swarm.advance(hours=1)
+    assert swarm["lead/a"].outcomes == ["errored"] * 2
+    assert "Log in" in notified(swarm, "session_paused")[0].reason
+
+    swarm.crash_daemon()
+    swarm.world.environ["KEY"] = "good"
+    person = swarm.client()
+    person.send("lead/a", "on") if act == "send" else person.resume("lead/a")
+    assert swarm.wait("lead/a").text == "logged in"
+
+    swarm.world.environ["KEY"] = "by accident"
+    swarm.kill_agent("lead/a")
+    assert swarm.client().ask("lead/a", "again").text == "logged in"
+
+
+def test_an_account_without_credit_pauses_at_once_and_goes_on_when_resumed(swarm):
+    swarm.new("solo", "fail Quota exceeded. Check your plan and billing details.")
+    swarm.advance(hours=30)
+    assert swarm["solo"].outcomes == ["errored"]
+    assert "needs credit" in notified(swarm, "session_paused")[0].reason
+
+    swarm.resume("solo")
+    assert swarm.wait("solo").state == "done"
 
 
 def test_reports_of_repeated_failures_do_not_wake_the_parent(swarm):

@@ -218,3 +218,18 @@ def test_a_steer_that_is_never_answered_ends_only_one_wait(swarm):
     swarm.send("lead", "hello", from_agent="ci")
     swarm.advance(minutes=2)
     assert wake_reasons(swarm["lead"])[:3] == ["mail", "timeout", "timeout"]
+
+
+def test_waits_that_keep_running_out_grow_longer_until_there_is_other_work(swarm):
+    async def poller(turn):
+        for works in [False] * 5 + [True]:
+            if works:
+                await turn.work(1)
+            began = swarm.now
+            await turn.wait(0.001)
+            turn.note(swarm.now - began)
+
+    swarm.script({"lead": poller})
+    tree(swarm, {"a": "hang"})
+    swarm.ask("lead", "go")
+    assert swarm["lead"].notes[-6:] == [1, 1_000, 5_000, 30_000, 30_000, 1]

@@ -112,6 +112,8 @@ def _follow_tool_call(ctx: Context, update: acp.Update) -> None:
     call = ctx.output.whole(update.fields)
     if ctx.preset.is_other_work(call, TOOLS):
         ctx.tell_tree(m.Progress())
+        if turn:
+            turn.waits = turn.timeouts = 0
     if turn and finished:
         if ctx.preset.is_our_call(call, TOOLS):
             turn.instalments.call_shown(failed=call["status"] == "failed")

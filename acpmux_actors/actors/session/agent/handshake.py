@@ -39,6 +39,15 @@ def fail(ctx: Context, message: str, reason: str = "start.failed", **data: objec
         retries.fail_start(ctx, Failure("lasting", message, reason=reason))
 
 
+def _fail_on_login(ctx: Context, failure: Failure) -> None:
+    process.drop(ctx)
+    if not ctx.state.creation:
+        return retries.fail_start(ctx, Failure("lasting", failure.message, needs=failure.needs))
+    if ctx.state.parent_id:
+        retries.doubt_login(ctx)
+    return creation.fail(ctx, failure.message)
+
+
 def start_again(ctx: Context) -> None:
     """A published session starts its next process when it advances."""
     process.drop(ctx)
@@ -50,7 +59,9 @@ def answered(ctx: Context, request: AgentRequest, response: jsonrpc.Message) -> 
     result = acp.loose(response.result)
     failure = ctx.preset.failure(acp.loose(response.error), ctx.runtime.now) if response.failed else None
     is_restore = request.method in ("session/resume", "session/load", "session/fork")
-    if failure and is_restore and failure.reason != "auth.required":
+    if failure and failure.needs and (failure.reason == "auth.required" or not is_restore):
+        _fail_on_login(ctx, failure)
+    elif failure and is_restore:
         ctx.process.restore_error = failure.message
         _open(ctx, "session/new")
     elif failure:

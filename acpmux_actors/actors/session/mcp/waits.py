@@ -10,15 +10,17 @@ from acpmux_actors.protocol import tools
 
 LIMIT_MARGIN_MS = 5_000
 STEER_GRACE_MS = 1_000
+SHORTEST_MS = 0, 1_000, 5_000, 30_000  # after so many timeouts in a row, since each costs a model call
 
 
 def begin(ctx: Context, message: m.BeginWait) -> None:
     if not ctx.state.turn or ctx.turn.cancelled:
         raise Refusal("turn.ended", "No turn is running. There is no need to wait: mail starts the next one.")
     if call := ctx.state.calls.get(message.asker.ticket):
-        call.wait_until = ctx.runtime.now + min(
-            message.timeout_ms, ctx.preset.tool_limit_ms - LIMIT_MARGIN_MS
-        )
+        turn = ctx.turn
+        turn.waits += 1
+        asked = max(message.timeout_ms, SHORTEST_MS[min(turn.timeouts, len(SHORTEST_MS) - 1)])
+        call.wait_until = ctx.runtime.now + min(asked, ctx.preset.tool_limit_ms - LIMIT_MARGIN_MS)
         ctx.mailbox.let_agent_mail_steer()
 
 
@@ -41,6 +43,7 @@ def review(ctx: Context, futile: WaitReason | None = None) -> None:
         if not reason and not in_flight:
             reason = futile
         if reason or is_over:
+            ctx.turn.timeouts = 0 if reason else ctx.turn.timeouts + 1
             tool_results.finish(ctx, ticket, tools.wait_result(reason or "timeout"))
             if is_over:
                 ctx.turn.instalments.tool_returned(counting_in_flight=True)

@@ -2,6 +2,7 @@
 
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session import notices
+from acpmux_actors.actors.session.agent import process
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.turn import slot, usage_limits
 from acpmux_actors.core.mail import PromptResult
@@ -43,11 +44,32 @@ def back_off(ctx: Context, failure: Failure) -> None:
         ctx.state.deadlines["retry"] = backoff.retry_at
     if failure.kind == "limit":
         usage_limits.met(ctx, failure)
+    if failure.needs:
+        doubt_login(ctx)
+
+
+def doubt_login(ctx: Context) -> None:
+    """An agent reads its login when it starts, and the remedy may be a variable in the person's shell."""
+    if ctx.state.process:
+        process.stop(ctx)
+    if not ctx.state.host:
+        ctx.tell_tree(m.DoubtLogin(ctx.state.id))
+
+
+def turn_completed(ctx: Context) -> None:
+    if ctx.state.backoff.was_refused:
+        ctx.tell_tree(m.TrustLogin(ctx.state.id))
+    ctx.state.backoff.renew()
 
 
 def give_up_if_spent(ctx: Context, failure: Failure) -> None:
     state = ctx.state
-    if not state.backoff.retry_at:
+    if state.backoff.retry_at:
+        return
+    if failure.needs:  # the remedy comes last
+        cause = failure.message if len(failure.message) <= 600 else f"...{failure.message[-600:]}"
+        _pause(ctx, "retries", f"its agent's account needs the person: {cause}")
+    else:
         _pause(ctx, "retries", f"its retries are used up: {failure.message[:300]}")
 
 

@@ -45,7 +45,7 @@ def settle(ctx: Context) -> None:
     )
     _settle_mail(ctx, ending, was_prompted)
     if ending.outcome == "completed":
-        state.backoff.renew()
+        retries.turn_completed(ctx)
         usage_limits.turn_completed(ctx, turn.started_at)
     elif ending.outcome == "errored" and failure:
         retries.back_off(ctx, failure)
@@ -79,7 +79,7 @@ def settle(ctx: Context) -> None:
     hooks.turn_settled.run(ctx, turn, result)
     notices.report_turn(ctx, turn, result)
     ctx.forget_text()
-    slot.release(ctx, unused=bool(failure and failure.kind in ("busy", "limit")))
+    slot.release(ctx, unused=bool(failure and (failure.needs or failure.kind in ("busy", "limit"))))
     if turn.cancelled and state.process and ctx.preset.cancel_leaves_commands:
         process.stop(ctx)
     if ending.tokens is not None:

@@ -19,6 +19,8 @@ def prompt_answered(ctx: Context, response: jsonrpc.Message) -> None:
     stop_reason = result.get("stopReason")
     if stop_reason not in acp.STOP_REASONS:
         stop_reason = "end_turn"
+    if stop_reason == "max_turn_requests" and turn.waits >= preset.waits_before_loop:
+        stop_reason = "end_turn"  # which is only another way to wait
     ending = Ending(outcome="completed", stop_reason=stop_reason, tokens=preset.tokens(result))
     if response.failed or turn.has_hidden_error:
         error = acp.loose(response.error) or {"message": ctx.output.text[-2000:].strip()}

@@ -3,7 +3,7 @@
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.actors.session.context import Context
-from acpmux_actors.core.retry import PROBE_MS, Failure, UsageLimit
+from acpmux_actors.core.retry import LIMIT_PATIENCE_MS, PROBE_MS, Failure, UsageLimit
 from acpmux_actors.store.store import LIMITS
 
 
@@ -22,6 +22,8 @@ def met(ctx: Context, failure: Failure) -> None:
     if until and not (earlier and earlier.until > until):
         limit = UsageLimit(state.harness, state.host, runtime.now, until, state.id)
         runtime.store[LIMITS].put((state.harness, state.host or ""), limit)
+    if retry_at and retry_at > runtime.now + LIMIT_PATIENCE_MS and not earlier:
+        ctx.notify("long_limit", reason=failure.message[:300], retryAt=retry_at)
 
 
 def holds(ctx: Context) -> bool:
