@@ -56,6 +56,11 @@ def lost(earlier: list[str], now: Tests | None) -> list[str]:
     return [test for test in earlier if test not in present and test not in modules]
 
 
+def named_in(command: str, files: list[str]) -> list[str]:
+    words = {word.removeprefix("./") for word in re.split(r"""[\s;&|()<>='"]+""", command)}
+    return [file for file in files if file in words]
+
+
 def share_out(tests: list[str], changes: list[list[str]]) -> list[list[str]]:
     """Each test goes to the changes that touch a file which its name has, or else to all of them."""
     stems = [{PurePosixPath(file).stem for file in files} for files in changes]

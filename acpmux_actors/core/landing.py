@@ -58,6 +58,7 @@ class MergeRequest(Stored, kw_only=True):
 class LandingState(Stored, kw_only=True):
     root_id: str
     checkout: str
+    main_checkout: str = ""  # if `checkout` is a linked worktree, which the person may remove
     is_wanted: bool = False
     branch: str = ""
     is_made: bool = False
@@ -96,6 +97,10 @@ class LandingState(Stored, kw_only=True):
         self.job, self.current, self.checking_since, self.is_landing = None, None, None, False
         if self.merge:
             self.merge.is_under_way = False
+
+    @property
+    def repository(self) -> str:
+        return self.main_checkout or self.checkout
 
     def enqueue(
         self, author: str | None, name: str, commit: str, summary: str, is_last: bool = False

@@ -6,7 +6,7 @@ from acpmux_actors.core import names
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.state import CUT_SHORT, SessionState
 from acpmux_actors.core.vocabulary import Count, Json
-from acpmux_actors.features.work import tasks
+from acpmux_actors.features.work import records, tasks
 from acpmux_actors.protocol import wire
 from acpmux_actors.protocol.tools import Arguments
 
@@ -35,6 +35,9 @@ def wait(call: Call, params: wire.Wait) -> wire.Waited:
     tree = m.TREE + state.root_id
     call.on_reload = tree, m.Watch(state.name, params.tree, until, params.until_person, waiter, call.asker)
     call.on_hangup = tree, m.Unwatch(call.asker.ticket)
+    landing = records.LANDING + state.id
+    if params.tree and params.timeout_ms != 0 and landing in call.store.tree(state.root_id).helpers:
+        call.ask(landing, records.Look())
     call.tell(*call.on_reload)
     return call.later(lambda ended: _waited(call, call.store.find(state.id), params.tree, ended))
 

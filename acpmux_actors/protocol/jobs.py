@@ -101,6 +101,7 @@ class Opened(Result, frozen=True):
     branch: str  # a name that is free; it does not exist yet
     commit: str
     target: str  # the branch that the checkout is on; "" if it is on none
+    main_checkout: str = ""  # if it is a linked worktree
 
 
 class Open(Job[Opened], frozen=True):

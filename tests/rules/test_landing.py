@@ -351,7 +351,8 @@ def test_a_root_is_woken_three_times_for_a_failing_tip_and_never_without_a_promp
 
 def test_a_root_with_unlanded_work_is_reminded_once(swarm):
     landing_tree(swarm, "write a ok")
-    assert done(swarm).unlanded == {"lead": ["a"]}
+    waited = done(swarm)
+    assert (waited.state, waited.unlanded) == ("needs_person", {"lead": ["a"]})
     assert len(notices(swarm, "")) == 1
 
 
@@ -525,3 +526,22 @@ def test_a_failed_task_that_is_cancelled_after_a_power_cut_does_not_keep_its_tre
     swarm.lose_power()
     swarm.cancel_task("lead/a")
     assert done(swarm).state == "paused"
+
+
+def test_a_result_that_the_person_has_broken_since_is_not_said_to_pass(swarm):
+    landing_tree(swarm)
+    add(swarm, {"a": "write a ok; finish"})
+    assert done(swarm).state == "done"
+    swarm.repository.checked_out[RESULT] = "/project"
+    swarm.repository.commit({"a": "bad"}, RESULT)
+    assert (done(swarm).state, swarm.tasks("lead").passes) == ("failed", False)
+
+
+def test_the_person_is_told_of_a_change_to_a_file_that_the_check_names(swarm):
+    swarm.repository.checks["sh ./check.sh"] = tests_of
+    swarm.new("lead", check="sh ./check.sh")
+    add(swarm, {"a": "write check.sh true; finish", "b": "write b ok; finish"})
+    done(swarm)
+    assert [each.msg.text.split(",")[0] for each in swarm["lead"].events("landing_note")] == [
+        "lead/a has changed check.sh"
+    ]

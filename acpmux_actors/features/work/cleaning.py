@@ -69,7 +69,7 @@ def clean(call: Call, params: Clean) -> j.Cleaned:
         if landing and landing.is_made and (state.id in busy or landing.queue or landing.is_lent):
             cleaning.kept.append(j.Kept(landing.branch, "", f"{state.name} still has work under way"))
         elif landing and landing.is_made:
-            job.results[landing.branch], cleaning.results[landing.branch] = landing.checkout, state.id
+            job.results[landing.branch], cleaning.results[landing.branch] = landing.repository, state.id
             job.scratch.append(scratch_name(state))
         if state.branch and state.work and state.work.has_worktree:
             if why := _why_not(state, state.root_id in busy, guests.get(state.branch)):
@@ -162,7 +162,7 @@ def remove_with_the_tree(ctx: Context) -> None:
         if landing.job:
             runtime.tell(m.JOBS, jobs.Drop(landing.job))
         results = (
-            {landing.branch: landing.checkout} if landing.is_made and landing.tip == landing.start else {}
+            {landing.branch: landing.repository} if landing.is_made and landing.tip == landing.start else {}
         )
         jobs.start(runtime, ADDRESS, "", j.Clean({}, results, [scratch_name(root)], None))
         if landing.is_made and not results and root.removal:

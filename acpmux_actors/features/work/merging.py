@@ -114,7 +114,7 @@ def job_for(runtime: Runtime, state: LandingState, root: str) -> MergeInto | Non
         done = [task for task in runtime.store[r.TASKS].scan(state.root_id) if task.commit]
         lines = wording.lines_within([f"- {task.name}: {task.summary[:200]}" for task in done], "")
         message = "\n".join([f"The work of {root}", "", *lines]).strip()
-        where = state.checkout, state.target, state.tip
+        where = state.repository if state.target else state.checkout, state.target, state.tip
         return MergeInto(*where, message, request.squash, True, state.start, may_restore=request.force)
     return None
 

@@ -112,6 +112,10 @@ class Withdraw(Message, frozen=True):
     author: str
 
 
+class Look(Message, frozen=True):
+    """Somebody wants the tree's outcome, which depends on where the result branch really is."""
+
+
 class CheckChanged(Message, frozen=True):
     pass
 

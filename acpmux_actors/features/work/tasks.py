@@ -374,3 +374,8 @@ def add_to_outcome(store: Store, members: list[SessionState], waited: wire.Waite
             "needs_person",
             f"tests that failed at the start are gone or skipped: {lost}",
         )
+    elif result and result.tip == result.start and top.name in waited.unlanded:
+        waited.state, waited.reason = (
+            "needs_person",
+            f"nothing has landed: {top.name} did not hand in its work",
+        )

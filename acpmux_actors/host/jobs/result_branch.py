@@ -9,6 +9,7 @@ from acpmux_actors.host.worktrees.merging import Merger, require_recent_git
 from acpmux_actors.host.worktrees.worktree import require_identity
 from acpmux_actors.protocol.jobs import MOST_FILES, Build, Built, Merged, Move, Moved, Open, Opened
 from acpmux_actors.system.git import Failure, Git
+from acpmux_actors.system.projects import checkout_of
 
 _FLUSHES_AT_ONCE = 8  # a disk commits those that arrive together in one go
 
@@ -31,7 +32,10 @@ def find_start(git: Git, job: Open) -> Opened:
         )
     plain = re.sub(r"[^\w.-]|^\.|\.(?=\.|lock$|$)", "-", job.name.removeprefix(branches.RESULT_PREFIX))
     names = (branches.RESULT_PREFIX + plain + (f"-{number}" if number > 1 else "") for number in count(1))
-    return Opened(next(name for name in names if name.casefold() not in taken), commit, branches.current(git))
+    free, here = next(name for name in names if name.casefold() not in taken), checkout_of(job.checkout)
+    is_linked = here and here.repository != here.git_dir
+    main = here.repository.removesuffix("/.git") if here and is_linked else ""
+    return Opened(free, commit, branches.current(git), main)
 
 
 def build(git: Git, job: Build) -> Built:

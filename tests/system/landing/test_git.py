@@ -308,3 +308,12 @@ def test_with_an_editable_install_the_check_and_the_agents_import_their_own_work
     assert project.landed() == [] and site.said("lead/a")[0].startswith("broken")
     assert project.tell("a", "write src/pkg/__init__.py value = 'mended'; finish").state == "done"
     assert Path(site.client.tasks("lead").log).read_text() == "mended\n"
+
+
+def test_the_result_is_merged_after_the_worktree_that_it_began_in_is_gone(site, project):
+    project.git("worktree", "add", "-qb", "feature", str(linked := site.folder / "linked"))
+    site.client.new("lead", cwd=linked, check=project.check)
+    project.land({"a": "write a one; finish"})
+    project.git("worktree", "remove", str(linked))
+    assert (site.client.merge("lead").into, project.read("a", "feature")) == ("feature", b"one\n")
+    assert (site.client.clean().kept, project.leftovers()) == ([], ["feature"])

@@ -40,6 +40,13 @@ def withdraw(ctx: Context, message: r.Withdraw) -> None:
         state.dequeue([change.id])
 
 
+def look(ctx: Context, _: r.Look) -> None:
+    state, root = ctx.state, ctx.root
+    is_idle = state.is_made and not (state.job or state.is_lent or root.paused or root.removal)
+    if is_idle and root.id in ctx.runtime.secrets.tree_env:
+        branch.look(ctx)
+
+
 def check_changed(ctx: Context, _: r.CheckChanged) -> None:
     state = ctx.state
     if state.is_landing and state.current:  # by the earlier check, so the new one runs on it afterwards
@@ -140,6 +147,7 @@ HANDLERS: dict[type, Callable[[Context, Any], None]] = {
     r.Open: want,
     r.Submit: submit,
     r.Withdraw: withdraw,
+    r.Look: look,
     r.CheckChanged: check_changed,
     r.Merge: merge,
     r.ForgetMerge: forget_merge,

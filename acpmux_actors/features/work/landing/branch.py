@@ -3,7 +3,7 @@
 import msgspec
 
 from acpmux_actors.actors import messages as m
-from acpmux_actors.core import checks, landing
+from acpmux_actors.core import checks, landing, names
 from acpmux_actors.core.landing import MOST_TESTS, LandingState, Run
 from acpmux_actors.features.work import merging, wording
 from acpmux_actors.features.work import records as r
@@ -25,13 +25,14 @@ def opened(ctx: Context, found: j.Opened) -> None:
     state = ctx.state
     state.branch, state.target = found.branch, found.target
     state.start = state.tip = found.commit
+    state.main_checkout = found.main_checkout
 
 
 def build(ctx: Context, run: Run) -> None:
     state = ctx.state
     state.current = run
     merges = [(each.commit, f"{each.name}: {each.summary}") for each in state.changes_of(run)]
-    ctx.start(j.Build(state.checkout, state.branch, state.tip, merges, state.target))
+    ctx.start(j.Build(state.repository, state.branch, state.tip, merges, state.target))
 
 
 def built(ctx: Context, run: Run, result: j.Built) -> None:
@@ -62,13 +63,13 @@ def built(ctx: Context, run: Run, result: j.Built) -> None:
 def look(ctx: Context, delay_ms: int = 0) -> None:
     """Finds where the branch is, and who has it checked out."""
     state = ctx.state
-    ctx.start(j.Move(state.checkout, state.branch, state.tip, state.tip), delay_ms)
+    ctx.start(j.Move(state.repository, state.branch, state.tip, state.tip), delay_ms)
 
 
 def land(ctx: Context, run: Run) -> None:
     state = ctx.state
     state.current, state.is_landing = run, True
-    ctx.start(j.Move(state.checkout, state.branch, state.tip, run.commit))
+    ctx.start(j.Move(state.repository, state.branch, state.tip, run.commit))
 
 
 def moved(ctx: Context, job: j.Move, result: j.Moved, run: Run | None) -> None:
@@ -83,7 +84,7 @@ def moved(ctx: Context, job: j.Move, result: j.Moved, run: Run | None) -> None:
     if state.merge and is_look:
         state.merge.has_looked = True
     is_in_the_way = not has_moved or (is_look and bool(was_checked_out))
-    state.checked_out_in = result.checked_out_in if is_in_the_way else ""
+    state.checked_out_in = result.checked_out_in if is_in_the_way and state.queue else ""
     if state.checked_out_in and not was_checked_out:
         ctx.note(reason := notes.checked_out(state))
         ctx.runtime.notify("needs_person", state.root_id, ctx.root.name, title=reason)
@@ -105,6 +106,12 @@ def _landed(ctx: Context, run: Run) -> None:
     after = ctx.tests_at(run.commit) if run.ids else before
     lost = checks.lost(before.passed + before.failed, after) if before else []
     runs, changes = landing.after_landing(run, state.runs), state.changes_of(run)
+    for change, files in zip(changes, run.files, strict=True):
+        if own := checks.named_in(ctx.tree.check or "", files):
+            ctx.note(
+                f"{change.name} has changed {names.listed(own)}, which the check names. Read that before you "
+                "merge."
+            )
     state.dequeue(run.ids)  # in one pass over the queue
     for change, commit, own in zip(changes, run.merges, checks.share_out(lost, run.files), strict=True):
         own = own[:MOST_TESTS]
