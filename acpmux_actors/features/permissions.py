@@ -90,10 +90,11 @@ class CommandRules(wire.Open):
 
 @operation("_acpmux/set_rules", who="anyone")
 def set_rules(call: Call, params: SetRules) -> CommandRules:
+    if has_changes := params.allow or params.deny or params.remove:
+        call.require_person("set the rules")
     state = call.find(params.session_id)
     tree, settings = call.store.tree(state.root_id), call.runtime.settings
-    if params.allow or params.deny or params.remove:
-        call.require_person("set the rules")
+    if has_changes:
         gone = rules.checked(params.remove)
         if unknown := [rule for rule in gone if rule not in tree.allow + tree.deny]:
             advice = f"The tree has no rule {unknown[0]!r}. One from config.json is removed there."

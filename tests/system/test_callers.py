@@ -66,7 +66,16 @@ def test_an_agent_is_the_person_of_a_scratch_home(site):
 
 def test_an_agent_is_refused_all_that_only_the_person_may_do(site):
     allowed = {"status", "sessions", "info", "last", "events", "attach", "detach", "watch", "wait", "pending"}
-    allowed |= {"forum/rules", "forum/announce", "offer", "offers", "queue_remove"}
+    allowed |= {
+        "forum/rules",
+        "forum/announce",
+        "offer",
+        "offers",
+        "queue_remove",
+        "tasks",
+        "add_tasks",
+        "update_task",
+    }
     allowed |= {"initialize", "session/new", "session/list", "session/prompt", "_session/steering"}
     allowed |= {"session/load", "session/resume"}
 
