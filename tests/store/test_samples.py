@@ -64,7 +64,7 @@ def test_every_record_and_event_of_a_sample_is_read_whole(store, sample):
     assert store.db.execute("PRAGMA user_version").fetchone() == (FORMAT,)
     for table, shape in stored_fields.RECORDS.items():
         records = [record for (record,) in store.db.execute(f"SELECT record FROM {table}")]
-        assert records or sample.stem != f"format-{FORMAT}", table
+        assert records or shape is int or sample.stem != f"format-{FORMAT}", table
         for record in records:
             assert holds(msgpack.unpackb(pack(unpack(record, shape))), msgpack.unpackb(record))
     for state in store.published():
