@@ -15,6 +15,8 @@ from acpmux_actors import Client, scratch
 from acpmux_actors.client.record import Record
 from acpmux_actors.system.home import without_session
 
+os.environ["WAKEPY_FAKE_SUCCESS"] = "1"  # so that no daemon of a test talks to the power manager
+
 # `bin/test` leaves these out, and any test that is marked `slow`. They start many processes.
 SLOW = [
     "system",

@@ -38,6 +38,13 @@ class Notify(NamedTuple):
     event: Json
 
 
+class AtWork(NamedTuple):
+    """Whether anything in a tree can go on without the person."""
+
+    root_id: str
+    is_at_work: bool
+
+
 class Send(NamedTuple):
     link: str
     frame: ToHost
@@ -51,7 +58,7 @@ class News(NamedTuple):
     read: Callable[[Caller], object]
 
 
-Output = Logged | Answer | PromptEnded | Alarm | Notify | News
+Output = Logged | Answer | PromptEnded | Alarm | Notify | News | AtWork
 
 
 class Batch:

@@ -7,11 +7,13 @@ from msgspec import Struct
 from acpmux_actors.actors.caller import Caller
 from acpmux_actors.core.mail import Asker, Mail
 from acpmux_actors.core.state import KeptWorktree, Pause, SessionState, Standing
+from acpmux_actors.core.usage import Cost, Tokens
 from acpmux_actors.core.vocabulary import Json, PauseCause, Policy, WaitReason
 from acpmux_actors.protocol.frames import FromHost
 
 TIMER = "timer"
 IDLE_AGENTS = "idle"
+PRICES = "prices"
 JOBS = "jobs"
 TREE = "tree:"  # followed by the root's id; a session's address is its own id
 
@@ -158,9 +160,10 @@ class Cancel(Message, frozen=True):
 
 
 class PauseTree(Message, frozen=True):
-    """To a root, which passes it on. Running turns finish."""
+    """To a root, which passes it on. Running turns finish, unless it `cuts_turns`."""
 
     pause: Pause
+    cuts_turns: bool = False
 
 
 class Resume(Message, frozen=True):
@@ -255,6 +258,22 @@ class Review(Message, frozen=True):
 
 class TokensUsed(Message, frozen=True):
     tokens: int
+    kinds: Tokens
+
+
+class Spent(Message, frozen=True):
+    """How a session's cost has changed. It falls when a report replaces a higher estimate."""
+
+    change: Cost
+
+
+class WantPrices(Message, frozen=True):
+    model: str
+    session_id: str
+
+
+class Priced(Message, frozen=True):
+    pass
 
 
 class SlotUnused(Message, frozen=True):

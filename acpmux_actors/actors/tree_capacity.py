@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from acpmux_actors.actors import hooks
 from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.batch import AtWork
 from acpmux_actors.actors.runtime import Actor, Runtime
 from acpmux_actors.actors.session.actor import Session
 from acpmux_actors.actors.watches import Watches
@@ -13,6 +14,7 @@ from acpmux_actors.core import guards, names
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.roster import FOR_A_TASK, PAST_BUDGET, Roster
 from acpmux_actors.core.state import Pause, TreeState
+from acpmux_actors.core.usage import Tokens
 from acpmux_actors.core.vocabulary import PauseCause
 from acpmux_actors.core.work import Work
 from acpmux_actors.protocol.events import CapacitySet
@@ -29,6 +31,7 @@ class TreeCapacity(Actor, kind="tree"):
         self._watches = Watches(runtime, self.address, self.roster)
         self._has_worked = bool(self.roster.at_work)
         self._will_review = False
+        self._is_at_work: bool | None = None  # as the engine last heard
         self._news: dict[str, tuple[list[str], bool]] = {}  # for each helper: who rested, and any change
 
     @classmethod
@@ -138,6 +141,9 @@ class TreeCapacity(Actor, kind="tree"):
         if member is None:
             self._end_futile_waits()
             self._watches.review()
+            if (is_at_work := len(self.roster.at_work) > len(self.roster.asking)) != self._is_at_work:
+                self._is_at_work = is_at_work
+                self.runtime.batch.outputs.append(AtWork(self.tree.root_id, is_at_work))
             if self._has_worked and not self.roster.at_work:
                 self._has_worked = False
                 self.runtime.notify("tree_quiet", self.tree.root_id, self.root_name)
@@ -180,9 +186,17 @@ class TreeCapacity(Actor, kind="tree"):
 
     def tokens_used(self, message: m.TokensUsed) -> None:
         self.tree.tokens += message.tokens
+        self.tree.kinds += message.kinds
         self._save()
         if tripped := guards.out_of_tokens(self.tree):
             self._pause(*tripped)
+
+    def spent(self, message: m.Spent) -> None:
+        """One turn can cost any amount, so this budget also ends those that are running."""
+        self.tree.cost += message.change
+        self._save()
+        if message.change.dollars > 0 and (tripped := guards.out_of_money(self.tree)):
+            self._pause(*tripped, cuts_turns=True)
 
     def slot_unused(self, _: m.SlotUnused) -> None:
         self._count_turns(-1)
@@ -231,16 +245,18 @@ class TreeCapacity(Actor, kind="tree"):
         if guards.out_of_turns(self.tree):
             self.tree.turns = 0
         if guards.out_of_tokens(self.tree):
-            self.tree.tokens = 0
+            self.tree.tokens, self.tree.kinds = 0, Tokens()
+        if guards.out_of_money(self.tree):
+            self.tree.cost_before = self.tree.cost.dollars
         self._save()
 
     def _overspent(self) -> guards.Tripped:
         most_turns = self.runtime.settings.unattended_turns
         return guards.over_budget(self.tree) or guards.unattended(self.tree, most_turns)
 
-    def _pause(self, cause: PauseCause, reason: str) -> None:
+    def _pause(self, cause: PauseCause, reason: str, cuts_turns: bool = False) -> None:
         pause = Pause(reason, self.runtime.new_id("pause"), cause)
-        self.runtime.tell(self.tree.root_id, m.PauseTree(pause))
+        self.runtime.tell(self.tree.root_id, m.PauseTree(pause, cuts_turns))
 
     def _save(self) -> None:
         self.runtime.store[TREES].put(self.tree.root_id, self.tree)
@@ -259,6 +275,7 @@ class TreeCapacity(Actor, kind="tree"):
         m.Unwatch: unwatch,
         m.Wakeup: wake,
         m.TokensUsed: tokens_used,
+        m.Spent: spent,
         m.SlotUnused: slot_unused,
         m.MessageSent: message_sent,
         m.WaitedInVain: waited_in_vain,

@@ -4,6 +4,7 @@ from acpmux_actors.cli import failure, output
 from acpmux_actors.client import Client
 from acpmux_actors.client.results import Waited
 from acpmux_actors.core.names import root_of
+from acpmux_actors.view import spending
 from acpmux_actors.view.outcome import Outcome
 from acpmux_actors.view.swarm import Need, SwarmState
 from acpmux_actors.view.text import one_line
@@ -27,7 +28,7 @@ _PAUSES = {
 
 
 def explain(client: Client, name: str, result: Waited, remedy: str | None = None) -> int:
-    """Says what landed, and what failed and why. Returns the exit code."""
+    """Says what landed, what it cost, and what failed and why. Returns the exit code."""
     code, meaning, usual_remedy = ENDINGS[result.state]
     reason, failed_tasks = result.reason, set(result.tasks.get("failed", ()))
     if result.tasks or result.branch:
@@ -37,6 +38,8 @@ def explain(client: Client, name: str, result: Waited, remedy: str | None = None
             output.note(*output.stderr.fitted(line))
         if obstacle := outcome.obstacle():
             meaning, (reason, usual_remedy) = "is not done", obstacle
+    if result.usage.turns:
+        output.note((f"{name} used {spending.usage(result.usage)}.", "dim"))
     for each in result.failed:
         if each.name not in failed_tasks:
             output.note((f"{each.name} failed: ", "red"), one_line(each.reason))

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import click
 
-from acpmux_actors.cli.params import POSITIVE, Function, command_line, session_names
+from acpmux_actors.cli.params import POSITIVE, Function, command_line, dollars, session_names
 from acpmux_actors.core.vocabulary import Policy
 from acpmux_actors.system.spelling import absolute
 
@@ -49,6 +49,12 @@ _OPTIONS = [
     click.option("--coordinator", is_flag=True, help="Give it the default turn cap of 20 minutes."),
     click.option("--max-turns", type=POSITIVE, metavar="N", help="Pause the tree after this many turns."),
     click.option("--max-tokens", type=POSITIVE, metavar="N", help="Pause the tree after this many tokens."),
+    click.option(
+        "--max-cost", type=dollars, metavar="DOLLARS", help="Pause the tree once it has cost this much."
+    ),
+    click.option(
+        "--fallback", metavar="HARNESS[/MODEL]", help="Give the tasks to this agent during a usage limit."
+    ),
     click.option(
         "--parent", metavar="NAME", shell_complete=session_names, help="Make it this session's child."
     ),

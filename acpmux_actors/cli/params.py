@@ -40,6 +40,15 @@ def whole_number(least: int) -> Callable[[str], int]:
 POSITIVE = whole_number(1)
 
 
+def dollars(given: str) -> float:
+    """A type for sums of money, such as 20, 0.50 or $20."""
+    if re.fullmatch(r"\$?([0-9]{1,9}(\.[0-9]{1,6})?|\.[0-9]{1,6})", given) and (
+        value := float(given.lstrip("$"))
+    ):
+        return value
+    raise click.BadParameter("give a number of US dollars above 0, such as 20 or 0.50.")
+
+
 def seconds(given: str, plain_unit: str = "s") -> float:
     """A type for lengths of time."""
     number, unit = (given[:-1], given[-1]) if given[-1:] in _SECONDS else (given, plain_unit)

@@ -150,8 +150,8 @@ class Verbs:
         """Creates a session, sends it `text` if any, and returns its summary.
 
         Options: harness, model, policy, capacity, coordinator, parent, worktree, worktrees, with_changes,
-        check, setup, allow, deny, fallback, writable, shared, host, max_turns, max_tokens, env, umask. A root
-        gets this process's directory, environment and umask by default.
+        check, setup, allow, deny, fallback, writable, shared, host, max_turns, max_tokens, max_cost, env,
+        umask. A root gets this process's directory, environment and umask by default.
         """
         encode(text)  # text that is refused leaves no session behind
         if not options.get("parent") and not await self._is_agent():
@@ -361,10 +361,12 @@ class Verbs:
 
     @verb
     async def set_budget(
-        self, session: str, *, turns: Clearable = ..., tokens: Clearable = ...
+        self, session: str, *, turns: Clearable = ..., tokens: Clearable = ..., cost: float | Clearable = ...
     ) -> r.budgets.BudgetState:
-        """None lifts that limit."""
-        return await self._clearable(r.budgets.BudgetState, "set_budget", session, turns=turns, tokens=tokens)
+        """None lifts that limit. `cost` is in US dollars."""
+        return await self._clearable(
+            r.budgets.BudgetState, "set_budget", session, turns=turns, tokens=tokens, cost=cost
+        )
 
     @verb
     async def set_coordinator(self, session: str, coordinator: bool | None = None) -> r.settings.Coordinator:
@@ -385,7 +387,9 @@ class Verbs:
         """Whether agents of other trees may read this root's tree, and send it mail."""
         return await self._ensure(r.settings.SharedState, "set_shared", session_id=session, shared=shared)
 
-    async def _clearable(self, kind: type[Result], method: str, session: str, **values: Clearable) -> Result:
+    async def _clearable(
+        self, kind: type[Result], method: str, session: str, **values: float | Clearable
+    ) -> Result:
         given = {key: value for key, value in values.items() if value is not ...}
         return await self._request(kind, f"_acpmux/{method}", {"sessionId": session, **given}, again=True)
 

@@ -1,6 +1,7 @@
 """When a tree must stop spending. Each function gives the cause and the reason to pause, if there is one."""
 
 from acpmux_actors.core.state import TreeState
+from acpmux_actors.core.usage import dollars
 from acpmux_actors.core.vocabulary import PauseCause
 
 FEWEST_VAIN_WAITS = 50
@@ -20,13 +21,21 @@ def out_of_tokens(tree: TreeState) -> Tripped:
     return None
 
 
+def out_of_money(tree: TreeState) -> Tripped:
+    if tree.max_cost is not None and tree.cost_spent >= tree.max_cost:
+        spent = "about " * bool(tree.cost.estimated) + dollars(tree.cost_spent)
+        return "budget", f"the tree has spent {spent}, and its budget is {dollars(tree.max_cost)}"
+    return None
+
+
 def over_budget(tree: TreeState) -> Tripped:
-    return out_of_turns(tree) or out_of_tokens(tree)
+    return out_of_turns(tree) or out_of_tokens(tree) or out_of_money(tree)
 
 
 def unattended(tree: TreeState, most_turns: int) -> Tripped:
     """A budget says how far the person means the tree to go, so it takes this guard's place."""
-    if most_turns and tree.unattended_turns >= most_turns and not (tree.max_turns or tree.max_tokens):
+    has_budget = tree.max_turns or tree.max_tokens or tree.max_cost
+    if most_turns and tree.unattended_turns >= most_turns and not has_budget:
         return "unattended", f"the tree has no budget, and ran {most_turns:,} turns with no input from you"
     return None
 

@@ -112,6 +112,7 @@ class Settings(Section, frozen=True):
     max_idle_agents: Count = 10
     loop_guard: Count = 200
     unattended_turns: Count = 1_000
+    keep_awake: bool = True
     land_attempts: Positive = 3
     check_timeout_ms: Positive = 3_600_000
     stall_ms: Count = 1_200_000

@@ -5,11 +5,13 @@ from typing import Literal
 from msgspec import Struct, field
 
 from acpmux_actors.core.mail import Asker, Mail
+from acpmux_actors.core.meter import Meter
 from acpmux_actors.core.process import Permission, ProcessState
 from acpmux_actors.core.questions import Question
 from acpmux_actors.core.retry import Backoff
 from acpmux_actors.core.turn import TurnState
 from acpmux_actors.core.turn_cap import effective_cap_ms
+from acpmux_actors.core.usage import DIGITS, Cost, Tokens
 from acpmux_actors.core.vocabulary import Outcome, PauseCause, Policy, Status, Stored
 from acpmux_actors.core.work import Work
 
@@ -134,6 +136,7 @@ class SessionState(Stored, kw_only=True):
     last: LastTurn | None = None
     turn_count: int = 0
     tokens: int | None = None
+    meter: Meter = field(default_factory=Meter)
 
     process: ProcessState | None = None
     conversation: str | None = None  # the agent's own id for it
@@ -212,7 +215,8 @@ class SessionState(Stored, kw_only=True):
     @property
     def at_work(self) -> bool:
         is_in_git = self.work and self.work.is_pending and not self.paused
-        return bool(self.admitted or self.claim or self.creation or self.is_retrying or is_in_git)
+        is_pending = is_in_git or self.meter.unpriced
+        return bool(self.admitted or self.claim or self.creation or self.is_retrying or is_pending)
 
     @property
     def needs_host(self) -> bool:
@@ -281,8 +285,16 @@ class TreeState(Stored, kw_only=True):
     doubted_logins: set[str] = set()  # the sessions whose login has failed in this environment
     max_turns: int | None = None
     max_tokens: int | None = None
+    max_cost: float | None = None
     turns: int = 0
     tokens: int = 0
+    kinds: Tokens = Tokens()  # of those
+    cost: Cost = Cost()  # of all the sessions that it has ever had
+    cost_before: float = 0  # its budget was last renewed
     unattended_turns: int = 0  # since the person's last input
     chatter: int = 0  # messages and reports since the last sign of progress
     vain_waits: int = 0  # likewise: waits that brought nothing while nobody did anything but wait
+
+    @property
+    def cost_spent(self) -> float:
+        return round(self.cost.dollars - self.cost_before, DIGITS)

@@ -55,6 +55,7 @@ Json = dict[str, Any]
 # Exact in JSON, and safe to add to a time.
 LARGEST = 2**53 - 1
 Positive = Annotated[int, Meta(ge=1, le=LARGEST)]
+Dollars = Annotated[float, Meta(ge=0.000001, le=1e9)]
 Count = Annotated[int, Meta(ge=0, le=LARGEST)]
 
 

@@ -3,13 +3,15 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from random import Random
 from typing import Any, TypeVar
 
 from acpmux_actors import features
 from acpmux_actors.actors import idle_agents, timer
 from acpmux_actors.actors import messages as m
-from acpmux_actors.actors.batch import Alarm, Answer, Batch, Logged, News, Notify, Output, PromptEnded
+from acpmux_actors.actors.batch import Alarm, Answer, AtWork, Batch, Logged, News, Notify, Output, PromptEnded
+from acpmux_actors.actors.jobs import JOBS
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.actors.secrets import Secrets
 from acpmux_actors.core.errors import Refusal
@@ -68,6 +70,7 @@ class Engine:
         self.seal: Callable[[Batch], None] = self.links.seal
         self.inputs_after_reload: Callable[[], list[Input]] = self._requests.inputs_after_reload
         self._erasing = Erasing(self.runtime, self.submit)
+        self._at_work: set[str] = set()  # the trees, by root
         self._unflushed: dict[ClientConnection, None] = {}
 
     def start(self) -> None:
@@ -76,6 +79,9 @@ class Engine:
         live = list(runtime.store.live())
         for state in live:
             self.submit(Tell(runtime, state.id, m.Adopt()))
+        roots = {state.root_id for state in live} | {job.root_id for job in runtime.store[JOBS].scan()}
+        for root_id in sorted(roots - {""}):
+            self.submit(Do(partial(runtime.tell, m.TREE + root_id, m.Review())))  # to hear if it is at work
         self.ring()
         self._erasing.begin()
         in_use = [state.link for state in live if state.needs_host] + runtime.store.links_with_unsent_frames()
@@ -163,6 +169,8 @@ class Engine:
             self.links.replace_outdated_host()
         if batch.removed:
             self._erasing.begin()
+        self._at_work.difference_update(state.id for state in batch.removed)
+        self.ports.keep_awake(bool(self._at_work) and runtime.settings.keep_awake)
         runtime.sweep([state.id for state in batch.removed])
 
     def _emit(self, output: Output) -> None:
@@ -175,6 +183,8 @@ class Engine:
                 self.subscriptions.pass_on(output)
             case PromptEnded():
                 self._requests.prompt_ended(output)
+            case AtWork():
+                (self._at_work.add if output.is_at_work else self._at_work.discard)(output.root_id)
             case Alarm():
                 self._stepper.set_alarm(output.at)
             case Notify() if argv := self.runtime.settings.notify_command:

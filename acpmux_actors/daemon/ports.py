@@ -39,6 +39,9 @@ class Ports(Protocol):
     def notify_problem(self, argv: list[str]) -> str | None:
         """Why it cannot run, or why its last run failed."""
 
+    def keep_awake(self, is_wanted: bool) -> None:
+        """Whether the machine is to be kept from idle sleep. It is told after every step."""
+
     def read_settings(self) -> Settings:
         """The current ones. Raises a Refusal if they are bad."""
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from acpmux_actors.actors.secrets import Secrets
 from acpmux_actors.core.settings import ProjectFile, Settings, Trusted
+from acpmux_actors.daemon.awake import KeepAwake
 from acpmux_actors.daemon.config import ConfigFile, read_project
 from acpmux_actors.daemon.dialer import Dialer
 from acpmux_actors.daemon.engine import Engine
@@ -48,6 +49,7 @@ class Server:
         self.dial, self.send = self._dialer.dial, self._dialer.send
         notifier = Notifier(home.path)
         self.notify, self.notify_problem = notifier.run, notifier.problem
+        self.keep_awake = KeepAwake().set
 
     async def start(self) -> None:
         """Clients wait until the host is known, because that is how agents are told from the person."""

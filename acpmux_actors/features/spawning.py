@@ -77,13 +77,14 @@ def draft_like(
     )
     root.choices, root.within, root.umask = source.choices, source.within, source.umask
     root.recognised, root.tokens = source.recognised, None if source.tokens is None else 0
+    root.meter.is_countable = source.meter.is_countable
     tree = TreeState(root_id=root.id, capacity=like.capacity, worktrees=like.worktrees)
     tree.setup, tree.harnesses = like.setup, like.harnesses
     tree.allow, tree.deny, tree.fallback = like.allow, like.deny, like.fallback
     tree.writable, tree.is_copy = like.writable, True
     if _needs_clone(root, tree) and root.with_changes is None:
         root.with_changes = True  # as if it shared its source's directory
-    tree.max_turns, tree.max_tokens = like.max_turns, like.max_tokens
+    tree.max_turns, tree.max_tokens, tree.max_cost = like.max_turns, like.max_tokens, like.max_cost
     return root, tree
 
 

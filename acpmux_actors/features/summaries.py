@@ -1,10 +1,12 @@
 """Stored state, in the shapes that clients are given."""
 
 from msgspec import Raw
+from msgspec.structs import astuple, replace
 
 from acpmux_actors.core import names
 from acpmux_actors.core.mail import Mail, text_of
 from acpmux_actors.core.state import SessionState, TreeState
+from acpmux_actors.core.usage import Cost, Tokens
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol import acp, wire
 from acpmux_actors.protocol.events import Entry
@@ -38,7 +40,7 @@ def summary(store: Store, state: SessionState, now: int) -> wire.Summary:
         last_line=state.last_line,
         last_output_at=state.last_output_at,
         retry_at=state.backoff.retry_at if state.is_retrying else None,
-        usage=wire.Usage(turns=state.turn_count, tokens=state.tokens),
+        usage=usage([state]),
         branch=state.branch,
         host=state.host,
         turn=wire.RunningTurn(turn_id=turn.id, started_at=turn.started_at) if turn else None,
@@ -53,17 +55,54 @@ def summary(store: Store, state: SessionState, now: int) -> wire.Summary:
         tree=tree_settings(tree) if tree else None,
         pause_cause=state.paused.cause if state.paused else None,
         failure=state.failure,
+        limit=limit(store, state, now),
         stalled=state.is_stalled,
         questions=len(state.questions),
         changes=state.work.changes if state.work else None,
     )
 
 
+def usage(states: list[SessionState]) -> wire.Usage:
+    turns, tokens, kinds, cost = 0, None, Tokens(), Cost()
+    for each in states:
+        turns, kinds, cost = turns + each.turn_count, kinds + each.meter.kinds, cost + each.meter.cost
+        tokens = tokens if each.tokens is None else (tokens or 0) + each.tokens
+    total = _usage(turns, tokens, kinds, cost)
+    if len(states) == 1:
+        total.context_used, total.context_size = (
+            states[0].context_tokens or None,
+            states[0].meter.context_size,
+        )
+    return total
+
+
+def _usage(turns: int, tokens: int | None, kinds: Tokens, cost: Cost) -> wire.Usage:
+    by_kind, dollars = (
+        wire.TokenKinds(*astuple(kinds)) if kinds.total else None,
+        cost.dollars if cost.known else None,
+    )
+    return wire.Usage(
+        turns, tokens, by_kind, dollars, bool(cost.estimated), bool(cost.known and cost.incomplete)
+    )
+
+
+def limit(store: Store, state: SessionState, now: int) -> wire.Limit | None:
+    retry_at = state.backoff.retry_at if state.is_retrying else None
+    return (
+        wire.Limit(state.harness, retry_at)
+        if retry_at and store.limit_on(state.harness, state.host, now)
+        else None
+    )
+
+
 def tree_settings(tree: TreeState) -> wire.TreeSettings:
     return wire.TreeSettings(
         capacity=tree.capacity,
-        budget=wire.Budget(turns=tree.max_turns, tokens=tree.max_tokens),
-        spent=wire.Usage(turns=tree.turns, tokens=tree.tokens or None),
+        budget=wire.Budget(turns=tree.max_turns, tokens=tree.max_tokens, cost=tree.max_cost),
+        spent=_usage(
+            tree.turns, tree.tokens or None, tree.kinds, replace(tree.cost, dollars=tree.cost_spent)
+        ),
+        total_cost=tree.cost.dollars if tree.cost.known else None,
         worktrees=tree.worktrees,
         shared=tree.shared,
         check=tree.check,

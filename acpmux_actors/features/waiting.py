@@ -6,6 +6,7 @@ from acpmux_actors.core import names
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.state import CUT_SHORT, SessionState
 from acpmux_actors.core.vocabulary import Count, Json
+from acpmux_actors.features import summaries
 from acpmux_actors.features.work import records, tasks
 from acpmux_actors.protocol import wire
 from acpmux_actors.protocol.tools import Arguments
@@ -44,10 +45,7 @@ def wait(call: Call, params: wire.Wait) -> wire.Waited:
 
 def _waited(call: Call, state: SessionState, tree: bool, ended: m.WatchEnded) -> wire.Waited:
     members = list(call.store.published(state.name)) if tree else [state]
-    tokens = [member.tokens for member in members if member.tokens is not None]
-    usage = wire.Usage(
-        turns=sum(member.turn_count for member in members), tokens=sum(tokens) if tokens else None
-    )
+    usage = summaries.usage(members)
     waited = wire.Waited(state="done", reason=ended.reason, text=call.store.reply(state), usage=usage)
     below = members[1:]
     waited.failed = [wire.Failed(name=each.name, reason=each.failure) for each in below if each.failure]

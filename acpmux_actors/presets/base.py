@@ -9,6 +9,7 @@ from acpmux_actors.core.mail import text_block
 from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.vocabulary import LARGEST, Access, Asking, Json
 from acpmux_actors.presets import failures
+from acpmux_actors.protocol import options, usage
 from acpmux_actors.protocol.acp import dig
 from acpmux_actors.protocol.sandbox import AgentFolder
 from acpmux_actors.protocol.tools import SERVER
@@ -53,15 +54,6 @@ def named_paths(tool_call: Json) -> list[str]:
     return list(dict.fromkeys(clear)) if clear == paths else []
 
 
-def tokens_used(update: Json) -> int | None:
-    """How much of the context a usage update says is full."""
-    return _count(update.get("used"))
-
-
-def _count(value: object) -> int | None:
-    return value if isinstance(value, int) and 0 <= value < 1 << 40 else None
-
-
 def is_compaction_call(call: Json) -> bool:
     """The two adapters of @agentclientprotocol show a compaction as a tool call."""
     shown = call.get("kind"), call.get("title"), call.get("status")
@@ -85,6 +77,8 @@ class Preset:
     reads_last_block = False  # only there does it look for a prompt's mentions and commands
     waits_before_loop = LARGEST  # it takes the next identical call for a loop, and ends the turn
     reports_tokens = False
+    reports_cost = False
+    saves_cost_at_exit = False  # so a kill loses what that process added, and a fork starts from nothing
     reports_call_starts = False  # it gives a model call's usage when that starts, as well as when it ends
     has_own_allow_rules = False  # which only `asking` overrides, when a process starts
     can_ask_for_every_command = False
@@ -154,7 +148,7 @@ class Preset:
 
         ACP has no stable word for a compaction, but otherwise a context only grows.
         """
-        return 0 < (tokens_used(update) or 0) < used_before * COMPACTED_SHARE
+        return 0 < (usage.count(update.get("used")) or 0) < used_before * COMPACTED_SHARE
 
     def goes_on_asking(self, elicitation: Json) -> bool:
         """Whether its turn goes on while this question is open, so that an answer could start another."""
@@ -169,7 +163,15 @@ class Preset:
 
     def tokens(self, prompt_result: Json) -> int | None:
         """What one turn used."""
-        return _count(dig(prompt_result, "usage", "totalTokens"))
+        return usage.count(dig(prompt_result, "usage", "totalTokens"))
+
+    def model(self, offered: Json) -> str | None:
+        """The one in use, as a price table names it, if the agent's options tell."""
+        return usage.model_name(options.current(offered, options.MODEL))
+
+    def model_named(self, update: Json) -> str | None:
+        """The same, if a usage update tells."""
+        return None
 
     def failure(self, error: Json, now: int) -> Failure:
         return failures.classify(error, now, self.login)

@@ -7,6 +7,7 @@ from typing import ClassVar
 from acpmux_actors.core.mail import text_block
 from acpmux_actors.core.vocabulary import Asking, Json
 from acpmux_actors.presets.base import FileAccess, Preset, ShellCommand, Tools, is_compaction_call
+from acpmux_actors.protocol import usage
 from acpmux_actors.protocol.acp import dig
 from acpmux_actors.protocol.sandbox import AgentFolder
 from acpmux_actors.protocol.tools import SERVER
@@ -61,7 +62,7 @@ class Claude(Preset):
         )
     ]
     reads_last_block = True
-    reports_tokens = reports_call_starts = True
+    reports_tokens = reports_call_starts = reports_cost = saves_cost_at_exit = True
     has_own_allow_rules = can_ask_for_every_command = True
     always_covers_any_file = True
 
@@ -109,6 +110,12 @@ class Claude(Preset):
 
     def has_compacted(self, update: Json, message: str, used_before: int) -> bool:
         return is_compaction_call(update)
+
+    def model(self, offered: Json) -> None:
+        """Its options have only aliases, such as "default"."""
+
+    def model_named(self, update: Json) -> str | None:
+        return usage.model_name(dig(update, "_meta", "_claude/model"))
 
 
 def _searched(folders: list[str], pattern: str) -> list[str]:

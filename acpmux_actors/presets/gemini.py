@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from acpmux_actors.core.vocabulary import Asking, Json
 from acpmux_actors.presets.base import Launch, Preset, ShellCommand, Tools
+from acpmux_actors.protocol import options
 from acpmux_actors.protocol.acp import dig
 from acpmux_actors.protocol.sandbox import AgentFolder
 from acpmux_actors.protocol.tools import SERVER
@@ -138,6 +139,14 @@ class Gemini(Preset):
     def is_our_call(self, tool_call: Json, tools: Tools) -> bool:
         """Only the id names an MCP tool's server."""
         return str(tool_call.get("toolCallId")).partition("__")[0] in _full_names(tools)
+
+    def model(self, offered: Json) -> str | None:
+        """Which of its candidates "auto" took is known only when a turn ends. The last is the cheapest."""
+        model = super().model(offered)
+        if not (model and model.startswith("auto")):
+            return model
+        candidates = re.findall(r"gemini-[\w.-]*\w", options.description(offered, options.MODEL))
+        return candidates[-1] if candidates else None
 
 
 def _full_names(tools: Tools) -> list[str]:

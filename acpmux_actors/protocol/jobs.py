@@ -9,6 +9,7 @@ from typing import Generic, Literal, TypeVar
 from msgspec import Struct
 
 from acpmux_actors.core.checks import Tests
+from acpmux_actors.core.usage import Rate
 from acpmux_actors.core.work import Changes, Side
 
 R = TypeVar("R")
@@ -198,4 +199,15 @@ class MergeInto(Job[MergedInto], frozen=True):
     may_restore: bool = False  # commits of `start` that the target has dropped since
 
 
-AnyJob = Inspect | Update | Retire | Clean | Open | Build | Check | Move | MergeInto
+# Prices
+
+
+class Prices(Result, frozen=True):
+    rates: list[Rate]  # by rising `above`; none if the model is unknown
+
+
+class LookUpPrices(Job[Prices], frozen=True):
+    model: str
+
+
+AnyJob = Inspect | Update | Retire | Clean | Open | Build | Check | Move | MergeInto | LookUpPrices

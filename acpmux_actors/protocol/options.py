@@ -44,6 +44,22 @@ def values(options: Json, key: str) -> list[str | bool]:
     return [str(each.get(id_name)) for each in _objects(dig(options, field, listed))]
 
 
+def current(options: Json, key: str) -> object:
+    if option := _option(options, key):
+        return option.get("currentValue")
+    field, _, _, current_name = _OLDER[key]
+    return dig(options, field, current_name)
+
+
+def description(options: Json, key: str) -> str:
+    """Of the current value, in one of the older forms."""
+    field, listed, id_name, _ = _OLDER[key]
+    chosen = (
+        each for each in _objects(dig(options, field, listed)) if each.get(id_name) == current(options, key)
+    )
+    return str(next(chosen, {}).get("description", ""))
+
+
 def request(options: Json, key: str, value: str | bool) -> tuple[str, Json]:
     option = _option(options, key)
     if key in _OLDER and (not option or (key == MODE and "modes" in options)):

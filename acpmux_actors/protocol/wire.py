@@ -9,6 +9,7 @@ from acpmux_actors.core.state import KeptWorktree
 from acpmux_actors.core.vocabulary import (
     Count,
     Delivery,
+    Dollars,
     Json,
     Outcome,
     PauseCause,
@@ -83,6 +84,7 @@ class SessionOptions(Strict):
     host: str | None = None
     max_turns: Positive | None = None
     max_tokens: Positive | None = None
+    max_cost: Dollars | None = None
     env: dict[str, str] | None = None
     umask: Umask | None = None
 
@@ -92,6 +94,7 @@ TREE_OPTIONS = (
     "policy",
     "max_turns",
     "max_tokens",
+    "max_cost",
     "worktrees",
     "shared",
     "check",
@@ -231,14 +234,39 @@ class Shutdown(Strict):
 # Results and notifications
 
 
+class TokenKinds(Open):
+    """They add up to less than `tokens` if an agent gave only a total for some turn."""
+
+    input: int  # neither read from a cache nor written to one
+    output: int
+    cache_read: int
+    cache_write: int
+
+
 class Usage(Open):
+    """What is unknown is null."""
+
     turns: int = 0
     tokens: int | None = None
+    token_kinds: TokenKinds | None = None
+    cost: float | None = None  # in US dollars
+    cost_is_estimate: bool = False  # in part or whole
+    cost_is_partial: bool = False  # it lacks some turns or sessions
+    context_used: int | None = None  # this and the next are in tokens, and only one session's
+    context_size: int | None = None
+
+
+class Limit(Open):
+    """A usage limit that holds some work back."""
+
+    harness: str
+    until: int
 
 
 class Budget(Open):
     turns: int | None
     tokens: int | None
+    cost: float | None = None
 
 
 class TreeSettings(Open):
@@ -249,6 +277,7 @@ class TreeSettings(Open):
     shared: bool = False
     check: str | None = None
     fallback: str | None = None
+    total_cost: float | None = None  # `spent` starts again with a renewed budget, and this does not
     has_work: bool = False  # tasks or a result branch, which `_acpmux/tasks` gives
 
 
@@ -292,6 +321,7 @@ class Summary(Open):
     pause_cause: PauseCause | None = None
     failure: str | None = None  # why its last turn failed, if no retry follows
     changes: Changes | None = None  # in its worktree, when its last turn ended
+    limit: Limit | None = None  # that it waits for
     stalled: bool = False  # its turn has been silent for `stallMs`
     questions: int = 0  # that are open
     notes: list[str] = []  # what whoever creates it must know

@@ -46,6 +46,7 @@ MIGRATIONS = [
     """,
     """
     UPDATE sessions SET record = session_of_format_2(record);
+    UPDATE trees SET record = tree_of_format_2(record);
     """,
 ]
 FORMAT = len(MIGRATIONS)
@@ -82,12 +83,13 @@ def migrate(db: sqlite3.Connection) -> None:
         db.execute("PRAGMA auto_vacuum = INCREMENTAL")
     db.execute("PRAGMA journal_mode = WAL")
     db.create_function("session_of_format_2", 1, _session_of_format_2)
+    db.create_function("tree_of_format_2", 1, _tree_of_format_2)
     for number, script in enumerate(MIGRATIONS[found:], found + 1):
         db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
 
 
 def _session_of_format_2(record: bytes) -> bytes:
-    """A pause gets its cause, and a worktree its record."""
+    """A pause gets its cause and a worktree its record. What its turns have cost is unknown."""
     causes = {"the daemon": "stop", "its retries": "retries", "the tree": "budget", "loop guard": "loop"}
     session = msgpack.unpackb(record)
     if pause := session.get("paused"):
@@ -95,4 +97,13 @@ def _session_of_format_2(record: bytes) -> bytes:
     is_made = session.get("creation", {"has_worktree": True}).pop("has_worktree", False)
     if session.get("branch"):
         session["work"] = {"has_worktree": True} if is_made else {"source": session["cwd"]}
+    if session.get("turn_count"):
+        session["meter"] = {"has_gap": True}
     return msgpack.Packer().pack(session)
+
+
+def _tree_of_format_2(record: bytes) -> bytes:
+    tree = msgpack.unpackb(record)
+    if tree.get("turns"):
+        tree["cost"] = {"incomplete": 1}
+    return msgpack.Packer().pack(tree)

@@ -15,6 +15,7 @@ from acpmux_actors.core.landing import LandingState
 from acpmux_actors.core.mail import Mail, PromptResult
 from acpmux_actors.core.retry import UsageLimit
 from acpmux_actors.core.state import SessionState, TreeState
+from acpmux_actors.core.usage import ModelPrices
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol import acp, jsonrpc, link
 from acpmux_actors.protocol.events import Entry
@@ -24,6 +25,7 @@ from acpmux_actors.store.schema import key, key_range
 
 TREES = Table("trees", TreeState, "id")
 LIMITS = Table("limits", UsageLimit, "harness", "host", cached=True)
+PRICES = Table("prices", ModelPrices, "model")
 LANDINGS = Table("landings", LandingState, "root_id")
 MAILBOX = Table("mailbox", Mail, "key")  # without the bodies, which outlast it
 BODIES = Table("bodies", list[Json], "key", as_json=True)
@@ -162,6 +164,12 @@ class Store(Database):
         if not (tree := self[TREES].get(root_id)):
             raise names.not_found(root_id, ())
         return tree
+
+    def limit_on(self, harness: str, host: str | None, now: int) -> UsageLimit | None:
+        """`harness` may have its model after a slash."""
+        wanted = harness.partition("/")[0], host
+        limits = (each for each in self[LIMITS].scan() if each.until > now)
+        return next((each for each in limits if (each.harness, each.host) == wanted), None)
 
     # Mail
 

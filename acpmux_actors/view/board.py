@@ -5,6 +5,7 @@ from collections import Counter
 from acpmux_actors.client.results import Event, Tasks, TaskView
 from acpmux_actors.core.landing import MOST_TESTS
 from acpmux_actors.core.names import root_of
+from acpmux_actors.view import words
 from acpmux_actors.view.text import Span, count, duration, one_line, parts, some
 
 SHOWN = 20  # of any list that may be thousands long
@@ -57,6 +58,8 @@ def counts(board: Tasks) -> str:
 
 def detail(task: TaskView, board: Tasks | None) -> Span:
     """What it did, or what it waits for."""
+    if task.limit:
+        return words.limit(task.limit)
     match task.state:
         case "done":
             marks = ["changed nothing"] * task.changed_nothing + ["unjudged"] * task.unjudged

@@ -8,7 +8,7 @@ from acpmux_actors.client import results
 from acpmux_actors.client.results import Event, Notification, PendingPermission, Summary, Tasks, TaskView
 from acpmux_actors.client.subscriptions import CHANGED, EVENT, REMOVED
 from acpmux_actors.core.names import is_within, parent_of, root_of
-from acpmux_actors.view import asks, board, words
+from acpmux_actors.view import asks, board, spending, words
 from acpmux_actors.view.text import Span, duration, one_line, some
 
 BOARD_PAUSE_MS = 200  # between two readings of a tree's tasks
@@ -211,7 +211,7 @@ class SwarmState:
         """Its tree's slots, usage and any budget."""
         tree = self.tree_of(summary)[0].tree
         assert tree
-        facts = words.slots(*self.slots(summary)), words.usage(tree.spent), words.budget(tree.budget, "")
+        facts = words.slots(*self.slots(summary)), spending.tree_usage(tree), spending.budget(tree.budget, "")
         return list(filter(None, facts))
 
     def at_work(self) -> list[str]:

@@ -49,6 +49,12 @@ def duration(ms: float) -> str:
     return f"{minutes}m{seconds:02}s" if minutes else f"{seconds}s"
 
 
+def clock(at: int) -> str:
+    """With the day, unless that is today."""
+    then = time.localtime(at / 1000)
+    return time.strftime("%H:%M" if then[:3] == time.localtime()[:3] else "%a %H:%M", then)
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -13,6 +13,7 @@ _TROUBLE = {
     "paused": ("paused", "yellow"),
     "start_failed": ("could not start", "red"),
     "stalled": ("stalled", "yellow"),
+    "handed_over": ("handed over", "yellow"),
     "context_lost": ("lost its context", "yellow"),
     "agent_exited": ("agent exited", "red"),
 }

@@ -4,9 +4,9 @@ import shlex
 from typing import NamedTuple
 
 from acpmux_actors.client import as_dict, results
-from acpmux_actors.client.results import Budget, QueuedMail, Receipt, Summary, Usage
+from acpmux_actors.client.results import Limit, QueuedMail, Receipt, Summary
 from acpmux_actors.core.names import root_of
-from acpmux_actors.view.text import Span, count, one_line
+from acpmux_actors.view.text import Span, clock, count, one_line
 
 MINUTE_MS = 60_000
 
@@ -97,7 +97,13 @@ def outcome(summary: Summary) -> Span:
     return word, OUTCOME_STYLES.get(word, "")
 
 
+def limit(held_by: Limit) -> Span:
+    return f"waits until {clock(held_by.until)} for the usage limit of {one_line(held_by.harness)}", "yellow"
+
+
 def last_line(summary: Summary) -> Span:
+    if summary.limit:
+        return limit(summary.limit)
     if (error := summary.last_error or summary.failure) and not summary.turn:
         return one_line(error), "red"
     return one_line(summary.last_line)
@@ -113,17 +119,6 @@ def changes(summary: Summary) -> str:
 
 def harness(summary: Summary) -> str:
     return one_line("/".join(filter(None, [summary.harness, summary.model])))
-
-
-def usage(spent: Usage) -> str:
-    return count(spent.turns, "turn") + (f", {count(spent.tokens, 'token')}" if spent.tokens else "")
-
-
-def budget(limits: Budget, otherwise: str = "no budget") -> str:
-    given = [
-        count(limit, noun) for limit, noun in ((limits.turns, "turn"), (limits.tokens, "token")) if limit
-    ]
-    return f"budget {', '.join(given)}" if given else otherwise
 
 
 def slots(active: int, capacity: int, waiting: int) -> str:

@@ -32,7 +32,12 @@ class Subject:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.env = {"HOME": str(folder), "PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
+        self.env = {
+            "HOME": str(folder),
+            "PATH": os.environ["PATH"],
+            "LANG": "C.UTF-8",
+            "WAKEPY_FAKE_SUCCESS": "1",
+        }
         self._children: list[subprocess.Popen[bytes]] = []
 
     def __enter__(self) -> Self:

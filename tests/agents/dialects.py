@@ -74,8 +74,8 @@ def _id(prefix):
     return prefix + uuid.uuid4().hex[:12]
 
 
-def anthropic(reply, model, read):
-    usage = {"input_tokens": read, "output_tokens": 1}
+def anthropic(reply, model, read, cached=0):
+    usage = {"input_tokens": read - cached, "cache_read_input_tokens": cached, "output_tokens": 1}
     message = {"id": _id("msg_"), "type": "message", "role": "assistant", "model": model, "content": []}
     if isinstance(reply, Call):
         block = {"type": "tool_use", "id": _id("toolu_"), "name": reply.name, "input": {}}
@@ -90,7 +90,7 @@ def anthropic(reply, model, read):
     yield {"type": "message_stop"}
 
 
-def responses(reply, model, read):
+def responses(reply, model, read, cached=0):
     response = {"id": _id("resp_")}
     yield {"type": "response.created", "response": response}
     if isinstance(reply, Call):
@@ -106,10 +106,11 @@ def responses(reply, model, read):
         item = item | {"content": [{"type": "output_text", "text": reply}]}
     yield {"type": "response.output_item.done", "output_index": 0, "item": item}
     usage = {"input_tokens": read, "output_tokens": OUTPUT_TOKENS, "total_tokens": read + OUTPUT_TOKENS}
+    usage["input_tokens_details"] = {"cached_tokens": cached}
     yield {"type": "response.completed", "response": response | {"usage": usage}}
 
 
-def chat(reply, model, read):
+def chat(reply, model, read, cached=0):
     chunk = {"id": _id("chatcmpl-"), "object": "chat.completion.chunk", "created": 0, "model": model}
     delta, stop = {"content": reply}, "stop"
     if isinstance(reply, Call):
@@ -117,11 +118,12 @@ def chat(reply, model, read):
         call = {"index": 0, "id": _id("call_"), "type": "function", "function": function}
         delta, stop = {"tool_calls": [call]}, "tool_calls"
     usage = {"prompt_tokens": read, "completion_tokens": OUTPUT_TOKENS, "total_tokens": read + OUTPUT_TOKENS}
+    usage["prompt_tokens_details"] = {"cached_tokens": cached}
     yield chunk | {"choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]}
     yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": stop}], "usage": usage}
 
 
-def gemini(reply, model, read):
+def gemini(reply, model, read, cached=0):
     part = {"text": reply}
     if isinstance(reply, Call):
         part = {"functionCall": {"name": reply.name, "args": reply.arguments}}
@@ -129,6 +131,7 @@ def gemini(reply, model, read):
         "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
         "usageMetadata": {
             "promptTokenCount": read,
+            "cachedContentTokenCount": cached,
             "candidatesTokenCount": OUTPUT_TOKENS,
             "totalTokenCount": read + OUTPUT_TOKENS,
         },

@@ -62,6 +62,7 @@ class Model(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.count_tokens = lambda request: INPUT_TOKENS  # what its reply says that it has read
         self.words = {}  # plain text that stands for a script's word
+        self.cached_tokens = 0  # how many of those came from its cache
         self._scripts = []
 
     def script(self, *steps):
@@ -109,9 +110,10 @@ class Handler(BaseHTTPRequestHandler):
         reply = self.server.reply_to(request)
         if isinstance(reply, HttpError):
             return self._send_json(reply.status, {"type": "error", "error": reply.error}, reply.headers)
+        read = self.server.count_tokens(request)
         text = "".join(
             (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
-            for event in stream(reply, request.model, self.server.count_tokens(request))
+            for event in stream(reply, request.model, read, self.server.cached_tokens)
         )
         return self._send(200, text, {"Content-Type": "text/event-stream"})
 

@@ -31,6 +31,7 @@ class User:
             "SHELL": "/bin/bash",
             "NODE_COMPILE_CACHE": f"{os.environ['ACPMUX_AGENTS_BIN']}/../compiled",  # for a quicker start
             "LANG": "C.UTF-8",
+            "WAKEPY_FAKE_SUCCESS": "1",
             "NO_BROWSER": "1",
             "DO_NOT_TRACK": "1",
             "ANTHROPIC_BASE_URL": url,

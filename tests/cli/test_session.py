@@ -72,7 +72,7 @@ def test_the_way_out_of_a_used_up_budget_is_at_the_root_and_names_its_cost(acpmu
 
 def test_times_and_counts_take_units(acpmux, client):
     acpmux("new", "-n", "lead", "--max-turns", "500k", "--max-tokens", "1.5M")
-    assert client.info("lead").tree.budget == {"turns": 500_000, "tokens": 1_500_000}
+    assert client.info("lead").tree.budget == {"turns": 500_000, "tokens": 1_500_000, "cost": None}
     assert acpmux.json("session", "turn-cap", "lead", "--minutes", "2h")["turnCapMs"] == 7_200_000
     assert acpmux.json("wait", "lead", "--timeout", "2d")["state"] == "done"
     client.send("lead", "hang")

@@ -50,7 +50,7 @@ def test_a_plan_lands_is_merged_and_leaves_nothing(acpmux, project):
     first, second = git(project, "log", "--first-parent", "--format=%h", "-2", "acpmux/fix").split()[::-1]
     assert "check 1 fails (1 of 2 tests)" in said
     assert f"fix/fix-two landed as {first}: Make two pass" in said
-    assert said.endswith(
+    assert re.sub(r"fix used .*\n", "", said).endswith(
         f"Landed on acpmux/fix:\n  {first}  fix/fix-two  Make two pass\n  {second}  fix/docs     Explain\n"
         "On acpmux/fix the check passes (2 tests).\nNext: acpmux merge fix\n"
     )

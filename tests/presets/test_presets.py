@@ -6,6 +6,7 @@ from datetime import datetime
 import pytest
 
 from acpmux_actors.presets import REAL
+from acpmux_actors.presets.gemini import Gemini
 
 
 def ms(time):
@@ -240,3 +241,9 @@ def test_a_call_that_only_resembles_ours_is_not_ours(harness):
 def test_codexs_thread_status_tells_how_a_turn_went(status, idle, error):
     update = {"sessionUpdate": "session_info_update", "_meta": {"codex": {"threadStatus": {"type": status}}}}
     assert (REAL["codex"].signals_idle(update), REAL["codex"].signals_error(update)) == (idle, error)
+
+
+def test_geminis_auto_is_priced_as_its_cheapest_candidate_until_a_turn_ends():
+    auto = {"modelId": "auto", "description": "Let it decide: gemini-3.1-pro-preview, gemini-3.8-flash"}
+    offered = {"models": {"availableModels": [auto], "currentModelId": "auto"}}
+    assert Gemini().model(offered) == "gemini-3.8-flash"

@@ -27,6 +27,10 @@ def messages_sent(swarm):
 # Usage
 
 
+def counts(usage):
+    return {"turns": usage.turns, "tokens": usage.tokens}
+
+
 def test_usage_is_shown_for_each_session_and_for_the_tree(swarm):
     async def thrifty(turn):
         turn.tokens = 1
@@ -37,13 +41,13 @@ def test_usage_is_shown_for_each_session_and_for_the_tree(swarm):
     swarm.new("other", "tokens 5000")
     swarm.lose_power()
 
-    assert {summary.name: summary.usage for summary in swarm.sessions("lead")} == {
+    assert {summary.name: counts(summary.usage) for summary in swarm.sessions("lead")} == {
         "lead": {"turns": 3, "tokens": 3},
         "lead/a": {"turns": 2, "tokens": 400},
         "lead/b": {"turns": 1, "tokens": 20},
     }
-    assert swarm.wait("lead", tree=True).usage == {"turns": 6, "tokens": 423}
-    assert swarm.set_budget("lead").spent == {"turns": 6, "tokens": 423}
+    assert counts(swarm.wait("lead", tree=True).usage) == {"turns": 6, "tokens": 423}
+    assert counts(swarm.set_budget("lead").spent) == {"turns": 6, "tokens": 423}
 
 
 def test_removing_a_session_does_not_give_back_what_it_spent(swarm):

@@ -3,6 +3,9 @@
 import pytest
 
 from acpmux_actors.protocol.frames import PYTHON
+from acpmux_actors.view import board, words
+from acpmux_actors.view.text import clock
+from acpmux_actors.view.transcript import LogReader
 from tests.rules.support import refused, seen, tree
 from tests.rules.work import add, adding, done, landed, landing_tree
 
@@ -113,3 +116,30 @@ def test_a_task_is_handed_over_when_the_reset_is_days_off(swarm, account):
 def test_an_unknown_fallback_is_refused(swarm):
     with refused("harness.unknown"):
         swarm.new("lead", fallback="nope")
+
+
+def test_what_waits_for_a_limit_says_until_when(swarm, account):
+    swarm.script({"lead": adding(THIRTY)})
+    swarm.new("lead", "plan", capacity=4)
+    swarm.advance(minutes=60)
+    limit = swarm["lead/t4"].summary.limit
+    assert limit == {"harness": "scripted", "until": swarm["lead"].summary.created_at + 307 * 60_000}
+    assert [task.limit for task in swarm.tasks("lead").tasks] == [None] * 4 + [limit] * 26
+    shown = board.detail(swarm.tasks("lead").tasks[-1], None)
+    assert shown == words.last_line(swarm["lead/t4"].summary)
+    assert shown[0] == f"waits until {clock(limit.until)} for the usage limit of scripted"
+    done(swarm)
+    assert swarm["lead/t4"].summary.limit is None
+
+
+def test_a_task_that_is_handed_over_keeps_its_cost_and_shows_why(swarm, account):
+    async def worker(turn):
+        turn.spend(3 if "OTHER" in turn.env else 2)
+        await turn.finish() if "OTHER" in turn.env else turn.usage_limit(hours=5)
+
+    swarm.script({"lead": adding({"a": "go"}), "lead/a": worker})
+    swarm.new("lead", "plan", fallback="other")
+    swarm.advance(minutes=1)
+    assert swarm["lead/a"].summary.usage.cost == 5
+    (event,) = swarm.events("lead/a", kinds=["handed_over"])
+    assert LogReader().read(event).text.startswith("handed over: The scripted harness has reached")

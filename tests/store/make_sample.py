@@ -30,8 +30,8 @@ def fill(swarm):
     swarm.accept_offer(swarm.offers()[0].offer_id)
 
     swarm.configure(harnesses={"limited": {"argv": [PYTHON]}})  # so that its limit holds no other session
-    swarm.new("failed", "limit 3600", cwd="/", harness="limited", model="large")
-    swarm.new("busy", "echo so far\nask Delete the cache", cwd="/")
+    swarm.new("failed", "context 900 gpt-5\nlimit 3600", cwd="/", harness="limited", model="large")
+    swarm.new("busy", "cost 0.5\necho so far\nask Delete the cache", cwd="/")
     swarm.set_turn_cap("busy", 600_000)
     swarm.send("busy", [{"type": "text", "text": "from the person"}, IMAGE], prompt_id="person")
     swarm.announce("freeze", "Do not merge.", urgent=True)

@@ -125,6 +125,8 @@ def test_a_sample_has_its_pause_budget_and_finished_prompt(store):
         90_000,
         120,
     )
+    assert (lead.tokens, lead.meter.cost.incomplete, tree.cost.known) == (100, 1, 0)
+    assert tree.cost.incomplete
     assert store[RESULTS].get((lead.number, "finished")) == PromptResult(lead.last.id, "end_turn")
     assert "héllo 🙂" in store.reply(lead)
     assert store[OPTIONS].get(lead.number)["modes"]["currentModeId"] == "plan"

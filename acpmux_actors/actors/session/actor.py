@@ -7,7 +7,7 @@ from acpmux_actors.actors import hooks
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.runtime import Actor, Runtime
 from acpmux_actors.actors.session import creation, notices, pausing, removal
-from acpmux_actors.actors.session.agent import agent_input, choices, parking, permissions, recovery
+from acpmux_actors.actors.session.agent import agent_input, choices, handshake, parking, permissions, recovery
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mail import inbox, steering
 from acpmux_actors.actors.session.mcp import tool_calls, tool_results, waits
@@ -97,6 +97,7 @@ HANDLERS: dict[type, Callable[[Context, Any], object]] = {
     m.RulesChanged: permissions.review,
     m.SetPolicy: permissions.set_policy,
     m.Choose: choices.choose,
+    m.Priced: handshake.priced,
     m.Park: parking.asked_to_park,
 }
 

@@ -69,6 +69,10 @@ class Context:
         self._options = self.options | changed
         self.runtime.store[OPTIONS].put(self.state.number, self._options)
 
+    def forget_options(self) -> None:
+        self._options = None
+        self.runtime.store[OPTIONS].delete(self.state.number)
+
     def log(self, kind: str, msg: object, mail_id: int = 0) -> int:
         state, batch = self.state, self.runtime.batch
         state.last_seq += 1

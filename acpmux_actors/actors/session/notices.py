@@ -37,6 +37,8 @@ def describe_turn(ctx: Context, turn: TurnState, result: TurnResult) -> str:
         notes.append(report.retry_line(result.retry_at and result.retry_at - runtime.now))
     elif goes_on(ctx, turn, result):
         notes.append("It goes on by itself, and will report again.")
+    elif turn.is_suspended:
+        notes.append("The tree's budget stopped it. It goes on by itself when the person resumes the tree.")
     if result.refused:
         notes.append(f"It refused this mail, which is not delivered again: {', '.join(result.refused)}.")
     if turn.by_person:

@@ -37,7 +37,18 @@ def pause_tree(ctx: Context, message: m.PauseTree) -> None:
         live = ctx.runtime.store.live(state.name)
         if not was_paused or any(each.at_work and not each.paused for each in live):
             ctx.notify("tree_paused", reason=shared.reason)
-        ctx.tell_below(m.PauseTree(shared))
+        ctx.tell_below(m.PauseTree(shared, message.cuts_turns))
+    if message.cuts_turns and state.turn:
+        _suspend(ctx)
+
+
+def _suspend(ctx: Context) -> None:
+    """Cancels the turn, whose work goes on when the pause is lifted."""
+    turn = ctx.turn
+    if not (turn.cancelled or turn.is_past_budget or (turn.ending and not turn.extended)):
+        ctx.state.backoff.resume = "the tree had used up its budget. The person has let it go on."
+        turn_end.cancel(ctx)
+        turn.is_suspended = True
 
 
 def _pause(ctx: Context, pause: Pause) -> Pause:

@@ -6,7 +6,7 @@ from acpmux_actors.cli import output
 from acpmux_actors.cli.boards import read_boards
 from acpmux_actors.cli.params import connect
 from acpmux_actors.cli.root import examples
-from acpmux_actors.view import words
+from acpmux_actors.view import spending, words
 from acpmux_actors.view.swarm import SwarmState
 from acpmux_actors.view.text import now_ms
 
@@ -26,10 +26,11 @@ def ls() -> None:
             swarm.status_line(summary, now),
             words.harness(summary),
             str(summary.turn_count),
+            spending.cost(summary.usage),
             words.mail(summary),
             words.changes(summary),
             swarm.latest(summary),
         ]
         for summary in output.listing("sessions", swarm.listed(), NO_SESSIONS)
     ]
-    output.print_table(["NAME", "STATUS", "HARNESS", "TURNS", "MAIL", "CHANGES", "LAST LINE"], rows)
+    output.print_table(["NAME", "STATUS", "HARNESS", "TURNS", "COST", "MAIL", "CHANGES", "LAST LINE"], rows)

@@ -129,7 +129,7 @@ def _conclude(
 
 
 def _never_started() -> int:
-    reason, usage = "the agent was still starting", {"turns": 0, "tokens": None}
+    reason, usage = "the agent was still starting", {"turns": 0, "tokens": None, "cost": None}
     if output.as_json():
         output.print_json({"state": "timeout", "reason": reason, "text": "", "usage": usage, "failed": []})
     output.note((f"Timed out: {reason}. ", "yellow"), "Give it a longer --timeout, or see `acpmux doctor`.")

@@ -9,11 +9,23 @@ from acpmux_actors.cli.params import connect, session_names
 from acpmux_actors.cli.root import examples
 from acpmux_actors.client.results import Summary, TaskView
 from acpmux_actors.core.names import is_within, root_of
-from acpmux_actors.view import board, words
+from acpmux_actors.view import board, spending, words
 from acpmux_actors.view.swarm import SwarmState, Unshown, Unstarted
 from acpmux_actors.view.text import Span, now_ms
 
-HEADER = ["SESSION", "STATUS", "LAST TURN", "MAIL", "USAGE", "CHANGES", "BRANCH", "HOST", "LAST LINE"]
+HEADER = [
+    "SESSION",
+    "STATUS",
+    "LAST TURN",
+    "MAIL",
+    "USAGE",
+    "COST",
+    "CONTEXT",
+    "CHANGES",
+    "BRANCH",
+    "HOST",
+    "LAST LINE",
+]
 
 
 @click.command(epilog=examples("acpmux tree", "acpmux tree lead/review"))
@@ -71,7 +83,9 @@ def _cells(swarm: SwarmState, summary: Summary) -> list[Span]:
         swarm.status_line(summary, now_ms()),
         "" if lands and went_well else words.outcome(summary),
         words.mail(summary),
-        words.usage(summary.usage),
+        spending.counts(summary.usage),
+        spending.cost(summary.usage),
+        spending.context_share(summary.usage),
         words.changes(summary),
         "" if lands else summary.branch or "",
         summary.host or "",

@@ -7,7 +7,7 @@ from rich.text import Text
 from acpmux_actors.cli.top import cells, look
 from acpmux_actors.cli.top.outline import Outline
 from acpmux_actors.client.results import Summary, Tasks
-from acpmux_actors.view import board, words
+from acpmux_actors.view import board, spending, words
 from acpmux_actors.view.swarm import Need, SwarmState, Unshown, Unstarted
 from acpmux_actors.view.text import Span, count, duration, one_line, parts
 
@@ -113,7 +113,7 @@ def session(summary: Summary, swarm: SwarmState, now: int) -> Text:
         ),
         cells.silence(summary, now),
         ((summary.queued and f"mail {words.mail(summary)}") or "", "yellow" if summary.held else ""),
-        (words.usage(summary.usage), "dim"),
+        (spending.usage(summary.usage), "dim"),
         (words.harness(summary), "dim"),
         (words.changes(summary), "dim"),
         (one_line(summary.branch or ""), "dim"),

@@ -47,6 +47,7 @@ def new(call: ClientCall, params: wire.NewSession) -> Json:
             fallback=options.fallback,
             max_turns=options.max_turns,
             max_tokens=options.max_tokens,
+            max_cost=options.max_cost,
             harnesses=_installed(call, options.env) if options.coordinator else [],
         )
         _take_commands(call, root, tree, options)

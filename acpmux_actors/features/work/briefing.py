@@ -10,6 +10,7 @@ from acpmux_actors.core import names
 from acpmux_actors.core.mail import Mail
 from acpmux_actors.core.report import quoted
 from acpmux_actors.core.state import TreeState
+from acpmux_actors.core.usage import dollars
 from acpmux_actors.features.work import records as r
 from acpmux_actors.features.work import wording
 from acpmux_actors.store.store import LANDINGS
@@ -128,6 +129,8 @@ def _for_a_coordinator(ctx: Context, tree: TreeState) -> Iterator[str]:
     limits = [
         f"{most:,} {what}" for most, what in ((tree.max_turns, "turns"), (tree.max_tokens, "tokens")) if most
     ]
+    if tree.max_cost:
+        limits.append(f"{dollars(tree.max_cost)} for all its agents together")
     yield (
         "Split the work with one AddTasks call, in parts that touch different files, and then end your "
         "turn. Each brief must stand alone, since a worker sees nothing of your conversation. Do not wait "

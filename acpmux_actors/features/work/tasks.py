@@ -1,5 +1,7 @@
 """The operations on tasks and on the check."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -16,14 +18,14 @@ from acpmux_actors.core.state import SessionState, TreeState
 from acpmux_actors.core.tasks import MOST_OPEN, PERSON, Task
 from acpmux_actors.core.vocabulary import Count, Json, TaskState
 from acpmux_actors.core.work import Finish, Side
-from acpmux_actors.features import reading, settings
-from acpmux_actors.features.work import board, landing
+from acpmux_actors.features import reading, settings, summaries
+from acpmux_actors.features.work import board, fallback, landing
 from acpmux_actors.features.work import records as r
 from acpmux_actors.presets import program_for
 from acpmux_actors.protocol import wire
 from acpmux_actors.protocol.jobs import Inspect
 from acpmux_actors.protocol.tools import Arguments
-from acpmux_actors.store.store import LANDINGS, Store
+from acpmux_actors.store.store import LANDINGS, LIMITS, Store
 
 SUMMARY_CHARS = 20_000
 PAGE_TASKS = 300
@@ -213,6 +215,7 @@ class TaskView(wire.Open):
     changed_nothing: bool
     unjudged: bool
     lost_tests: list[str]
+    limit: wire.Limit | None = None  # that it waits for
 
 
 class Checking(wire.Open):
@@ -241,9 +244,29 @@ class Tasks(wire.Open):
     lost_tests: list[str] = []  # failed at the start, and are gone or skipped
 
 
+def _limits(runtime: Runtime, root_id: str) -> Callable[[Task], wire.Limit | None]:
+    store, adders = runtime.store, cache(lambda name: runtime.store.find(name or root_id))
+
+    def limit_of(task: Task) -> wire.Limit | None:
+        if task.state == "running" and (worker := store.session(task.worker or "")):
+            return summaries.limit(store, worker, runtime.now)
+        if task.state != "ready":
+            return None
+        host = task.host or adders(task.adder).host
+        limit = store.limit_on(task.harness or adders(task.adder).harness, host, runtime.now)
+        return (
+            wire.Limit(limit.harness, limit.until)
+            if limit and not fallback.usable(runtime, root_id, host)
+            else None
+        )
+
+    return limit_of if any(each.until > runtime.now for each in store[LIMITS].scan()) else lambda task: None
+
+
 @operation("_acpmux/tasks", who="anyone")
 def tasks(call: Call, params: wire.Target) -> Tasks:
     root_id, store = call.find(params.session_id).root_id, call.store
+    limit_of = _limits(call.runtime, root_id)
     views = [
         TaskView(
             each.name,
@@ -257,6 +280,7 @@ def tasks(call: Call, params: wire.Target) -> Tasks:
             each.changed_nothing,
             each.unjudged,
             each.lost_tests,
+            limit_of(each),
         )
         for each in store[r.TASKS].scan(root_id)
     ]

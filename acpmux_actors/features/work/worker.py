@@ -302,6 +302,8 @@ def _hand_over(ctx: Context, harness: str) -> None:
     state.harness, _, model = harness.partition("/")
     state.choices = {MODEL: model} if model else {}
     state.recognised, state.conversation, state.has_history = None, None, False
+    state.meter.is_countable = False
+    ctx.forget_options()
     hooks.forgot.run(ctx)
 
 

@@ -187,8 +187,8 @@ class ScriptedAgent(AgentState):
             "turn_ended", stop_reason=None if error else reason, error=error and str(error), said=said
         )
         if error:
-            if turn.tokens:
-                self.update("usage_update", used=turn.tokens, size=turn.tokens)
+            if turn.tokens and not turn.context:
+                turn.call_model(turn.tokens)
             raise error
         return {"stopReason": reason, "usage": _usage(turn, said)}
 

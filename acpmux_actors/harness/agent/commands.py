@@ -129,6 +129,8 @@ COMMANDS: dict[str, tuple[str, Callable[..., Any]]] = {
     "recall": ("", _recall),
     "choices": ("", lambda turn: turn.choices),
     "tokens": (r"(\d+)", _use_tokens),
+    "cost": (r"(\d+(?:\.\d+)?)", lambda turn, dollars: turn.spend(float(dollars))),
+    "context": (r"(\d+)(?: (\S+))?", lambda turn, used, model=None: turn.call_model(int(used), model)),
     "stop": ("(max_tokens|max_turn_requests|refusal|cancelled|end_turn)", Turn.stop),
     "fail": ("(.*)", Turn.fail),
     "limit": (f"{_SECONDS}?", lambda turn, seconds=0: turn.usage_limit(float(seconds))),

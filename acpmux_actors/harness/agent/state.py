@@ -17,6 +17,7 @@ class Conversation:
     def __init__(self, machine: AgentMachine, conversation_id: str | None = None) -> None:
         self.id = conversation_id or machine.new_id()
         self.turns = 0
+        self.cost = 0.0
         self.history: list[tuple[str, str]] = []  # "user" or "agent", and the text
         self.memory: Json = {}
         self._machine = machine
@@ -44,6 +45,8 @@ class Conversation:
     def _apply(self, kind: str, value: Any) -> None:
         if kind == "turn":
             self.turns += 1
+        elif kind == "cost":
+            self.cost = value
         elif kind == "memory":
             self.memory, self._saved_memory = value, encode(value)
         else:

@@ -27,6 +27,7 @@ _PERMISSION_OPTIONS = [
     {"optionId": kind.replace("_", "-"), "kind": kind, "name": name}
     for kind, name in (("allow_once", "Allow"), ("allow_always", "Always allow"), ("reject_once", "Deny"))
 ]
+CONTEXT_SIZE = 200_000
 
 
 class StopTurn(BaseException):
@@ -54,6 +55,7 @@ class Turn:
         self.history = conversation.history  # ("user" or "agent", text); a new process gets it back
         self.memory = conversation.memory  # the script's own JSON notes, saved with the history
         self.tokens: int | None = None  # to report as used, in place of an estimate
+        self.context = 0  # how much of it the last `call_model` filled
         self.said: list[str] = []
         self.is_cancelled = False
         self._agent, self._seed = agent, seed
@@ -140,6 +142,18 @@ class Turn:
         self.look()
         self._has_output = True
         self._agent.update(kind, **fields)
+
+    def spend(self, dollars: float) -> None:
+        """Adds to the conversation's cost, and reports that."""
+        conversation = self._agent.conversation
+        conversation.add("cost", conversation.cost + dollars)
+        cost = {"amount": conversation.cost, "currency": "USD"}
+        self.update("usage_update", used=self.context, size=CONTEXT_SIZE, cost=cost)
+
+    def call_model(self, context: int, model: str | None = None) -> None:
+        """Reports a call that filled so much of the context. The name of a real model gives it a price."""
+        self.context, self.tokens = context, (self.tokens or 0) + context
+        self.update("usage_update", used=context, size=CONTEXT_SIZE, _meta={"model": model})
 
     def raw(self, data: str | bytes) -> None:
         """Writes to stdout exactly this. End it with a newline unless you mean not to."""

@@ -49,6 +49,7 @@ class VirtualDaemon:
 
     def die(self, cleanly: bool = False) -> None:
         self.is_alive = self.is_listening = False
+        self.keep_awake(False)
         self.engine.close()
         for incoming, outgoing in self._sockets.items():
             incoming.abandon()
@@ -195,6 +196,9 @@ class VirtualDaemon:
 
     def notify_problem(self, argv: list[str]) -> None:
         """It always works."""
+
+    def keep_awake(self, is_wanted: bool) -> None:
+        self._world.is_kept_awake = is_wanted
 
     def read_settings(self) -> Settings:
         return self._world.settings

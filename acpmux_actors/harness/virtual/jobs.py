@@ -13,6 +13,7 @@ from acpmux_actors.harness.virtual.repository import (
     differing,
     edited,
 )
+from acpmux_actors.host.jobs import prices
 from acpmux_actors.protocol import jobs as j
 
 COMMAND_NOT_FOUND = 127
@@ -32,6 +33,8 @@ def run(repository: Repository, job: j.AnyJob) -> j.Result:
             spare = job.spare if job.spare is not None else repository.worktrees
             others = [each for each in repository.worktrees if each not in spare]
             return remove(repository, [*job.worktrees, *others, *job.results], job.force, only_merged=True)
+        case j.LookUpPrices():
+            return prices.look_up(job.model)
         case j.Open():
             return _open(repository, job)
         case j.Build():

@@ -38,6 +38,7 @@ class Surroundings:
         self.conversations: dict[str, list[str]] = {}
         self.journal: list[Json] = []
         self.notified: list[Record] = []
+        self.is_kept_awake = False
         self.new_pid = itertools.count(100).__next__
 
     def new_token(self) -> str:

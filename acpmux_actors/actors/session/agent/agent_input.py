@@ -5,14 +5,13 @@ from collections.abc import Callable
 from acpmux_actors.actors import hooks
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.operations import TOOLS
-from acpmux_actors.actors.session import notices, removal
+from acpmux_actors.actors.session import metering, notices, removal
 from acpmux_actors.actors.session.agent import choices, handshake, parking, permissions, recovery, sandbox
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mail import steering
 from acpmux_actors.actors.session.mcp import server, tool_calls
 from acpmux_actors.actors.session.turn import settlement, stalls, turn_end
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.presets.base import tokens_used
 from acpmux_actors.protocol import acp, frames, jsonrpc
 from acpmux_actors.protocol.transcript import is_finished
 
@@ -124,10 +123,8 @@ def _follow_context(ctx: Context, update: acp.Update) -> None:
     state, whole = ctx.state, ctx.output.whole(update.fields)
     if ctx.preset.has_compacted(whole, ctx.output.open_text, state.context_tokens):
         hooks.forgot.run(ctx)
-    if update.kind == "usage_update" and (used := tokens_used(whole)):
-        if state.turn:
-            state.turn.note_usage(used, state.context_tokens)
-        state.context_tokens = used
+    if update.kind == "usage_update":
+        metering.updated(ctx, whole)
     elif update.kind == "tool_call" and state.turn and whole.get("kind") != "think":
         hooks.calling_tool.run(ctx)
 

@@ -2,7 +2,8 @@
 
 from acpmux_actors import __version__
 from acpmux_actors.actors import hooks
-from acpmux_actors.actors.session import creation
+from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.session import creation, metering
 from acpmux_actors.actors.session.agent import choices, extract, process
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.turn import retries
@@ -128,6 +129,7 @@ def _opened(ctx: Context, method: str, result: Json) -> None:
                 state.context_lost = True
                 hooks.forgot.run(ctx)
                 ctx.note("context_lost", agent.restore_error or "The agent cannot restore a conversation.")
+        metering.opened(ctx, source if method == "session/fork" else None)
         state.conversation, state.has_history = conversation, method == "session/fork"
     agent.become("tuning")
     choices.note_options(ctx, result)
@@ -135,11 +137,21 @@ def _opened(ctx: Context, method: str, result: Json) -> None:
     return _choose_next(ctx)
 
 
+def priced(ctx: Context, _: m.Priced) -> None:
+    metering.priced(ctx)
+    if (agent := ctx.state.process) and agent.phase == "tuning" and not (agent.requests or agent.timed_out):
+        _choose_next(ctx)
+
+
 def _choose_next(ctx: Context) -> None:
     agent = ctx.process
     while agent.to_choose:
         if (key := agent.to_choose.pop(0)) in (wanted := choices.wanted(ctx)):
             return choices.ask(ctx, key, wanted[key])
+    if metering.awaits_prices(ctx):
+        return None
+    if reason := metering.why_uncountable(ctx):
+        return fail(ctx, reason, "budget.unsupported")
     agent.become("ready")
     ctx.state.backoff.started()
     ctx.disarm("start")

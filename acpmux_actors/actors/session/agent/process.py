@@ -132,6 +132,8 @@ def drop(ctx: Context) -> None:
 
 def forget(ctx: Context) -> None:
     process, ctx.state.process = ctx.process, None
+    if ctx.preset.saves_cost_at_exit and not process.is_starting:
+        ctx.state.meter.exited(is_clean=process.phase != "ready" and not ctx.state.turn)
     ctx.disarm("start", "idle")
     permissions.cancel_all(ctx)
     tool_calls.end_all(ctx)

@@ -53,6 +53,7 @@ def _dispatch(ctx: Context) -> None:
     ctx.log("turn_started", events.TurnStarted(turn_id=turn.id, cap_ms=state.cap_ms))
     mails = ctx.mailbox.begin_turn(state.turn_count)
     turn.by_person, turn.is_for_task = mails[0].from_person, ctx.is_open_task
+    turn.is_past_budget = slot.passes_budget(ctx, mails[0])
     ctx.log_delivered(mails)
     blocks = digest.render(mails, ctx.preset.inert_blocks, person_last=ctx.preset.reads_last_block)
     if ctx.preset.distrusts_results and not mails[0].is_command:

@@ -1,8 +1,7 @@
 """Settling an ended turn: its mail, its result, its report and its slot, all in one step."""
 
 from acpmux_actors.actors import hooks
-from acpmux_actors.actors import messages as m
-from acpmux_actors.actors.session import notices
+from acpmux_actors.actors.session import metering, notices
 from acpmux_actors.actors.session.agent import extract, permissions, process
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.mcp import tool_calls
@@ -34,8 +33,7 @@ def settle(ctx: Context) -> None:
     failure = ending.failure
     error = failure.message if failure else None
     was_prompted = not (failure and failure.kind == "busy")
-    if not ending.tokens and turn.tokens_read and ctx.preset.reports_tokens:
-        ending.tokens = turn.tokens_read  # agents give no total for a turn that fails
+    metering.settle(ctx, ending)
     if not was_prompted:
         ctx.forget_text()  # whatever came was the end of something earlier
     permissions.cancel_all(ctx)
@@ -82,9 +80,6 @@ def settle(ctx: Context) -> None:
     slot.release(ctx, unused=bool(failure and (failure.needs or failure.kind in ("busy", "limit"))))
     if turn.cancelled and state.process and ctx.preset.cancel_leaves_commands:
         process.stop(ctx)
-    if ending.tokens is not None:
-        state.tokens = (state.tokens or 0) + ending.tokens
-        ctx.tell_tree(m.TokensUsed(ending.tokens))
     if ending.outcome == "errored" and failure:
         retries.give_up_if_spent(ctx, failure)
 

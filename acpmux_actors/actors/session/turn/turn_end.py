@@ -6,7 +6,7 @@ from acpmux_actors.actors.session.mcp import tool_calls
 from acpmux_actors.actors.session.turn import settlement
 from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.turn import Ending
-from acpmux_actors.protocol import acp, jsonrpc
+from acpmux_actors.protocol import acp, jsonrpc, usage
 
 GRACE_MS = 10_000  # for an answer to a cancel or a steer, and of silence in an extended turn
 TOOL_GRACE_MS = 600_000  # of silence in an extended turn that has a tool call open
@@ -22,6 +22,8 @@ def prompt_answered(ctx: Context, response: jsonrpc.Message) -> None:
     if stop_reason == "max_turn_requests" and turn.waits >= preset.waits_before_loop:
         stop_reason = "end_turn"  # which is only another way to wait
     ending = Ending(outcome="completed", stop_reason=stop_reason, tokens=preset.tokens(result))
+    if ending.tokens:
+        ending.kinds, ending.models = usage.kinds(result), usage.models(result)
     if response.failed or turn.has_hidden_error:
         error = acp.loose(response.error) or {"message": ctx.output.text[-2000:].strip()}
         ending.outcome, ending.stop_reason = "errored", None

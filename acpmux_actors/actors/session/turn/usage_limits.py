@@ -8,10 +8,7 @@ from acpmux_actors.store.store import LIMITS
 
 
 def on(runtime: Runtime, harness: str, host: str | None) -> UsageLimit | None:
-    """`harness` may have its model after a slash."""
-    key = harness.partition("/")[0], host
-    limits = (each for each in runtime.store[LIMITS].scan() if each.until > runtime.now)
-    return next((each for each in limits if (each.harness, each.host) == key), None)
+    return runtime.store.limit_on(harness, host, runtime.now)
 
 
 def met(ctx: Context, failure: Failure) -> None:

@@ -9,7 +9,7 @@ from acpmux_actors.cli.params import at_most_one, connect, name_argument, whole_
 from acpmux_actors.cli.root import Group, examples
 from acpmux_actors.client.results import Info
 from acpmux_actors.core.names import root_of
-from acpmux_actors.view import board, words
+from acpmux_actors.view import board, spending, words
 from acpmux_actors.view.swarm import SwarmState
 from acpmux_actors.view.text import Span, count, duration, now_ms, one_line, parts, some
 
@@ -48,6 +48,7 @@ def _facts(session: Info, swarm: SwarmState) -> dict[str, Span]:
         "parent": session.parent or "",
         "status": swarm.status_line(session, now),
         "paused": (one_line(session.paused or ""), "yellow"),
+        "held": words.limit(session.limit) if session.limit else "",
         "harness": words.harness(session),
         "host": session.host or "",
         "process": str(session.pid or ""),
@@ -60,10 +61,13 @@ def _facts(session: Info, swarm: SwarmState) -> dict[str, Span]:
         "cap": words.turn_cap(session),
         "coordinator": "yes" if session.coordinator else "",
         "capacity": str(tree.capacity) if tree else "",
+        "fallback": one_line(tree.fallback or "") if tree else "",
         "shared": "yes" if tree and tree.shared else "",
         "mail": words.mail(session) or "none waiting",
-        "usage": words.usage(session.usage),
-        "tree usage": f"{words.usage(tree.spent)}; {words.budget(tree.budget)}" if tree else "",
+        "usage": spending.usage(session.usage),
+        "tokens": spending.kinds(session.usage),
+        "context": spending.context(session.usage),
+        "tree usage": f"{spending.tree_usage(tree)}; {spending.budget(tree.budget)}" if tree else "",
         "last turn": words.outcome(session),
         "last error": (one_line(session.last_error or session.failure or ""), "red"),
         "last line": one_line(session.last_line),

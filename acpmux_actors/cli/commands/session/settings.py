@@ -4,9 +4,17 @@ import click
 
 from acpmux_actors.cli import output
 from acpmux_actors.cli.new_options import POLICIES
-from acpmux_actors.cli.params import POSITIVE, at_most_one, cap_ms, command_line, connect, name_argument
+from acpmux_actors.cli.params import (
+    POSITIVE,
+    at_most_one,
+    cap_ms,
+    command_line,
+    connect,
+    dollars,
+    name_argument,
+)
 from acpmux_actors.cli.root import Group, examples
-from acpmux_actors.view import words
+from acpmux_actors.view import spending, words
 
 verbs = Group()
 
@@ -54,20 +62,19 @@ def capacity(name: str, slots: int | None) -> None:
     )
 
 
-@verbs.command(
-    epilog=examples("acpmux session budget lead --turns 500", "acpmux session budget lead --clear")
-)
+@verbs.command(epilog=examples("acpmux session budget lead --cost 20", "acpmux session budget lead --clear"))
 @name_argument
 @click.option("--turns", "--max-turns", type=POSITIVE, metavar="N", help="Pause it after this many in all.")
 @click.option("--tokens", "--max-tokens", type=POSITIVE, metavar="N", help="Pause it after this many in all.")
+@click.option("--cost", "--max-cost", type=dollars, metavar="DOLLARS", help="Pause it at this cost in all.")
 @click.option("--clear", is_flag=True, help="Lift the limits that are not given here.")
-def budget(name: str, turns: int | None, tokens: int | None, clear: bool) -> None:
+def budget(name: str, turns: int | None, tokens: int | None, cost: float | None, clear: bool) -> None:
     """Read or set a tree's budget."""
     other = None if clear else ...
     client = connect()
-    state = client.set_budget(name, turns=turns or other, tokens=tokens or other)
-    output.report(state, f"{words.budget(state)}; spent {words.usage(state.spent)}")
-    if (turns or tokens or clear) and (root := client.summary(name)).paused:
+    state = client.set_budget(name, turns=turns or other, tokens=tokens or other, cost=cost or other)
+    output.report(state, f"{spending.budget(state)}; spent {spending.usage(state.spent)}")
+    if (turns or tokens or cost or clear) and (root := client.summary(name)).paused:
         output.note(f"{root.name} is still paused. {words.how_to_resume(root)}")
 
 

@@ -67,6 +67,7 @@ def _next_to_start(ctx: Context) -> Task | None:
         ctx.board.aside[task.adder].add(task.name)
         ctx.standings.touched.add(task.adder)
     if resets:
+        ctx.has_news = True
         runtime.tell(ctx.root_id, m.WatchLimit(min(resets)))
     return task
 
