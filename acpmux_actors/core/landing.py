@@ -148,7 +148,8 @@ def next_candidate(queue: list[int], runs: list[Run]) -> Run:
             if (suspect,) not in known:
                 return _candidate(queue, [suspect])
             break  # it passes alone, so it is the order that matters
-    failed = [run for run in runs if not run.is_good and waiting.isdisjoint(run.skipped)]
+    # Not by `skipped`, which lacks a change that was deferred then and is back in the queue now.
+    failed = [run for run in runs if not run.is_good and run.ids == queue[: len(run.ids)]]
     if not failed:
         return Run(ids=queue, is_whole=True)
     smallest = last = min(failed, key=lambda run: len(run.ids))

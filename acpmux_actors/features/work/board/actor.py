@@ -46,6 +46,8 @@ class TaskBoard(Actor, kind="tasks"):
 
     def on_receive(self, message: m.Message) -> object:
         runtime, ctx = self.runtime, self.context
+        if not runtime.store.session(ctx.root_id):  # the tree has gone in this very step
+            return None
         result = HANDLERS[type(message)](ctx, message)
         for number, task in ctx.board.changed.items():
             runtime.store[r.TASKS].put((ctx.root_id, number), task)
