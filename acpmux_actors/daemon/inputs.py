@@ -16,6 +16,7 @@ class Input:
 
     can_wait = True  # for room on the disk; a client is told instead
     is_repeated = False  # another like it follows in any case, so it need not wait
+    weight = 1  # how much of a batch it takes
 
     @property
     def key(self) -> Hashable:

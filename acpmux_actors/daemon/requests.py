@@ -18,13 +18,17 @@ from acpmux_actors.daemon.inputs import Input, Tell
 from acpmux_actors.protocol import acp, jsonrpc
 
 NOBODY = Asker("")  # for a message whose answer no client waits for
+# These answers can be large, and a batch holds all of its own until it is committed.
+WEIGHTS = {f"_acpmux/{method}": 64 for method in ("last", "events", "info", "sessions", "pending")}
 
 
 class ClientInput(Input):
     can_wait = False
 
-    def __init__(self, act: Callable[[], object], refuse: Callable[[Refusal], object]) -> None:
-        self._act, self._refuse = act, refuse
+    def __init__(
+        self, act: Callable[[], object], refuse: Callable[[Refusal], object], weight: int = 1
+    ) -> None:
+        self._act, self._refuse, self.weight = act, refuse, weight
 
     def apply(self) -> None:
         self._act()
@@ -57,7 +61,8 @@ class Requests:
                 call = ClientCall(self._services, connection, message)
                 self._calls[call.asker.ticket] = call
                 connection.tickets.add(call.asker.ticket)
-                self._submit(ClientInput(partial(self._run, call), partial(self._close, call)))
+                weight = WEIGHTS.get(call.method, 1)
+                self._submit(ClientInput(partial(self._run, call), partial(self._close, call), weight))
             elif message.result or message.error:
                 self._permission_answered(connection, message)
             else:

@@ -108,12 +108,13 @@ class Stepper:
     def _commit(self, ready: deque[Input], taken: list[Input], limit: int) -> Batch:
         runtime, batch = self._runtime, self._runtime.batch
         runtime.now, runtime.awake = self._clock.read()
-        while ready and len(taken) < limit:
+        while ready and limit > 0:
             item = ready.popleft()
             if self._held and item.can_wait:
                 self._hold(item)
                 continue
             taken.append(item)
+            limit -= item.weight
             runtime.first_session = None
             item.apply()
             runtime.drain()

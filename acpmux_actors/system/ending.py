@@ -33,14 +33,22 @@ def started_for(home: Home, role: str) -> list[psutil.Process]:
     ]
 
 
+def is_alive(process: psutil.Process) -> bool:
+    """A zombie still has its sockets and locks until its last thread has gone."""
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and (
+            process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
+        )
+    return False
+
+
 def have_exited(processes: Iterable[psutil.Process], within_seconds: float) -> bool:
     deadline = time.monotonic() + within_seconds
     for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                if time.monotonic() > deadline:
-                    return False
-                time.sleep(_POLL_SECONDS)
+        while is_alive(process):
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(_POLL_SECONDS)
     return True
 
 

@@ -17,7 +17,9 @@ frames = st.one_of(
     st.just(Ack()),
     st.builds(Lines, names, st.binary()),
     st.builds(Exited, names, names, names, numbers),
-    st.builds(Hello, numbers, names, numbers, st.booleans(), st.none() | st.dictionaries(names, names)),
+    st.builds(
+        Hello, numbers, names, numbers, st.booleans(), st.none() | st.dictionaries(names, names), st.none()
+    ),
 )
 
 

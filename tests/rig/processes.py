@@ -7,13 +7,12 @@ from pathlib import Path
 
 import psutil
 
+from acpmux_actors.system import ending
 from tests.rig.waiting import until
 
 
 def is_running(pid):
-    with suppress(psutil.NoSuchProcess):
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    return False
+    return any(map(ending.is_alive, ending.find(pid)))
 
 
 def survivors(processes):

@@ -22,7 +22,7 @@ def result(wire, method, **params):
 
 
 def test_status_names_the_processes_the_socket_and_the_version(wire):
-    assert set(result(wire, "status")) == {"pid", "hostPid", "socket", "version"}
+    assert set(result(wire, "status")) == {"pid", "hostPid", "socket", "version", "notifyProblem"}
 
 
 def test_a_prompt_gets_a_receipt_then_its_updates_then_a_response(swarm, wire):
