@@ -112,6 +112,31 @@ def test_a_turn_that_is_killed_still_counts(bill, client, model, harness):
     assert client.info("a").usage.cost_is_estimate == (harness != "opencode")
 
 
+@pytest.mark.parametrize("config", [{"autoResumeDelaysMs": [0]}])
+@pytest.mark.parametrize("harness", ["claude"])
+def test_claude_may_still_save_its_cost_when_only_its_adapter_is_killed(bill, client, model, harness):
+    client.new("a", harness=harness)
+    client.ask("a", model.script())
+    client.send("a", model.script(CALL, hold := Hold()))
+    hold.reach()
+    model.words["cut short"] = model.script()
+    kill(psutil.Process(client.info("a").pid))
+    until(lambda: outcomes(client, "a") == ["completed", "errored", "completed"])
+    assert sum(bill) - bill[1] < cost(client) < sum(bill) * 1.02  # the killed call may be a low estimate
+
+
+@pytest.mark.parametrize("harness", ["claude"])
+def test_a_task_keeps_its_cost_when_another_harness_takes_it_over(bill, client, model, harness):
+    client.new("a", harness=harness)
+    brief = model.script(tool("Finish", summary="I cannot", blocked=True))
+    client.add_tasks("a", [{"name": "b", "brief": brief}])
+    client.wait("a", tree=True)
+    client.retry_task("a/b", model.script(tool("Finish", summary="Done")), harness="gemini")
+    spent = client.wait("a", tree=True).usage
+    assert (spent.cost, spent.cost_is_estimate) == (pytest.approx(sum(bill), rel=0.01), True)
+    assert len(bill) == 4
+
+
 @pytest.mark.parametrize("harness", ["claude", "codex", "gemini"])  # OpenCode says nothing until the end
 def test_a_budget_stops_a_turn_that_is_running(bill, client, model, harness):
     client.new("a", model.script(CALL, Hold()), harness=harness, max_cost=0.01)
