@@ -1,7 +1,7 @@
 """When a tree must stop spending. Each function gives the cause and the reason to pause, if there is one."""
 
+from acpmux_actors.core.money import dollars
 from acpmux_actors.core.state import TreeState
-from acpmux_actors.core.usage import dollars
 from acpmux_actors.core.vocabulary import PauseCause
 
 FEWEST_VAIN_WAITS = 50

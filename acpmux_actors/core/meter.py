@@ -7,7 +7,8 @@ estimate is provisional.
 
 from typing import Literal
 
-from acpmux_actors.core.usage import DIGITS, Calls, Cost, Tokens
+from acpmux_actors.core.money import DIGITS
+from acpmux_actors.core.usage import Calls, Cost, Tokens
 from acpmux_actors.core.vocabulary import Stored
 
 

@@ -6,12 +6,13 @@ from msgspec import Struct, field
 
 from acpmux_actors.core.mail import Asker, Mail
 from acpmux_actors.core.meter import Meter
+from acpmux_actors.core.money import DIGITS
 from acpmux_actors.core.process import Permission, ProcessState
 from acpmux_actors.core.questions import Question
 from acpmux_actors.core.retry import Backoff
 from acpmux_actors.core.turn import TurnState
 from acpmux_actors.core.turn_cap import effective_cap_ms
-from acpmux_actors.core.usage import DIGITS, Cost, Tokens
+from acpmux_actors.core.usage import Cost, Tokens
 from acpmux_actors.core.vocabulary import Outcome, PauseCause, Policy, Status, Stored
 from acpmux_actors.core.work import Work
 

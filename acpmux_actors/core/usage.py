@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from acpmux_actors.core.money import DIGITS
 from acpmux_actors.core.vocabulary import Stored
-
-DIGITS = 9  # of a sum of dollars that mean anything
 
 
 class Tokens(Struct, frozen=True, omit_defaults=True):
@@ -71,10 +70,3 @@ class Cost(Struct, frozen=True, omit_defaults=True):
 
     def __sub__(self, other: "Cost") -> "Cost":
         return self + Cost(*(-each for each in astuple(other)))
-
-
-def dollars(amount: float) -> str:
-    """To the cent, or to two digits if that would look like nothing."""
-    if 0 < amount < 0.01:
-        return f"${float(f'{amount:.2g}'):.{DIGITS}f}".rstrip("0")
-    return f"${amount:,.2f}"

@@ -1,7 +1,7 @@
 """The words for what sessions have used, and for budgets."""
 
 from acpmux_actors.client.results import Budget, TreeSettings, Usage
-from acpmux_actors.core.usage import dollars
+from acpmux_actors.core.money import dollars
 from acpmux_actors.view.text import count
 
 

@@ -4,7 +4,8 @@ import pytest
 from genai_prices import Usage, calc_price
 
 from acpmux_actors.core.meter import Meter
-from acpmux_actors.core.usage import Calls, Tokens, dollars
+from acpmux_actors.core.money import dollars
+from acpmux_actors.core.usage import Calls, Tokens
 from acpmux_actors.host.jobs.prices import look_up
 from acpmux_actors.protocol import usage
 

@@ -8,9 +8,9 @@ from acpmux_actors.actors.session.agent import sandbox
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.core import names
 from acpmux_actors.core.mail import Mail
+from acpmux_actors.core.money import dollars
 from acpmux_actors.core.report import quoted
 from acpmux_actors.core.state import TreeState
-from acpmux_actors.core.usage import dollars
 from acpmux_actors.features.work import records as r
 from acpmux_actors.features.work import wording
 from acpmux_actors.store.store import LANDINGS
