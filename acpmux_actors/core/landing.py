@@ -4,10 +4,9 @@ A change lands only in a run that passed, and never ahead of an earlier change t
 two that fail only together, the earlier lands. A change is blamed only for a failing run of the tip and it.
 """
 
+from acpmux_actors.core.limits import MOST_TESTS
 from acpmux_actors.core.mail import Asker
 from acpmux_actors.core.vocabulary import Json, Stored
-
-MOST_TESTS = 200  # in any list that is kept
 
 
 class Change(Stored, kw_only=True):

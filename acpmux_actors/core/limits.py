@@ -12,3 +12,4 @@ RULES_BYTES = 48 * 1024  # of the person's announcements, and of each tree's: bo
 DIGEST_BYTES = 128 * 1024
 REPORT_CHARS = 32_768
 EXTRACT_CHARS = 32_768
+MOST_TESTS = 200  # in any list of them that is kept

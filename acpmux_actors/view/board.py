@@ -3,7 +3,7 @@
 from collections import Counter
 
 from acpmux_actors.client.results import Event, Tasks, TaskView
-from acpmux_actors.core.landing import MOST_TESTS
+from acpmux_actors.core.limits import MOST_TESTS
 from acpmux_actors.core.names import root_of
 from acpmux_actors.view import words
 from acpmux_actors.view.text import Span, count, duration, one_line, parts, some

@@ -85,4 +85,6 @@ class Outcome:
             return "tests that failed at the start are gone or skipped", f"Decide with `acpmux merge {top}`."
         if top in self._waited.unlanded and self._waited.state == "failed":
             return board.cause(reason), f"See `acpmux last {top}`. Go on with `acpmux send {top} TEXT`."
+        if top in self._waited.unlanded and tasks.tip == tasks.start:
+            return reason, f"Next: acpmux send {top} 'Call Finish to hand in your changes.'"
         return None

@@ -142,8 +142,8 @@ def test_a_bad_list_leaves_nothing_behind(acpmux, client, project, plan, cause):
 
 
 def test_a_root_that_never_hands_in_its_work_is_not_offered_for_cleaning(acpmux, project):
-    said = acpmux("run", "-n", "fix", "--check", "true", "--merge", "write t/two ok").stderr
-    assert said.endswith("Next: acpmux send fix 'Call Finish to hand in your changes.'\n")
+    said = acpmux("run", "-n", "fix", "--check", "true", "--merge", "write t/two ok", code=5).stderr
+    assert "Next: acpmux send fix 'Call Finish to hand in your changes.'\n" in said
 
 
 def test_many_lost_tests_are_not_understated_and_the_rest_can_be_found(acpmux, project):

@@ -130,7 +130,7 @@ def test_a_turn_holds_its_slot_while_it_waits_for_the_person(swarm):
     assert statuses(swarm) == {"a": "idle", "b": "running"}
 
 
-@pytest.mark.parametrize("ending", ["echo done", "fail", "exit", "stop refusal", "limit 600"])
+@pytest.mark.parametrize("ending", ["echo done", "fail", "exit", "stop refusal", "fail 529 Overloaded"])
 def test_a_turn_gives_its_slot_to_the_next_session_however_it_ends(swarm, ending):
     tree(swarm, {"a": f"sleep 5\n{ending}", "b": "hang"}, capacity=1)
     swarm.advance(5)

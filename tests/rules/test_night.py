@@ -50,7 +50,7 @@ def test_by_morning_the_healthy_work_is_done_and_the_trouble_is_contained(swarm)
     # In the night.
     swarm.advance(hours=7)
     swarm.crash_daemon()
-    swarm.advance(hours=3)
+    swarm.advance(hours=6)
 
     # In the morning, each healthy lane has finished, and each of its messages came once, in order.
     mail = swarm["lead"].mail

@@ -39,7 +39,9 @@ def test_a_parent_can_tell_four_poor_endings_apart_and_gets_the_partial_text(swa
         },
     )
 
-    empty, long, shy, limited = swarm["lead"].mail
+    swarm.advance(600)  # the limit holds the parent too
+
+    empty, long, shy, limited = swarm["lead"].mail[:4]
     assert (empty.outcome, empty.stop_reason, empty.text) == ("completed", "end_turn", "")
     assert (long.stop_reason, long.text) == ("max_tokens", "half")
     assert (shy.stop_reason, shy.text) == ("refusal", "sorry")

@@ -107,9 +107,9 @@ def test_the_last_childs_report_counts_as_mail_and_not_as_nothing_running(swarm)
 
 
 def test_a_session_that_waits_to_retry_is_at_work(swarm):
-    tree(swarm, {"a": "limit 3600"})
-    swarm.send("lead", "wait 60")
-    swarm.advance(60)
+    tree(swarm, {"a": "fail 529 Overloaded"})
+    swarm.send("lead", "wait 5")
+    swarm.advance(5)
 
     assert wake_reasons(swarm["lead"]) == ["timeout"]
 

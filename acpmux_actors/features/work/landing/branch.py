@@ -4,7 +4,8 @@ import msgspec
 
 from acpmux_actors.actors import messages as m
 from acpmux_actors.core import checks, landing, names
-from acpmux_actors.core.landing import MOST_TESTS, LandingState, Run
+from acpmux_actors.core.landing import LandingState, Run
+from acpmux_actors.core.limits import MOST_TESTS
 from acpmux_actors.features.work import merging, wording
 from acpmux_actors.features.work import records as r
 from acpmux_actors.features.work.landing import notes, verdicts

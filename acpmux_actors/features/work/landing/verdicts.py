@@ -3,7 +3,8 @@
 from acpmux_actors.core import checks
 from acpmux_actors.core.checks import Tests
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.core.landing import MOST_TESTS, Run
+from acpmux_actors.core.landing import Run
+from acpmux_actors.core.limits import MOST_TESTS
 from acpmux_actors.features.work import records as r
 from acpmux_actors.features.work import wording
 from acpmux_actors.features.work.landing import notes
