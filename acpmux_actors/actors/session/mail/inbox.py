@@ -93,7 +93,11 @@ def _delivery(ctx: Context, mail: Mail) -> Delivery:
     if mail.wake and state.claim:
         return "waits_for_slot"
     is_next = (ctx.mailbox.next_prompt() or mail) is mail
-    return "started" if mail.wake and state.admitted and is_next and ctx.process.reachable else "queued"
+    return (
+        "started"
+        if mail.wake and state.admitted and is_next and state.process and state.process.reachable
+        else "queued"
+    )
 
 
 def send_now(ctx: Context, message: m.SendNow) -> None:
