@@ -68,7 +68,7 @@ class Store(Database):
         self._sessions: Unwritten[str, SessionState] = Unwritten(self, self._write_session)
         self._events: Unwritten[int, list[Entry]] = Unwritten(self, self._write_events)
         self.links: Unwritten[str, LinkChange] = Unwritten(self, self._write_link)
-        self._relisted: set[str] = set()
+        self._relisted: dict[str, int] = {}  # liveness when put, since a write may come in mid-change
         self.resolve = lru_cache(RESOLVED_NAMES)(self._resolve)  # asked for every message
         (last_number,) = self.db.execute("SELECT coalesce(max(number), 0) FROM sessions").fetchone()
         self._last_number = max([last_number, *self[REMOVED].scan()])
@@ -87,17 +87,17 @@ class Store(Database):
         """`relisted`: it is new, newly published, or has changed its `liveness`."""
         self._sessions[state.id] = state
         if relisted:
-            self._relisted.add(state.id)
+            self._relisted[state.id] = liveness(state)
 
     def _write_session(self, session_id: str, state: SessionState) -> None:
         if session_id not in self._relisted:  # naming an indexed column would rewrite its index
             self.db.execute("UPDATE sessions SET record = ? WHERE number = ?", (pack(state), state.number))
             return
-        self._relisted.remove(session_id)
+        live = self._relisted.pop(session_id)
         self.db.execute(
             "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5, ?6) "
             "ON CONFLICT (number) DO UPDATE SET published = ?4, live = ?5, record = ?6",
-            (state.number, state.id, state.name, not state.creation, liveness(state), pack(state)),
+            (state.number, state.id, state.name, not state.creation, live, pack(state)),
         )
 
     def remove_session(self, state: SessionState) -> None:
