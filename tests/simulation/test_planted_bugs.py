@@ -5,8 +5,12 @@ import pytest
 from acpmux_actors.actors.session import notices
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.turn import slot
+from acpmux_actors.core import checks
 from acpmux_actors.core.mailbox import Mailbox
 from acpmux_actors.core.roster import Roster
+from acpmux_actors.features.work import worker
+from acpmux_actors.features.work.landing import branch, verdicts
+from acpmux_actors.harness.simulation import run
 from acpmux_actors.harness.simulation.sweep import sweep
 from acpmux_actors.store.store import Store
 
@@ -49,6 +53,31 @@ def a_stall_check_outlives_its_turn(real, ctx, *deadlines):
     real(ctx, *(each for each in deadlines if each != "stall"))
 
 
+def a_lone_change_skips_the_check(real, ctx, built):
+    if len(built.ids) > 1:
+        return real(ctx, built)
+    built.is_good = True
+    return ctx.state.runs.append(built)
+
+
+def a_passing_tip_is_taken_for_a_failing_one(real, tip_passes, *rest):
+    return real(False, *rest)
+
+
+def a_withdrawn_change_stays_queued(real, ctx):
+    ctx.state.work.is_queued = False
+
+
+def a_finish_hands_in_nothing(real, ctx, commit):
+    real(ctx, None)
+
+
+def the_tip_is_not_stored(real, ctx, landed):
+    tip = ctx.state.tip
+    real(ctx, landed)
+    ctx.state.tip = tip
+
+
 @pytest.mark.parametrize(
     ("owner", "name", "bug", "check"),
     [
@@ -61,10 +90,17 @@ def a_stall_check_outlives_its_turn(real, ctx, *deadlines):
         (notices, "report_turn", only_completed_turns_are_reported, "one report for each turn"),
         (Store, "commit", waiting_mail_is_not_synced, "the log keeps what it has said"),
         (Context, "disarm", a_stall_check_outlives_its_turn, "nothing raises"),
+        (verdicts, "seek", a_lone_change_skips_the_check, "every tip was checked"),
+        (checks, "judge", a_passing_tip_is_taken_for_a_failing_one, "a passing tip never fails again"),
+        (worker, "_withdraw", a_withdrawn_change_stays_queued, "cancelled work does not land"),
+        (worker, "_hand_in", a_finish_hands_in_nothing, "a task is done only when its work has landed"),
+        (branch, "_landed", the_tip_is_not_stored, "a task starts on top of what it comes after"),
     ],
     ids=lambda value: value.__name__ if getattr(value, "__module__", "") == __name__ else "",
 )
 def test_a_planted_bug_is_caught(monkeypatch, owner, name, bug, check):
+    is_in_landing = owner in (branch, checks, verdicts, worker)
+    monkeypatch.setattr(run, "THEMES", ["landing" if is_in_landing else "mail"])  # which is quicker
     real = getattr(owner, name)
     monkeypatch.setattr(owner, name, lambda *args, **options: bug(real, *args, **options))
     assert any(outcome.violation and outcome.violation.check == check for outcome in sweep(range(200)))

@@ -1,9 +1,12 @@
 """The slice of seeds that every test run checks."""
 
+import pytest
+
 from acpmux_actors.harness.simulation.coverage import FAULTS, FEATURES
 from acpmux_actors.harness.simulation.sweep import Tally, sweep
 
 
+@pytest.mark.timeout(400)
 def test_every_promise_holds_while_every_fault_and_feature_happens():
     tally = Tally()
     for outcome in sweep(range(150)):

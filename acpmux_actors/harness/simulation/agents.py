@@ -12,6 +12,7 @@ from acpmux_actors.harness.simulation import choices
 from acpmux_actors.harness.simulation.facts import MailItem, SessionFacts
 from acpmux_actors.harness.simulation.ledger import Ledger
 from acpmux_actors.harness.simulation.person import REMOTE
+from acpmux_actors.harness.simulation.work.agents import Workers
 from acpmux_actors.protocol.link import ACK_BYTES
 
 MOST_SESSIONS = 8
@@ -22,11 +23,12 @@ _STEERING = (*["injects"] * 3, "fickle", "fickle", "none", "none", "declines", "
 class RandomAgents(ScriptTable):
     """Every move uses up some `energy`. With none left, each turn just reads its mail and ends."""
 
-    def __init__(self, ledger: Ledger, energy: int) -> None:
+    def __init__(self, ledger: Ledger, energy: int, workers: Workers | None) -> None:
         super().__init__()
         self.energy = energy
         self.start = "works"  # for every agent that starts now
         self._ledger, self._random = ledger, ledger.world.random
+        self._workers = workers
         self._numbers = itertools.count(1)
         self._moves = choices.RandomSubset(self._random, _MOVES, 0.75)
         self._mishaps = choices.RandomSubset(self._random, _MISHAPS, 0.5)
@@ -63,11 +65,13 @@ class RandomAgents(ScriptTable):
             turn.busy()
         turn.take()
         turn.tokens = random.randint(1, 100)
-        if turn.number == 1 and "/" not in turn.name:
+        if turn.number == 1 and "/" not in turn.name and not self._workers:
             for _ in range(random.randint(1, 3)):
                 await self._make(RandomAgents.spawn, turn)
-        for _ in range(random.choice((0, 1, 2, 3, 5))):
+        for _ in range(random.choice((0, 0, 0, 1, 2) if self._workers else (0, 1, 2, 3, 5))):
             await self._make(random.choice(self._moves), turn)
+        if self._workers:
+            await self._workers.play(turn)
         if self.energy > 0 and random.random() < self._mishap_chance:
             what, mishap = random.choice(self._mishaps)
             self._ledger.happened[what] += 1
@@ -157,9 +161,8 @@ class RandomAgents(ScriptTable):
             each for name, each in self._ledger.sessions.items() if name.startswith(f"{turn.name}/")
         ]:
             target: SessionFacts = self._random.choice(below)
-            target.interrupts, target.was_interrupted = target.interrupts + 1, True
-            for item in target.mail.values():
-                item.wakes &= not item.kind.endswith("message")
+            target.interrupts += 1
+            target.interrupted()
             await turn.interrupt(target.name)
             target.interrupts -= 1
 

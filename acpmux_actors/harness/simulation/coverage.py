@@ -13,7 +13,7 @@ FAULTS = (
     "host dies", "remote host dies", "link drops", "agent killed", "agent exits", "failed start",
     "agent overloaded", "usage limit", "agent fails for good", "agent refuses", "prompt refused as busy",
     "steer turned down", "steer misses its turn", "steer starts a turn", "steer never answered",
-    "call dropped",
+    "call dropped", "flaky failure", "check hangs", "check in an outage",
 )  # fmt: skip
 FEATURES = (
     "turn completed", "turn errored", "turn interrupted", "spawn", "spawn at capacity", "grandchild turn",
@@ -25,6 +25,14 @@ FEATURES = (
     "agent interrupted", "session removed", "permission answered", "auto-resume", "retries used up", "stall",
     "late text", "turn budget", "token budget", "loop guard", "fork", "announcement", "urgent announcement",
     "offer result", "agent parked", "conversation restored", "earlier conversation",
+    "person's task", "agent's task", "nested task", "task starts after another", "task done", "task blocked",
+    "task failed", "task cancelled", "person cancels a task", "agent cancels a task", "queued work cancelled",
+    "person retries a task", "agent retries a task", "hand-over", "worker removed", "task summary",
+    "landing", "batch of changes", "root's work lands", "landing on a failing tip", "unjudged landing",
+    "conflict", "conflict without markers", "markers left in", "change blamed", "changes fail only together",
+    "check cannot run", "check changed", "tip got worse", "result moved by hand", "result checked out",
+    "landing waits for a checkout", "commit to main", "person's commits land", "merge", "squash", "clean",
+    "cherry-pick",
 )  # fmt: skip
 
 _STEERS = {
@@ -38,6 +46,12 @@ _PHRASES = {
     "used its budget": "turn budget",
     "and its budget is": "token budget",
     "loop guard": "loop guard",
+    "the check cannot run": "check cannot run",
+    "has got worse": "tip got worse",
+    "is checked out": "landing waits for a checkout",
+    "Your change conflicts": "conflict",
+    "still unresolved": "markers left in",
+    "The check fails with": "change blamed",
     "has been silent": "stall",
     "spoke between turns": "late text",
 }
@@ -60,6 +74,8 @@ def _of_entry(entry: Json) -> Iterator[str]:
         case "mail":
             yield entry["kind"]
             yield f"mail {entry['via']}"
+            if "has no markers. Your version" in entry["body"]:
+                yield "conflict without markers"
             if entry["possible_repeat"]:
                 yield "labelled repeat"
             if entry["kind"] == "announcement" and entry["via"] != "prompt":
@@ -78,7 +94,7 @@ def _of_entry(entry: Json) -> Iterator[str]:
             yield _TOOLS.get((entry["tool"], entry["error"]), "")
         case "opened" if entry["method"] in ("session/resume", "session/load"):
             yield "conversation restored"
-        case "request" if entry["text"].startswith("log: paused"):
+        case "request" if entry["text"].startswith(("log: paused", "log: landing_note", "log: sent_back")):
             yield from (what for phrase, what in _PHRASES.items() if phrase in entry["text"])
         case "request" if entry["text"].startswith("log: resumed"):
             yield "resume"

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar
 
+from acpmux_actors.core.names import branch_for
 from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.harness.simulation.work_facts import WorkFacts
 from acpmux_actors.harness.virtual.world import World
 
 T = TypeVar("T")
@@ -33,6 +35,7 @@ class Setting(Generic[T]):
 @dataclass(eq=False)
 class SessionFacts:
     name: str
+    id: str
     parent: "SessionFacts | None"
     host: str | None
     capacity: Setting[int] | None = None  # on a root
@@ -71,11 +74,25 @@ class SessionFacts:
     def in_turn(self) -> bool:
         return bool(self.turn and not self.turn.outcome)
 
+    @property
+    def branch(self) -> str:
+        """If it has a worktree of its own."""
+        return branch_for(self.name, self.id)
+
+    @property
+    def may_be_stopped(self) -> bool:
+        return self.paused or self.is_doomed or self.was_interrupted
+
+    def interrupted(self) -> None:
+        """From above. The messages that it has been sent no longer start a turn."""
+        self.was_interrupted = True
+        for item in self.mail.values():
+            item.wakes &= not item.kind.endswith("message")
+
     def was_cancelled_in(self, item: "MailItem") -> bool:
         """Whether it began the running turn, which somebody may have cancelled."""
         first = item.deliveries[-1] if item.deliveries else None
-        is_stopped = self.paused or self.is_doomed or self.was_interrupted
-        return is_stopped and bool(first and first.turn is self.turn and not first.steered)
+        return self.may_be_stopped and bool(first and first.turn is self.turn and not first.steered)
 
     @property
     def caps(self) -> list[float]:
@@ -100,6 +117,9 @@ class TurnFacts:
     reports: list["MailItem"] = field(default_factory=list)
     output: dict[int, str] = field(default_factory=dict)  # by seq
     has_dropped_call: bool = False
+    may_be_cancelled: bool = False  # its session was paused in it
+    is_for_task: bool = False  # that was open when it began
+    finish: str | None = None  # the summary, if its agent has handed its work in
     notices_sent: int = 0
     notices_seen: int = 0
 
@@ -124,6 +144,7 @@ class AgentTurn:
     session: SessionFacts
     turn: TurnFacts | None
     via: str
+    cwd: str = ""  # once its script has begun
     ended_at: int | None = None
     ending: Json | None = None  # None if its process ended first
 
@@ -141,6 +162,7 @@ class MailItem:
     interrupts: bool = False
     steer_only: bool = False
     is_pipelined: bool = False  # sent with earlier mail unanswered, so its place is that of its receipt
+    is_brief: bool = False  # of a task: the daemon sends it, in its adder's name
     sent_now: bool = False  # the person has asked for that
     recalled: bool = False  # likewise, for its removal
     receipt: str | None = None
@@ -152,11 +174,11 @@ class MailItem:
 
     @property
     def from_agent(self) -> bool:
-        return self.kind in ("message", "outside message", "report")
+        return self.kind in ("message", "outside message", "report", "task summary")
 
     @property
     def may_jump(self) -> bool:
-        return self.interrupts or self.sent_now
+        return self.interrupts or self.sent_now or self.is_brief
 
     def __str__(self) -> str:
         kind = "the person's mail" if self.kind == "person" else self.kind
@@ -189,7 +211,8 @@ class Facts:
 
     def __init__(self, world: World) -> None:
         self.world = world
-        self.sessions: dict[str, SessionFacts] = {}  # by name, until they are removed; no name is used twice
+        self.sessions: dict[str, SessionFacts] = {}  # by name, until they are removed
+        self.work = WorkFacts()
         self.turns: dict[str, TurnFacts] = {}
         self.limited_until: dict[
             str | None, float

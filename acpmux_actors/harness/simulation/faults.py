@@ -9,17 +9,19 @@ from acpmux_actors.harness.simulation import choices
 from acpmux_actors.harness.simulation.agents import RandomAgents
 from acpmux_actors.harness.simulation.ledger import Ledger
 from acpmux_actors.harness.simulation.person import REMOTE
+from acpmux_actors.harness.simulation.project import Project
 from acpmux_actors.harness.virtual.hooks import Death, InjectedBug, Point
 
 POINTS: tuple[Point, ...] = get_args(Point)
 
 
 class Faults:
-    def __init__(self, ledger: Ledger, agents: RandomAgents) -> None:
+    def __init__(self, ledger: Ledger, agents: RandomAgents, project: Project | None) -> None:
+        self._project = project
         self._agents, self._happened = agents, ledger.happened
         self._world, self._random = ledger.world, ledger.world.random
         self._is_over = False
-        self._menu = choices.RandomSubset(self._random, _FAULTS, 0.5)
+        self._menu = choices.RandomSubset(self._random, _FAULTS | (_LANDING_FAULTS if project else {}), 0.5)
 
     def strike(self) -> None:
         self._world.revival_ms = self._random.choice((0, 0, 50, 3_000, 15_000))
@@ -30,6 +32,8 @@ class Faults:
         self._world.hooks.points.clear()
         self._is_over = True
         self._world.disk.failing_commits = 0
+        if self._project:
+            self._project.calm()
 
     def _at_point(self, point: Point, action: Callable[[], object], only_unsynced: bool = False) -> None:
         hooks, skip = self._world.hooks.points, 0 if only_unsynced else self._random.randint(0, 5)
@@ -142,7 +146,17 @@ class Faults:
         set_start(self._random.choice(("exits", "hangs", "needs_login")))
         self._for_a_while(lambda: set_start("works"), 120_000)
 
+    def check_is_down(self) -> None:
+        def set_outage(outage: str | None) -> None:
+            assert self._project
+            self._world.note("fault", f"a check that starts now {outage or 'works'}")
+            self._project.outage = outage
 
+        set_outage(self._random.choice(("lacks its database", "lacks its database", "cannot start", "hangs")))
+        self._world.clock.after(self._random.choice((5_000, 30_000, 200_000)), lambda: set_outage(None))
+
+
+_LANDING_FAULTS: dict[Callable[[Faults], None], int] = {Faults.check_is_down: 6, Faults.host_dies: 4}
 _FAULTS: dict[Callable[[Faults], None], int] = {
     Faults.daemon_dies: 8,
     Faults.power_fails: 4,

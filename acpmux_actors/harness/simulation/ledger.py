@@ -28,6 +28,7 @@ from acpmux_actors.harness.virtual.world import World
 from acpmux_actors.protocol.events import Entry
 
 BUG_TEXT = "acpmux failed on this"
+BRIEF = "Do "  # how the brief of every task begins
 
 
 class Ledger(Facts):
@@ -106,9 +107,10 @@ class Ledger(Facts):
     def _logged(self, logged: Logged) -> None:
         (state, entry), now = logged, self.world.clock.now
         if entry.kind == "created":
+            self.check("created", state.name)
             parent = self._everyone.get(state.name.rpartition("/")[0])
             self.sessions[state.name] = self._everyone[state.name] = SessionFacts(
-                state.name, parent, state.host
+                state.name, state.id, parent, state.host
             )
             self.sessions[state.name].coordinator = Setting(state.name in self.coordinators)
         session, msg = self._everyone[state.name], json.loads(entry.msg)
@@ -126,6 +128,8 @@ class Ledger(Facts):
             case "paused" | "resumed":
                 session.paused = entry.kind == "paused"
                 session.is_over_budget = "budget" in msg.get("text", "")
+                if session.turn:
+                    session.turn.may_be_cancelled = True
             case "start_failed":
                 session.failed_at = now
             case "queued":
@@ -139,6 +143,7 @@ class Ledger(Facts):
                 self._move(session, msg["promptId"], "waiting")
             case "turn_started":
                 session.turn = self.turns[msg["turnId"]] = TurnFacts(session, msg["turnId"], now)
+                session.turn.is_for_task = self.work.is_under_way(session.name)
                 session.failed_at = None
             case "user_message":
                 self._delivered(session, msg)
@@ -152,7 +157,12 @@ class Ledger(Facts):
         self.world.journal.append(entry)
 
     def _queued(self, session: SessionFacts, msg: Json, text: str) -> None:
-        if not (item := self._written.get(text)):
+        item = self._written.get(text)
+        if text.startswith(BRIEF):
+            sender = msg.get("_meta", {}).get("provenance", {}).get("from")
+            item = MailItem(next(self._numbers), "message" if sender else "person", sender, None, text, False)
+            item.is_brief = True
+        elif not item:
             source = msg["_meta"]["provenance"]
             item = MailItem(next(self._numbers), LABELS[source["kind"]], source.get("from"), None, text)
             is_news = source.get("outcome") != "errored" and "It gave no text" not in text

@@ -9,6 +9,7 @@ from acpmux_actors.harness.simulation import choices
 from acpmux_actors.harness.simulation.connection import OpenRequest, PersonConnection
 from acpmux_actors.harness.simulation.facts import MailItem, SessionFacts, Setting
 from acpmux_actors.harness.simulation.ledger import Ledger
+from acpmux_actors.harness.simulation.project import CHECKS
 
 T = TypeVar("T")
 
@@ -19,10 +20,10 @@ _NOT_A_RESULT = (*_TRY_AGAIN, "start.failed", "session.not_found", "steer.unavai
 
 
 class Person:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, ledger: Ledger, lands: bool) -> None:
+        self._ledger, self._lands = ledger, lands
         self._world, self._random = ledger.world, ledger.world.random
-        self._sent: dict[str, tuple[MailItem, Json]] = {}  # by promptId
+        self._sent: dict[str, tuple[MailItem, str, Json]] = {}  # by promptId
         self._names = (f"root{number}" for number in itertools.count(1))
         self._menu = choices.RandomSubset(self._random, _ACTS, 0.7)
         self._cap_chance = self._random.choice((0, 0.5, 1))
@@ -42,15 +43,15 @@ class Person:
         sessions = list(self._ledger.sessions.values())
         if paused := [session for session in sessions if session.paused]:
             for root in dict.fromkeys(session.root for session in paused):
-                self._ask("_acpmux/set_budget", root, turns=None, tokens=None)
-                self._ask("_acpmux/resume", root, tree=True)
+                self.ask("_acpmux/set_budget", root, turns=None, tokens=None)
+                self.ask("_acpmux/resume", root, tree=True)
             return True
         waiting = [session for session in sessions if session.waiting]
         for session in waiting:
-            self._post(session.name, {})
+            self.post(session, {})
         return bool(waiting)
 
-    def _ask(
+    def ask(
         self,
         method: str,
         session: SessionFacts | None = None,
@@ -63,7 +64,7 @@ class Person:
         )
         self._world.note("request", f"the person: {method} {session.name if session else ''} {words}")
         self.connection.ask(
-            OpenRequest(method, ({"sessionId": session.name} if session else {}) | params, then, again)
+            OpenRequest(method, ({"sessionId": session.id} if session else {}) | params, then, again)
         )
 
     def _counting(self, what: str) -> Callable[[OpenRequest, Json], None]:
@@ -83,6 +84,11 @@ class Person:
         if random.random() < 0.2:
             options["coordinator"] = True
             self._ledger.coordinators.add(name)
+        if self._lands:
+            options |= {"worktree": True, "worktrees": True, "withChanges": random.random() < 0.5}
+            options |= {"check": CHECKS[0]} if random.random() < 0.9 else {}
+            self._ledger.work.landing_roots.add(name)
+            self._ledger.work.results[name].has_check = "check" in options
         self._open("session/new", None, options, cwd=self._world.cwd)
 
     def add_child(self, parent: SessionFacts) -> None:
@@ -97,54 +103,55 @@ class Person:
         def opened(_: OpenRequest, response: Json) -> None:
             if "result" in response:
                 self._ledger.happened["fork"] += bool(source)
-                self._post(response["result"]["_meta"]["acpmux"]["name"], {})
+                if session := self._ledger.sessions.get(options["name"]):
+                    self.post(session, {})
 
-        if not source and self._random.random() < 0.2:
+        if not source and "worktrees" not in options and self._random.random() < 0.2:
             options["host"] = REMOTE
-        self._ask(method, source, opened, _meta={"acpmux": options}, **params)
+        self.ask(method, source, opened, _meta={"acpmux": options}, **params)
 
     def cancel(self, session: SessionFacts) -> None:
-        self._ask("_acpmux/cancel", session, self._counting("cancel"), tree=self._random.random() < 0.3)
+        self.ask("_acpmux/cancel", session, self._counting("cancel"), tree=self._random.random() < 0.3)
         if self._random.random() < 0.7:
             self._world.clock.after(choices.duration_ms(self._random), lambda: self.resume(session))
 
     def resume(self, session: SessionFacts) -> None:
-        self._ask("_acpmux/resume", session, tree=self._random.random() < 0.3)
+        self.ask("_acpmux/resume", session, tree=self._random.random() < 0.3)
 
     def remove(self, session: SessionFacts) -> None:
         session.doomed = True
         self._insist("_acpmux/remove", session, self._counting("session removed"), tree=True)
 
     def attach(self, session: SessionFacts) -> None:
-        self._ask("_acpmux/attach", session, tree=True)
+        self.ask("_acpmux/attach", session, tree=True)
 
     # Mail
 
     def prompt(self, session: SessionFacts) -> None:
-        self._post(session.name, self._style())
+        self.post(session, self._style())
 
     def relay(self, session: SessionFacts) -> None:
         """A burst from an agent outside the tree, which can ask for more than SendMessage can."""
         sender = self._random.choice(("ci", "bot"))
         for _ in range(self._random.randint(1, 3)):
-            self._post(session.name, self._style() | {"fromAgent": sender})
+            self.post(session, self._style() | {"fromAgent": sender})
 
     def _style(self) -> Json:
         styles: list[Json] = [{}, {"steer": True}, {"steer": True}, {"steer": False}, {"wake": False}]
         return self._random.choice([*styles, {"steerOnly": True}, {"interrupt": True}])
 
-    def _post(self, name: str, options: Json) -> None:
+    def post(self, session: SessionFacts, options: Json) -> None:
         sender = options.get("fromAgent")
         kind = "outside message" if sender else "person"
-        item = self._ledger.write(kind, sender, name, choices.padding(self._random))
+        item = self._ledger.write(kind, sender, session.name, choices.padding(self._random))
         item.wakes, item.interrupts = options.get("wake", True), "interrupt" in options
         item.steer_only, item.is_pipelined = "steerOnly" in options, True
         prompt_id = f"#{item.number}"
-        self._sent[prompt_id] = item, options | {"promptId": prompt_id}
+        self._sent[prompt_id] = item, session.id, options | {"promptId": prompt_id}
         self._send(prompt_id)
 
     def _send(self, prompt_id: str) -> None:
-        item, options = self._sent[prompt_id]
+        item, session_id, options = self._sent[prompt_id]
 
         def answered(request: OpenRequest, response: Json) -> None:
             reason = response.get("error", {}).get("data", {}).get("reason")
@@ -160,18 +167,18 @@ class Person:
 
         meta, blocks = {"acpmux": options | {"attach": False}}, [{"type": "text", "text": item.text}]
         self._world.note("request", f"the person: sends to {item.recipient} {options}")
-        params = {"sessionId": item.recipient, "prompt": blocks, "_meta": meta}
+        params = {"sessionId": session_id, "prompt": blocks, "_meta": meta}
         self.connection.ask(OpenRequest("session/prompt", params, answered, is_repeatable=True))
 
     def repeat(self, _: SessionFacts) -> None:
-        if accepted := [prompt_id for prompt_id, (item, _) in self._sent.items() if item.receipt]:
+        if accepted := [prompt_id for prompt_id, (item, *_) in self._sent.items() if item.receipt]:
             self._send(self._random.choice(accepted))
 
     def send_now(self, _: SessionFacts) -> None:
         if found := self._some_waiting():
             session, prompt_id = found
             session.waiting[prompt_id].sent_now = True
-            self._ask(
+            self.ask(
                 "_acpmux/queue_edit", session, self._counting("send now"), promptId=prompt_id, op="send_now"
             )
 
@@ -179,7 +186,7 @@ class Person:
         if found := self._some_waiting():
             session, prompt_id = found
             session.waiting[prompt_id].recalled = True
-            self._ask("_acpmux/queue_remove", session, self._counting("mail removed"), promptId=prompt_id)
+            self.ask("_acpmux/queue_remove", session, self._counting("mail removed"), promptId=prompt_id)
 
     def _some_waiting(self) -> tuple[SessionFacts, str] | None:
         waiting = [(each, prompt_id) for each in self._ledger.sessions.values() for prompt_id in each.waiting]
@@ -188,7 +195,7 @@ class Person:
     def announce(self, _: SessionFacts) -> None:
         random = self._random
         how: Json = random.choice(({"urgent": True}, {"urgent": True}, {}, {"retire": True}))
-        self._ask(
+        self.ask(
             "_acpmux/forum/announce", key=random.choice("ab"), text=f"rule {random.getrandbits(24)}", **how
         )
 
@@ -213,11 +220,11 @@ class Person:
                 self._ledger.happened[f"{what.replace('_', ' ')} set"] += 1
 
         params: Json = {field: value}
-        self._ask(f"_acpmux/set_{what}", session, answered, True, **params)
+        self.ask(f"_acpmux/set_{what}", session, answered, True, **params)
 
     def set_budget(self, session: SessionFacts) -> None:
         budget: Json = self._random.choice(({"turns": self._random.randint(2, 12)}, {"tokens": 300}))
-        self._ask("_acpmux/set_budget", session.root, **budget)
+        self.ask("_acpmux/set_budget", session.root, **budget)
 
     # What the daemon asks and says
 
@@ -242,7 +249,7 @@ class Person:
             }
             later(
                 choices.duration_ms(random),
-                lambda: self._ask("_acpmux/offer_respond", None, None, False, **answer),
+                lambda: self.ask("_acpmux/offer_respond", None, None, False, **answer),
             )
 
     def _insist(
@@ -253,13 +260,13 @@ class Person:
                 self._world.clock.after(5_000, lambda: self._insist(method, session, then, **params))
             then(request, response)
 
-        self._ask(method, session, answered, True, **params)
+        self.ask(method, session, answered, True, **params)
 
     def _notified(self, method: str, params: Json) -> None:
         if method == "_acpmux/event":
             self._ledger.check("heard", params)
         elif method == "_acpmux/prompt_accepted":
-            item, _ = self._sent[params["promptId"]]
+            item, *_ = self._sent[params["promptId"]]
             item.receipt = params["delivery"]
             self._world.note("request", f"the receipt for {params['promptId']}: {item.receipt}")
             self._ledger.happened[

@@ -84,7 +84,8 @@ REPLACEABLE = ("announcement", "briefing", "task summary")  # by a newer one
 
 def mail_is_removed_only_on_purpose(facts: Facts, item: MailItem) -> str | None:
     is_refused = item.steer_only and not item.receipt
-    if not (item.recalled or is_refused or item.kind in REPLACEABLE):
+    is_called_off = item.kind == "auto-resume" and item.recipient in facts.work.tasks  # by a cancel
+    if not (item.recalled or is_refused or is_called_off or item.kind in REPLACEABLE):
         return f"Nobody asked for the removal of {item}."
     return None
 

@@ -11,7 +11,12 @@ def no_turn_runs_twice(facts: Facts, agent_turn: AgentTurn) -> str | None:
 
 def one_report_for_each_turn(facts: Facts, turn: TurnFacts) -> str | None:
     """From here on the report is mail like any other, and must arrive once."""
-    parent = turn.session.parent
+    waits_for_git = turn.session.branch in facts.world.repository.worktrees and not turn.reports
+    return None if waits_for_git else _miscounted_reports(turn)
+
+
+def _miscounted_reports(turn: TurnFacts) -> str | None:
+    parent = None if turn.is_for_task else turn.session.parent
     recipients = [report.recipient for report in turn.reports]
     if recipients == ([parent.name] if parent else []) or (parent and parent.is_doomed and not recipients):
         return None
@@ -21,7 +26,7 @@ def one_report_for_each_turn(facts: Facts, turn: TurnFacts) -> str | None:
 
 
 def one_report_in_the_end(facts: Facts, _: object) -> str | None:
-    return next(filter(None, (one_report_for_each_turn(facts, turn) for turn in facts.turns.values())), None)
+    return next(filter(None, map(_miscounted_reports, facts.turns.values())), None)
 
 
 def a_result_is_what_the_agent_did(facts: Facts, turn: TurnFacts) -> str | None:
