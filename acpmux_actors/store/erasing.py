@@ -11,7 +11,7 @@ SLICE_ROWS = 1_000
 
 def erase_slice(store: Database) -> None:
     """Free pages go back to the system before more are freed, since SQLite searches the list of them."""
-    store.begin(durable=False)
+    store.begin()  # durably, since later inputs of this step share the transaction
     free = store.pragma("freelist_count") if store.pragma("auto_vacuum") else 0
     for _ in range(min(free, SLICE_BYTES // PAGE_BYTES)):
         store.db.execute("PRAGMA incremental_vacuum(1)")  # Python would stop a longer one after a page
