@@ -5,7 +5,7 @@ from acpmux_actors.client import Client
 from acpmux_actors.client.results import Waited
 from acpmux_actors.core.names import root_of
 from acpmux_actors.view import spending
-from acpmux_actors.view.outcome import Outcome
+from acpmux_actors.view.outcome import Outcome, ask_to_finish
 from acpmux_actors.view.swarm import Need, SwarmState
 from acpmux_actors.view.text import one_line
 from acpmux_actors.view.words import how_to_resume
@@ -74,7 +74,7 @@ def next_command(client: Client, name: str, result: Waited, is_merged: bool = Fa
     if not is_merged and tasks.tip != tasks.start:
         return f"acpmux merge {name}"
     if name in result.unlanded:
-        return f"acpmux send {name} 'Call Finish to hand in your changes.'"
+        return ask_to_finish(name)
     return f"acpmux clean {name}"
 
 

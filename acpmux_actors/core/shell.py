@@ -4,7 +4,7 @@ import posixpath
 import re
 import shlex
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -56,7 +56,9 @@ class Script:
         return list(dict.fromkeys((*self.directories, *files)))
 
 
+@lru_cache(8)  # one request is read for its paths, for the deny rules and for the allow rules
 def read(line: str) -> Script:
+    """The result is shared, and must not be changed."""
     script = Script()
     _read(line, script, 0)
     return script

@@ -11,6 +11,10 @@ from acpmux_actors.view.text import Span, count, one_line, parts, some
 Line = list[Span]
 
 
+def ask_to_finish(name: str) -> str:
+    return f"acpmux send {name} 'Call Finish to hand in your changes.'"
+
+
 class Outcome:
     """Of the subtree `top`. `landings` are the `landed` events of its root."""
 
@@ -86,5 +90,5 @@ class Outcome:
         if top in self._waited.unlanded and self._waited.state == "failed":
             return board.cause(reason), f"See `acpmux last {top}`. Go on with `acpmux send {top} TEXT`."
         if top in self._waited.unlanded and tasks.tip == tasks.start:
-            return reason, f"Next: acpmux send {top} 'Call Finish to hand in your changes.'"
+            return reason, f"Next: {ask_to_finish(top)}"
         return None

@@ -15,13 +15,12 @@ from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mailbox import check_text_size
 from acpmux_actors.core.settings import Command
 from acpmux_actors.core.state import SessionState, TreeState
-from acpmux_actors.core.tasks import MOST_OPEN, PERSON, Task
+from acpmux_actors.core.tasks import CLOSED, MOST_OPEN, PERSON, Task
 from acpmux_actors.core.vocabulary import Count, Json, TaskState
 from acpmux_actors.core.work import Finish, Side
 from acpmux_actors.features import reading, settings, summaries
 from acpmux_actors.features.work import board, fallback, landing
 from acpmux_actors.features.work import records as r
-from acpmux_actors.presets import program_for
 from acpmux_actors.protocol import wire
 from acpmux_actors.protocol.jobs import Inspect
 from acpmux_actors.protocol.tools import Arguments
@@ -103,13 +102,18 @@ def _add(call: Call, parent: SessionState, wanted: list[NewTask]) -> bool:
         new.append((task, each.brief))
         if (each.harness, each.host) not in tried:
             tried.add((each.harness, each.host))
-            trial = Task(
-                number=-1, name=f"{parent.name}/task", adder=adder, harness=each.harness, host=each.host
-            )
-            worker = board.draft_worker(call.runtime, trial, parent, "", call.asker)
-            hooks.admitting.run(call.runtime, call.store.tree(parent.root_id), worker)
+            _check_can_start(call, parent, adder, each.harness, each.host)
     call.ask(r.BOARD + parent.root_id, r.Add(new))
     return is_held
+
+
+def _check_can_start(
+    call: Call, parent: SessionState, adder: str, harness: str | None, host: str | None
+) -> None:
+    """Refuses now what would otherwise fail only when the task starts."""
+    trial = Task(number=-1, name=f"{parent.name}/task", adder=adder, harness=harness, host=host)
+    worker = board.draft_worker(call.runtime, trial, parent, "", call.asker)
+    hooks.admitting.run(call.runtime, call.store.tree(parent.root_id), worker)
 
 
 def _own_task(store: Store, state: SessionState) -> Task | None:
@@ -146,13 +150,7 @@ def update_task(call: Call, params: UpdateTask) -> Updated:
     call.begin_work()
     check_text_size(params.message or "")
     if params.harness:
-        trial = Task(number=-1, name=f"{root.name}/task", adder=PERSON, harness=params.harness)
-        program_for(params.harness.partition("/")[0], call.runtime.settings)
-        hooks.admitting.run(
-            call.runtime,
-            call.store.tree(root.id),
-            board.draft_worker(call.runtime, trial, root, "", call.asker),
-        )
+        _check_can_start(call, root, PERSON, params.harness, None)
     call.lend_environment(root.name)
     call.ask(r.BOARD + root.id, r.RetryTask(params.name, by, params.message or "", params.harness))
     return Updated()
@@ -376,11 +374,11 @@ def add_to_outcome(store: Store, members: list[SessionState], waited: wire.Waite
     waited.branch = result.branch if result and result.is_made else None
     if waited.state != "done":
         return
-    failed = next((task for task in below if task.state == "failed"), None)
-    stuck = failed or next(
-        (task for task in below if task.state not in ("done", "cancelled", "waiting")), None
-    )
-    if stuck := stuck or next((task for task in below if task.state == "waiting"), None):
+    still_open = [task for task in below if task.state not in CLOSED]
+    # A failure is named first. A waiting task comes last, since it only waits for one of the others.
+    if stuck := min(
+        still_open, key=lambda task: (task.state != "failed", task.state == "waiting"), default=None
+    ):
         waited.state = "needs_person" if stuck.state == "blocked" else "failed"
         waited.reason = f"the task {stuck.name} is {stuck.state}" + (
             f": {stuck.reason}" if stuck.reason else ""
