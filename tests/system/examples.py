@@ -43,7 +43,7 @@ EXAMPLES = {
     "_acpmux/set_turn_cap": TARGET | {"turnCapMs": 60_000},
     "_acpmux/set_coordinator": TARGET | {"coordinator": True},
     "_acpmux/set_capacity": TARGET | {"capacity": 3},
-    "_acpmux/set_budget": TARGET | {"turns": 1000, "tokens": 1_000_000, "cost": 1000},
+    "_acpmux/set_budget": TARGET | {"turns": 1000, "tokens": 1_000_000, "cost": 1000.5},
     "_acpmux/set_policy": TARGET | {"policy": "approve-all"},
     "_acpmux/set_shared": TARGET | {"shared": True},
     "_acpmux/set_rules": TARGET | {"allow": ["make *"], "deny": ["rm *"], "remove": []},

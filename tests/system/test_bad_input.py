@@ -97,10 +97,9 @@ def test_a_value_of_the_wrong_type_is_refused_by_its_name_in_every_method(site, 
         for path, right in places(example):
             name = "env" if "env" in path else next(key for key in reversed(path) if isinstance(key, str))
             for value in OF_EACH_TYPE:
-                if type(value) is type(right) or (name, value) == (
-                    "value",
-                    True,
-                ):  # an option may be a switch
+                is_whole_dollars = (type(right), type(value)) == (float, int)
+                is_a_switch = (name, value) == ("value", True)  # as an option may be
+                if type(value) is type(right) or is_whole_dollars or is_a_switch:
                     continue
                 error = wire.attempt(method, **replaced(example, path, value)).get("error")
                 if not (error and error.code == -32602 and name in error.message):
@@ -175,7 +174,7 @@ def test_a_config_that_goes_bad_refuses_new_sessions_and_harms_no_other(site, un
     for text, expected in [
         ('{"defaultCapacity": 0}', "defaultCapacity"),
         ('{"defaultCapactiy": 3}', "defaultCapacity"),
-        ('{"loopGuard": 5,}', "line 1"),
+        ('{"loopGuard": }', "line 1"),
         ("", "JSON"),
     ]:
         (site.home / "config.json").write_text(text)
@@ -189,7 +188,7 @@ def test_a_config_that_goes_bad_refuses_new_sessions_and_harms_no_other(site, un
 def test_a_config_that_went_bad_does_not_keep_a_revived_daemon_from_its_turns(site):
     site.new("solo", "hang")
     turn = until(lambda: site.client.info("solo").turn)
-    (site.home / "config.json").write_text('{"loopGuard": 5,}')
+    (site.home / "config.json").write_text('{"loopGuard": }')
     kill(site.daemon)
     try:
         assert site.acpmux.json("session", "info", "solo")["turn"] == turn

@@ -92,7 +92,7 @@ def _choose_sandbox(call: ClientCall, options: wire.SessionOptions, cwd: str) ->
 
 def _draft_root(call: ClientCall, order: m.Create, options: wire.SessionOptions) -> SessionState:
     runtime = call.runtime
-    if not order.cwd or not posixpath.isabs(order.cwd):
+    if not order.cwd or not posixpath.isabs(order.cwd) or "\0" in order.cwd:
         raise Refusal(
             "params.invalid", "`cwd` must be an absolute path to the directory that the agent works in."
         )
