@@ -58,7 +58,13 @@ class News(NamedTuple):
     read: Callable[[Caller], object]
 
 
-Output = Logged | Answer | PromptEnded | Alarm | Notify | News | AtWork
+class AwaitsPrompt(NamedTuple):
+    """From this place among the outputs, and no earlier, a call hears how its prompt ends."""
+
+    ticket: str
+
+
+Output = Logged | Answer | AwaitsPrompt | PromptEnded | Alarm | Notify | News | AtWork
 
 
 class Batch:

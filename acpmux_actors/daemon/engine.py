@@ -10,7 +10,18 @@ from typing import Any, TypeVar
 from acpmux_actors import features
 from acpmux_actors.actors import idle_agents, timer
 from acpmux_actors.actors import messages as m
-from acpmux_actors.actors.batch import Alarm, Answer, AtWork, Batch, Logged, News, Notify, Output, PromptEnded
+from acpmux_actors.actors.batch import (
+    Alarm,
+    Answer,
+    AtWork,
+    AwaitsPrompt,
+    Batch,
+    Logged,
+    News,
+    Notify,
+    Output,
+    PromptEnded,
+)
 from acpmux_actors.actors.jobs import JOBS
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.actors.secrets import Secrets
@@ -181,6 +192,8 @@ class Engine:
                 self._requests.respond(output)
             case News():
                 self.subscriptions.pass_on(output)
+            case AwaitsPrompt():
+                self._requests.await_prompt(output.ticket)
             case PromptEnded():
                 self._requests.prompt_ended(output)
             case AtWork():

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Raw
 
 from acpmux_actors.actors import messages as m
-from acpmux_actors.actors.batch import Answer, PromptEnded
+from acpmux_actors.actors.batch import Answer, AwaitsPrompt, PromptEnded
 from acpmux_actors.actors.operations import LATER, METHODS
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.limits import LINE_BYTES, MIB
@@ -97,8 +97,8 @@ class Requests:
         if call.caller.root_id and call.method != "initialize":  # a local agent's commands pass no host
             params = Raw(runtime.secrets.masker(call.caller.root_id).bytes(bytes(params)))
         METHODS[call.method].run(call, call.method, params)
-        if call.prompt and call.asker.ticket in self._calls:
-            self._prompts.setdefault(call.prompt, {})[call.asker.ticket] = call
+        if call.prompt:
+            runtime.batch.outputs.append(AwaitsPrompt(call.asker.ticket))
 
     def conclude(self, answer: Answer) -> None:
         """Makes the result of an answer. It runs in the input that gave it, and so sees no later one."""
@@ -119,6 +119,10 @@ class Requests:
             if answer.result is not LATER:
                 self._close(call, answer.result)
 
+    def await_prompt(self, ticket: str) -> None:
+        if (call := self._calls.get(ticket)) and call.prompt:
+            self._prompts.setdefault(call.prompt, {})[ticket] = call
+
     def prompt_ended(self, ended: PromptEnded) -> None:
         result = ended.result
         ids = {"promptId": ended.prompt_id, "turnId": result.turn_id}
@@ -135,11 +139,12 @@ class Requests:
     def _drop(self, call: ClientCall) -> bool:
         ticket = call.asker.ticket
         call.connection.tickets.discard(ticket)
-        if call.prompt and (waiting := self._prompts.get(call.prompt)):
+        if call.prompt:
             call.connection.prompts.pop(call.prompt, None)
+            waiting = self._prompts.get(call.prompt, {})
             waiting.pop(ticket, None)
             if not waiting:
-                del self._prompts[call.prompt]
+                self._prompts.pop(call.prompt, None)
         return self._calls.pop(ticket, None) is not None
 
     def under_way(self) -> set[str]:

@@ -63,13 +63,24 @@ class Client:
         self.lines += map(json.loads, data.splitlines())
 
 
-def outcome(seed, batch_inputs, query):
-    random, client = Random(seed), Client()
-    requests = [random_request(random) for _ in range(12)]
-    lines = [
-        json.dumps({"jsonrpc": "2.0", "id": number, "method": method, "params": params})
+def as_lines(requests):
+    return "".join(
+        json.dumps({"jsonrpc": "2.0", "id": number, "method": method, "params": params}) + "\n"
         for number, (method, params) in enumerate(requests, 1)
-    ]
+    ).encode()
+
+
+def in_one_step(swarm, requests):
+    """Returns what the client is sent."""
+    client, engine = Client(), swarm.world.daemon.engine
+    engine.receive(engine.connect(client, [1]), as_lines(requests))
+    engine.step()
+    return client.lines
+
+
+def outcome(seed, batch_inputs, query):
+    random = Random(seed)
+    requests = [random_request(random) for _ in range(12)]
     with Swarm(0) as swarm, pytest.MonkeyPatch.context() as patch:
         tree(swarm, {"a": None, "b": "hang"}, capacity=1)
         swarm.new("other")
@@ -79,12 +90,12 @@ def outcome(seed, batch_inputs, query):
         engine.runtime.chooser = None
         patch.setattr(step, "BATCH_INPUTS", batch_inputs)
         patch.setattr(Database, "query", query)
-        engine.receive(engine.connect(client, [1]), "\n".join([*lines, ""]).encode())
-        engine.step()
+        lines = in_one_step(swarm, requests)
         store = engine.runtime.store
         sessions = sorted([*store.published(), *store.live()], key=lambda each: each.number)
-        responses = {line["id"]: line for line in client.lines if "method" not in line}
-        return responses, sessions, [store.tree(each.root_id) for each in sessions]
+        responses = {line["id"]: line for line in lines if "method" not in line}
+        receipts = [line for line in lines if line.get("method") == "_acpmux/prompt_accepted"]
+        return responses, receipts, sessions, [store.tree(each.root_id) for each in sessions]
 
 
 def differs(seed, query=Database.query):
@@ -103,12 +114,7 @@ def test_that_is_untrue_if_reads_do_not_see_the_batch():
 
 
 def in_one_write(swarm, *requests):
-    connection = swarm.raw()
-    lines = [
-        {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
-        for number, (method, params) in enumerate(requests, 1)
-    ]
-    connection.send("".join(json.dumps(line) + "\n" for line in lines).encode())
+    swarm.raw().send(as_lines(requests))
     swarm.advance(1)
 
 
@@ -117,6 +123,15 @@ def test_a_close_cancels_the_prompt_before_it_in_the_same_write(swarm):
     prompt = {"sessionId": "solo", "prompt": [{"type": "text", "text": "hang"}]}
     in_one_write(swarm, ("session/prompt", prompt), ("session/close", {"sessionId": "solo"}))
     assert swarm["solo"].outcomes == ["interrupted"]
+
+
+def test_mail_that_is_sent_again_as_it_ends_gets_its_receipt_before_its_answer(swarm):
+    swarm.new("solo", "hang")
+    swarm.send("solo", "later", prompt_id="p")
+    again = {"prompt": [{"type": "text", "text": "later"}], "_meta": {"acpmux": {"promptId": "p"}}}
+    requests = [("_acpmux/queue_remove", {"promptId": "p"}), ("session/prompt", again)]
+    lines = in_one_step(swarm, [(method, {"sessionId": "solo"} | params) for method, params in requests])
+    assert [line.get("id") or line["method"] for line in lines] == [1, "_acpmux/prompt_accepted", 2]
 
 
 def test_a_fork_gets_the_capacity_that_was_set_in_the_same_write(swarm):
