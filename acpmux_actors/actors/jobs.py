@@ -44,7 +44,7 @@ class Done(m.Message, frozen=True):
     waiting: Asker | None
 
 
-class Run(m.Message, frozen=True):
+class StartJob(m.Message, frozen=True):
     pending: PendingJob
 
 
@@ -73,7 +73,7 @@ def start(runtime: Runtime, owner: str, root_id: str, job: AnyJob, **options: An
     """Options are those of PendingJob. Returns its id."""
     job_id = runtime.new_id("job")
     pending = PendingJob(id=job_id, owner=owner, root_id=root_id, job=msgspec.to_builtins(job), **options)
-    runtime.tell(m.JOBS, Run(pending))
+    runtime.tell(m.JOBS, StartJob(pending))
     return job_id
 
 
@@ -83,7 +83,7 @@ class HostJobs(Actor, kind=m.JOBS):
             self.runtime.first_session = self.runtime.first_session or self.address
         return super().on_receive(message)
 
-    def run(self, message: Run) -> None:
+    def run(self, message: StartJob) -> None:
         self.runtime.store[JOBS].put(message.pending.id, message.pending)
         self.runtime.batch.durable = True
         self.runtime.tell_very_last(m.JOBS, SendOne(message.pending.id))  # after any Stop that it must follow
@@ -103,7 +103,7 @@ class HostJobs(Actor, kind=m.JOBS):
         ) and pending.job | message.values != pending.job:
             self.drop(Drop(pending.id))
             pending.job, pending.tries = pending.job | message.values, pending.tries + 1
-            self.run(Run(pending))
+            self.run(StartJob(pending))
 
     def host_said(self, message: m.HostSaid) -> None:
         frame, runtime = message.frame, self.runtime
@@ -134,7 +134,7 @@ class HostJobs(Actor, kind=m.JOBS):
         for pending in self.runtime.store[JOBS].scan():
             if not message.frame or message.frame.stream == _stream(pending):
                 pending.tries, pending.delay_ms = pending.tries + 1, FAULT_DELAY_MS
-                self.run(Run(pending))
+                self.run(StartJob(pending))
 
     def _send(self, pending: PendingJob) -> None:
         runtime, root_id = self.runtime, pending.root_id
@@ -148,7 +148,7 @@ class HostJobs(Actor, kind=m.JOBS):
             runtime.batch.sends.append(Send(LOCAL, frame, secret=True))
 
     handlers: ClassVar = {
-        Run: run,
+        StartJob: run,
         SendOne: send_one,
         Drop: drop,
         Amend: amend,

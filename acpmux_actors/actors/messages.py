@@ -368,4 +368,4 @@ class Born(Message, frozen=True):
 
 class WatchEnded(Message, frozen=True):
     cause: Literal["quiet", "timeout", "needs_person", "capacity"]
-    reason: str | None = None
+    needing: Standing | None = None  # who needs the person

@@ -36,9 +36,9 @@ class Watches:
 
     def review(self) -> None:
         for watch in list(self._open.values()):
-            needs = (member.needs for member in self._roster.asking.values() if _covers(watch, member.name))
-            if watch.until_person and (need := next(needs, None)):
-                self._end(watch, m.WatchEnded("needs_person", need))
+            asking = (member for member in self._roster.asking.values() if _covers(watch, member.name))
+            if watch.until_person and (needing := next(asking, None)):
+                self._end(watch, m.WatchEnded("needs_person", needing))
             elif not any(_covers(watch, member.name) for member in self._roster.at_work.values()):
                 self._end(watch, m.WatchEnded("quiet"))
             elif watch.until is not None and watch.until <= self._runtime.awake:

@@ -6,7 +6,7 @@ from typing import Self
 from acpmux_actors.cli import output
 from acpmux_actors.client.results import Event, Tasks
 from acpmux_actors.harness.demo.promises import Promise
-from acpmux_actors.harness.demo.tally import MESSAGE, NOTICE, REPORT, Tally
+from acpmux_actors.harness.demo.tally import MESSAGE, NOTICE, REPORT, DemoTally
 from acpmux_actors.view import board, words
 from acpmux_actors.view.text import Span, now_ms, one_line
 from acpmux_actors.view.transcript import LogReader
@@ -45,7 +45,7 @@ class DemoView:
         if self._live:
             self._live.stop()
 
-    def show(self, tally: Tally) -> None:
+    def show(self, tally: DemoTally) -> None:
         for key, at, said in _story(tally):
             if key not in self._told:
                 self._told.add(key)
@@ -101,7 +101,7 @@ def _stamp(began: int, at: int) -> Span:
     return f"{(at - began) / 1000:5.1f} s ", "dim"
 
 
-def _story(tally: Tally) -> Iterator[Beat]:
+def _story(tally: DemoTally) -> Iterator[Beat]:
     root, orders = tally.root, [turn for turn in tally.turns if turn.got("person")]
     if orders:
         yield "hiring", orders[0].started_at, [f"{root} spawns teams, and each spawns its own lanes."]
@@ -130,7 +130,7 @@ def _story(tally: Tally) -> Iterator[Beat]:
         yield "digest", digest.started_at, [*line, (f"\n{INDENT}  ...", "cyan")]
 
 
-def _slots(tally: Tally, used: str, free: str) -> Spans:
+def _slots(tally: DemoTally, used: str, free: str) -> Spans:
     count = len(tally.holders)
     return [
         "slots ",
@@ -140,7 +140,7 @@ def _slots(tally: Tally, used: str, free: str) -> Spans:
     ]
 
 
-def _picture(tally: Tally) -> Iterator[Spans]:
+def _picture(tally: DemoTally) -> Iterator[Spans]:
     yield [INDENT, *_slots(tally, "█ ", "· ")]
     if tally.turns and (turn := tally.turns[-1]).cap_ms:
         age = (turn.ended_at or tally.now) - turn.started_at

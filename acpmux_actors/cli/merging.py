@@ -2,12 +2,12 @@
 
 from acpmux_actors.cli import output, question
 from acpmux_actors.client import Client, Refusal
-from acpmux_actors.client.results import Merged
+from acpmux_actors.client.results import ResultMerged
 from acpmux_actors.view.board import SHOWN, short
 from acpmux_actors.view.text import indent, some
 
 
-def merge(client: Client, name: str, *, squash: bool = False, force: bool = False) -> Merged:
+def merge(client: Client, name: str, *, squash: bool = False, force: bool = False) -> ResultMerged:
     """On a terminal, it asks about tests that were lost."""
     accepts = False
     while True:
@@ -25,7 +25,7 @@ def merge(client: Client, name: str, *, squash: bool = False, force: bool = Fals
             raise Refusal("command.declined", "Nothing was merged.")
 
 
-def describe(merged: Merged) -> str:
+def describe(merged: ResultMerged) -> str:
     into = merged.into or "HEAD"
     if not merged.has_changed:
         return f"{into} already has all of {merged.branch}"

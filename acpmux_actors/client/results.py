@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from acpmux_actors.daemon.methods.process import Trusted as Trusted
     from acpmux_actors.features import *  # noqa: F403
     from acpmux_actors.features.offers import Offers
-    from acpmux_actors.features.work.merging import Merged as Merged
+    from acpmux_actors.features.work.merging import ResultMerged as ResultMerged
     from acpmux_actors.features.work.tasks import CheckState as CheckState
     from acpmux_actors.features.work.tasks import Tasks as Tasks
     from acpmux_actors.features.work.tasks import TaskView as TaskView

@@ -423,10 +423,10 @@ class Verbs:
     @verb
     async def merge(
         self, session: str, *, squash: bool = False, force: bool = False, accept_lost_tests: bool = False
-    ) -> r.Merged:
+    ) -> r.ResultMerged:
         """Brings a root's result, or another session's branch, into the branch that it started from."""
         options = {"squash": squash, "force": force, "accept_lost_tests": accept_lost_tests}
-        return await self._ensure(r.Merged, "merge", session_id=session, **options)
+        return await self._ensure(r.ResultMerged, "merge", session_id=session, **options)
 
     @verb
     async def clean(self, session: str | None = None, *, force: bool = False) -> r.Cleaned:

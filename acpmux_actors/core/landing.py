@@ -20,7 +20,7 @@ class Change(Stored, kw_only=True):
     is_deferred: bool = False  # it conflicts with an earlier change, which may yet be sent back
 
 
-class Run(Stored, kw_only=True):
+class Trial(Stored, kw_only=True):
     """The tip merged with some changes, and what the check said of that."""
 
     ids: list[int] = []
@@ -64,13 +64,13 @@ class LandingState(Stored, kw_only=True):
     target: str = ""  # the branch that it started from
     start: str = ""
     tip: str = ""
-    verdict: Run | None = None  # of the tip
+    verdict: Trial | None = None  # of the tip
     has_run: bool = False  # the check has been seen to work
 
     queue: list[Change] = []
     last_id: int = 0
-    runs: list[Run] = []  # on this tip
-    current: Run | None = None  # being built, checked or landed
+    runs: list[Trial] = []  # on this tip
+    current: Trial | None = None  # being built, checked or landed
     job: str | None = None
     is_landing: bool = False  # that job moves the branch to `current`, and cannot be called back
     is_lent: bool = False  # `clean` may be removing the branch
@@ -116,7 +116,7 @@ class LandingState(Stored, kw_only=True):
         for change in self.queue:
             change.is_deferred = False
 
-    def changes_of(self, run: Run) -> list[Change]:
+    def changes_of(self, run: Trial) -> list[Change]:
         ids = set(run.ids)
         return [change for change in self.queue if change.id in ids]
 
@@ -129,17 +129,17 @@ class LandingState(Stored, kw_only=True):
         self.flaky = [*dict.fromkeys(self.flaky + tests)][-MOST_TESTS:]
 
 
-def to_land(queue: list[int], runs: list[Run]) -> Run | None:
+def to_land(queue: list[int], runs: list[Trial]) -> Trial | None:
     waiting = set(queue)
     good = (run for run in runs if run.is_good and waiting.isdisjoint(run.skipped))
     return max(good, key=lambda run: len(run.ids), default=None)
 
 
-def to_blame(runs: list[Run]) -> Run | None:
+def to_blame(runs: list[Trial]) -> Trial | None:
     return next((run for run in runs if not run.is_good and len(run.ids) == 1 and not run.is_inferred), None)
 
 
-def next_candidate(queue: list[int], runs: list[Run]) -> Run:
+def next_candidate(queue: list[int], runs: list[Trial]) -> Trial:
     """For when there is nothing to land or to blame. `runs` have no change that has left the queue."""
     known, waiting = {tuple(run.ids): run for run in runs}, set(queue)
     for good in (run for run in runs if run.is_good and run.leaves_out_named):
@@ -150,7 +150,7 @@ def next_candidate(queue: list[int], runs: list[Run]) -> Run:
     # Not by `skipped`, which lacks a change that was deferred then and is back in the queue now.
     failed = [run for run in runs if not run.is_good and run.ids == queue[: len(run.ids)]]
     if not failed:
-        return Run(ids=queue, is_whole=True)
+        return Trial(ids=queue, is_whole=True)
     smallest = last = min(failed, key=lambda run: len(run.ids))
     while last.named and not last.is_good and (rest := [each for each in last.ids if each not in last.named]):
         if tuple(rest) not in known:
@@ -159,13 +159,13 @@ def next_candidate(queue: list[int], runs: list[Run]) -> Run:
     return _candidate(queue, smallest.ids[: (len(smallest.ids) + 1) // 2])
 
 
-def _candidate(queue: list[int], ids: list[int], leaves_out_named: bool = False) -> Run:
+def _candidate(queue: list[int], ids: list[int], leaves_out_named: bool = False) -> Trial:
     chosen = set(ids)
     skipped = [each for each in queue if each < ids[-1] and each not in chosen]
-    return Run(ids=ids, skipped=skipped, leaves_out_named=leaves_out_named)
+    return Trial(ids=ids, skipped=skipped, leaves_out_named=leaves_out_named)
 
 
-def after_landing(landed: Run, runs: list[Run]) -> list[Run]:
+def after_landing(landed: Trial, runs: list[Trial]) -> list[Trial]:
     """A failing run that had all those changes is now a run of its others on the new tip."""
     gone = set(landed.ids)
     kept = [run for run in runs if not run.is_good and gone < set(run.ids)] if gone else []

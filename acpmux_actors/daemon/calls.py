@@ -28,7 +28,7 @@ class Services(NamedTuple):
 
 
 class ClientCall(Call):
-    def __init__(self, services: Services, connection: ClientConnection, request: jsonrpc.Message) -> None:
+    def __init__(self, services: Services, connection: ClientConnection, request: jsonrpc.RpcMessage) -> None:
         runtime, self.ports, self.subscriptions, self.links, self.stopping = services
         super().__init__(runtime, connection.caller, Asker(runtime.new_id("m")))
         self.connection = connection

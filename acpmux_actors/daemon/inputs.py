@@ -58,7 +58,7 @@ class Tell(Input):
         return [Tell(self._runtime, self._session_id, m.Fault(refusal.message))]
 
 
-class Tick(Input):
+class AlarmInput(Input):
     is_repeated = True  # and a held one would overtake the frames that meet its deadlines
 
     def __init__(self, runtime: Runtime, skip: frozenset[str] = frozenset()) -> None:
@@ -71,7 +71,10 @@ class Tick(Input):
         runtime = self._runtime
         if not session_id or session_id in self._skip:
             return []  # every failure sets an alarm, which brings the next Tick
-        return [Tell(runtime, session_id, m.Fault(refusal.message)), Tick(runtime, self._skip | {session_id})]
+        return [
+            Tell(runtime, session_id, m.Fault(refusal.message)),
+            AlarmInput(runtime, self._skip | {session_id}),
+        ]
 
 
 class ClockJump(Input):

@@ -75,7 +75,7 @@ class Requests:
         connection.send(jsonrpc.response(request_id, refusal))
         self._services.ports.wake()
 
-    def _permission_answered(self, connection: ClientConnection, response: jsonrpc.Message) -> None:
+    def _permission_answered(self, connection: ClientConnection, response: jsonrpc.RpcMessage) -> None:
         """A client that cannot show the request answers with an error, which leaves it open for another."""
         request_id = bytes(response.id).decode().strip('"')
         outcome = acp.dig(acp.loose(response.result), "outcome")

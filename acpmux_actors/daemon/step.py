@@ -9,7 +9,7 @@ from acpmux_actors.actors.batch import Batch
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.daemon.clock import DaemonClock
-from acpmux_actors.daemon.inputs import ClockJump, Input, Tick
+from acpmux_actors.daemon.inputs import AlarmInput, ClockJump, Input
 from acpmux_actors.daemon.ports import Ports
 from acpmux_actors.store.database import is_damage, is_disk_fault
 
@@ -68,7 +68,7 @@ class Stepper:
             self._later, self._later_delay = {}, min(2 * self._later_delay, LONGEST_RETRY_MS)
         else:
             self.set_alarm(self._later_at)
-        self.submit(Tick(self._runtime))
+        self.submit(AlarmInput(self._runtime))
 
     def step(self) -> None:
         """Inputs that a step itself submits wait for the next, so that clients are served in between."""

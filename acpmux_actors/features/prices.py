@@ -13,7 +13,7 @@ KEPT_MS = 24 * 3_600_000
 UNKNOWN_KEPT_MS = 600_000  # so that a newer table is soon tried
 
 
-class Prices(Actor, kind=m.PRICES):
+class PriceList(Actor, kind=m.PRICES):
     def want(self, message: m.WantPrices) -> None:
         table = self.runtime.store[PRICES]
         prices = table.get(message.model) or ModelPrices()

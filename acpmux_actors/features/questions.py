@@ -89,7 +89,7 @@ def listing(states: Iterable[SessionState]) -> list[OpenQuestion]:
     return sorted(found, key=lambda question: question.at)
 
 
-class Answer(wire.Target):
+class AnswerQuestion(wire.Target):
     """By default to the oldest question. `text` is words, or an option's label or number. Null declines."""
 
     text: Annotated[str, Meta(pattern=r"\S")] | None
@@ -103,7 +103,7 @@ class AnswerGiven(wire.Open):
 
 
 @operation("_acpmux/answer")
-def answer(call: Call, params: Answer) -> AnswerGiven:
+def answer(call: Call, params: AnswerQuestion) -> AnswerGiven:
     call.begin_work(needs_settings=False)
     check_text_size(params.text or "")
     state = call.find(params.session_id)
@@ -141,7 +141,7 @@ def _check_room(state: SessionState, count: int) -> None:
         raise Refusal("question.too_many", advice)
 
 
-def elicit(ctx: Context, request: jsonrpc.Message) -> None:
+def elicit(ctx: Context, request: jsonrpc.RpcMessage) -> None:
     params, turn, request_id = acp.loose(request.params), ctx.state.turn, bytes(request.id)
     schema = params.get("requestedSchema")
     if params.get("mode", "form") != "form" or not isinstance(schema, dict) or (turn and turn.cancelled):

@@ -102,7 +102,7 @@ def shared(call: Call, params: SetShared) -> SharedState:
     return SharedState(state.id, call.store.tree(state.root_id).shared)
 
 
-class SetPolicy(Target):
+class ChoosePolicy(Target):
     policy: Policy | None = None
 
 
@@ -112,7 +112,7 @@ class PolicyState(Open):
 
 
 @operation("_acpmux/set_policy", who="anyone")
-def policy(call: Call, params: SetPolicy) -> PolicyState:
+def policy(call: Call, params: ChoosePolicy) -> PolicyState:
     if params.policy:
         root = may_set(call, params, "permission policy", of_tree=True)
         if (params.policy == "sandboxed") != (root.policy == "sandboxed"):

@@ -46,7 +46,7 @@ def wait(call: Call, params: wire.Wait) -> wire.Waited:
 def _waited(call: Call, state: SessionState, tree: bool, ended: m.WatchEnded) -> wire.Waited:
     members = list(call.store.published(state.name)) if tree else [state]
     usage = summaries.usage(members)
-    waited = wire.Waited(state="done", reason=ended.reason, text=call.store.reply(state), usage=usage)
+    waited = wire.Waited(state="done", reason=None, text=call.store.reply(state), usage=usage)
     below = members[1:]
     waited.failed = [wire.Failed(name=each.name, reason=each.failure) for each in below if each.failure]
     stuck = {
@@ -54,6 +54,11 @@ def _waited(call: Call, state: SessionState, tree: bool, ended: m.WatchEnded) ->
     }
     if ended.cause != "quiet":
         waited.state = ended.cause
+        if needing := ended.needing:
+            waited.reason = needing.needs
+            waited.obstacle = (
+                wire.Obstacle(kind="landing") if needing.id == records.LANDING + state.id else None
+            )
     elif "untrusted" in stuck:
         waited.state, waited.reason = "needs_person", stuck["untrusted"]
     elif asker := next((each for each in members if each.questions), None):

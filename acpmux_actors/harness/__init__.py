@@ -3,12 +3,12 @@
 # Every scripted process imports this, and so does every run of pytest: the engine loads only when named.
 from typing import TYPE_CHECKING
 
-from acpmux_actors.harness.agent.mail import Mail
+from acpmux_actors.harness.agent.mail import ReceivedMail
 from acpmux_actors.harness.agent.tasks import Cancelled
 from acpmux_actors.harness.agent.tools import ToolError
 from acpmux_actors.harness.agent.turn import Turn
 
-__all__ = ["Cancelled", "CheckRun", "Mail", "Swarm", "ToolError", "Turn"]
+__all__ = ["Cancelled", "CheckRun", "ReceivedMail", "Swarm", "ToolError", "Turn"]
 
 if TYPE_CHECKING:
     from acpmux_actors.harness.swarm import Swarm

@@ -7,7 +7,7 @@ from acpmux_actors.client import Client, Record
 from acpmux_actors.client.exchange import reply_text
 from acpmux_actors.client.results import Event, Info
 from acpmux_actors.core.vocabulary import Json
-from acpmux_actors.harness.agent.mail import Mail
+from acpmux_actors.harness.agent.mail import ReceivedMail
 
 
 class LoggedTurn(NamedTuple):
@@ -36,8 +36,10 @@ class ObservedSession:
         return [Record(entry) for entry in ours if not events or entry["event"] in events]
 
     @property
-    def mail(self) -> list[Mail]:
-        return [Mail(*(entry[field] for field in Mail._fields)) for entry in self.journal("mail")]
+    def mail(self) -> list[ReceivedMail]:
+        return [
+            ReceivedMail(*(entry[field] for field in ReceivedMail._fields)) for entry in self.journal("mail")
+        ]
 
     @property
     def briefings(self) -> list[str]:

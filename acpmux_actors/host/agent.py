@@ -25,7 +25,7 @@ from acpmux_actors.host.sandbox.grants import Grants
 from acpmux_actors.protocol.frames import PYTHON, Exited, Spawn, Started
 from acpmux_actors.protocol.sandbox import UNAVAILABLE
 from acpmux_actors.system.clones import clone_around
-from acpmux_actors.system.git import Failure
+from acpmux_actors.system.git import GitError
 from acpmux_actors.system.projects import is_inside, is_within
 from acpmux_actors.system.spelling import with_home
 
@@ -79,7 +79,7 @@ class AgentProcess:
             if spawn.sandbox is not None:
                 self.grants = self._machine.grant(spawn, env)
                 env |= self.grants.env
-        except (Refusal, Failure, OSError) as error:
+        except (Refusal, GitError, OSError) as error:
             self._fail("start.failed", str(error))
             return
         if not os.path.isdir(self.cwd):

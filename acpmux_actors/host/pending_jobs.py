@@ -11,7 +11,7 @@ from acpmux_actors.host.helpers import HelperRequest, Helpers
 from acpmux_actors.host.machine import HostMachine
 from acpmux_actors.host.outbox import Outbox
 from acpmux_actors.protocol.frames import JobDone, RunJob
-from acpmux_actors.system.git import Failure
+from acpmux_actors.system.git import GitError
 
 _REMOVALS = ("Retire", "Clean")
 
@@ -60,7 +60,7 @@ class PendingJobs:
         if frame.sandbox is not None:
             try:
                 granted = self._machine.grant(frame, env)
-            except (Failure, OSError) as error:
+            except (GitError, OSError) as error:
                 self._outbox.send(JobDone(frame.stream, None, str(error)))
                 return
             env, writable = env | granted.env, granted.paths

@@ -11,7 +11,7 @@ from ray.exceptions import ActorDiedError, RayError
 
 from acpmux_actors.pool import placement
 from acpmux_actors.pool.carrier import READ_BYTES
-from acpmux_actors.protocol.pool import Order, Outcome
+from acpmux_actors.protocol.pool import Order, PlacementResult
 
 PLACEMENTS_AT_ONCE = 256  # each may wait for room, in a thread
 
@@ -49,20 +49,22 @@ async def _send(reader: asyncio.StreamReader, carrier: Any, number: int) -> None
             await carrier.hang_up.remote(number)
 
 
-async def _reach(order: Order) -> tuple[Any, int, Outcome]:
+async def _reach(order: Order) -> tuple[Any, int, PlacementResult]:
     try:
         carrier = await asyncio.to_thread(placement.find if order.is_running else placement.place, order)
         node, number = await carrier.open.remote()
-        return carrier, number, Outcome(node)
+        return carrier, number, PlacementResult(node)
     except placement.NoPlace as error:
-        outcome = Outcome(error=str(error))
+        outcome = PlacementResult(error=str(error))
     except (placement.NoCarrier, RayError) as error:
         if not order.is_running:
             last_line = str(error).strip().rpartition("\n")[2]
-            outcome = Outcome(error=f"its Ray actor failed to start. {_INSTALL}. It said:\n{last_line}")
+            outcome = PlacementResult(
+                error=f"its Ray actor failed to start. {_INSTALL}. It said:\n{last_line}"
+            )
         elif isinstance(error, placement.NoCarrier | ActorDiedError):
-            outcome = Outcome(error=_GONE, is_gone=True)
+            outcome = PlacementResult(error=_GONE, is_gone=True)
         else:
-            return None, 0, Outcome(error=f"its Ray node does not answer ({type(error).__name__}).")
+            return None, 0, PlacementResult(error=f"its Ray node does not answer ({type(error).__name__}).")
     await asyncio.to_thread(placement.release, order.name)
     return None, 0, outcome

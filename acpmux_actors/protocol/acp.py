@@ -68,7 +68,7 @@ _update_params = msgspec.json.Decoder(_UpdateParams).decode
 _object = msgspec.json.Decoder(Json).decode
 
 
-def read_lines(data: bytes) -> Iterator[Update | jsonrpc.Message | Noise]:
+def read_lines(data: bytes) -> Iterator[Update | jsonrpc.RpcMessage | Noise]:
     """One read of an agent's stdout. Neighbouring chunks of plain text come out joined."""
     first: _Chunk | None = None
     texts: list[str] = []
@@ -101,7 +101,7 @@ def _joined(chunk: _Chunk, texts: list[str]) -> Update:
     return Update(kind, jsonrpc.encode(chunk), text if kind == MESSAGE else "", {})
 
 
-def _other(line: bytes) -> Update | jsonrpc.Message | Noise:
+def _other(line: bytes) -> Update | jsonrpc.RpcMessage | Noise:
     try:
         message = jsonrpc.decode(line)
         if message.method == "session/update":

@@ -52,12 +52,12 @@ class Conflict(Result, frozen=True):
     theirs: str = ""
 
 
-class Updated(Result, frozen=True):
+class WorktreeUpdated(Result, frozen=True):
     has_tip: bool
     conflicts: list[Conflict] = []
 
 
-class Update(Job[Updated], frozen=True):
+class UpdateWorktree(Job[WorktreeUpdated], frozen=True):
     """Moves a worktree that has nothing unlanded to `tip`. With `merge`, merges `tip` into any other too."""
 
     worktree: str
@@ -98,14 +98,14 @@ class Clean(Job[Cleaned], frozen=True):
 # The result branch
 
 
-class Opened(Result, frozen=True):
+class StartFound(Result, frozen=True):
     branch: str  # a name that is free; it does not exist yet
     commit: str
     target: str  # the branch that the checkout is on; "" if it is on none
     main_checkout: str = ""  # if it is a linked worktree
 
 
-class Open(Job[Opened], frozen=True):
+class FindStart(Job[StartFound], frozen=True):
     """Finds where a result branch starts, and that git has an identity to commit with."""
 
     checkout: str
@@ -210,4 +210,6 @@ class LookUpPrices(Job[Prices], frozen=True):
     model: str
 
 
-AnyJob = Inspect | Update | Retire | Clean | Open | Build | Check | Move | MergeInto | LookUpPrices
+AnyJob = (
+    Inspect | UpdateWorktree | Retire | Clean | FindStart | Build | Check | Move | MergeInto | LookUpPrices
+)

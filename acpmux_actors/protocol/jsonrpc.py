@@ -20,7 +20,7 @@ _SURROGATES = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2}
 _ANY_SURROGATE = re.compile(rb"\\u[dD]")
 
 
-class Message(Struct):
+class RpcMessage(Struct):
     """A request, notification or response. A part that is absent is an empty Raw, and so false."""
 
     jsonrpc: Raw = Raw()
@@ -43,7 +43,7 @@ def _is_present(raw: Raw) -> bool:
     return bool(raw) and raw != _NULL
 
 
-decode = msgspec.json.Decoder(Message).decode
+decode = msgspec.json.Decoder(RpcMessage).decode
 
 
 def mend(data: bytes) -> bytes:
@@ -55,7 +55,7 @@ def mend(data: bytes) -> bytes:
     return data
 
 
-def read_request(line: bytes) -> Message:
+def read_request(line: bytes) -> RpcMessage:
     try:
         return decode(line)
     except msgspec.ValidationError as error:

@@ -12,7 +12,7 @@ class Order(Struct):
     is_running: bool = False  # find the host, and place none
 
 
-class Outcome(Struct):
+class PlacementResult(Struct):
     node: str = ""
     error: str = ""
     is_gone: bool = False

@@ -227,7 +227,7 @@ class PermissionRespond(Target):
     reason: str | None = None
 
 
-class Shutdown(Strict):
+class StopDaemon(Strict):
     keep_agents: bool = False
 
 
@@ -383,6 +383,13 @@ class Failed(Open):
     reason: str
 
 
+class Obstacle(Open, omit_defaults=True):
+    """What keeps a tree's work from being done."""
+
+    kind: Literal["task", "landing", "sent_back", "check", "lost_tests", "not_handed_in"]
+    task: str | None = None
+
+
 class Waited(Open):
     """`capacity` only answers an agent, whose wait would keep the slot that others need."""
 
@@ -394,6 +401,7 @@ class Waited(Open):
     tasks: dict[TaskState, list[str]] = {}
     unlanded: dict[str, list[str]] = {}  # by session: its first few files
     branch: str | None = None  # the result
+    obstacle: Obstacle | None = None
 
 
 class LastReply(Open):

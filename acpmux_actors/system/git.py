@@ -40,7 +40,7 @@ SUBMODULE = "160000"  # the mode of one
 SYMLINK = "120000"
 
 
-class Failure(Exception):
+class GitError(Exception):
     """Says what went wrong, for people."""
 
 
@@ -97,7 +97,7 @@ class Git:
     ) -> tuple[int, str]:
         """Its exit code, which is one of `codes`, and its output."""
         if not self.is_confined and (clone := clone_around(self.folder)):
-            raise Failure(
+            raise GitError(
                 f"{clone} is a sandboxed session's, and git there could run what its agent wrote. "
                 "Use your own checkout."
             )
@@ -111,11 +111,11 @@ class Git:
         try:
             process = start_program([*argv, command, *rest], "/", env, is_git=True)
         except FileNotFoundError:
-            raise Failure("git was not found on PATH; install it") from None
+            raise GitError("git was not found on PATH; install it") from None
         output, errors = process.communicate(os.fsencode(stdin))
         if process.returncode not in codes:
             said = errors.decode(errors="replace").strip() or f"exit code {process.returncode}"
-            raise Failure(f"`git {command}` failed in {self.folder}: {said}")
+            raise GitError(f"`git {command}` failed in {self.folder}: {said}")
         return process.returncode, os.fsdecode(output)
 
     def at(self, folder: str) -> "Git":
@@ -125,7 +125,7 @@ class Git:
     def succeeds(self, *arguments: str) -> bool:
         try:
             self(*arguments)
-        except Failure:
+        except GitError:
             return False
         return True
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from acpmux_actors.system.clones import clone_around, listing_of, record_of
-from acpmux_actors.system.git import Failure, Git
+from acpmux_actors.system.git import Git, GitError
 
 _POINTER_BYTES = 8192
 
@@ -102,7 +102,7 @@ def uncommitted(directory: str) -> list[str]:
     try:
         edited = git.edited()
         return [] if edited and git.is_bare() else edited
-    except Failure:
+    except GitError:
         return []
 
 

@@ -15,7 +15,7 @@ def ask_to_finish(name: str) -> str:
     return f"acpmux send {name} 'Call Finish to hand in your changes.'"
 
 
-class Outcome:
+class WorkOutcome:
     """Of the subtree `top`. `landings` are the `landed` events of its root."""
 
     def __init__(self, top: str, waited: Waited, tasks: Tasks, landings: list[Event]) -> None:
@@ -76,19 +76,23 @@ class Outcome:
     def obstacle(self) -> tuple[str, str] | None:
         """Why it is not done and what to do, if the cause lies in its tasks or its result."""
         tasks, top, reason = self._board, self._top, self._waited.reason or ""
-        if self._waited.state not in ("failed", "needs_person"):
+        if not (obstacle := self._waited.obstacle):
             return None
-        for task in self._open:
-            if reason.startswith(f"the task {task.name} is ") and task.state in ("failed", "blocked"):
-                return board.heading(task), board.remedy(task)
-        if tasks.waiting and tasks.waiting in reason:
-            return reason, f"Then go on with `acpmux wait {top} --tree`."
-        if tasks.log and tasks.log in reason:
-            return "the check fails", f"Its output is in {one_line(tasks.log)}\n{board.repair(top)}"
-        if tasks.lost_tests and tasks.lost_tests[0] in reason:
-            return "tests that failed at the start are gone or skipped", f"Decide with `acpmux merge {top}`."
-        if top in self._waited.unlanded and self._waited.state == "failed":
-            return board.cause(reason), f"See `acpmux last {top}`. Go on with `acpmux send {top} TEXT`."
-        if top in self._waited.unlanded and tasks.tip == tasks.start:
-            return reason, f"Next: {ask_to_finish(top)}"
-        return None
+        match obstacle.kind:
+            case "task":
+                stuck = (task for task in self._open if task.state in ("failed", "blocked"))
+                task = next((task for task in stuck if task.name == obstacle.task), None)
+                return (board.heading(task), board.remedy(task)) if task else None
+            case "landing":
+                return reason, f"Then go on with `acpmux wait {top} --tree`."
+            case "sent_back":
+                return board.cause(reason), f"See `acpmux last {top}`. Go on with `acpmux send {top} TEXT`."
+            case "check":
+                return "the check fails", f"Its output is in {one_line(tasks.log)}\n{board.repair(top)}"
+            case "lost_tests":
+                return (
+                    "tests that failed at the start are gone or skipped",
+                    f"Decide with `acpmux merge {top}`.",
+                )
+            case "not_handed_in":
+                return reason, f"Next: {ask_to_finish(top)}"

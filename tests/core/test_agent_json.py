@@ -51,4 +51,4 @@ def test_a_line_that_is_not_acp_is_noise_and_its_neighbours_are_kept(line):
         chunk("a") + line + b"\n" + b'{"jsonrpc": "2.0", "id": 1, "result": {}}\n'
     )
     assert (before.text, noise) == ("a", acp.Noise(line))
-    assert isinstance(after, jsonrpc.Message)
+    assert isinstance(after, jsonrpc.RpcMessage)

@@ -17,7 +17,7 @@ from acpmux_actors.harness.demo import scenario, scripts
 from acpmux_actors.harness.demo.landing import evidence
 from acpmux_actors.harness.demo.landing import scenario as landing
 from acpmux_actors.harness.demo.promises import figures, promises
-from acpmux_actors.harness.demo.tally import Tally
+from acpmux_actors.harness.demo.tally import DemoTally
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def log():
 
 
 def tally_of(events):
-    tally = Tally()
+    tally = DemoTally()
     for event in events:
         tally.take(event)
     return tally

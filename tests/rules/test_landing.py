@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from acpmux_actors.core.landing import Run, next_candidate
+from acpmux_actors.core.landing import Trial, next_candidate
 from acpmux_actors.harness import CheckRun
 from tests.rules.support import notified, refused, seen
 from tests.rules.work import (
@@ -549,5 +549,5 @@ def test_the_person_is_told_of_a_change_to_a_file_that_the_check_names(swarm):
 
 
 def test_a_failing_batch_is_not_checked_again_when_a_deferred_change_comes_back_ahead_of_it():
-    runs = [Run(ids=[6, 7, 11], is_inferred=True), Run(ids=[6, 7], skipped=[4])]
+    runs = [Trial(ids=[6, 7, 11], is_inferred=True), Trial(ids=[6, 7], skipped=[4])]
     assert next_candidate([4, 6, 7, 11], runs).ids == [4, 6, 7, 11]

@@ -77,7 +77,7 @@ def test_no_other_way_of_writing_gets_out(run, tmp_path, attempt):
 
 def test_on_macos_paths_are_parameters_of_the_profile_and_the_wrapper_runs_again_inside():
     odd = '/Users/me/a "b") (allow default'
-    rules = wrapper.Rules(["/private/tmp/own", odd], "/Users/me/home", "/", "/")
+    rules = wrapper.Confinement(["/private/tmp/own", odd], "/Users/me/home", "/", "/")
     argv = wrapper.seatbelt_command(rules, ["agent", "--acp"])
     assert argv[:7] == [
         "/usr/bin/sandbox-exec",
@@ -93,7 +93,7 @@ def test_on_macos_paths_are_parameters_of_the_profile_and_the_wrapper_runs_again
 
 def test_on_macos_a_sandbox_exec_that_confines_nothing_is_found_out(tmp_path):
     """The wrapper's second run, as sandbox-exec would start it."""
-    rules = json.dumps(wrapper.Rules([], str(tmp_path), "/", "/", is_inside=True))
+    rules = json.dumps(wrapper.Confinement([], str(tmp_path), "/", "/", is_inside=True))
     as_macos = f"import sys; sys.platform = 'darwin'; exec(open({wrapper.__file__!r}).read())"
     argv = [sys.executable, "-c", as_macos, rules, "/usr/bin/touch", tmp_path / "ran"]
     ran = subprocess.run(argv, capture_output=True, text=True)

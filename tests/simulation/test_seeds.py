@@ -3,12 +3,12 @@
 import pytest
 
 from acpmux_actors.harness.simulation.coverage import FAULTS, FEATURES
-from acpmux_actors.harness.simulation.sweep import Tally, sweep
+from acpmux_actors.harness.simulation.sweep import SweepTally, sweep
 
 
 @pytest.mark.timeout(400)
 def test_every_promise_holds_while_every_fault_and_feature_happens():
-    tally = Tally()
+    tally = SweepTally()
     for outcome in sweep(range(150)):
         assert not outcome.violation, f"acpmux simulate --seed {outcome.seed}\n{outcome.violation}"
         tally.add(outcome)

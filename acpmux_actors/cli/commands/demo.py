@@ -15,7 +15,7 @@ from acpmux_actors.harness.demo.landing.scenario import land
 from acpmux_actors.harness.demo.landing.scripts import ROOT
 from acpmux_actors.harness.demo.promises import figures, promises
 from acpmux_actors.harness.demo.scenario import CONFIG, play
-from acpmux_actors.harness.demo.tally import Tally
+from acpmux_actors.harness.demo.tally import DemoTally
 
 
 @click.command(epilog=examples("acpmux demo", "acpmux demo --json"))
@@ -34,7 +34,7 @@ def demo() -> int:
         if signals:
             raise KeyboardInterrupt
 
-    def watch_swarm(tally: Tally) -> None:
+    def watch_swarm(tally: DemoTally) -> None:
         heed_signals()
         view.show(tally)
 

@@ -9,8 +9,8 @@ from acpmux_actors.cli.params import POSITIVE
 from acpmux_actors.cli.root import examples
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.harness.simulation.coverage import FAULTS, FEATURES
-from acpmux_actors.harness.simulation.run import Outcome
-from acpmux_actors.harness.simulation.sweep import Tally, sweep
+from acpmux_actors.harness.simulation.run import SeedResult
+from acpmux_actors.harness.simulation.sweep import SweepTally, sweep
 from acpmux_actors.view.text import count
 
 DEFAULT_SEEDS = 100
@@ -30,7 +30,7 @@ def simulate(seeds: int | None, seed: int | None, jobs: int, transcript: bool) -
     It needs no agent or daemon, and touches no file. A seed replays exactly. The exit code is 1 if one fails.
     """
     total, first = seeds or (DEFAULT_SEEDS if seed is None else 1), seed or 0
-    tally = Tally()
+    tally = SweepTally()
     try:
         for outcome in sweep(range(first, first + total), jobs, transcript):
             tally.add(outcome, keep_transcript=transcript and output.as_json())
@@ -46,7 +46,7 @@ def simulate(seeds: int | None, seed: int | None, jobs: int, transcript: bool) -
     return failure.FAILED if tally.failures else 0
 
 
-def _show(outcome: Outcome, is_whole: bool, is_first: bool) -> None:
+def _show(outcome: SeedResult, is_whole: bool, is_first: bool) -> None:
     if outcome.transcript and (is_whole or is_first):
         output.stdout.line((f"Seed {outcome.seed}" + ("" if is_whole else ", to its failure"), "bold"))
         output.stdout.lines(
@@ -56,7 +56,7 @@ def _show(outcome: Outcome, is_whole: bool, is_first: bool) -> None:
         output.stdout.line((f"Seed {outcome.seed} fails", "red"), f' "{broken.check}": {broken.complaint}')
 
 
-def _conclude(tally: Tally) -> None:
+def _conclude(tally: SweepTally) -> None:
     for title, names in ("FAULT", FAULTS), ("FEATURE", FEATURES):
         output.print_table([title, "TIMES"] * 2, _in_two_columns(tally, names))
         output.stdout.line()
@@ -68,13 +68,13 @@ def _conclude(tally: Tally) -> None:
         output.stdout.line((f"{seeds} passed", "green"), f", at {tally.seeds_per_cpu_second} a CPU second.")
 
 
-def _in_two_columns(tally: Tally, names: Sequence[str]) -> list[list[str]]:
+def _in_two_columns(tally: SweepTally, names: Sequence[str]) -> list[list[str]]:
     cells = [[name, f"{tally.happened[name]:,}"] for name in names] + [["", ""]]
     half = len(cells) // 2
     return [left + right for left, right in zip(cells[:half], cells[half:], strict=False)]
 
 
-def _as_json(tally: Tally, first: int) -> Json:
+def _as_json(tally: SweepTally, first: int) -> Json:
     return {
         "ok": not tally.failures,
         "seed": first,

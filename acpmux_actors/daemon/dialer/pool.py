@@ -12,7 +12,7 @@ import msgspec
 
 from acpmux_actors.daemon.dialer.link_process import LinkProcess
 from acpmux_actors.daemon.dialer.route import HostGone, Unreachable
-from acpmux_actors.protocol.pool import Order, Outcome
+from acpmux_actors.protocol.pool import Order, PlacementResult
 from acpmux_actors.system.home import connect, listen
 
 IDLE_S = 60.0
@@ -71,14 +71,14 @@ class PoolRoute:
             raise
         return sock
 
-    async def _ask(self, sock: socket.socket) -> Outcome:
+    async def _ask(self, sock: socket.socket) -> PlacementResult:
         loop, answer = asyncio.get_running_loop(), b""
         sock.setblocking(False)
         with suppress(ConnectionError):
             await loop.sock_sendall(sock, msgspec.json.encode(self._order) + b"\n")
             while data := await loop.sock_recv(sock, 1 << 16):
                 if (answer := answer + data).endswith(b"\n"):
-                    return msgspec.json.decode(answer, type=Outcome)
+                    return msgspec.json.decode(answer, type=PlacementResult)
         raise ConnectionError("the connection to Ray failed")
 
     async def explain(self, fault: str, remedy: str | None) -> str:

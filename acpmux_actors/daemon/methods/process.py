@@ -77,6 +77,6 @@ def trust(call: ClientCall, params: Trust) -> Trusted:
 
 
 @operation("_acpmux/shutdown")
-def shutdown(call: ClientCall, params: wire.Shutdown) -> wire.Stopped:
+def shutdown(call: ClientCall, params: wire.StopDaemon) -> wire.Stopped:
     call.runtime.batch.afterwards.append(lambda: call.stopping.begin(params.keep_agents, call.asker))
     return call.later()

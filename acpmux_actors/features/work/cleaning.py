@@ -35,7 +35,7 @@ class Cleaning(Stored):
 CLEANINGS = Table("cleanings", Cleaning, "job")
 
 
-class Clean(wire.Sessions):
+class CleanUp(wire.Sessions):
     force: bool = False  # also what holds unmerged work
 
 
@@ -47,7 +47,7 @@ class Begin(m.Message, frozen=True):
 
 
 @operation("_acpmux/clean")
-def clean(call: Call, params: Clean) -> j.Cleaned:
+def clean(call: Call, params: CleanUp) -> j.Cleaned:
     store, top = call.store, call.find(params.session_id).name if params.session_id else None
     states = list(store.published(top))
     chosen = {state.id for state in states}
@@ -126,7 +126,7 @@ class Cleaner(Actor, kind=ADDRESS):
         for worker in cleaning.workers:
             runtime.tell(worker, done)
         for branch, root_id in cleaning.results.items():
-            runtime.tell(r.LANDING + root_id, r.Cleaned(is_gone=branch in result.removed))
+            runtime.tell(r.LANDING + root_id, r.CleanedUp(is_gone=branch in result.removed))
         failure = Refusal("clean.failed", done.error)
         runtime.answer(
             done.waiting, j.Cleaned(result.removed, cleaning.kept + result.kept) if done.result else failure

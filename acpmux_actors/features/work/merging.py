@@ -19,13 +19,13 @@ from acpmux_actors.store.store import LANDINGS
 BRANCH_MERGES = "merges"
 
 
-class Merge(wire.Target):
+class MergeParams(wire.Target):
     squash: bool = False
     force: bool = False  # though the check fails, tests are lost, or dropped commits come back
     accept_lost_tests: bool = False
 
 
-class Merged(wire.Open):
+class ResultMerged(wire.Open):
     branch: str
     into: str
     commit: str  # where that now is
@@ -33,7 +33,7 @@ class Merged(wire.Open):
 
 
 @operation("_acpmux/merge")
-def merge(call: Call, params: Merge) -> Merged:
+def merge(call: Call, params: MergeParams) -> ResultMerged:
     call.begin_work(needs_settings=False)
     state = call.find(params.session_id)
     call.lend_environment(state.name)
@@ -41,7 +41,7 @@ def merge(call: Call, params: Merge) -> Merged:
     if landing and (landing.is_made or (state.work and state.work.lands)):
         request = MergeRequest(asker=call.asker, squash=params.squash, force=params.force)
         request.accepts_lost_tests = params.accept_lost_tests
-        call.tell(r.LANDING + state.id, r.Merge(request, call.asker))
+        call.tell(r.LANDING + state.id, r.MergeForPerson(request, call.asker))
         call.on_hangup = r.LANDING + state.id, r.ForgetMerge(call.asker.ticket)
     else:
         job = MergeInto(
@@ -73,7 +73,7 @@ class BranchMerges(Actor, kind=BRANCH_MERGES):
     handlers: ClassVar = {jobs.Done: done}
 
 
-def _outcome(branch: str, result: MergedInto | None, error: str) -> Merged | Refusal:
+def _outcome(branch: str, result: MergedInto | None, error: str) -> ResultMerged | Refusal:
     if not result:
         return Refusal("merge.failed", f"{branch} was not merged: {error}")
     files = names.listed(result.files)
@@ -88,7 +88,7 @@ def _outcome(branch: str, result: MergedInto | None, error: str) -> Merged | Ref
             f"yourself: `git merge {branch}`."
         )
         return Refusal("merge.conflict", advice, files=result.files)
-    return Merged(branch, result.target, result.target_at, result.outcome == "merged")
+    return ResultMerged(branch, result.target, result.target_at, result.outcome == "merged")
 
 
 # For a tree's Landing

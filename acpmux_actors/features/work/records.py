@@ -81,7 +81,7 @@ class Unblock(Message, frozen=True):
     name: str
 
 
-class Removed(Message, frozen=True):
+class WorkerRemoved(Message, frozen=True):
     name: str
 
 
@@ -90,13 +90,13 @@ class MoveEnded(Message, frozen=True):
 
     name: str
     summary: str
-    landed: "Landed"  # with no commit if the branch did not move
+    landed: "ChangeLanded"  # with no commit if the branch did not move
 
 
 # To a Landing
 
 
-class Open(Message, frozen=True):
+class OpenBranch(Message, frozen=True):
     pass
 
 
@@ -120,7 +120,7 @@ class CheckChanged(Message, frozen=True):
     pass
 
 
-class Merge(Message, frozen=True):
+class MergeForPerson(Message, frozen=True):
     request: MergeRequest
     asker: Asker
 
@@ -129,7 +129,7 @@ class ForgetMerge(Message, frozen=True):
     ticket: str
 
 
-class Cleaned(Message, frozen=True):
+class CleanedUp(Message, frozen=True):
     is_gone: bool  # the result branch, so the next work starts another
 
 
@@ -140,7 +140,7 @@ class Finishing(Message, frozen=True):
     finish: Finish
 
 
-class Landed(Message, frozen=True):
+class ChangeLanded(Message, frozen=True):
     commit: str | None  # None if the result had it all already
     unjudged: bool = False
     lost_tests: list[str] = []

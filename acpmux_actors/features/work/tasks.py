@@ -380,24 +380,19 @@ def add_to_outcome(store: Store, members: list[SessionState], waited: wire.Waite
         still_open, key=lambda task: (task.state != "failed", task.state == "waiting"), default=None
     ):
         waited.state = "needs_person" if stuck.state == "blocked" else "failed"
-        waited.reason = f"the task {stuck.name} is {stuck.state}" + (
-            f": {stuck.reason}" if stuck.reason else ""
-        )
+        waited.reason = ": ".join(filter(None, [f"the task {stuck.name} is {stuck.state}", stuck.reason]))
+        waited.obstacle = wire.Obstacle(kind="task", task=stuck.name)
     elif top.work and top.work.trouble and not top.parent_id:
-        waited.state, waited.reason = "failed", top.work.trouble
+        waited.state, waited.obstacle = "failed", wire.Obstacle(kind="sent_back")
+        waited.reason = top.work.trouble
     elif result and result.verdict and not result.verdict.passes:
-        waited.state, waited.reason = (
-            "failed",
-            f"the check fails on {result.branch}. See {result.verdict.log}",
-        )
+        waited.state, waited.obstacle = "failed", wire.Obstacle(kind="check")
+        waited.reason = f"the check fails on {result.branch}. See {result.verdict.log}"
     elif result and result.lost_tests:
-        lost = names.listed(result.lost_tests)
-        waited.state, waited.reason = (
-            "needs_person",
-            f"tests that failed at the start are gone or skipped: {lost}",
+        waited.state, waited.obstacle = "needs_person", wire.Obstacle(kind="lost_tests")
+        waited.reason = (
+            f"tests that failed at the start are gone or skipped: {names.listed(result.lost_tests)}"
         )
     elif result and result.tip == result.start and top.name in waited.unlanded:
-        waited.state, waited.reason = (
-            "needs_person",
-            f"nothing has landed: {top.name} did not hand in its work",
-        )
+        waited.state, waited.obstacle = "needs_person", wire.Obstacle(kind="not_handed_in")
+        waited.reason = f"nothing has landed: {top.name} did not hand in its work"

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from acpmux_actors.core import names
-from acpmux_actors.core.landing import LandingState, Run
+from acpmux_actors.core.landing import LandingState, Trial
 from acpmux_actors.core.report import quoted
 from acpmux_actors.core.tasks import Task
 from acpmux_actors.protocol.jobs import Conflict
@@ -68,11 +68,11 @@ def result_lines(landing: LandingState) -> list[str]:
     return lines
 
 
-def _counts(run: Run) -> str:
+def _counts(run: Trial) -> str:
     return f": {run.tests[0]:,} tests pass and {run.tests[1]:,} fail" if run.tests else ""
 
 
-def output_of(run: Run, most: int = OUTPUT_CHARS) -> str:
+def output_of(run: Trial, most: int = OUTPUT_CHARS) -> str:
     shown = run.output[-most:].strip().replace("\n", "\n> ")
     title = f"The end of the check's output (all of it is in {run.log})" if run.log else "It could not be run"
     return f"{title}:\n> {shown}"
@@ -85,7 +85,7 @@ def predecessors(tasks: list[Task]) -> str:
     )
 
 
-def broke(run: Run) -> str:
+def broke(run: Trial) -> str:
     tests = f"It broke these tests: {quoted(names.listed(run.broken, 20))}\n" if run.broken else ""
     return f"The check fails with your change on top of the work that has landed.\n{tests}{output_of(run)}"
 
@@ -134,7 +134,7 @@ def unlanded(files: list[str]) -> str:
     )
 
 
-def failing_tip(verdict: Run) -> str:
+def failing_tip(verdict: Trial) -> str:
     return (
         f"Nobody is at work, and the check still fails on the result{_counts(verdict)}. Your worktree has "
         "the landed work. Fix it there and call Finish, or add tasks. Do not remove or skip tests. If it "

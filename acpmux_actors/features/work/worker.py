@@ -21,7 +21,7 @@ from acpmux_actors.core.work import Work
 from acpmux_actors.features.work import records as r
 from acpmux_actors.features.work import wording
 from acpmux_actors.protocol.events import SentBack, TurnResult
-from acpmux_actors.protocol.jobs import AnyJob, Clean, Conflict, Inspect, Inspected, Retire, Update
+from acpmux_actors.protocol.jobs import AnyJob, Clean, Conflict, Inspect, Inspected, Retire, UpdateWorktree
 from acpmux_actors.protocol.options import MODEL
 from acpmux_actors.store.store import LANDINGS
 
@@ -107,13 +107,13 @@ def between_turns(ctx: Context) -> None:
         message, keep = (finish.summary, finish.keep) if finish else (None, {})
         _start(ctx, Inspect(state.cwd, _tip(ctx) or work.base, message, keep), ends_commands=bool(finish))
     elif work.sent_back and work.has_worktree and _tip(ctx):
-        _start(ctx, Update(state.branch or "", _tip(ctx), merge=True))
+        _start(ctx, UpdateWorktree(state.branch or "", _tip(ctx), merge=True))
     elif work.sent_back:
         _tell_why(ctx, [], "")
     elif state.admitted:
         if work.has_worktree and (tip := _tip(ctx)) and tip != work.offered:
             work.offered = tip
-            _start(ctx, Update(state.branch or "", tip))
+            _start(ctx, UpdateWorktree(state.branch or "", tip))
     elif work.must_retire and not (ctx.mailbox.claim() or work.is_queued):
         _retire(ctx)
 
@@ -141,7 +141,7 @@ def job_done(ctx: Context, done: jobs.Done) -> None:
         case Inspect(message=message):
             work.must_inspect = False
             _inspected(ctx, done.result, done.error, has_committed=message is not None)
-        case Update(merge=True) if work.sent_back:
+        case UpdateWorktree(merge=True) if work.sent_back:
             _tell_why(ctx, done.result.conflicts if done.result else [], done.error)
         case Retire() | Clean() if done.result and ctx.state.branch in done.result.removed:
             work.has_worktree, work.unlanded = False, []
@@ -187,7 +187,7 @@ def _hand_in(ctx: Context, commit: str | None) -> None:
         )
         _tell_board(ctx, "landing" if finish.is_final else None, summary=finish.summary)
     else:
-        landed(ctx, r.Landed(None))
+        landed(ctx, r.ChangeLanded(None))
 
 
 def _withdraw(ctx: Context) -> None:
@@ -198,7 +198,7 @@ def _withdraw(ctx: Context) -> None:
 # What the landing queue says
 
 
-def landed(ctx: Context, message: r.Landed) -> None:
+def landed(ctx: Context, message: r.ChangeLanded) -> None:
     work = _work(ctx)
     values = {"commit": message.commit, "unjudged": message.unjudged, "lost_tests": message.lost_tests}
     values = values if message.commit else {}
@@ -339,7 +339,7 @@ HANDLERS.update(
     {
         r.Finishing: finishing,
         jobs.Done: job_done,
-        r.Landed: landed,
+        r.ChangeLanded: landed,
         r.SendBack: send_back,
         r.Refund: refund,
         r.CloseWork: close_work,
@@ -354,7 +354,7 @@ HANDLERS.update(
 @hooks.published
 def begin(ctx: Context, _: Creation) -> None:
     if ctx.state.work and ctx.state.work.lands and not ctx.state.parent_id:
-        ctx.runtime.tell(r.LANDING + ctx.state.id, r.Open())
+        ctx.runtime.tell(r.LANDING + ctx.state.id, r.OpenBranch())
 
 
 @hooks.mail_accepted
@@ -377,7 +377,7 @@ def removed(ctx: Context) -> None:
     if state.work:
         _abandon(ctx, state.work)
     if state.parent_id and r.BOARD + state.root_id in runtime.store.tree(state.root_id).helpers:
-        runtime.tell(r.BOARD + state.root_id, r.Removed(state.name))
+        runtime.tell(r.BOARD + state.root_id, r.WorkerRemoved(state.name))
 
 
 def _abandon(ctx: Context, work: Work) -> None:

@@ -11,7 +11,7 @@ from acpmux_actors.harness.agent.mail import Route
 from acpmux_actors.harness.agent.rpc import RpcError
 from acpmux_actors.harness.agent.scripts import TRAITS, ScriptTable, Traits
 from acpmux_actors.harness.agent.state import AgentState, Conversation
-from acpmux_actors.harness.agent.tasks import Cancelled, Future, Task
+from acpmux_actors.harness.agent.tasks import Cancelled, Future, RunningCoroutine
 from acpmux_actors.harness.agent.tools import SERVER, ToolError, Tools
 from acpmux_actors.harness.agent.turn import AgentBusy, StopTurn, Turn
 
@@ -35,7 +35,7 @@ class ScriptedAgent(AgentState):
 
     def _requested(self, message: Json) -> None:
         if "id" in message:
-            task = Task(self._answer(message))
+            task = RunningCoroutine(self._answer(message))
             task.then(task.result)  # a bug here must not pass for silence
         elif message["method"] == "session/cancel":
             self.record("cancel")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from acpmux_actors.harness.agent.mail import Mail
+from acpmux_actors.harness.agent.mail import ReceivedMail
 from acpmux_actors.harness.agent.tools import ToolError
 from acpmux_actors.harness.agent.turn import Turn
 
@@ -26,7 +26,7 @@ async def follow(turn: Turn) -> None:
                 _say(turn, str(error))
 
 
-def _acknowledge(mail: Mail) -> str:
+def _acknowledge(mail: ReceivedMail) -> str:
     if mail.from_person:
         return f"You said: {mail.text}"
     return f"{mail.kind.capitalize()} from {mail.sender or 'acpmux'}: {mail.text}"

@@ -17,7 +17,7 @@ _PERSON_REPEAT = "[acpmux] The person's message above is a possible repeat"
 _NOTICE = "Turn cap reached ("
 
 
-class Mail(NamedTuple):
+class ReceivedMail(NamedTuple):
     """`kind` is "person", "notice" (of the turn cap), or the label in the header: "message", "report",
     "outside message", "announcement", "offer result", "auto-resume", "refusal",
     "earlier conversation", "landing notice" or "task summary"."""
@@ -54,15 +54,15 @@ class Mail(NamedTuple):
         return found[group] if search and (found := search(self.body)) else None
 
 
-def read_mail(blocks: list[Json], via: Route, turn: int) -> list[Mail]:
+def read_mail(blocks: list[Json], via: Route, turn: int) -> list[ReceivedMail]:
     """Nothing marks where one of the person's steers ends, so there each text block counts as one."""
-    mails: list[Mail] = []
+    mails: list[ReceivedMail] = []
     continues = False  # whether the next block belongs to the person's last mail
     for block in blocks:
         is_text = block["type"] == "text"
         text = block["text"] if is_text else f"[{block['type']}]"
         if block is blocks[-1] and via != "prompt" and text.startswith(_NOTICE):
-            mails.append(Mail("notice", None, text, via, turn))
+            mails.append(ReceivedMail("notice", None, text, via, turn))
         elif opening := _OPENING.match(text):
             mails += _read_digest(text, opening[1], via, turn)
         elif text.startswith(_ATTACHED):
@@ -72,16 +72,18 @@ def read_mail(blocks: list[Json], via: Route, turn: int) -> list[Mail]:
         elif continues and not (via == "steer" and is_text):
             mails[-1] = mails[-1]._replace(body=f"{mails[-1].body}\n{text}")
         else:
-            mails.append(Mail("person", None, text, via, turn))
+            mails.append(ReceivedMail("person", None, text, via, turn))
             continues = True
     return mails
 
 
-def _read_digest(text: str, boundary: str, via: Route, turn: int) -> list[Mail]:
+def _read_digest(text: str, boundary: str, via: Route, turn: int) -> list[ReceivedMail]:
     mails = []
     for part in text.split(f"\n{boundary} ")[1:-1]:
         header, _, body = part.partition("\n")
         if not (found := _HEADER.fullmatch(header)):
             raise ValueError(f"Not a mail header: {header!r}")
-        mails.append(Mail(found[1], found[2] and json.loads(found[2]), body, via, turn, bool(found[3])))
+        mails.append(
+            ReceivedMail(found[1], found[2] and json.loads(found[2]), body, via, turn, bool(found[3]))
+        )
     return mails

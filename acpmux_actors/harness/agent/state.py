@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from acpmux_actors.harness.agent.machine import AgentMachine, Json
-from acpmux_actors.harness.agent.mail import Mail
+from acpmux_actors.harness.agent.mail import ReceivedMail
 from acpmux_actors.harness.agent.rpc import Rpc, RpcError, encode
 from acpmux_actors.harness.agent.tasks import Future
 from acpmux_actors.harness.agent.tools import Tools
@@ -86,7 +86,7 @@ class AgentState:
         entry = {"at": self.machine.now(), "name": self.name, "turn": self.conversation.turns, "event": event}
         self.machine.record(entry | fields)
 
-    def saw(self, mail: Mail) -> None:
+    def saw(self, mail: ReceivedMail) -> None:
         if mail.kind == "briefing":
             self.record("briefing", **mail._asdict())
         else:

@@ -43,7 +43,7 @@ class Future(Generic[T]):
         return self.result()
 
 
-class Task(Future[T]):
+class RunningCoroutine(Future[T]):
     """Runs a coroutine, at once, up to its first wait."""
 
     def __init__(self, coroutine: Coroutine[Any, None, T]) -> None:

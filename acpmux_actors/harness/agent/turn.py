@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from acpmux_actors.harness.agent.machine import Json
-from acpmux_actors.harness.agent.mail import Mail, Route, read_mail
+from acpmux_actors.harness.agent.mail import ReceivedMail, Route, read_mail
 from acpmux_actors.harness.agent.rpc import INTERNAL_ERROR, RpcError
 from acpmux_actors.harness.agent.state import AgentState
-from acpmux_actors.harness.agent.tasks import Cancelled, Future, Task
+from acpmux_actors.harness.agent.tasks import Cancelled, Future, RunningCoroutine
 from acpmux_actors.harness.agent.tools import SERVER, ToolError
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 # Inside the class, `list` is a method.
-Mails = list[Mail]
+Mails = list[ReceivedMail]
 Blocks = list[Json]
 Errors = list[Exception]
 
@@ -62,9 +62,9 @@ class Turn:
         self._arrived = read_mail(blocks, via, self.number)
         self._seen: Mails = []
         self._briefings: Mails = []
-        self._unread: deque[Mail] = deque()
+        self._unread: deque[ReceivedMail] = deque()
         self._arrival: Future[None] = Future()
-        self._tasks: list[Task[Any]] = []
+        self._tasks: list[RunningCoroutine[Any]] = []
         self._has_output = False
 
     @cached_property
@@ -108,7 +108,7 @@ class Turn:
         """Whether the turn cap's notice has come."""
         return any(mail.kind == "notice" for mail in self.mail)
 
-    async def inbox(self) -> AsyncIterator[Mail]:
+    async def inbox(self) -> AsyncIterator[ReceivedMail]:
         """The unread mail, including what comes while it is handled. It ends when there is none."""
         self.look()
         while self._unread:
@@ -120,7 +120,7 @@ class Turn:
         mails, self._unread = [*self._unread], deque()
         return mails
 
-    async def receive(self) -> Mail:
+    async def receive(self) -> ReceivedMail:
         """The next unread mail, waiting in silence for a steer if there is none."""
         self.look()
         while not self._unread:
@@ -190,9 +190,9 @@ class Turn:
         await self._agent.delay(left)
         self._end(call, True)
 
-    def start(self, coroutine: Coroutine[Any, None, T]) -> Task[T]:
+    def start(self, coroutine: Coroutine[Any, None, T]) -> RunningCoroutine[T]:
         """Runs beside the script until the turn ends. Await it for its result."""
-        self._tasks.append(task := Task(coroutine))
+        self._tasks.append(task := RunningCoroutine(coroutine))
         return task
 
     def leave_running(self, seconds: float) -> None:

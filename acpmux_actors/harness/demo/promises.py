@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from acpmux_actors.harness.demo.tally import MESSAGE, NOTICE, REPORT, Tally
+from acpmux_actors.harness.demo.tally import MESSAGE, NOTICE, REPORT, DemoTally
 
 
 class Promise(NamedTuple):
@@ -11,7 +11,7 @@ class Promise(NamedTuple):
     evidence: str
 
 
-def figures(tally: Tally) -> dict[str, int]:
+def figures(tally: DemoTally) -> dict[str, int]:
     capped, following = tally.capped, tally.after_capped
     return {
         "lanes": len(tally.lanes),
@@ -32,7 +32,7 @@ def figures(tally: Tally) -> dict[str, int]:
     }
 
 
-def promises(tally: Tally) -> list[Promise]:
+def promises(tally: DemoTally) -> list[Promise]:
     count, capped, following = figures(tally), tally.capped, tally.after_capped
     heard: dict[str | None, list[str]] = {}
     for each in tally.got(MESSAGE):

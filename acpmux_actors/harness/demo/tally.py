@@ -33,7 +33,7 @@ class RootTurn:
 MESSAGE, REPORT, NOTICE = "subsession_message", "lane_report", "turn_cap"
 
 
-class Tally:
+class DemoTally:
     """Takes events in the order of their times."""
 
     def __init__(self) -> None:

@@ -9,14 +9,14 @@ from acpmux_actors.harness.simulation import choices
 from acpmux_actors.harness.simulation.agents import RandomAgents
 from acpmux_actors.harness.simulation.ledger import Ledger
 from acpmux_actors.harness.simulation.person import REMOTE
-from acpmux_actors.harness.simulation.project import Project
+from acpmux_actors.harness.simulation.project import SimulatedProject
 from acpmux_actors.harness.virtual.hooks import Death, InjectedBug, Point
 
 POINTS: tuple[Point, ...] = get_args(Point)
 
 
 class Faults:
-    def __init__(self, ledger: Ledger, agents: RandomAgents, project: Project | None) -> None:
+    def __init__(self, ledger: Ledger, agents: RandomAgents, project: SimulatedProject | None) -> None:
         self._project = project
         self._agents, self._happened = agents, ledger.happened
         self._world, self._random = ledger.world, ledger.world.random

@@ -47,7 +47,7 @@ def tests_of(files: Files) -> dict[str, bool]:
     return tests | {"suite::together": sum(text.count("greedy") for text in files.values()) < 2}
 
 
-class Project:
+class SimulatedProject:
     """Its check never passes wrongly. It fails wrongly when it is flaky, and in an outage."""
 
     def __init__(self, world: Surroundings, happened: Counter[str]) -> None:

@@ -13,7 +13,7 @@ from acpmux_actors.harness.simulation.facts import SessionFacts
 from acpmux_actors.harness.simulation.faults import Faults
 from acpmux_actors.harness.simulation.ledger import Ledger
 from acpmux_actors.harness.simulation.person import REMOTE, Person
-from acpmux_actors.harness.simulation.project import TIMEOUT_MS, Project
+from acpmux_actors.harness.simulation.project import TIMEOUT_MS, SimulatedProject
 from acpmux_actors.harness.simulation.work.agents import Workers
 from acpmux_actors.harness.simulation.work.ledger import WorkLedger
 from acpmux_actors.harness.simulation.work.owner import Owner
@@ -28,7 +28,7 @@ TIDYING_ROUNDS = 20
 MOST_ACTIONS = 50_000  # of the clock; a seed takes a few thousand
 
 
-class Outcome(NamedTuple):
+class SeedResult(NamedTuple):
     seed: int
     violation: Violation | None
     happened: Counter[str]
@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
     cpu_seconds: float
 
 
-def simulate(seed: int, with_transcript: bool = False) -> Outcome:
+def simulate(seed: int, with_transcript: bool = False) -> SeedResult:
     """A seed that fails always comes with its transcript."""
     began, world = time.process_time(), World(seed)
     ledger = Ledger(world)
@@ -47,14 +47,14 @@ def simulate(seed: int, with_transcript: bool = False) -> Outcome:
     violation, happened = ledger.violation, coverage.count(ledger)
     text = transcript(world.journal) if violation or with_transcript else None
     world.close()
-    return Outcome(seed, violation, happened, text, time.process_time() - began)
+    return SeedResult(seed, violation, happened, text, time.process_time() - began)
 
 
 class _Run:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._world, self._random = ledger, ledger.world, ledger.world.random
         theme = self._random.choice(THEMES)
-        project = Project(self._world, ledger.happened) if theme == "landing" else None
+        project = SimulatedProject(self._world, ledger.happened) if theme == "landing" else None
         work_ledger = None if theme == "mail" else WorkLedger(ledger)
         self._workers = Workers(ledger, work_ledger) if work_ledger else None
         self._agents = RandomAgents(ledger, ENERGY, self._workers)

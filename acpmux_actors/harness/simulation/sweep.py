@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from acpmux_actors.harness.simulation.run import Outcome, simulate
+from acpmux_actors.harness.simulation.run import SeedResult, simulate
 
 
 @dataclass
-class Tally:
+class SweepTally:
     seeds: int = 0
     cpu_seconds: float = 0
     happened: Counter[str] = field(default_factory=Counter)
-    failures: list[Outcome] = field(default_factory=list)
+    failures: list[SeedResult] = field(default_factory=list)
     transcripts: dict[int, str] = field(default_factory=dict)  # by seed; always the first failure's
 
-    def add(self, outcome: Outcome, keep_transcript: bool = False) -> None:
+    def add(self, outcome: SeedResult, keep_transcript: bool = False) -> None:
         self.seeds += 1
         self.cpu_seconds += outcome.cpu_seconds
         self.happened.update(outcome.happened)
@@ -32,7 +32,7 @@ class Tally:
         return round(self.seeds / self.cpu_seconds, 1)
 
 
-def sweep(seeds: range, jobs: int = 1, with_transcripts: bool = False) -> Iterator[Outcome]:
+def sweep(seeds: range, jobs: int = 1, with_transcripts: bool = False) -> Iterator[SeedResult]:
     """In order."""
     run, jobs = partial(simulate, with_transcript=with_transcripts), len(seeds[:jobs])
     if jobs == 1:

@@ -13,7 +13,7 @@ from acpmux_actors.core.vocabulary import Place
 from acpmux_actors.harness.virtual import jobs
 from acpmux_actors.harness.virtual.pipe import Pipe
 from acpmux_actors.harness.virtual.process import VirtualProcess
-from acpmux_actors.harness.virtual.repository import Worktree
+from acpmux_actors.harness.virtual.repository import VirtualWorktree
 from acpmux_actors.harness.virtual.surroundings import HOME, Surroundings
 from acpmux_actors.host.environment import Environments
 from acpmux_actors.host.outbox import Outbox
@@ -220,7 +220,7 @@ class VirtualHost:
             repository.move(
                 branch, spawn.start or jobs.start_of(repository, spawn.cwd, bool(spawn.with_changes))
             )
-        new = Worktree(f"{HOME}/worktrees/{branch}", repository.files(branch))
+        new = VirtualWorktree(f"{HOME}/worktrees/{branch}", repository.files(branch))
         return repository.worktrees.setdefault(branch, new).path, repository[branch].id
 
     def open(self, prefix: str, agent: str | None, replies: Pipe) -> Pipe:

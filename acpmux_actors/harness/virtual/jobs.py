@@ -8,7 +8,7 @@ from acpmux_actors.harness.virtual.repository import (
     MARKER,
     CheckRun,
     Repository,
-    Worktree,
+    VirtualWorktree,
     content_of,
     differing,
     edited,
@@ -25,7 +25,7 @@ def run(repository: Repository, job: j.AnyJob) -> j.Result:
     match job:
         case j.Inspect():
             return _inspect(repository, job)
-        case j.Update():
+        case j.UpdateWorktree():
             return _update(repository, job)
         case j.Retire():
             return remove(repository, [job.worktree])
@@ -35,7 +35,7 @@ def run(repository: Repository, job: j.AnyJob) -> j.Result:
             return remove(repository, [*job.worktrees, *others, *job.results], job.force, only_merged=True)
         case j.LookUpPrices():
             return prices.look_up(job.model)
-        case j.Open():
+        case j.FindStart():
             return _open(repository, job)
         case j.Build():
             return _build(repository, job)
@@ -77,7 +77,7 @@ def _inspect(repository: Repository, job: j.Inspect) -> j.Inspected:
     return j.Inspected(changes, differing(base.files, worktree.files)[: j.MOST_FILES], unresolved)
 
 
-def _commit(repository: Repository, branch: str, worktree: Worktree, message: str) -> None:
+def _commit(repository: Repository, branch: str, worktree: VirtualWorktree, message: str) -> None:
     head = repository[branch]
     if worktree.merging or worktree.files != head.files:
         parents = (head.id, worktree.merging) if worktree.merging else (head.id,)
@@ -85,7 +85,7 @@ def _commit(repository: Repository, branch: str, worktree: Worktree, message: st
     worktree.merging, worktree.conflicts = "", []
 
 
-def _conflicts(repository: Repository, branch: str, worktree: Worktree) -> list[j.Conflict]:
+def _conflicts(repository: Repository, branch: str, worktree: VirtualWorktree) -> list[j.Conflict]:
     conflicts = []
     for path in worktree.conflicts:
         sides = {"mine": branch, "theirs": worktree.merging}
@@ -94,21 +94,21 @@ def _conflicts(repository: Repository, branch: str, worktree: Worktree) -> list[
     return conflicts
 
 
-def _update(repository: Repository, job: j.Update) -> j.Updated:
+def _update(repository: Repository, job: j.UpdateWorktree) -> j.WorktreeUpdated:
     branch, worktree = job.worktree, repository.worktrees[job.worktree]
     if worktree.merging or repository.contains(branch, job.tip):
-        return j.Updated(worktree.merging in ("", job.tip), _conflicts(repository, branch, worktree))
+        return j.WorktreeUpdated(worktree.merging in ("", job.tip), _conflicts(repository, branch, worktree))
     if worktree.files == repository[branch].files == repository.merge_base(branch, job.tip).files:
         repository.move(branch, job.tip)
         worktree.files = repository.files(job.tip)
-        return j.Updated(True)
+        return j.WorktreeUpdated(True)
     if not job.merge:
-        return j.Updated(False)
+        return j.WorktreeUpdated(False)
     _commit(repository, branch, worktree, "Uncommitted work")
     worktree.merging, (worktree.files, worktree.conflicts) = job.tip, repository.merge(branch, job.tip)
     if not worktree.conflicts:
         _commit(repository, branch, worktree, "Merge the landed work")
-    return j.Updated(True, _conflicts(repository, branch, worktree))
+    return j.WorktreeUpdated(True, _conflicts(repository, branch, worktree))
 
 
 def remove(
@@ -136,10 +136,10 @@ def remove(
 # The result branch
 
 
-def _open(repository: Repository, job: j.Open) -> j.Opened:
+def _open(repository: Repository, job: j.FindStart) -> j.StartFound:
     names = (f"acpmux/{job.name}" + f"-{number}" * (number > 1) for number in itertools.count(1))
     commit = job.commit or start_of(repository, job.checkout, job.with_changes)
-    return j.Opened(next(name for name in names if name not in repository.branches), commit, "main")
+    return j.StartFound(next(name for name in names if name not in repository.branches), commit, "main")
 
 
 def start_of(repository: Repository, directory: str, with_changes: bool) -> str:

@@ -27,7 +27,7 @@ class CheckRun(NamedTuple):
 
 
 @dataclass
-class Worktree:
+class VirtualWorktree:
     path: str
     files: Files
     merging: str = ""  # the commit that is being merged in
@@ -40,8 +40,8 @@ class Repository:
     def __init__(self, path: str) -> None:
         self.commits: dict[str, Commit] = {}
         self.branches = {"main": self.make((), {}, "Start")}
-        self.checkout = Worktree(path, {})
-        self.worktrees: dict[str, Worktree] = {}  # acpmux's, by branch
+        self.checkout = VirtualWorktree(path, {})
+        self.worktrees: dict[str, VirtualWorktree] = {}  # acpmux's, by branch
         self.checked_out: dict[str, str] = {}  # the branches that somebody has checked out elsewhere
         self.checks: dict[str, Callable[[Files], CheckRun]] = {}
         self.checked: list[tuple[str, CheckRun]] = []  # each run that ended, with its commit
@@ -83,7 +83,7 @@ class Repository:
         for listener in self.on_move:
             listener(branch, old, commit)
 
-    def worktree_at(self, directory: str) -> tuple[str, Worktree]:
+    def worktree_at(self, directory: str) -> tuple[str, VirtualWorktree]:
         """With its branch. Any directory that is in no worktree is in the person's checkout."""
         found = (each for each in self.worktrees.items() if f"{directory}/".startswith(f"{each[1].path}/"))
         return next(found, ("main", self.checkout))

@@ -20,7 +20,7 @@ from acpmux_actors.host.worktrees.worktree import Worktree
 from acpmux_actors.protocol.frames import Exited, Spawn
 from acpmux_actors.protocol.jobs import AnyJob
 from acpmux_actors.protocol.sandbox import UNAVAILABLE
-from acpmux_actors.system.git import Failure
+from acpmux_actors.system.git import GitError
 from acpmux_actors.system.home import Home
 
 
@@ -58,7 +58,7 @@ def serve(home: Home) -> None:
             env = (given or dict(os.environ)) | {MARK: os.environ[MARK]}
             try:
                 answer = _answer(home, body, env), ""
-            except (Failure, OSError, msgspec.ValidationError) as error:
+            except (GitError, OSError, msgspec.ValidationError) as error:
                 answer = None, Masker(env).text(str(error)).encode(errors="backslashreplace").decode()
             sys.stdout.buffer.write(encode(answer))
             sys.stdout.buffer.flush()

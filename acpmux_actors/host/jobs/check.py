@@ -14,7 +14,7 @@ from acpmux_actors.host.worktrees import commands, imports, making, records
 from acpmux_actors.host.worktrees.output import MaskedOutput
 from acpmux_actors.host.worktrees.worktree import Worktree
 from acpmux_actors.protocol.jobs import MOST_FILES, Check, Checked
-from acpmux_actors.system.git import Failure, Git
+from acpmux_actors.system.git import Git, GitError
 
 HALF_LOG_BYTES = 4 * MIB
 KEPT_LOGS = 30
@@ -49,7 +49,7 @@ class _BoundedLog:
 
 def run(worktree: Worktree, source: Git, job: Check) -> Checked:
     if not source.commit_of(job.commit):
-        raise Failure(f"the repository at {source.folder} has no commit {job.commit}")
+        raise GitError(f"the repository at {source.folder} has no commit {job.commit}")
     scratch.prepare(worktree, source, job)
     os.makedirs(cwd := making.same_directory(worktree, source, job.checkout), exist_ok=True)
     delete_folder(reports := f"{worktree.readable}/report")

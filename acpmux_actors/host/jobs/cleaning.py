@@ -12,7 +12,7 @@ from acpmux_actors.host.temporary import delete_folder
 from acpmux_actors.host.worktrees import branches, locks, removing
 from acpmux_actors.host.worktrees.worktree import Worktree, delete_branch, git_in
 from acpmux_actors.protocol.jobs import Clean, Cleaned, Kept
-from acpmux_actors.system.git import Failure, Git
+from acpmux_actors.system.git import Git, GitError
 from acpmux_actors.system.home import Home
 
 
@@ -34,7 +34,7 @@ def clean(home: Home, job: Clean, env: Mapping[str, str], in_use: Collection[str
     cleaned, wanted = Cleaned([], []), job.worktrees | dict.fromkeys(job.scratch, "") | job.results
     repositories = {}
     for checkout in filter(None, set(wanted.values())):  # now, since a checkout may be about to go
-        with suppress(Failure):
+        with suppress(GitError):
             repositories[checkout] = Git(git_in(checkout, env).repository(), env)
     for name, checkout in wanted.items():
         path = "" if name in job.results else worktree_path(home, name)
@@ -45,7 +45,7 @@ def clean(home: Home, job: Clean, env: Mapping[str, str], in_use: Collection[str
                 reason = _remove_branch(repositories.get(checkout) or git_in(checkout, env), name, job.force)
             else:
                 reason = _remove_worktree(Worktree(home, name, env), repositories.get(checkout), job)
-        except (Failure, OSError) as error:
+        except (GitError, OSError) as error:
             reason = Masker(env).text(str(error))
         if reason:
             cleaned.kept.append(Kept(name, path if os.path.exists(path) else "", reason))

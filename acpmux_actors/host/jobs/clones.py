@@ -24,7 +24,7 @@ from acpmux_actors.host.worktrees import branches, locks, making, records, remov
 from acpmux_actors.host.worktrees.worktree import Worktree, delete_branch, git_in
 from acpmux_actors.protocol.frames import Exited, Spawn
 from acpmux_actors.system.clones import clone_around, listing_of, record_of
-from acpmux_actors.system.git import Failure, Git
+from acpmux_actors.system.git import Git, GitError
 from acpmux_actors.system.home import Home
 from acpmux_actors.system.projects import CloneRecord, read_clone_record
 
@@ -46,7 +46,7 @@ class SandboxedClone(Worktree):
     @property
     def about(self) -> CloneRecord:
         if not (record := read_clone_record(self.path)):
-            raise Failure(f"{self.path} is not a worktree of this home's any more")
+            raise GitError(f"{self.path} is not a worktree of this home's any more")
         return record
 
     @property
@@ -61,7 +61,7 @@ class SandboxedClone(Worktree):
     def reserve(self, record: CloneRecord, start: str, has_new_branch: bool) -> None:
         """Gives it an empty folder, and a place in the repository."""
         if self.has_files():
-            raise Failure(f"{self.path} is in the way of a new worktree; move or delete it")
+            raise GitError(f"{self.path} is in the way of a new worktree; move or delete it")
         self.mark_unused(record.repository, has_new_branch)
         records.save(record_of(self.path), record)
         os.makedirs(os.path.dirname(listing := listing_of(self.path, record.repository)), exist_ok=True)
@@ -80,7 +80,7 @@ class SandboxedClone(Worktree):
 
     def ask(self, body: Json, writable: list[str]) -> tuple[Any, str]:
         if not os.path.isdir(self.path):
-            raise Failure(f"{self.path} is not a git worktree any more")
+            raise GitError(f"{self.path} is not a git worktree any more")
         os.makedirs(self.readable, mode=0o700, exist_ok=True)
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
             module = "acpmux_actors.host.jobs.confined"
@@ -99,15 +99,15 @@ class SandboxedClone(Worktree):
             (answers := decoder()).feed(ran.stdout)
             result, tip, error = next(answers)
         except (StopIteration, ValueError, TypeError):
-            raise Failure(f"a job in {self.path} ended with code {ran.returncode}: {said[-2000:]}") from None
+            raise GitError(f"a job in {self.path} ended with code {ran.returncode}: {said[-2000:]}") from None
         if error:
-            raise Failure(error)
+            raise GitError(error)
         return result, tip
 
     def fetch(self, commit: str) -> None:
         """The git that reads the clone runs in a sandbox that can write nothing."""
         if not _COMMIT.fullmatch(commit):
-            raise Failure(f"{self.path} gave {commit[:80]!r} as a commit")
+            raise GitError(f"{self.path} gave {commit[:80]!r} as a commit")
         lender = self._lender
         argv, env = confining.confined(self.home, [], ["git", "upload-pack"], lender.env)
         arguments = *_FETCH, f"--upload-pack={shlex.join(argv)}", f"{self.path}/.git", commit
@@ -128,7 +128,7 @@ class SandboxedClone(Worktree):
             if not checkout or commit != last:  # or else it is still ours to move, once it is free
                 lender("update-ref", "--create-reflog", fetched, tip)
         if parent := self.about.parent:  # whose agent may be about to merge this branch
-            with suppress(Failure):
+            with suppress(GitError):
                 SandboxedClone(self.home, parent, self.env).ask({"type": "Mirror"}, [])
 
     def remove(self, force: bool = False, by_content: bool = True) -> str:

@@ -7,7 +7,7 @@ from acpmux_actors.host.worktrees import branches, hidden, records
 from acpmux_actors.host.worktrees.merging import Merger
 from acpmux_actors.host.worktrees.status import Litter, Status, how_to_end, operation_under_way
 from acpmux_actors.host.worktrees.worktree import Worktree
-from acpmux_actors.system.git import SUBMODULE, Failure, Git
+from acpmux_actors.system.git import SUBMODULE, Git, GitError
 
 _NESTED = (
     "{0} is a git repository of its own, so its files cannot be committed. Delete {0}/.git and run "
@@ -19,22 +19,22 @@ _IN_SUBMODULE = "the submodule {0} has {1}, which cannot land here. Undo that, o
 def require_all_work_at_head(worktree: Worktree, status: Status, base: str) -> None:
     git = worktree.git
     if operation := operation_under_way(worktree.git_dir):
-        raise Failure(f"a {operation} is under way in {worktree.path}; end it with {how_to_end(operation)}")
+        raise GitError(f"a {operation} is under way in {worktree.path}; end it with {how_to_end(operation)}")
     if not status.head:
-        raise Failure(
+        raise GitError(
             f"{worktree.path} is on a branch with no commits; go back with `git switch {worktree.branch}`"
         )
     for branch, commit in _branches_left_behind(worktree, status).items():
         if not any(Merger(git).is_merged(commit, holder) for holder in {status.head, base}):
             drop = f"git branch -f {branch} HEAD" if branch == worktree.branch else f"git branch -D {branch}"
-            raise Failure(
+            raise GitError(
                 f"the branch {branch} has commits that HEAD lacks, which would be left out. "
                 f"Bring them in with `git merge {branch}`, or drop them with `{drop}`."
             )
     for line in records.text(f"{git.repository()}/logs/refs/stash").split("\n")[::-1]:
         if re.search(rf"\t(WIP on|On) {re.escape(worktree.branch)}:", line):
             stash = line.split()[1][:12]  # its number may be the person's stash by the time this is read
-            raise Failure(
+            raise GitError(
                 f"the stash {stash} holds work that would be left out. Pop it or drop it. Others share the "
                 f"list, so first find its number with `git stash list --format='%gd %H' | grep {stash}`."
             )
@@ -59,9 +59,9 @@ def commit_all(worktree: Worktree, status: Status, merging: list[str], base: str
     git = worktree.git
     for path in status.work:
         if path.endswith("/"):
-            raise Failure(_NESTED.format(path.rstrip("/")))
+            raise GitError(_NESTED.format(path.rstrip("/")))
     for path in status.edited_submodules:
-        raise Failure(_IN_SUBMODULE.format(path, "uncommitted changes"))
+        raise GitError(_IN_SUBMODULE.format(path, "uncommitted changes"))
     hidden.reveal(git, status.unstaged)
     git.stage(dict.fromkeys(status.staged_litter + status.deleted))
     if names := "".join(f"{name}\0" for name in status.unstaged):
@@ -102,11 +102,11 @@ def _require_shared(git: Git, source: str, path: str, commit: str) -> None:
     """Other worktrees, and the person, must be able to get the commit that a submodule is at."""
     listed = git.run(("config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$"), codes=(0, 1))[1]
     if f"\n{path}\0" not in listed:
-        raise Failure(_NESTED.format(path))
+        raise GitError(_NESTED.format(path))
     inner, persons = git.at(path), git.at(os.path.join(source, path))
     if not os.path.exists(f"{inner.folder}/.git") or (
         os.path.exists(f"{persons.folder}/.git") and persons.commit_of(commit)
     ):
         return
     if inner("rev-list", "--max-count=1", commit, "--not", "--remotes"):
-        raise Failure(_IN_SUBMODULE.format(path, "commits that exist only here"))
+        raise GitError(_IN_SUBMODULE.format(path, "commits that exist only here"))

@@ -16,7 +16,7 @@ from acpmux_actors.host.worktrees.clone import Clone
 from acpmux_actors.host.worktrees.worktree import git_in
 from acpmux_actors.protocol import jobs
 from acpmux_actors.protocol.frames import Exited, Spawn
-from acpmux_actors.system.git import Failure, Git
+from acpmux_actors.system.git import Git, GitError
 from acpmux_actors.system.home import Home
 
 
@@ -36,10 +36,10 @@ def _do(clone: Clone, body: Json, env: Mapping[str, str]) -> object:
         clone.mirror_refs()
     if body["type"] == "Mirror":
         return {}
-    match job := msgspec.convert(body, jobs.Inspect | jobs.Update | jobs.Check):
+    match job := msgspec.convert(body, jobs.Inspect | jobs.UpdateWorktree | jobs.Check):
         case jobs.Inspect():
             return work.inspect(clone.home, job, env)
-        case jobs.Update():
+        case jobs.UpdateWorktree():
             return work.update(clone, job)
         case _:
             return check.run(clone, git_in(job.checkout, env), job)
@@ -54,7 +54,7 @@ def main(home: Home, name: str) -> None:
     try:
         result = msgspec.to_builtins(_do(clone, body, env))
         answer = result, clone.git.commit_of(clone.ref) if clone.exists() else "", ""
-    except (Failure, OSError) as error:
+    except (GitError, OSError) as error:
         answer = None, "", str(error)
     sys.stdout.buffer.write(encode(answer))
 

@@ -29,20 +29,20 @@ def perform(
             if job.message is not None and not found.unresolved:  # so the commit is about to be queued
                 clone.fetch(found.changes.head)
             return found
-        case jobs.Update() if (clone := SandboxedClone(home, job.worktree, env)).is_recorded:
-            return msgspec.convert(clone.run(msgspec.to_builtins(job)), jobs.Updated)
+        case jobs.UpdateWorktree() if (clone := SandboxedClone(home, job.worktree, env)).is_recorded:
+            return msgspec.convert(clone.run(msgspec.to_builtins(job)), jobs.WorktreeUpdated)
         case jobs.Check() if writable is not None:
             checked = clones.check(SandboxedClone(home, job.scratch, env), msgspec.to_builtins(job), writable)
             return msgspec.convert(checked, jobs.Checked)
         case jobs.Inspect():
             return work.inspect(home, job, env)
-        case jobs.Update():
+        case jobs.UpdateWorktree():
             return work.update(Worktree(home, job.worktree, env), job)
         case jobs.Retire():
             return cleaning.retire(Worktree(home, job.worktree, env), in_use)
         case jobs.Clean():
             return cleaning.clean(home, job, env, in_use)
-        case jobs.Open():
+        case jobs.FindStart():
             return result_branch.find_start(git_in(job.checkout, env), job)
         case jobs.Build():
             return result_branch.build(git_in(job.checkout, env), job)

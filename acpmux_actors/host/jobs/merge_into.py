@@ -6,19 +6,19 @@ from acpmux_actors.host.worktrees import branches, changes, locks, status
 from acpmux_actors.host.worktrees.merging import Merger
 from acpmux_actors.host.worktrees.switching import Switch
 from acpmux_actors.protocol.jobs import MOST_FILES, MergedInto, MergeInto
-from acpmux_actors.system.git import Failure, Git
+from acpmux_actors.system.git import Git, GitError
 
 
 def merge_into(git: Git, job: MergeInto) -> MergedInto:
     if not (target := job.target or branches.current(git)):
         _require_rest(git)
-        raise Failure(f"{git.folder} is on no branch; switch to the one to merge into")
+        raise GitError(f"{git.folder} is on no branch; switch to the one to merge into")
     with locks.taking_turns(git.repository()):
         old, folder = branches.find(git, target)
     if not old:
-        raise Failure(f"the branch {target} does not exist any more; make it again with `git branch`")
+        raise GitError(f"the branch {target} does not exist any more; make it again with `git branch`")
     if not (commit := git.commit_of(f"refs/heads/{job.commit}") or git.commit_of(job.commit)):
-        raise Failure(f"the repository at {git.folder} has no commit or branch {job.commit}")
+        raise GitError(f"the repository at {git.folder} has no commit or branch {job.commit}")
     if git.is_ancestor(commit, old):
         return MergedInto("contained", target, old)
     is_behind, squashed = git.is_ancestor(old, commit), _earlier_squash(git, old, commit)
@@ -51,7 +51,7 @@ def _require_start(git: Git, start: str, target: str, old: str, commit: str) -> 
     dropped = changes.commits(git, start, "--not", old)
     if dropped and not Merger(git).is_merged(dropped[0], old):
         newest = git("log", "--max-count=1", "--format=%h (%s)", dropped[0], "--")
-        raise Failure(
+        raise GitError(
             f"it started from {newest}, and would bring back changes up to that commit that {target} no "
             "longer has. If that is as it should be, add --force. Otherwise take only the commits that you "
             "want, with `git cherry-pick -m 1 COMMIT`."
@@ -75,7 +75,7 @@ def _rejoin(git: Git, commit: str, squash: str, target: str) -> str:
 def _require_rest(git: Git) -> None:
     operation = status.operation_under_way(git.git_dir())
     if operation := operation or ("merge" if os.path.exists(f"{git.git_dir()}/MERGE_HEAD") else ""):
-        raise Failure(
+        raise GitError(
             f"a {operation} is under way in {git.folder}; end it with {status.how_to_end(operation)}"
         )
 
@@ -87,7 +87,7 @@ def _advance(git: Git, has_files: bool, target: str, old: str, new: str, start: 
     if has_files:
         _require_rest(git)
         if git.entries("ls-files", "--unmerged"):
-            raise Failure(
+            raise GitError(
                 f"{git.folder} has conflicts that are not resolved; resolve them, and `git add` the files"
             )
         files += f"{git.git_dir()}/index", f"{git.git_dir()}/HEAD"

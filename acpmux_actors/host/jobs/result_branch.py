@@ -7,17 +7,17 @@ from itertools import count
 from acpmux_actors.host.worktrees import branches, changes, locks
 from acpmux_actors.host.worktrees.merging import Merger, require_recent_git
 from acpmux_actors.host.worktrees.worktree import require_identity
-from acpmux_actors.protocol.jobs import MOST_FILES, Build, Built, Merged, Move, Moved, Open, Opened
-from acpmux_actors.system.git import Failure, Git
+from acpmux_actors.protocol.jobs import MOST_FILES, Build, Built, FindStart, Merged, Move, Moved, StartFound
+from acpmux_actors.system.git import Git, GitError
 from acpmux_actors.system.projects import checkout_of
 
 _FLUSHES_AT_ONCE = 8  # a disk commits those that arrive together in one go
 
 
-def find_start(git: Git, job: Open) -> Opened:
+def find_start(git: Git, job: FindStart) -> StartFound:
     require_recent_git(git)
     if not (commit := git.commit_of(job.commit or "HEAD")):
-        raise Failure(
+        raise GitError(
             f"the repository at {git.folder} has "
             + (f"no commit {job.commit}" if job.commit else "no commits; commit once")
         )
@@ -26,7 +26,7 @@ def find_start(git: Git, job: Open) -> Opened:
         commit = changes.snapshot(git)
     taken = {"/".join(name.casefold().split("/")[:2]) for name in branches.listed(git)}
     if (blocking := branches.RESULT_PREFIX.rstrip("/")) in taken:
-        raise Failure(
+        raise GitError(
             f"git cannot have branches below {blocking}/ beside the branch {blocking}; "
             "rename that with `git branch -m`"
         )
@@ -35,7 +35,7 @@ def find_start(git: Git, job: Open) -> Opened:
     free, here = next(name for name in names if name.casefold() not in taken), checkout_of(job.checkout)
     is_linked = here and here.repository != here.git_dir
     main = here.repository.removesuffix("/.git") if here and is_linked else ""
-    return Opened(free, commit, branches.current(git), main)
+    return StartFound(free, commit, branches.current(git), main)
 
 
 def build(git: Git, job: Build) -> Built:
@@ -79,7 +79,7 @@ def move(git: Git, job: Move) -> Moved:
     locks.clear(f"{repository}/{ref}")
     try:
         git.run(("update-ref", "-m", "acpmux: land", ref, job.new, commit), settings=["core.fsync=reference"])
-    except Failure:
+    except GitError:
         if (now := git.commit_of(ref)) == commit:
             raise
         return Moved(now)

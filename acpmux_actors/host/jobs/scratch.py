@@ -10,7 +10,7 @@ from acpmux_actors.host.temporary import delete_folder
 from acpmux_actors.host.worktrees import bytecode, locks, making, records, submodules, untracked
 from acpmux_actors.host.worktrees.worktree import Worktree
 from acpmux_actors.protocol.jobs import Check
-from acpmux_actors.system.git import Failure, Git
+from acpmux_actors.system.git import Git, GitError
 
 _RECORD = "acpmux-scratch.json"
 _REMEMBERS_RESULTS = ".pytest_cache"  # from which `--last-failed` would choose the tests
@@ -33,7 +33,7 @@ def prepare(scratch: Worktree, source: Git, job: Check) -> None:
     ):
         try:
             return _restore(scratch, source, job.commit, made)
-        except (Failure, OSError):
+        except (GitError, OSError):
             pass  # a check has broken it
     scratch.destroy()
     making.create(scratch, source, job.commit, [], is_scratch=True)

@@ -13,8 +13,15 @@ from acpmux_actors.host.worktrees.merging import Merger
 from acpmux_actors.host.worktrees.status import Litter, Status
 from acpmux_actors.host.worktrees.switching import Switch
 from acpmux_actors.host.worktrees.worktree import Worktree, git_in
-from acpmux_actors.protocol.jobs import MOST_FILES, Conflict, Inspect, Inspected, Update, Updated
-from acpmux_actors.system.git import SUBMODULE, Failure, Git
+from acpmux_actors.protocol.jobs import (
+    MOST_FILES,
+    Conflict,
+    Inspect,
+    Inspected,
+    UpdateWorktree,
+    WorktreeUpdated,
+)
+from acpmux_actors.system.git import SUBMODULE, Git, GitError
 from acpmux_actors.system.home import Home
 
 _SHOWN_FILES = 10
@@ -36,7 +43,7 @@ def inspect(home: Home, job: Inspect, env: Mapping[str, str]) -> Inspected:
     worktree = Worktree.around(home, job.directory, env)
     if not worktree:
         if job.message is not None:
-            raise Failure(f"{job.directory} is not in a worktree of acpmux's, so nothing is committed there")
+            raise GitError(f"{job.directory} is not in a worktree of acpmux's, so nothing is committed there")
         git = git_in(job.directory, env)
         return _describe(git, status.read(git, Litter(git, {})), [job.base], [])
     unresolved: list[Conflict] = []
@@ -48,41 +55,41 @@ def inspect(home: Home, job: Inspect, env: Mapping[str, str]) -> Inspected:
     return _describe(worktree.git, now, bases, unresolved)
 
 
-def update(worktree: Worktree, job: Update) -> Updated:
+def update(worktree: Worktree, job: UpdateWorktree) -> WorktreeUpdated:
     git = worktree.git
     worktree.clear_locks()
     if not job.merge and not os.path.exists(worktree.record(_JOURNAL)) and git.commit_of("HEAD") == job.tip:
-        return Updated(True)  # without looking at every file
+        return WorktreeUpdated(True)  # without looking at every file
     now = _resume(worktree)
     if not git.commit_of(job.tip):
-        raise Failure(f"the repository of {worktree.path} has no commit {job.tip}")
+        raise GitError(f"the repository of {worktree.path} has no commit {job.tip}")
     if job.merge:
         now, unresolved = _commit(worktree, now, job.tip, _KEEP_MESSAGE, {})
         if unresolved:
-            return Updated(_has(worktree, now, job.tip), unresolved)
+            return WorktreeUpdated(_has(worktree, now, job.tip), unresolved)
     elif (
         now.work
         or conflicts.OpenConflicts(worktree, now).exist
         or not _is_all_at_head(worktree, now, job.tip)
     ):
-        return Updated(_has(worktree, now, job.tip))
+        return WorktreeUpdated(_has(worktree, now, job.tip))
     if now.head == job.tip:
-        return Updated(True)
+        return WorktreeUpdated(True)
     is_merge = not git.is_ancestor(now.head, job.tip) and not Merger(git).adds_nothing(now.head, job.tip)
     if is_merge and git.is_ancestor(job.tip, now.head):
-        return Updated(True)
+        return WorktreeUpdated(True)
     if is_merge and not job.merge:
-        return Updated(False)
+        return WorktreeUpdated(False)
     if in_the_way := _apply(worktree, now, _Journal(now.head, job.tip, is_merge), was_cut_short=False):
         if not job.merge:
-            return Updated(False)
-        raise Failure(
+            return WorktreeUpdated(False)
+        raise GitError(
             f"the work that has landed has files where {worktree.path} has ignored ones of its own "
             f"({untracked.first_few(in_the_way)}); move or delete those"
         )
     if not os.path.exists(worktree.record("MERGE_HEAD")):
-        return Updated(True)
-    return Updated(True, conflicts.OpenConflicts(worktree, _status(worktree)).unresolved({}))
+        return WorktreeUpdated(True)
+    return WorktreeUpdated(True, conflicts.OpenConflicts(worktree, _status(worktree)).unresolved({}))
 
 
 def _status(worktree: Worktree) -> Status:
@@ -107,7 +114,7 @@ def _has(worktree: Worktree, now: Status, tip: str) -> bool:
 def _is_all_at_head(worktree: Worktree, now: Status, tip: str) -> bool:
     try:
         committing.require_all_work_at_head(worktree, now, tip)
-    except Failure:
+    except GitError:
         return False
     return True
 
@@ -131,7 +138,7 @@ def _apply(worktree: Worktree, now: Status, journal: _Journal, was_cut_short: bo
     git, head, tip = worktree.git, journal.head, journal.tip
     merged = Merger(git).merge("HEAD", tip) if journal.is_merge else None
     if merged and not merged.tree:
-        raise Failure(
+        raise GitError(
             f"{worktree.path} shares no history with the result branch. "
             f"Run `git merge --allow-unrelated-histories {tip}` there."
         )

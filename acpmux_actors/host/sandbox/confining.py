@@ -7,13 +7,13 @@ from importlib.util import find_spec
 from typing import NamedTuple
 
 from acpmux_actors.host.sandbox import wrapper
-from acpmux_actors.system.git import Failure
+from acpmux_actors.system.git import GitError
 from acpmux_actors.system.home import Home
 
 _NEEDS = "Linux 6.2 or later with Landlock on" if sys.platform == "linux" else "/usr/bin/sandbox-exec"
 
 
-class Unavailable(Failure):
+class Unavailable(GitError):
     def __init__(self, cause: str) -> None:
         super().__init__(
             f"the sandbox does not work on this machine: {cause}. It needs {_NEEDS}, outside any sandbox "
@@ -35,7 +35,7 @@ def confined(
     library = os.path.dirname(os.path.dirname(landlock.origin)) if landlock and landlock.origin else "/"
     own = {name: os.environ[name] for name in os.environ.keys() & {"LD_LIBRARY_PATH"}}  # Python may need it
     return Confined(
-        wrapper.command(wrapper.Rules(list(writable), home.path, cwd, library), argv),
+        wrapper.command(wrapper.Confinement(list(writable), home.path, cwd, library), argv),
         own | {wrapper.PREFIX + name: value for name, value in env.items()},
     )
 

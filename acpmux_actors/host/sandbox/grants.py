@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import acpmux_actors
 from acpmux_actors.protocol.sandbox import AgentFolder, Sandbox
-from acpmux_actors.system.git import Failure
+from acpmux_actors.system.git import GitError
 from acpmux_actors.system.home import Home
 from acpmux_actors.system.projects import checkout_of, is_inside
 
@@ -39,7 +39,7 @@ class Grants(NamedTuple):
 def resolve(sandbox: Sandbox, home: Home, env: Mapping[str, str], temporary: str | None) -> Grants:
     """It makes the folders that an agent could not make for itself. It raises Failure or OSError."""
     if not temporary:
-        raise Failure("no private temporary directory could be made; check TMPDIR, and the room in it")
+        raise GitError("no private temporary directory could be made; check TMPDIR, and the room in it")
     if sandbox.is_new:
         _check_choices(sandbox)
     paths, settings = [temporary, *filter(os.path.exists, [sandbox.directory, *sandbox.writable])], []
@@ -58,7 +58,7 @@ def resolve(sandbox: Sandbox, home: Home, env: Mapping[str, str], temporary: str
 def require_outside(writable: Iterable[str], folder: str, what: str) -> None:
     for path in writable:
         if is_inside(os.path.realpath(folder), path):
-            raise Failure(
+            raise GitError(
                 f"a sandbox cannot let agents write {path}: that holds {folder}, {what}. "
                 "Choose a narrower directory."
             )
@@ -67,9 +67,9 @@ def require_outside(writable: Iterable[str], folder: str, what: str) -> None:
 def _check_choices(sandbox: Sandbox) -> None:
     for path in sandbox.writable:
         if not os.path.exists(path):
-            raise Failure(f"{path} does not exist; create it, or leave it out of --writable")
+            raise GitError(f"{path} does not exist; create it, or leave it out of --writable")
     if sandbox.directory and (checkout := checkout_of(sandbox.directory)):
-        raise Failure(
+        raise GitError(
             f"a sandbox cannot protect the repository at {checkout.top} from an agent that works in it. "
             "Leave out --no-worktree."
         )
@@ -80,7 +80,7 @@ def _place(folder: AgentFolder, env: Mapping[str, str]) -> str:
         with suppress(KeyError):
             if os.path.isabs(path := Template(place).substitute({k: v for k, v in env.items() if v})):
                 return os.path.normpath(path)
-    raise Failure(f"{folder.places[-1]} is not an absolute path; set that variable to one")
+    raise GitError(f"{folder.places[-1]} is not an absolute path; set that variable to one")
 
 
 def _needed(folder: AgentFolder, place: str, env: Mapping[str, str], added: list[str]) -> list[str]:
@@ -94,7 +94,7 @@ def _needed(folder: AgentFolder, place: str, env: Mapping[str, str], added: list
     for part in parts:
         real = os.path.realpath(part)  # an agent that once had the whole folder may have put a link there
         if os.path.islink(part) and not any(is_inside(real, os.path.realpath(each)) for each in added):
-            raise Failure(f"{part} is a link. If you made it, add --writable {real}")
+            raise GitError(f"{part} is a link. If you made it, add --writable {real}")
         os.makedirs(real, mode=0o700, exist_ok=True)
     return parts
 

@@ -34,7 +34,7 @@ _PROFILE = """\
 """
 
 
-class Rules(NamedTuple):
+class Confinement(NamedTuple):
     writable: list[str]  # real paths
     forbidden: str  # a folder that it could write if it were free
     cwd: str
@@ -46,11 +46,11 @@ class Unconfined(Exception):
     """Why, for people."""
 
 
-def command(rules: Rules, program: list[str]) -> list[str]:
+def command(rules: Confinement, program: list[str]) -> list[str]:
     return [sys.executable, "-I", "-S", __file__, json.dumps(rules), *program]
 
 
-def seatbelt_command(rules: Rules, program: list[str]) -> list[str]:
+def seatbelt_command(rules: Confinement, program: list[str]) -> list[str]:
     """Paths go in as parameters, so none can be read as a rule. An agent may not replace a granted folder."""
     profile, parameters = _PROFILE, []
     for number, path in enumerate(rules.writable):
@@ -61,14 +61,14 @@ def seatbelt_command(rules: Rules, program: list[str]) -> list[str]:
     return [_SANDBOX_EXEC, "-p", profile, *parameters, *command(rules._replace(is_inside=True), program)]
 
 
-def _confine(rules: Rules, program: list[str]) -> None:
+def _confine(rules: Confinement, program: list[str]) -> None:
     if sys.platform == "linux":
         _apply_landlock(rules)
     elif not rules.is_inside:
         os.execv(_SANDBOX_EXEC, seatbelt_command(rules, program))
 
 
-def _apply_landlock(rules: Rules) -> None:
+def _apply_landlock(rules: Confinement) -> None:
     sys.path.append(rules.library)
     from py_landlock import AccessFs, Landlock, LandlockError, Scope
 
@@ -103,7 +103,7 @@ def _give_up(code: int, cause: object) -> None:
     sys.exit(code)
 
 
-def main(rules: Rules, program: list[str]) -> None:
+def main(rules: Confinement, program: list[str]) -> None:
     try:
         _confine(rules, program)
         _prove(rules.forbidden)
@@ -122,4 +122,4 @@ def main(rules: Rules, program: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(Rules(*json.loads(sys.argv[1])), sys.argv[2:])
+    main(Confinement(*json.loads(sys.argv[1])), sys.argv[2:])

@@ -11,7 +11,7 @@ from contextlib import suppress
 from acpmux_actors.host.temporary import delete_folder
 from acpmux_actors.host.worktrees import changes, records
 from acpmux_actors.host.worktrees.worktree import Worktree
-from acpmux_actors.system.git import Failure, Git
+from acpmux_actors.system.git import Git, GitError
 from acpmux_actors.system.projects import checkout_of
 
 _MIRROR = "acpmux-mirror.json"
@@ -63,7 +63,7 @@ class Clone(Worktree):
         gone = [f"delete {name}\n" for name in before if name not in now]
         moved = [f"update {name} {commit}\n" for name, commit in now.items() if before.get(name) != commit]
         git = Git(self.path, self.env)
-        with suppress(Failure):  # the agent's own git may hold a lock, and then the next job does it
+        with suppress(GitError):  # the agent's own git may hold a lock, and then the next job does it
             for lines in filter(None, (gone, moved)):
                 git("update-ref", "--stdin", stdin="".join(lines))
             records.save(self.record(_MIRROR), now)

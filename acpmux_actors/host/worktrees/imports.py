@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from acpmux_actors.host.worktrees import pythonpath, records, untracked
 from acpmux_actors.host.worktrees.worktree import Worktree
-from acpmux_actors.system.git import Failure
+from acpmux_actors.system.git import GitError
 from acpmux_actors.system.projects import is_inside
 
 _SEARCH_PATH = re.compile(r".*PATH|PERL5?LIB|RUBYLIB|BUNDLE_GEMFILE|GOWORK|VIRTUAL_ENV")
@@ -42,7 +42,7 @@ def variables(worktree: Worktree, cwd: str) -> dict[str, str]:
 def environment(worktree: Worktree, cwd: str, command: str = "") -> dict[str, str]:
     """The same for a worktree that is set up. It refuses one whose tests would run the person's code."""
     for link in _links_to_checkout(worktree, cwd):
-        raise Failure(
+        raise GitError(
             f"{link} leads to {os.path.realpath(link)}, so tests in the worktree would run the "
             "checkout's code. Give each worktree packages of its own: --setup 'npm ci'"
         )
@@ -50,7 +50,7 @@ def environment(worktree: Worktree, cwd: str, command: str = "") -> dict[str, st
     if "ACPMUX_CHECKOUTS" in changed and not _own_environment(worktree, cwd):
         for project, metadata in _editable_installs(worktree):
             if why := _cannot_redirect(worktree, project, metadata, command):
-                raise Failure(
+                raise GitError(
                     f"{project} is installed as editable, and {why}, so tests in a worktree would not run "
                     "that worktree's code. Give each one an environment of its own, with all that the tests "
                     f"need: {_OWN_PYTHON}"

@@ -12,7 +12,7 @@ from acpmux_actors.host.worktrees.output import MaskedOutput
 from acpmux_actors.host.worktrees.status import Litter
 from acpmux_actors.host.worktrees.worktree import Origin, Worktree, git_in, require_identity
 from acpmux_actors.protocol.frames import Exited, Spawn
-from acpmux_actors.system.git import Failure, Git
+from acpmux_actors.system.git import Git, GitError
 from acpmux_actors.system.home import Home
 from acpmux_actors.system.projects import project_of
 
@@ -47,7 +47,7 @@ def find_start(source: Git, spawn: Spawn, has_branch: bool) -> str | Exited:
         missing = (
             f"no commit {spawn.start}" if spawn.start else "no commits to make a worktree from; commit once"
         )
-        raise Failure(f"the repository at {spawn.cwd} has {missing}")
+        raise GitError(f"the repository at {spawn.cwd} has {missing}")
     if spawn.needs_identity:
         require_identity(source)
     if not has_branch and not spawn.start and not source.is_bare():
@@ -81,7 +81,7 @@ def create(
 ) -> list[str]:
     """With a `start`, the branch is new; a scratch worktree has none. Returns the files that it lacks."""
     if worktree.has_files():
-        raise Failure(f"{worktree.path} is in the way of a new worktree; move or delete it")
+        raise GitError(f"{worktree.path} is in the way of a new worktree; move or delete it")
     worktree.add(source, start, is_scratch)
     parent = Worktree.around(worktree.home, source.folder, source.env)
     checkouts = {source.folder, project_of(source.folder), *(parent.origin.checkouts if parent else ())}
@@ -123,7 +123,7 @@ def _run_setup(setup: list[str], folder: str, env: dict[str, str], seconds: floa
     try:
         code = commands.run(setup, folder, env, output.write, seconds)
     except OSError as error:
-        raise Failure(f"{name} could not run: {error.strerror}; {remedy}") from None
+        raise GitError(f"{name} could not run: {error.strerror}; {remedy}") from None
     if code != 0:
         outcome = f"exited with code {code}" if code else f"did not finish within {seconds:g} seconds"
-        raise Failure(f"{name} {outcome}; {remedy}\n{output.finish()}".strip())
+        raise GitError(f"{name} {outcome}; {remedy}\n{output.finish()}".strip())

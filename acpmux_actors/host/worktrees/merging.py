@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from acpmux_actors.host.worktrees.status import Stages
-from acpmux_actors.system.git import Failure, Git, Version
+from acpmux_actors.system.git import Git, GitError, Version
 
 _OLDEST_GIT = (2, 38)  # which has `merge-tree --write-tree`
 _PLAIN_DRIVER = "git merge-file -q --marker-size=%L -L HEAD -L base -L theirs %A %O %B || exit 1"
@@ -23,7 +23,7 @@ class MergeResult(NamedTuple):
 def require_recent_git(git: Git) -> None:
     version = git("version")
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
-        raise Failure(
+        raise GitError(
             f"landing needs git {_OLDEST_GIT[0]}.{_OLDEST_GIT[1]} or later, and this is {version}; upgrade it"
         )
 
@@ -36,14 +36,14 @@ class Merger:
         arguments = "merge-tree", "--write-tree", "-z", "--no-messages", ours, theirs
         try:
             code, output = self._git.run(arguments, settings=self._settings, codes=(0, 1))
-        except Failure:
+        except GitError:
             require_recent_git(self._git)
             if self._git.merge_base(ours, theirs):
                 raise
             return MergeResult("", False, {})
         tree, *entries = output.split("\0")
         if not tree:
-            raise Failure(f"the repository at {self._git.folder} lacks the commit {theirs} or {ours}")
+            raise GitError(f"the repository at {self._git.folder} lacks the commit {theirs} or {ours}")
         conflicts: dict[str, Stages] = {}
         for about, _, path in (entry.partition("\t") for entry in entries if entry):
             mode, blob, stage = about.split()

@@ -11,7 +11,7 @@ from acpmux_actors.host.paths import readable_folder, unused_marker, worktree_pa
 from acpmux_actors.host.temporary import delete_folder
 from acpmux_actors.host.worktrees import locks, records
 from acpmux_actors.system.clones import record_of
-from acpmux_actors.system.git import Failure, Git
+from acpmux_actors.system.git import Git, GitError
 from acpmux_actors.system.home import Home
 from acpmux_actors.system.projects import checkout_of
 
@@ -34,8 +34,8 @@ def git_in(directory: str, env: Mapping[str, str]) -> Git:
     git = Git(directory, env, pinned=False)
     try:
         git_dir = git.git_dir()
-    except Failure as error:
-        raise Failure(
+    except GitError as error:
+        raise GitError(
             f"{directory} is not in a repository that git can use ({error}). "
             "Run `git init` and commit there, or do without a worktree."
         ) from None
@@ -45,7 +45,7 @@ def git_in(directory: str, env: Mapping[str, str]) -> Git:
 
 def require_identity(git: Git) -> None:
     if not all(git.succeeds("var", f"GIT_{role}_IDENT") for role in ("AUTHOR", "COMMITTER")):
-        raise Failure(
+        raise GitError(
             f"git has no identity to commit with in {git.folder}. Set one with "
             "`git config --global user.name NAME` and `git config --global user.email ADDRESS`."
         )
@@ -65,7 +65,7 @@ def delete_branch(git: Git, branch: str | None, *other_refs: str) -> None:
 class Worktree:
     def __init__(self, home: Home, branch: str, env: Mapping[str, str]) -> None:
         if not branch or "/" in branch or branch[0] in ".-":
-            raise Failure(f"{branch!r} cannot name a worktree; use letters, digits, '_' and '-'")
+            raise GitError(f"{branch!r} cannot name a worktree; use letters, digits, '_' and '-'")
         self.home = home
         self.branch = branch
         self.env = env
@@ -91,7 +91,7 @@ class Worktree:
     @property
     def git_dir(self) -> str:
         if not self.exists() or not (checkout := checkout_of(self.path)):
-            raise Failure(f"{self.path} is not a git worktree any more")
+            raise GitError(f"{self.path} is not a git worktree any more")
         return checkout.git_dir
 
     def record(self, name: str) -> str:

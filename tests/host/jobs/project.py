@@ -86,7 +86,7 @@ class Project:
         return self.do(jobs.Inspect(str(folder), self.tip, "Summary", keep))
 
     def update(self, folder, merge=False):
-        return self.do(jobs.Update(folder.name, self.tip, merge))
+        return self.do(jobs.UpdateWorktree(folder.name, self.tip, merge))
 
     def build(self, *commits):
         return self.do(jobs.Build(self.checkout, RESULT, self.tip, [(each, "Land it") for each in commits]))

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from acpmux_actors.protocol.jobs import Build, Built, Clean, MergeInto, Move, Moved, Open, Retire
-from acpmux_actors.system.git import Failure
+from acpmux_actors.protocol.jobs import Build, Built, Clean, FindStart, MergeInto, Move, Moved, Retire
+from acpmux_actors.system.git import GitError
 from tests.host.jobs.project import RESULT, git_may_fail, head, tracked
 from tests.host.repos import branches, commit, git, write
 
@@ -24,11 +24,11 @@ def clean(project, *worktrees, force=False, in_use=()):
 def test_a_result_branch_gets_a_name_that_is_free(project):
     git(project.repo, "branch", "acpmux/fix")
     git(project.repo, "branch", "acpmux/fix-2/below")
-    opened = project.do(Open(project.checkout, "fix", ""))
+    opened = project.do(FindStart(project.checkout, "fix", ""))
     assert (opened.branch, opened.commit, opened.target) == ("acpmux/fix-3", head(project.repo), "main")
-    assert project.do(Open(project.checkout, "a..b.lock", "")).branch == "acpmux/a-.b-lock"
-    with pytest.raises(Failure, match="has no commit"):
-        project.do(Open(project.checkout, "fix", "1" * 40))
+    assert project.do(FindStart(project.checkout, "a..b.lock", "")).branch == "acpmux/a-.b-lock"
+    with pytest.raises(GitError, match="has no commit"):
+        project.do(FindStart(project.checkout, "fix", "1" * 40))
 
 
 def test_each_change_is_one_merge_commit_that_outlives_a_gc(project):
@@ -44,7 +44,7 @@ def test_each_change_is_one_merge_commit_that_outlives_a_gc(project):
     assert [line.split()[1] for line in log.splitlines()] == [changes[3], changes[0]]
     assert built.content == head(project.repo, f"{built.commit}^{{tree}}")
     assert project.do(Build(project.checkout, RESULT, changes[0], [])) == Built(project.tip)
-    with pytest.raises(Failure, match="1111"):
+    with pytest.raises(GitError, match="1111"):
         project.build("1" * 40)
 
 
@@ -90,7 +90,7 @@ def test_a_merge_overwrites_nothing_that_is_not_committed(project, script):
 def test_edits_that_the_tree_began_with_are_replaced(project):
     write(project.repo, {"a": "begun", "new": "begun"})
     git(project.repo, "add", "a")
-    start = project.do(Open(project.checkout, "fix", "", with_changes=True)).commit
+    start = project.do(FindStart(project.checkout, "fix", "", with_changes=True)).commit
     project.do(Move(project.checkout, RESULT, "", start))
     project.land({"a": "finished", "new": "finished"})
     assert merge(project).files == ["a", "new"]
@@ -112,7 +112,7 @@ def test_a_merge_does_not_bring_back_what_the_target_has_dropped(project, drop):
     start, _ = project.tip, project.land({"a": "landed"})
     for command in drop.split("; "):
         git(project.repo, *command.split())
-    with pytest.raises(Failure, match=r"bring back .* --force"):
+    with pytest.raises(GitError, match=r"bring back .* --force"):
         merge(project, start=start)
     assert not (project.repo / "secret").exists()
     assert merge(project, start=start, may_restore=True).outcome == "merged"
@@ -135,7 +135,7 @@ def test_a_merge_goes_to_whichever_checkout_has_the_target(project, tmp_path):
     assert merge(project).outcome == "merged" and (tmp_path / "linked/a").read_text() == "again"
     commit(project.repo, {"c": ""})
     git_may_fail(project.repo, "rebase", "--exec=false", "HEAD~")
-    with pytest.raises(Failure, match="a rebase is under way"):
+    with pytest.raises(GitError, match="a rebase is under way"):
         merge(project, target="other")
 
 

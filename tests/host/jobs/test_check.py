@@ -10,7 +10,7 @@ import pytest
 from acpmux_actors.core import checks
 from acpmux_actors.host.jobs import check, junit
 from acpmux_actors.protocol.jobs import Check
-from acpmux_actors.system.git import Failure
+from acpmux_actors.system.git import GitError
 from tests.host.jobs.project import head
 from tests.host.repos import commit, git, write
 from tests.rig.processes import is_running
@@ -40,9 +40,9 @@ def test_a_check_runs_in_the_same_subdirectory_with_no_input(project):
 
 
 def test_a_setup_that_fails_or_hangs_is_the_jobs_error(project):
-    with pytest.raises(Failure, match=r"(?s)exited with code 3.*no network$"):
+    with pytest.raises(GitError, match=r"(?s)exited with code 3.*no network$"):
         project.check("true", setup="echo no network; exit 3")
-    with pytest.raises(Failure, match="did not finish"):
+    with pytest.raises(GitError, match="did not finish"):
         project.check("true", setup="sleep 60", timeout_ms=50)
     assert project.check("true", setup="true").code == 0
 
@@ -187,11 +187,11 @@ def test_an_editable_install_leads_to_the_worktree(project, site, hook):
 
 
 def test_an_install_that_cannot_lead_there_is_refused_until_the_worktree_has_its_own(project, site):
-    with pytest.raises(Failure, match=r"hides the PYTHONPATH.*--setup"):
+    with pytest.raises(GitError, match=r"hides the PYTHONPATH.*--setup"):
         project.check("PYTHONPATH=. python -c 'import pkg'")
     assert project.check("PYTHONPATH=src python -c 'import pkg'").code == 0
     write(project.repo, {"src/pkg/fast.so": ""})
-    with pytest.raises(Failure, match=r"compiled modules.*--setup"):
+    with pytest.raises(GitError, match=r"compiled modules.*--setup"):
         project.spawn("x")
     done = project.check("command -v python", setup="python -m venv --without-pip .venv")
     assert done.output == project.home.file("worktrees/acpmux-check/.venv/bin/python\n")
@@ -211,6 +211,6 @@ def test_a_workspace_that_links_to_the_checkout_is_refused(project):
     commit(project.repo, {"packages/ui/index.js": ""})
     (project.repo / "node_modules/@app").mkdir(parents=True)
     (project.repo / "node_modules/@app/ui").symlink_to("../../packages/ui")
-    with pytest.raises(Failure, match="--setup 'npm ci'"):
+    with pytest.raises(GitError, match="--setup 'npm ci'"):
         project.check("true", setup='ln -s "$ACPMUX_SOURCE/node_modules" .')
     assert project.check("true", setup='cp -RP "$ACPMUX_SOURCE/node_modules" .').code == 0

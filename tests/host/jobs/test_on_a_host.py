@@ -5,7 +5,7 @@ import msgspec
 import pytest
 
 from acpmux_actors.protocol.frames import Exited, JobDone, RunJob, Stop
-from acpmux_actors.protocol.jobs import Check, Clean, Inspect, Open, Retire
+from acpmux_actors.protocol.jobs import Check, Clean, FindStart, Inspect, Retire
 from tests.host.jobs.project import ENV, head
 from tests.host.repos import branches
 from tests.host.rig import python, shell
@@ -34,10 +34,10 @@ def fifo(tmp_path):
 
 
 def test_a_job_is_answered_once_with_its_result_or_its_error(link, repo):
-    send(link, "1", Open(str(repo), "fix", ""))
-    assert do(link, "1", Open(str(repo), "other", ""))["branch"] == "acpmux/fix"
-    send(link, "1", Open(str(repo), "other", ""))
-    send(link, "2", Open(str(repo.parent), "fix", ""), delay_ms=50)
+    send(link, "1", FindStart(str(repo), "fix", ""))
+    assert do(link, "1", FindStart(str(repo), "other", ""))["branch"] == "acpmux/fix"
+    send(link, "1", FindStart(str(repo), "other", ""))
+    send(link, "2", FindStart(str(repo.parent), "fix", ""), delay_ms=50)
     done = link.take(JobDone)
     assert (done.stream, done.result) == ("2", None) and "git init" in done.error
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from acpmux_actors.protocol.jobs import Conflict, Inspect, Retire, Update, Updated
-from acpmux_actors.system.git import Failure
+from acpmux_actors.protocol.jobs import Conflict, Inspect, Retire, UpdateWorktree, WorktreeUpdated
+from acpmux_actors.system.git import GitError
 from tests.host.jobs.project import Project, git_may_fail, head, tracked
 from tests.host.repos import PLAIN, add_submodule, commit, git, new_repo, write
 
@@ -58,7 +58,7 @@ def test_a_file_that_a_sparse_checkout_leaves_out_is_not_deleted(project):
 
 def test_a_stash_is_named_so_that_a_later_one_of_the_persons_is_not_taken_for_it(project):
     git(lane := project.worktree("x", {"a": "work"}), "stash")
-    with pytest.raises(Failure) as error:
+    with pytest.raises(GitError) as error:
         project.finish(lane)
     write(project.repo, {"b": "the person's"})
     git(project.repo, "stash")
@@ -102,7 +102,7 @@ def test_work_that_would_be_left_out_is_an_error_with_its_remedy(project, script
     for command in script.split("; "):
         git_may_fail(lane, *command.split())
     before = head(lane)
-    with pytest.raises(Failure) as error:
+    with pytest.raises(GitError) as error:
         project.finish(lane)
     project.land({"b": "landed"})
     assert remedy in str(error.value) and not project.update(lane).has_tip and head(lane) == before
@@ -111,10 +111,10 @@ def test_work_that_would_be_left_out_is_an_error_with_its_remedy(project, script
 def test_submodules_follow_the_tip_and_edits_in_them_are_not_dropped(project, tmp_path):
     add_submodule(project.repo, "lib", new_repo(tmp_path / "origin", {"code": "1"}))
     lane = project.worktree("x", {"lib/code": "edited"})
-    with pytest.raises(Failure, match="submodule lib has uncommitted"):
+    with pytest.raises(GitError, match="submodule lib has uncommitted"):
         project.finish(lane)
     commit(lane / "lib", {})
-    with pytest.raises(Failure, match="exist only here"):
+    with pytest.raises(GitError, match="exist only here"):
         project.finish(lane)
     git(lane / "lib", "reset", "-q", "--hard", "HEAD~")
     git(lane, "reset", "-q")
@@ -131,15 +131,15 @@ def test_submodules_follow_the_tip_and_edits_in_them_are_not_dropped(project, tm
 
 def test_a_worktree_that_is_at_the_tip_is_not_searched_for_work(project):
     lane = project.worktree("x")
-    assert not project.is_killed_in(Update(lane.name, project.tip), calls=2)
+    assert not project.is_killed_in(UpdateWorktree(lane.name, project.tip), calls=2)
 
 
 def test_only_a_worktree_with_nothing_unlanded_moves_unless_it_merges(project):
     idle, busy = project.worktree("idle", {"x.log": ""}), project.worktree("busy", {"a": "mine\n"})
     start, tip = project.tip, project.land({"b": None, "b/c": "1\n2\n"})
-    assert project.update(idle) == Updated(True) and head(idle) == tip
-    assert project.update(busy) == Updated(False) and head(busy) == start
-    assert project.update(busy, merge=True) == Updated(True) == project.update(busy)
+    assert project.update(idle) == WorktreeUpdated(True) and head(idle) == tip
+    assert project.update(busy) == WorktreeUpdated(False) and head(busy) == start
+    assert project.update(busy, merge=True) == WorktreeUpdated(True) == project.update(busy)
     assert (busy / "a").read_text() + (busy / "b/c").read_text() == "mine\n1\n2\n"
     for base in (start, tip):
         changes = project.do(Inspect(str(busy), base)).changes
@@ -150,8 +150,8 @@ def test_only_a_worktree_with_nothing_unlanded_moves_unless_it_merges(project):
 def test_moving_overwrites_no_ignored_file(project, own, landed):
     lane = project.worktree("x", {own: "results"})
     project.land({landed: "landed"})
-    assert project.update(lane) == Updated(False)
-    with pytest.raises(Failure, match=own):
+    assert project.update(lane) == WorktreeUpdated(False)
+    with pytest.raises(GitError, match=own):
         project.update(lane, merge=True)
     assert (lane / own).read_text() == "results"
 
@@ -161,7 +161,7 @@ def conflicted(project):
     project.land({"doc": "<<<<<<< HEAD\n=======\n>>>>>>> x\n\nend\n"})
     lane = project.worktree("x", {"a": "mine\n", "doc": "<<<<<<< HEAD\n=======\n>>>>>>> x\n\nmine\n"})
     project.land({"a": "theirs\n", "doc": "<<<<<<< HEAD\n=======\n>>>>>>> x\n\ntheirs\n"})
-    both = Updated(True, [Conflict("a", True), Conflict("doc", True)])
+    both = WorktreeUpdated(True, [Conflict("a", True), Conflict("doc", True)])
     assert project.update(lane, merge=True) == both == project.update(lane, merge=True)
     return lane
 
@@ -238,8 +238,8 @@ def test_a_merge_that_is_cut_short_anywhere_is_finished_by_its_repeat(project, t
     start, tip = project.tip, project.land({theirs: "theirs\n", "b": None, "new": "landed\n"})
     for calls in itertools.count():
         lane = project.worktree(f"x{calls}", {"a": "mine\n"}, start=start)
-        was_killed = project.is_killed_in(job := Update(lane.name, tip, merge=True), calls)
-        assert project.do(job) == Updated(True, [Conflict("a", True)] if theirs == "a" else [])
+        was_killed = project.is_killed_in(job := UpdateWorktree(lane.name, tip, merge=True), calls)
+        assert project.do(job) == WorktreeUpdated(True, [Conflict("a", True)] if theirs == "a" else [])
         assert "mine" in (lane / "a").read_text() and "theirs" in (lane / theirs).read_text()
         write(lane, {"a": "both\n"})
         project.is_killed_in(Inspect(str(lane), tip, "Summary"), calls)
@@ -256,6 +256,6 @@ def test_a_worktree_starts_where_it_is_told_and_only_where_git_could_commit(proj
     other = Project(project.repo.parent / "other")
     other.env = PLAIN
     git(other.repo, "config", "user.useConfigOnly", "true")
-    with pytest.raises(Failure, match=r"git config --global user\.name"):
+    with pytest.raises(GitError, match=r"git config --global user\.name"):
         other.spawn("x", needs_identity=True)
     assert not Path(other.home.file("worktrees")).exists()

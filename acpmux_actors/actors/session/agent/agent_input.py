@@ -19,7 +19,7 @@ NOISE_BYTES = 2_000
 NOISE_NOTES = 100  # from the start of one turn to the next
 
 # What an agent may ask of the daemon. A feature may add its own.
-REQUESTS: dict[str, Callable[[Context, jsonrpc.Message], None]] = {
+REQUESTS: dict[str, Callable[[Context, jsonrpc.RpcMessage], None]] = {
     "session/request_permission": permissions.ask
 }
 
@@ -146,7 +146,7 @@ def _follow_turn(ctx: Context, update: acp.Update) -> None:
         turn.went_idle()
 
 
-def _request(ctx: Context, request: jsonrpc.Message) -> None:
+def _request(ctx: Context, request: jsonrpc.RpcMessage) -> None:
     if request.method in REQUESTS and request.id:
         REQUESTS[request.method or ""](ctx, request)
     elif request.method == "$/cancel_request":
@@ -155,7 +155,7 @@ def _request(ctx: Context, request: jsonrpc.Message) -> None:
         ctx.write(jsonrpc.response(request.id, Refusal("method.unknown", f"acpmux has no {request.method}.")))
 
 
-def _response(ctx: Context, response: jsonrpc.Message) -> None:
+def _response(ctx: Context, response: jsonrpc.RpcMessage) -> None:
     turn, request_id = ctx.state.turn, bytes(response.id).decode()
     if turn and request_id == str(turn.request) and not turn.ending:
         turn_end.prompt_answered(ctx, response)

@@ -51,7 +51,7 @@ def ask(ctx: Context, key: str, value: str | bool, asker: Asker | None = None) -
     ctx.process.requests[str(request_id)] = AgentRequest(method=method, choice=(key, value), asker=asker)
 
 
-def answered(ctx: Context, request: AgentRequest, response: jsonrpc.Message) -> None:
+def answered(ctx: Context, request: AgentRequest, response: jsonrpc.RpcMessage) -> None:
     assert request.choice
     if response.failed:
         message = explain(ctx, request, str(acp.loose(response.error).get("message")))

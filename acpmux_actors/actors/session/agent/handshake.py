@@ -56,7 +56,7 @@ def start_again(ctx: Context) -> None:
         creation.start(ctx)
 
 
-def answered(ctx: Context, request: AgentRequest, response: jsonrpc.Message) -> None:
+def answered(ctx: Context, request: AgentRequest, response: jsonrpc.RpcMessage) -> None:
     result = acp.loose(response.result)
     failure = ctx.preset.failure(acp.loose(response.error), ctx.runtime.now) if response.failed else None
     is_restore = request.method in ("session/resume", "session/load", "session/fork")

@@ -23,7 +23,7 @@ MOST_REMINDERS = 3  # turns in a row that such mail starts
 UPDATE_WAIT_MS = 5_000
 
 
-def ask(ctx: Context, request: jsonrpc.Message) -> None:
+def ask(ctx: Context, request: jsonrpc.RpcMessage) -> None:
     try:
         params = jsonrpc.parse(request.params, acp.PermissionParams, "session/request_permission")
     except Refusal as refusal:

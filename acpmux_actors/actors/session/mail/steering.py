@@ -85,7 +85,7 @@ def _take_notice(ctx: Context) -> list[Json]:
     return [text_block(text)]
 
 
-def answered(ctx: Context, response: jsonrpc.Message) -> None:
+def answered(ctx: Context, response: jsonrpc.RpcMessage) -> None:
     turn, instalments = ctx.turn, ctx.turn.instalments
     outcome = acp.loose(response.result).get("outcome")
     if outcome in ("injected", "startedNewTurn"):

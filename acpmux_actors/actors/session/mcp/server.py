@@ -15,7 +15,7 @@ from acpmux_actors.protocol import acp, frames, jsonrpc, tools
 
 def read(ctx: Context, frame: frames.Lines) -> None:
     for line in jsonrpc.mend(frame.data).split(b"\n")[:-1]:
-        request = jsonrpc.Message()
+        request = jsonrpc.RpcMessage()
         try:
             if line.strip():
                 request = jsonrpc.read_request(line)
@@ -27,7 +27,7 @@ def read(ctx: Context, frame: frames.Lines) -> None:
                 ctx.send(frames.Write(frame.stream, jsonrpc.response(request.id, refusal)))
 
 
-def _serve(ctx: Context, stream: str, request: jsonrpc.Message) -> object:
+def _serve(ctx: Context, stream: str, request: jsonrpc.RpcMessage) -> object:
     match request.method:
         case "tools/call" if request.id:
             _call(ctx, stream, request)
@@ -46,7 +46,7 @@ def _serve(ctx: Context, stream: str, request: jsonrpc.Message) -> object:
     return None
 
 
-def _call(ctx: Context, stream: str, request: jsonrpc.Message) -> None:
+def _call(ctx: Context, stream: str, request: jsonrpc.RpcMessage) -> None:
     params = jsonrpc.parse(request.params, tools.CallParams, "tools/call")
     runtime, state = ctx.runtime, ctx.state
     asker = Asker(runtime.new_id("call"), state.id)

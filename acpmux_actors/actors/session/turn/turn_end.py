@@ -13,7 +13,7 @@ TOOL_GRACE_MS = 600_000  # of silence in an extended turn that has a tool call o
 CANCELLED_GRACE_MS = 2_000  # of silence in an extended turn that was cancelled
 
 
-def prompt_answered(ctx: Context, response: jsonrpc.Message) -> None:
+def prompt_answered(ctx: Context, response: jsonrpc.RpcMessage) -> None:
     turn, preset = ctx.turn, ctx.preset
     result = acp.loose(response.result)
     stop_reason = result.get("stopReason")

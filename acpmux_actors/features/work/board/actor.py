@@ -10,15 +10,15 @@ from acpmux_actors.core.state import SessionState
 from acpmux_actors.core.tasks import GOING
 from acpmux_actors.features.work import records as r
 from acpmux_actors.features.work.board import editing, workers
-from acpmux_actors.features.work.board.context import Context
+from acpmux_actors.features.work.board.context import BoardContext
 
-HANDLERS: dict[type, Callable[[Context, Any], object]] = {
+HANDLERS: dict[type, Callable[[BoardContext, Any], object]] = {
     r.Add: editing.add,
     jobs.Done: editing.inspected,
     r.HasOpenTasks: editing.has_open,
     r.Hold: editing.hold,
     r.CancelTask: editing.cancel,
-    r.Removed: editing.removed,
+    r.WorkerRemoved: editing.removed,
     r.MoveEnded: editing.move_ended,
     r.RetryTask: editing.retry,
     m.SlotFree: workers.slot_free,
@@ -32,7 +32,7 @@ HANDLERS: dict[type, Callable[[Context, Any], object]] = {
 class TaskBoard(Actor, kind="tasks"):
     def __init__(self, runtime: Runtime, root: SessionState) -> None:
         super().__init__(runtime, r.BOARD + root.id)
-        self.context = Context(runtime, root)
+        self.context = BoardContext(runtime, root)
 
     @classmethod
     def load(cls, runtime: Runtime, address: str) -> None:

@@ -12,7 +12,7 @@ from acpmux_actors.protocol.events import TaskMoved
 REASON_CHARS = 4_000
 
 
-class Context:
+class BoardContext:
     def __init__(self, runtime: Runtime, root: SessionState) -> None:
         self.runtime, self.address = runtime, r.BOARD + root.id
         self.root_id, self.root_name = root.id, root.name

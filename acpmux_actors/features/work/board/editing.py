@@ -9,11 +9,11 @@ from acpmux_actors.core.state import SessionState
 from acpmux_actors.core.tasks import CLOSED, Task
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.features.work import records as r
-from acpmux_actors.features.work.board.context import Context
+from acpmux_actors.features.work.board.context import BoardContext
 from acpmux_actors.store.store import LANDINGS
 
 
-def add(ctx: Context, message: r.Add) -> None:
+def add(ctx: BoardContext, message: r.Add) -> None:
     board, store, new = ctx.board, ctx.runtime.store, [task for task, _ in message.tasks]
     adder, parent = new[0].adder, new[0].adder or ctx.root_name
     if board.open + len(new) > tasks.MOST_OPEN:
@@ -34,10 +34,10 @@ def add(ctx: Context, message: r.Add) -> None:
         store[r.TASK_NUMBERS].put((ctx.root_id, task.name.lower()), number)
     board.add(new)
     if ctx.lands:
-        ctx.runtime.tell(r.LANDING + ctx.root_id, r.Open())
+        ctx.runtime.tell(r.LANDING + ctx.root_id, r.OpenBranch())
 
 
-def inspected(ctx: Context, message: jobs.Done) -> None:
+def inspected(ctx: BoardContext, message: jobs.Done) -> None:
     """The rest of AddTasks' answer."""
     files = message.result.unlanded if message.result else []
     ctx.runtime.answer(message.waiting, added(files))
@@ -51,25 +51,25 @@ def added(unlanded: list[str]) -> Json:
     return {"ok": True, "note": f"{note} {unseen}", "unlanded": unlanded[:20]}
 
 
-def has_open(ctx: Context, message: r.HasOpenTasks) -> bool:
+def has_open(ctx: BoardContext, message: r.HasOpenTasks) -> bool:
     return ctx.board.has_open(message.adder)
 
 
-def hold(ctx: Context, message: r.Hold) -> None:
+def hold(ctx: BoardContext, message: r.Hold) -> None:
     for task in ctx.board.by_adder.get(message.adder, ()):
         is_held = bool(message.turn_id) and (task.is_held or task.added_in == message.turn_id)
         if is_held != task.is_held:
             ctx.board.hold(task, is_held)
 
 
-def cancel(ctx: Context, message: r.CancelTask) -> list[str]:
+def cancel(ctx: BoardContext, message: r.CancelTask) -> list[str]:
     task = _find(ctx, message.name, message.by)
     if task.state == "done":
         raise Refusal("task.closed", f"{task.name} is done. To undo its work, add a task for that.")
     return [] if task.state == "cancelled" else _cancel(ctx, task, message.by)
 
 
-def removed(ctx: Context, message: r.Removed) -> None:
+def removed(ctx: BoardContext, message: r.WorkerRemoved) -> None:
     """A worker's task goes with it, and so do an adder's tasks."""
     own = ctx.board.get(message.name)
     if own:
@@ -79,7 +79,7 @@ def removed(ctx: Context, message: r.Removed) -> None:
             _cancel(ctx, task, None)
 
 
-def move_ended(ctx: Context, message: r.MoveEnded) -> None:
+def move_ended(ctx: BoardContext, message: r.MoveEnded) -> None:
     """A task whose worker was removed is done if all its work has landed, and is cancelled if not."""
     if not (task := ctx.board.get(message.name)):
         return
@@ -95,7 +95,7 @@ def move_ended(ctx: Context, message: r.MoveEnded) -> None:
         _cancel(ctx, task, None)
 
 
-def _cancel(ctx: Context, first: Task, by: str | None) -> list[str]:
+def _cancel(ctx: BoardContext, first: Task, by: str | None) -> list[str]:
     falling, landing = list(ctx.board.falling_with(first)), ctx.runtime.store[LANDINGS].get(ctx.root_id)
     names_landing = landing.names_landing() if landing else set()
     late = [task.name for task in falling if task.name in names_landing]
@@ -111,7 +111,7 @@ def _cancel(ctx: Context, first: Task, by: str | None) -> list[str]:
     return [task.name for task in falling]
 
 
-def retry(ctx: Context, message: r.RetryTask) -> None:
+def retry(ctx: BoardContext, message: r.RetryTask) -> None:
     task, runtime = _find(ctx, message.name, message.by), ctx.runtime
     worker, key = runtime.store.session(task.worker or ""), (ctx.root_id, task.number)
     _check_retry(ctx, task, worker, message)
@@ -130,7 +130,7 @@ def retry(ctx: Context, message: r.RetryTask) -> None:
         ctx.board.review(task)
 
 
-def _check_retry(ctx: Context, task: Task, worker: SessionState | None, message: r.RetryTask) -> None:
+def _check_retry(ctx: BoardContext, task: Task, worker: SessionState | None, message: r.RetryTask) -> None:
     if task.state not in ("blocked", "failed", "cancelled"):
         raise Refusal(
             "task.invalid",
@@ -155,7 +155,7 @@ def _check_not_cancelled(earlier: Iterable[Task | None]) -> None:
         )
 
 
-def _find(ctx: Context, name: str, by: str) -> Task:
+def _find(ctx: BoardContext, name: str, by: str) -> Task:
     task = ctx.board.get(f"{by or ctx.root_name}/{name}") or ctx.board.get(name)
     if not task:
         raise Refusal(

@@ -55,5 +55,5 @@ class Standings:
         """If there is none, it asks for one."""
         landing = self._runtime.store[LANDINGS].get(self._root_id) if self._lands else None
         if self._lands and not (landing and landing.is_wanted):  # `clean` has removed the last one
-            self._runtime.tell(r.LANDING + self._root_id, r.Open())
+            self._runtime.tell(r.LANDING + self._root_id, r.OpenBranch())
         return not self._lands or bool(landing and landing.is_made)

@@ -14,7 +14,7 @@ from acpmux_actors.core.tasks import GOING, PERSON, Task
 from acpmux_actors.core.work import Work
 from acpmux_actors.features.work import fallback, wording
 from acpmux_actors.features.work import records as r
-from acpmux_actors.features.work.board.context import Context
+from acpmux_actors.features.work.board.context import BoardContext
 from acpmux_actors.store.store import LANDINGS
 
 
@@ -52,7 +52,7 @@ def draft_worker(
     return state
 
 
-def _next_to_start(ctx: Context) -> Task | None:
+def _next_to_start(ctx: BoardContext) -> Task | None:
     """One whose harness has a usage limit goes to the fallback, or else is set aside until the reset."""
     runtime, adders = ctx.runtime, cache(lambda name: ctx.runtime.store.find(name or ctx.root_id))
     resets = set()
@@ -72,7 +72,7 @@ def _next_to_start(ctx: Context) -> Task | None:
     return task
 
 
-def slot_free(ctx: Context, _: m.SlotFree) -> None:
+def slot_free(ctx: BoardContext, _: m.SlotFree) -> None:
     runtime = ctx.runtime
     if not (task := _next_to_start(ctx)):
         return
@@ -89,7 +89,7 @@ def slot_free(ctx: Context, _: m.SlotFree) -> None:
         runtime.tell(m.TREE + ctx.root_id, m.Admit(state, None, asker))
 
 
-def answered(ctx: Context, message: m.Answered) -> None:
+def answered(ctx: BoardContext, message: m.Answered) -> None:
     task = ctx.board.tasks[message.ticket.lower()]
     if isinstance(message.result, m.Born):
         task.worker, ctx.board.changed[task.number] = message.result.id, task
@@ -99,7 +99,7 @@ def answered(ctx: Context, message: m.Answered) -> None:
         ctx.move(task, "failed", str(message.result))
 
 
-def worker_says(ctx: Context, message: r.WorkerSays) -> None:
+def worker_says(ctx: BoardContext, message: r.WorkerSays) -> None:
     task, state = ctx.board.tasks[message.name.lower()], message.state
     values = dict(message.values)
     reason = values.pop("reason", None)
@@ -114,12 +114,12 @@ def worker_says(ctx: Context, message: r.WorkerSays) -> None:
     ctx.rested.add(task.name)
 
 
-def unblock(ctx: Context, message: r.Unblock) -> None:
+def unblock(ctx: BoardContext, message: r.Unblock) -> None:
     if (task := ctx.board.tasks[message.name.lower()]).state == "blocked":
         ctx.move(task, "running")
 
 
-def at_rest(ctx: Context, message: m.AtRest) -> None:
+def at_rest(ctx: BoardContext, message: m.AtRest) -> None:
     if message.has_changed:
         ctx.standings.doubt_all()
         ctx.doubt_workers()
@@ -134,7 +134,7 @@ def at_rest(ctx: Context, message: m.AtRest) -> None:
         ctx.runtime.batch.outputs.append(r.tasks_changed(ctx.runtime, ctx.root_id, ctx.root_name))
 
 
-def _look_at(ctx: Context, task: Task) -> None:
+def _look_at(ctx: BoardContext, task: Task) -> None:
     """A running task whose worker has nothing to wait for would stay so for ever."""
     store = ctx.runtime.store
     worker = store.session(task.worker) if task.worker and task.state == "running" else None
@@ -154,7 +154,7 @@ def _look_at(ctx: Context, task: Task) -> None:
         ctx.runtime.tell(worker.id, r.Remind(wording.NO_FINISH))
 
 
-def _tell_adders(ctx: Context) -> set[str]:
+def _tell_adders(ctx: BoardContext) -> set[str]:
     board, store = ctx.board, ctx.runtime.store
     due = {adder for adder in ctx.moved if not board.has(adder, GOING)} | ctx.stuck
     ctx.moved, ctx.stuck = set(), set()

@@ -14,21 +14,21 @@ from acpmux_actors.core.state import SessionState, Standing
 from acpmux_actors.features.work import merging, wording
 from acpmux_actors.features.work import records as r
 from acpmux_actors.features.work.landing import branch, notes, steps, verdicts
-from acpmux_actors.features.work.landing.context import Context
+from acpmux_actors.features.work.landing.context import LandingContext
 from acpmux_actors.protocol import jobs as j
 from acpmux_actors.store.store import LANDINGS
 
 
-def want(ctx: Context, _: r.Open) -> None:
+def want(ctx: LandingContext, _: r.OpenBranch) -> None:
     ctx.state.is_wanted = True
 
 
-def submit(ctx: Context, message: r.Submit) -> None:
+def submit(ctx: LandingContext, message: r.Submit) -> None:
     ctx.state.is_wanted = True
     ctx.state.enqueue(message.author, message.name, message.commit, message.summary, message.is_last_attempt)
 
 
-def withdraw(ctx: Context, message: r.Withdraw) -> None:
+def withdraw(ctx: LandingContext, message: r.Withdraw) -> None:
     """A change whose branch move is under way stays, since that cannot be called back."""
     state = ctx.state
     for change in [change for change in state.queue if change.author == message.author]:
@@ -40,14 +40,14 @@ def withdraw(ctx: Context, message: r.Withdraw) -> None:
         state.dequeue([change.id])
 
 
-def look(ctx: Context, _: r.Look) -> None:
+def look(ctx: LandingContext, _: r.Look) -> None:
     state, root = ctx.state, ctx.root
     is_idle = state.is_made and not (state.job or state.is_lent or root.paused or root.removal)
     if is_idle and root.id in ctx.runtime.secrets.tree_env:
         branch.look(ctx)
 
 
-def check_changed(ctx: Context, _: r.CheckChanged) -> None:
+def check_changed(ctx: LandingContext, _: r.CheckChanged) -> None:
     state = ctx.state
     if state.is_landing and state.current:  # by the earlier check, so the new one runs on it afterwards
         state.current.is_inferred = True
@@ -59,7 +59,7 @@ def check_changed(ctx: Context, _: r.CheckChanged) -> None:
         ctx.runtime.tell(state.root_id, m.Resume())
 
 
-def merge(ctx: Context, message: r.Merge) -> None:
+def merge(ctx: LandingContext, message: r.MergeForPerson) -> None:
     state = ctx.state
     if not state.is_made:
         raise Refusal("merge.nothing", f"Nothing has landed in {ctx.root.name}. See `acpmux task ls`.")
@@ -71,18 +71,18 @@ def merge(ctx: Context, message: r.Merge) -> None:
         ctx.drop_job()
 
 
-def forget_merge(ctx: Context, message: r.ForgetMerge) -> None:
+def forget_merge(ctx: LandingContext, message: r.ForgetMerge) -> None:
     request = ctx.state.merge
     if request and request.asker.ticket == message.ticket and not request.is_under_way:
         ctx.state.merge = None
 
 
-def lend(ctx: Context, _: r.Lend) -> None:
+def lend(ctx: LandingContext, _: r.Lend) -> None:
     ctx.drop_job()
     ctx.state.is_lent = True
 
 
-def cleaned(ctx: Context, message: r.Cleaned) -> None:
+def cleaned(ctx: LandingContext, message: r.CleanedUp) -> None:
     ctx.state.is_lent = False
     if not message.is_gone:
         return
@@ -94,7 +94,7 @@ def cleaned(ctx: Context, message: r.Cleaned) -> None:
     ctx.runtime.tell(m.TREE + new.root_id, m.Changed())
 
 
-def tree_changed(ctx: Context, message: m.AtRest) -> None:
+def tree_changed(ctx: LandingContext, message: m.AtRest) -> None:
     state, paused = ctx.state, ctx.root.paused
     if paused and paused.cause in ("cancel", "stop") and state.is_checking and not state.merge:
         ctx.drop_job()
@@ -102,7 +102,7 @@ def tree_changed(ctx: Context, message: m.AtRest) -> None:
         ctx.runtime.tell(m.TREE + state.root_id, m.Consult())  # once it is known whether a job starts
 
 
-def job_done(ctx: Context, done: jobs.Done) -> None:
+def job_done(ctx: LandingContext, done: jobs.Done) -> None:
     state, job, result, run = ctx.state, done.job, done.result, ctx.state.current
     if done.id != state.job:
         return
@@ -116,7 +116,7 @@ def job_done(ctx: Context, done: jobs.Done) -> None:
         verdicts.checked(ctx, run, j.Checked(1, done.error, ""))  # its set-up may be what the change broke
     elif result is None:
         ctx.pause(f"landing cannot go on: {done.error}")
-    elif isinstance(job, j.Open):
+    elif isinstance(job, j.FindStart):
         branch.opened(ctx, result)
     elif isinstance(job, j.Move):
         branch.moved(ctx, job, result, run)
@@ -125,10 +125,10 @@ def job_done(ctx: Context, done: jobs.Done) -> None:
     elif run:
         verdicts.checked(ctx, run, result)
     for change in [change for change in state.queue if change.is_withdrawn]:  # the move has failed
-        ctx.settle(change, r.Landed(None))
+        ctx.settle(change, r.ChangeLanded(None))
 
 
-def wake_root(ctx: Context) -> None:
+def wake_root(ctx: LandingContext) -> None:
     """The tree is about to go quiet, perhaps with a failing tip or with work that the root has kept."""
     root, work, verdict = ctx.root, ctx.root.work, ctx.state.verdict
     has_completed = root.last and root.last.outcome == "completed"
@@ -143,16 +143,16 @@ def wake_root(ctx: Context) -> None:
         ctx.runtime.tell(root.id, r.Remind("\n".join(parts), is_failing))
 
 
-HANDLERS: dict[type, Callable[[Context, Any], None]] = {
-    r.Open: want,
+HANDLERS: dict[type, Callable[[LandingContext, Any], None]] = {
+    r.OpenBranch: want,
     r.Submit: submit,
     r.Withdraw: withdraw,
     r.Look: look,
     r.CheckChanged: check_changed,
-    r.Merge: merge,
+    r.MergeForPerson: merge,
     r.ForgetMerge: forget_merge,
     r.Lend: lend,
-    r.Cleaned: cleaned,
+    r.CleanedUp: cleaned,
     m.AtRest: tree_changed,
     jobs.Done: job_done,
 }
@@ -161,7 +161,7 @@ HANDLERS: dict[type, Callable[[Context, Any], None]] = {
 class Landing(Actor, kind="landing"):
     def __init__(self, runtime: Runtime, root: SessionState) -> None:
         super().__init__(runtime, r.LANDING + root.id)
-        self.context = Context(runtime, root)
+        self.context = LandingContext(runtime, root)
         self._standing = self.context.tree.others.get(self.address)
 
     @classmethod

@@ -4,39 +4,39 @@ import msgspec
 
 from acpmux_actors.actors import messages as m
 from acpmux_actors.core import checks, landing, names
-from acpmux_actors.core.landing import LandingState, Run
+from acpmux_actors.core.landing import LandingState, Trial
 from acpmux_actors.core.limits import MOST_TESTS
 from acpmux_actors.features.work import merging, wording
 from acpmux_actors.features.work import records as r
 from acpmux_actors.features.work.landing import notes, verdicts
-from acpmux_actors.features.work.landing.context import Context
+from acpmux_actors.features.work.landing.context import LandingContext
 from acpmux_actors.protocol import events
 from acpmux_actors.protocol import jobs as j
 
 
-def find_start(ctx: Context) -> None:
+def find_start(ctx: LandingContext) -> None:
     """The first result branch starts where the root's worktree did."""
     state, root, work = ctx.state, ctx.root, ctx.root.work
     is_first = not state.check_runs and not state.last_id
     commit = work.base if work and work.has_worktree and is_first else ""
-    ctx.start(j.Open(state.checkout, root.name, commit, bool(root.with_changes)))
+    ctx.start(j.FindStart(state.checkout, root.name, commit, bool(root.with_changes)))
 
 
-def opened(ctx: Context, found: j.Opened) -> None:
+def opened(ctx: LandingContext, found: j.StartFound) -> None:
     state = ctx.state
     state.branch, state.target = found.branch, found.target
     state.start = state.tip = found.commit
     state.main_checkout = found.main_checkout
 
 
-def build(ctx: Context, run: Run) -> None:
+def build(ctx: LandingContext, run: Trial) -> None:
     state = ctx.state
     state.current = run
     merges = [(each.commit, f"{each.name}: {each.summary}") for each in state.changes_of(run)]
     ctx.start(j.Build(state.repository, state.branch, state.tip, merges, state.target))
 
 
-def built(ctx: Context, run: Run, result: j.Built) -> None:
+def built(ctx: LandingContext, run: Trial, result: j.Built) -> None:
     state = ctx.state
     if not result.branch_at:
         state.is_made = False
@@ -53,7 +53,7 @@ def built(ctx: Context, run: Run, result: j.Built) -> None:
         elif run.ids:  # an earlier change is the cause, and may yet be sent back
             change.is_deferred = True
         elif merged.outcome == "contained":
-            ctx.settle(change, r.Landed(None))
+            ctx.settle(change, r.ChangeLanded(None))
         else:
             ctx.settle(change, r.SendBack(wording.conflicted(merged.files), conflicts=merged.files))
     run.commit, run.content = result.commit, result.content
@@ -61,19 +61,19 @@ def built(ctx: Context, run: Run, result: j.Built) -> None:
         verdicts.seek(ctx, run)
 
 
-def look(ctx: Context, delay_ms: int = 0) -> None:
+def look(ctx: LandingContext, delay_ms: int = 0) -> None:
     """Finds where the branch is, and who has it checked out."""
     state = ctx.state
     ctx.start(j.Move(state.repository, state.branch, state.tip, state.tip), delay_ms)
 
 
-def land(ctx: Context, run: Run) -> None:
+def land(ctx: LandingContext, run: Trial) -> None:
     state = ctx.state
     state.current, state.is_landing = run, True
     ctx.start(j.Move(state.repository, state.branch, state.tip, run.commit))
 
 
-def moved(ctx: Context, job: j.Move, result: j.Moved, run: Run | None) -> None:
+def moved(ctx: LandingContext, job: j.Move, result: j.Moved, run: Trial | None) -> None:
     state, was_checked_out = ctx.state, ctx.state.checked_out_in
     has_moved, is_look = result.branch_at == job.new, job.old == job.new
     if not state.is_made:
@@ -101,7 +101,7 @@ def _adopt(state: LandingState, commit: str) -> None:
     state.dequeue([])
 
 
-def _landed(ctx: Context, run: Run) -> None:
+def _landed(ctx: LandingContext, run: Trial) -> None:
     state = ctx.state
     before, start = ctx.tests_at(state.tip), ctx.tests_at(r.START)
     after = ctx.tests_at(run.commit) if run.ids else before
@@ -117,7 +117,7 @@ def _landed(ctx: Context, run: Run) -> None:
     for change, commit, own in zip(changes, run.merges, checks.share_out(lost, run.files), strict=True):
         own = own[:MOST_TESTS]
         ctx.log("landed", events.Landed(change.name, commit, change.summary, run.unjudged, own))
-        ctx.settle(change, r.Landed(commit, run.unjudged, own))
+        ctx.settle(change, r.ChangeLanded(commit, run.unjudged, own))
     ctx.forget_tests()
     ctx.keep_tests(r.START, start)
     ctx.keep_tests(run.commit, after)
@@ -128,7 +128,7 @@ def _landed(ctx: Context, run: Run) -> None:
         verdicts.note_lost_tests(ctx, after)
 
 
-def merged(ctx: Context, result: j.MergedInto | None, error: str) -> None:
+def merged(ctx: LandingContext, result: j.MergedInto | None, error: str) -> None:
     """Into the person's branch."""
     state = ctx.state
     if result and result.outcome == "diverged" and state.merge:
@@ -140,4 +140,4 @@ def merged(ctx: Context, result: j.MergedInto | None, error: str) -> None:
         return
     if state.merge:  # or a `clean` straight after the answer would find the tree at work
         state.merge.answer = msgspec.to_builtins(result)
-    land(ctx, Run(commit=result.rejoined, is_good=True))
+    land(ctx, Trial(commit=result.rejoined, is_good=True))

@@ -22,7 +22,7 @@ def scratch_name(root: SessionState) -> str:
     return names.branch_for(f"{root.name}-check", root.id)
 
 
-class Context:
+class LandingContext:
     def __init__(self, runtime: Runtime, root: SessionState) -> None:
         self.runtime, self.root, self.tree = runtime, root, runtime.store.tree(root.id)
         checkout = (root.work and root.work.source) or root.cwd
@@ -46,11 +46,11 @@ class Context:
             self.runtime.tell(m.JOBS, jobs.Drop(self.state.job))
         self.state.end_job()
 
-    def settle(self, change: Change, outcome: r.Landed | r.SendBack) -> None:
+    def settle(self, change: Change, outcome: r.ChangeLanded | r.SendBack) -> None:
         """Takes it out of the queue, and tells whose it is."""
         self.state.dequeue([change.id])
         if change.is_withdrawn:
-            assert isinstance(outcome, r.Landed)
+            assert isinstance(outcome, r.ChangeLanded)
             self.runtime.tell(r.BOARD + self.root.id, r.MoveEnded(change.name, change.summary, outcome))
         elif change.author:
             self.runtime.tell(change.author, outcome)

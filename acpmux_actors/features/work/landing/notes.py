@@ -1,6 +1,6 @@
 """What the person is told about landing."""
 
-from acpmux_actors.core.landing import LandingState, Run
+from acpmux_actors.core.landing import LandingState, Trial
 from acpmux_actors.features.work import wording
 from acpmux_actors.protocol.jobs import Checked
 
@@ -22,13 +22,13 @@ def checked_out(state: LandingState) -> str:
     )
 
 
-def cannot_run(root: str, run: Run, result: Checked) -> str:
+def cannot_run(root: str, run: Trial, result: Checked) -> str:
     cause = "ran past checkTimeoutMs" if result.code is None else f"cannot run (exit {result.code})"
     said = run.output.strip()[-500:]
     return f"the check {cause}. Set another with `acpmux session check {root} CMD`. It said: {said}"
 
 
-def cannot_judge(run: Run) -> str:
+def cannot_judge(run: Trial) -> str:
     return (
         "The check fails and gives no usable report, so it cannot tell a good "
         "change from a bad one, and changes land unjudged until it passes. To do better, have it write "

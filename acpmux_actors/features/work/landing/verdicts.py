@@ -3,12 +3,12 @@
 from acpmux_actors.core import checks
 from acpmux_actors.core.checks import Tests
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.core.landing import Run
+from acpmux_actors.core.landing import Trial
 from acpmux_actors.core.limits import MOST_TESTS
 from acpmux_actors.features.work import records as r
 from acpmux_actors.features.work import wording
 from acpmux_actors.features.work.landing import notes
-from acpmux_actors.features.work.landing.context import Context, scratch_name
+from acpmux_actors.features.work.landing.context import LandingContext, scratch_name
 from acpmux_actors.protocol import events
 from acpmux_actors.protocol import jobs as j
 
@@ -17,7 +17,7 @@ REMEMBERED_FAILURES = 20
 FEW_TESTS = 3  # so many that fail once on the tip are flaky, and no outage
 
 
-def seek(ctx: Context, run: Run) -> None:
+def seek(ctx: LandingContext, run: Trial) -> None:
     """For a run that has just been built. The check runs only if its answer is not known."""
     state = ctx.state
     same = next((each for each in state.runs if each.is_inferred and each.content == run.content), None)
@@ -31,7 +31,7 @@ def seek(ctx: Context, run: Run) -> None:
         check(ctx, run)
 
 
-def check(ctx: Context, run: Run, delay_ms: int = 0) -> None:
+def check(ctx: LandingContext, run: Trial, delay_ms: int = 0) -> None:
     state, tree, settings = ctx.state, ctx.tree, ctx.runtime.settings
     state.current, state.checking_since = run, ctx.runtime.now + delay_ms
     state.check_runs += 1
@@ -45,7 +45,7 @@ def check(ctx: Context, run: Run, delay_ms: int = 0) -> None:
     ctx.log("check_started", events.CheckStarted(state.check_runs, run.commit, authors))
 
 
-def checked(ctx: Context, run: Run, result: j.Checked) -> None:
+def checked(ctx: LandingContext, run: Trial, result: j.Checked) -> None:
     state, tip, tests = ctx.state, ctx.state.verdict, result.tests
     run.passes, run.output, run.log = result.code == 0, result.output, result.log
     if result.code is None:
@@ -75,7 +75,7 @@ def checked(ctx: Context, run: Run, result: j.Checked) -> None:
         _changes_checked(ctx, run, result)
 
 
-def _note_flaky(ctx: Context, run: Run, tests: Tests | None) -> None:
+def _note_flaky(ctx: LandingContext, run: Trial, tests: Tests | None) -> None:
     state = ctx.state
     earlier, passed = state.failures.pop(run.content, []), set(tests.passed if tests else ())
     state.add_flaky([test for test in earlier if test in passed])
@@ -84,7 +84,7 @@ def _note_flaky(ctx: Context, run: Run, tests: Tests | None) -> None:
         state.failures[run.content] = checks.broken(ctx.tests_at(state.tip), tests)[:MOST_TESTS]
 
 
-def _changes_checked(ctx: Context, run: Run, result: j.Checked) -> None:
+def _changes_checked(ctx: LandingContext, run: Trial, result: j.Checked) -> None:
     state, named = ctx.state, set(result.named)
     run.named = [each for each, files in zip(run.ids, run.files, strict=True) if named.intersection(files)]
     state.runs.append(run)
@@ -94,7 +94,7 @@ def _changes_checked(ctx: Context, run: Run, result: j.Checked) -> None:
         ctx.keep_tests(run.commit, result.tests)
 
 
-def _tip_checked_first(ctx: Context, run: Run, result: j.Checked) -> None:
+def _tip_checked_first(ctx: LandingContext, run: Trial, result: j.Checked) -> None:
     state = ctx.state
     if not state.has_run and (result.code is None or result.code in checks.CANNOT_RUN):
         ctx.pause(notes.cannot_run(ctx.root.name, run, result))
@@ -109,7 +109,7 @@ def _tip_checked_first(ctx: Context, run: Run, result: j.Checked) -> None:
         ctx.note(notes.cannot_judge(run))
 
 
-def _tip_checked_again(ctx: Context, run: Run, is_flaky: bool) -> None:
+def _tip_checked_again(ctx: LandingContext, run: Trial, is_flaky: bool) -> None:
     state = ctx.state
     if run.is_good or is_flaky:
         if state.sick_runs == 1 and len(state.sick_tests) <= FEW_TESTS:
@@ -127,7 +127,7 @@ def _tip_checked_again(ctx: Context, run: Run, is_flaky: bool) -> None:
         ctx.refuse_merge(Refusal("merge.failed", f"{notes.TIP_IS_WORSE}."))
 
 
-def blame(ctx: Context, run: Run) -> None:
+def blame(ctx: LandingContext, run: Trial) -> None:
     """The tip is checked first if a wrong blame would be the second in a row, or could not be undone.
 
     Also if the check never ran, as when its setup failed or the repository was out of reach.
@@ -135,13 +135,13 @@ def blame(ctx: Context, run: Run) -> None:
     state = ctx.state
     (change,) = state.changes_of(run)
     if (state.blamed or change.is_last_attempt or not run.log) and not state.is_tip_fresh:
-        check(ctx, Run(commit=state.tip))
+        check(ctx, Trial(commit=state.tip))
         return
     if change.author and not state.is_tip_fresh:
         state.blamed.append(change.author)
     ctx.settle(change, r.SendBack(wording.broke(run), broken=run.broken))
 
 
-def note_lost_tests(ctx: Context, tests: Tests | None) -> None:
+def note_lost_tests(ctx: LandingContext, tests: Tests | None) -> None:
     start = ctx.tests_at(r.START)
     ctx.state.lost_tests = checks.lost(start.failed, tests)[:MOST_TESTS] if start else []

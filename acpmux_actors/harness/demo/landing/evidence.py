@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from acpmux_actors.client.results import Event, Tasks
-from acpmux_actors.harness.demo.landing.project import Project
+from acpmux_actors.harness.demo.landing.project import DemoProject
 from acpmux_actors.harness.demo.promises import Promise
 
 
@@ -22,7 +22,7 @@ class Evidence(NamedTuple):
     turns: int  # the coordinator's
 
 
-def gather(project: Project, board: Tasks, log: list[Event]) -> Evidence:
+def gather(project: DemoProject, board: Tasks, log: list[Event]) -> Evidence:
     git = project.git
     history = git("log", "--first-parent", "--format=%H %s", f"{board.start}..main").splitlines()
     merges = [line.partition(":")[0].split() for line in history]

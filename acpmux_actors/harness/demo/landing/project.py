@@ -56,7 +56,7 @@ FILES = {
 }
 
 
-class Project:
+class DemoProject:
     def __init__(self, path: str) -> None:
         self.path = path
         own = {name: value for name, value in without_session(os.environ).items() if name[:4] != "GIT_"}

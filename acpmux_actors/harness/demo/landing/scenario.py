@@ -5,7 +5,7 @@ from collections.abc import Callable
 from acpmux_actors.client import Client
 from acpmux_actors.client.results import Event
 from acpmux_actors.harness.demo.landing.evidence import Evidence, gather
-from acpmux_actors.harness.demo.landing.project import CHECK, Project
+from acpmux_actors.harness.demo.landing.project import CHECK, DemoProject
 from acpmux_actors.harness.demo.landing.scripts import HARNESS, ROOT
 from acpmux_actors.harness.demo.ordering import order
 
@@ -14,7 +14,7 @@ CAPACITY = 4
 
 def land(client: Client, watch: Callable[[list[Event]], object] = lambda events: None) -> Evidence:
     """In a home with the demo's CONFIG. `watch` gets the root's new events, often."""
-    project = Project(client.home.file(ROOT))
+    project = DemoProject(client.home.file(ROOT))
     client.new(
         ROOT,
         cwd=project.path,
