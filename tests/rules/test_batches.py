@@ -134,6 +134,21 @@ def test_mail_that_is_sent_again_as_it_ends_gets_its_receipt_before_its_answer(s
     assert [line.get("id") or line["method"] for line in lines] == [1, "_acpmux/prompt_accepted", 2]
 
 
+def test_mail_that_shares_its_step_with_the_erasing_of_a_log_survives_a_power_cut(swarm):
+    swarm.new("solo", "hang")
+    swarm.new("old")
+    swarm.kill_agent("old")
+    swarm.advance(1)
+    in_one_step(swarm, [("_acpmux/remove", {"sessionId": "old"})])
+    in_one_step(
+        swarm, [("session/prompt", {"sessionId": "solo", "prompt": [{"type": "text", "text": "kept"}]})]
+    )
+    swarm.lose_power()
+    swarm.resume("solo")
+    swarm.wait("solo")
+    assert swarm["solo"].texts == ["hang", "kept"]
+
+
 def test_a_fork_gets_the_capacity_that_was_set_in_the_same_write(swarm):
     swarm.new("solo")
     fork = {"sessionId": "solo", "_meta": {"acpmux": {"name": "twin"}}}

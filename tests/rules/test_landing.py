@@ -551,3 +551,12 @@ def test_the_person_is_told_of_a_change_to_a_file_that_the_check_names(swarm):
 def test_a_failing_batch_is_not_checked_again_when_a_deferred_change_comes_back_ahead_of_it():
     runs = [Trial(ids=[6, 7, 11], is_inferred=True), Trial(ids=[6, 7], skipped=[4])]
     assert next_candidate([4, 6, 7, 11], runs).ids == [4, 6, 7, 11]
+
+
+def test_mail_to_a_worker_whose_start_waits_for_git_gets_a_receipt(swarm):
+    landing_tree(swarm)
+    add(swarm, {"a": "go"})
+    done(swarm)
+    swarm.kill_agent("lead/a")
+    swarm.world.job_ms = 5_000
+    assert swarm.send("lead/a", "one more thing").delivery == "queued"

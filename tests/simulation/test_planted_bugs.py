@@ -1,6 +1,7 @@
 """The checks can fail: each of these bugs is caught, and by the check that is meant for it."""
 
 import pytest
+from msgspec.structs import replace
 
 from acpmux_actors.actors.session import notices
 from acpmux_actors.actors.session.context import Context
@@ -12,6 +13,7 @@ from acpmux_actors.features.work import worker
 from acpmux_actors.features.work.landing import branch, verdicts
 from acpmux_actors.harness.simulation import run
 from acpmux_actors.harness.simulation.sweep import sweep
+from acpmux_actors.harness.virtual import jobs
 from acpmux_actors.store.store import Store
 
 
@@ -78,6 +80,14 @@ def the_tip_is_not_stored(real, ctx, landed):
     ctx.state.tip = tip
 
 
+def a_build_merges_its_last_change_again(real, repository, job):
+    built = real(repository, job)
+    if built.merges and built.merges[-1].outcome == "merged":
+        (commit, message), files = job.changes[-1], repository[built.commit].files
+        return replace(built, commit=repository.make((built.commit, commit), files, message))
+    return built
+
+
 @pytest.mark.parametrize(
     ("owner", "name", "bug", "check"),
     [
@@ -95,11 +105,12 @@ def the_tip_is_not_stored(real, ctx, landed):
         (worker, "_withdraw", a_withdrawn_change_stays_queued, "cancelled work does not land"),
         (worker, "_hand_in", a_finish_hands_in_nothing, "a task is done only when its work has landed"),
         (branch, "_landed", the_tip_is_not_stored, "a task starts on top of what it comes after"),
+        (jobs, "_build", a_build_merges_its_last_change_again, "nothing lands twice"),
     ],
     ids=lambda value: value.__name__ if getattr(value, "__module__", "") == __name__ else "",
 )
 def test_a_planted_bug_is_caught(monkeypatch, owner, name, bug, check):
-    is_in_landing = owner in (branch, checks, verdicts, worker)
+    is_in_landing = owner in (branch, checks, jobs, verdicts, worker)
     monkeypatch.setattr(run, "THEMES", ["landing" if is_in_landing else "mail"])  # which is quicker
     real = getattr(owner, name)
     monkeypatch.setattr(owner, name, lambda *args, **options: bug(real, *args, **options))

@@ -71,11 +71,11 @@ def _is_in_line(item: MailItem, sighting: Sighting) -> bool:
 
 
 def _overtakes(sighting: Sighting, earlier: MailItem) -> bool:
-    """Not if both went to the agent in order, in a turn that failed, and so both come again."""
+    """Not if both went to the agent in order, in a turn that failed or dropped a call, so both come again."""
     assert sighting.item and sighting.delivery
     turn = sighting.delivery.turn
     before = [each.item for each in turn.deliveries[: turn.deliveries.index(sighting.delivery)]]
-    both_return = earlier in before and turn.outcome in ("errored", "interrupted")
+    both_return = earlier in before and (turn.outcome in ("errored", "interrupted") or turn.has_dropped_call)
     return _is_in_line(sighting.item, sighting) and not both_return
 
 
