@@ -5,7 +5,7 @@ from acpmux_actors.client import Client
 from acpmux_actors.client.results import Waited
 from acpmux_actors.core.names import root_of
 from acpmux_actors.view import spending
-from acpmux_actors.view.outcome import WorkOutcome, ask_to_finish
+from acpmux_actors.view.outcome import NEWS, WorkOutcome, ask_to_finish
 from acpmux_actors.view.swarm import Need, SwarmState
 from acpmux_actors.view.text import one_line
 from acpmux_actors.view.words import how_to_resume
@@ -32,8 +32,7 @@ def explain(client: Client, name: str, result: Waited, remedy: str | None = None
     code, meaning, usual_remedy = ENDINGS[result.state]
     reason, failed_tasks = result.reason, set(result.tasks.get("failed", ()))
     if result.tasks or result.branch:
-        landings = client.events(root_of(name), kinds=["landed"])
-        outcome = WorkOutcome(name, result, client.tasks(name), landings)
+        outcome = WorkOutcome(name, result, client.tasks(name), client.events(root_of(name), kinds=NEWS))
         for line in outcome.lines():
             output.note(*output.stderr.fitted(line))
         if obstacle := outcome.obstacle():

@@ -6,14 +6,15 @@ from itertools import islice
 from typing import Any
 
 from acpmux_actors.cli import output, question
+from acpmux_actors.cli.log_printer import LogPrinter
 from acpmux_actors.client import Client, ClientRequest, Refusal
 from acpmux_actors.client.results import Event, Notification, Summary
 from acpmux_actors.core.names import root_of
 from acpmux_actors.view.swarm import Need, SwarmState
-from acpmux_actors.view.transcript import LogReader
 
 RECENT_EVENTS = 200
 EVENTS_PER_WRITE = 1000
+PATIENCE_SECONDS = 1  # for a tool call or a paragraph to end, so that it is printed once and whole
 
 
 class Follower:
@@ -78,28 +79,32 @@ def removed(session: Summary) -> Refusal:
     return Refusal("session.not_found", f"{session.name} was removed. See `acpmux ls` for what is left.")
 
 
-def print_log(client: Client, session: Summary, since: int, follower: Follower | None = None) -> None:
+def print_log(
+    client: Client, session: Summary, since: int, follower: Follower | None = None, full: bool = False
+) -> None:
     """As a transcript, or as an event on each line. With a follower it goes on for ever."""
-    reader, hidden = (
-        LogReader(),
-        ("permission_request", "question_asked") if follower and follower.asks else (),
-    )
-
-    def show(events: Iterable[Event]) -> None:
-        events = [event for event in events if event.kind not in hidden]
-        if output.as_json():
-            output.print_json(*events)
-        else:
-            output.stdout.write(*(span for event in events for span in reader.spans(reader.read(event))))
-
+    printer = LogPrinter(session, full, shows_requests=not (follower and follower.asks))
     try:
         logged = client.iter_events(session.session_id, since)
         while batch := list(islice(logged, EVENTS_PER_WRITE)):
             since = batch[-1].seq
-            show(batch)
+            printer.take(batch)
+        printer.show_unfinished()
         if follower:
-            client.attach(session.session_id, since)
-            for event in follower.events():
-                show([event])
+            _follow_log(client, follower, printer, session, since)
+        printer.mention_folds()
     finally:
         output.stdout.end_line()
+
+
+def _follow_log(
+    client: Client, follower: Follower, printer: LogPrinter, session: Summary, since: int
+) -> None:
+    client.attach(session.session_id, since)
+    while True:
+        held = printer.held_back()
+        for event in follower.events(seconds=PATIENCE_SECONDS if held else None):
+            printer.take([event])
+            if not held and printer.held_back():
+                break
+        printer.show_unfinished(only=held)

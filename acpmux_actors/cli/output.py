@@ -13,7 +13,7 @@ from acpmux_actors.view.text import Span, clip, harmless, parts
 
 Item = TypeVar("Item")
 
-_SGR = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "urgent": 35, "cyan": 36}
+_SGR = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "urgent": 35, "cyan": 36, "code": 36}
 _GAP, _LEAST_LAST_WIDTH = 2, 20
 _ERASE_LINE = "\r\x1b[K"
 
@@ -173,6 +173,17 @@ def table(header: Sequence[str], rows: Sequence[Sequence[Span]], width: int | No
             [*[(text.ljust(size), style) for (text, style), size in zip(cells, widths, strict=False)], end]
         )
     return lines
+
+
+def page(lines: Iterable[Sequence[Span]]) -> None:
+    """On a terminal, through the person's pager."""
+    if not stdout.draws:
+        return stdout.lines(lines)
+    import click
+
+    os.environ.setdefault("LESS", "FRX")  # as git does: with colour, and only if it fills the screen
+    paint = (lambda span: harmless(parts(span)[0])) if os.environ.get("NO_COLOR") else _coloured
+    return click.echo_via_pager("".join(paint(span) for line in lines for span in (*line, "\n")))
 
 
 def print_reply(text: str) -> None:

@@ -1,6 +1,7 @@
 """The words for a tree's tasks, its result branch and its check."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from acpmux_actors.client.results import Event, Tasks, TaskView
 from acpmux_actors.core.limits import MOST_TESTS
@@ -105,6 +106,12 @@ def fault(sent_back: Event) -> str:
     if broken := sent_back.msg.get("broken"):
         return f"it breaks {some(broken, 3)}"
     return cause(sent_back.msg.reason)
+
+
+def last_sent_back(news: Iterable[Event]) -> dict[str, Event]:
+    """From a root's log, by author: unless work of theirs has landed since."""
+    latest = {each.msg.name: each for each in news if each.kind in ("landed", "sent_back")}
+    return {name: each for name, each in latest.items() if each.kind == "sent_back"}
 
 
 def tests(passed: int | None, failed: int | None) -> str:

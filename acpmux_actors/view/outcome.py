@@ -6,9 +6,9 @@ from acpmux_actors.client.results import Event, Tasks, Waited
 from acpmux_actors.core.names import is_within
 from acpmux_actors.view import board
 from acpmux_actors.view.board import SHOWN
-from acpmux_actors.view.text import Span, count, one_line, parts, some
+from acpmux_actors.view.text import Line, count, one_line, parts, some
 
-Line = list[Span]
+NEWS = ("landed", "sent_back")
 
 
 def ask_to_finish(name: str) -> str:
@@ -16,13 +16,14 @@ def ask_to_finish(name: str) -> str:
 
 
 class WorkOutcome:
-    """Of the subtree `top`. `landings` are the `landed` events of its root."""
+    """Of the subtree `top`. `news` are its root's events of the kinds in NEWS."""
 
-    def __init__(self, top: str, waited: Waited, tasks: Tasks, landings: list[Event]) -> None:
+    def __init__(self, top: str, waited: Waited, tasks: Tasks, news: list[Event]) -> None:
         self._top, self._waited, self._board = top, waited, tasks
         self._own = [task for task in tasks.tasks if is_within(task.name, top)]
         self._open = [task for task in board.open_tasks(tasks) if is_within(task.name, top)]
-        self._landed = [event.msg for event in landings if is_within(event.msg.name, top)]
+        self._landed = [each.msg for each in news if each.kind == "landed" and is_within(each.msg.name, top)]
+        self._sent_back = board.last_sent_back(news)
 
     def lines(self) -> Iterator[Line]:
         """The last span of each may be cut."""
@@ -41,6 +42,11 @@ class WorkOutcome:
         )
         yield from self._section(
             "Not done", [[task.name, board.state(task), board.detail(task, tasks)] for task in undone]
+        )
+        blocked = (task.name for task in self._open if task.state == "blocked")
+        yield from self._section(
+            "Last sent back, before it was blocked",
+            [[name, board.fault(self._sent_back[name])] for name in blocked if name in self._sent_back],
         )
         yield from self._section(
             "Changes that have not landed",

@@ -3,8 +3,9 @@
 import re
 import time
 
-# Text, or text and a style: bold, dim, quoted, urgent, red, green, yellow or cyan.
+# Text, or text and a style: bold, dim, quoted, code, urgent, red, green, yellow or cyan.
 Span = str | tuple[str, str]
+Line = list[Span]
 
 # C0 but for tab and newline, DEL, C1, Unicode's line breaks, and what overrides the direction of text.
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
@@ -32,6 +33,10 @@ def indent(text: str, margin: str) -> str:
 
 def parts(span: Span) -> tuple[str, str]:
     return (span, "") if isinstance(span, str) else span
+
+
+def plain(line: Line) -> str:
+    return "".join(parts(span)[0] for span in line)
 
 
 def now_ms() -> int:

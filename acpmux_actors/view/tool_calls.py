@@ -3,14 +3,16 @@
 import json
 import re
 import shlex
-from collections.abc import Iterator
 from typing import Any
 
-from acpmux_actors.view.text import Span, clip, indent, one_line
+from acpmux_actors.view.text import Span, clip, indent, one_line, some
+
+Row = tuple[str, str]  # one line, and its style
 
 MARGIN = "  │ "
 LONGEST_MESSAGE, LONGEST_SUBJECT = 80, 200
-_OURS = r"(?:mcp__acpmux__|acpmux_|acpmux: )(\w+)"  # each agent's way to name our server before a tool
+# Each agent's way to name our server beside a tool.
+_OURS = r"(?:mcp__acpmux__|acpmux_|acpmux: )(\w+)|(\w+) \(acpmux MCP Server\)"
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -18,14 +20,21 @@ def title(tool_call: dict[str, Any]) -> str:
     return one_line(tool_call.get("title") or tool_call.get("kind") or "a tool call")
 
 
+def ours(tool_call: dict[str, Any]) -> str:
+    """Which of acpmux's tools it is, if any."""
+    found = re.fullmatch(_OURS, title(tool_call))
+    return found[1] or found[2] if found else ""
+
+
 def label(tool_call: dict[str, Any]) -> str:
     """Its title. One of acpmux's tools also says to whom and what, which its title does not."""
-    if not (ours := re.fullmatch(_OURS, title(tool_call))):
+    if not (tool := ours(tool_call)):
         return title(tool_call)
     given = _object(tool_call.get("rawInput"))
     given = _object(given.get("arguments")) or given
-    head = f"{ours[1]} {one_line(given.get('name') or given.get('target') or '')}".rstrip()
-    message = given.get("message") or given.get("title")
+    tasks = some([str(task.get("name")) for task in objects(given.get("tasks"))])
+    head = f"{tool} {one_line(given.get('name') or given.get('target') or tasks)}".rstrip()
+    message = next(filter(None, map(given.get, ("message", "title", "summary", "question"))), None)
     return f"{head}: {clip(one_line(message), LONGEST_MESSAGE)}" if message else head
 
 
@@ -35,43 +44,56 @@ def subject(tool_call: dict[str, Any], command: str | None) -> str:
 
 
 def details(
-    tool_call: dict[str, Any], command: str | None = None, directory: str | None = None
+    tool_call: dict[str, Any], line: str | None = None, directory: str | None = None
 ) -> tuple[Span, ...]:
-    """The whole command or diff, or else the raw input, as lines that end in a newline."""
-    pieces = [*_command(command or _object(tool_call.get("rawInput")).get("command")), *_diffs(tool_call)]
+    """The whole command line or diff, or else the raw input, as lines that end in a newline."""
+    pieces = [(f"$ {line}", "bold")] if (line := line or command(tool_call)) else []
+    for diff in diffs(tool_call):
+        pieces += [(one_line(diff.get("path")), "bold"), *diff_rows(diff)]
     pieces += [(f"in {one_line(directory)}", "yellow")] if directory else []
     if not pieces and tool_call.get("rawInput"):
         pieces.append((json.dumps(tool_call["rawInput"], indent=2, ensure_ascii=False), ""))
-    for item in _objects(tool_call.get("content")):
-        if isinstance(content := item.get("content"), dict) and content.get("text"):
-            pieces.append((str(content["text"]), "dim"))
-    pieces = pieces or [(str(place.get("path")), "") for place in _objects(tool_call.get("locations"))]
+    for item in objects(tool_call.get("content")):
+        if text := within(item, "content", "text"):
+            pieces.append((str(text), "dim"))
+    pieces = pieces or [(path, "") for path in paths(tool_call)]
     return tuple((indent(text, MARGIN) + "\n", style) for text, style in pieces)
+
+
+def command(tool_call: dict[str, Any]) -> str:
+    given = within(tool_call, "rawInput", "command") or ""
+    return shlex.join(map(str, given)) if isinstance(given, list) else str(given)
+
+
+def paths(tool_call: dict[str, Any]) -> list[str]:
+    return [str(place.get("path")) for place in objects(tool_call.get("locations"))]
+
+
+def diffs(tool_call: dict[str, Any]) -> list[dict[str, Any]]:
+    return [item for item in objects(tool_call.get("content")) if item.get("type") == "diff"]
+
+
+def diff_rows(diff: dict[str, Any]) -> list[Row]:
+    import difflib  # listings need only titles
+
+    old, new = (_lines(diff.get(key)) for key in ("oldText", "newText"))
+    changes = list(difflib.unified_diff(old, new, lineterm=""))[2:]
+    return [(line, _DIFF_STYLES.get(line[0], "")) for line in changes]
+
+
+def within(value: object, *keys: str) -> object:
+    for key in keys:
+        value = _object(value).get(key)
+    return value
+
+
+def objects(value: object) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def _object(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _objects(value: object) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def _command(command: object) -> Iterator[tuple[str, str]]:
-    if command:
-        yield f"$ {shlex.join(map(str, command)) if isinstance(command, list) else command}", "bold"
-
-
-def _diffs(tool_call: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    import difflib  # listings need only titles
-
-    for item in _objects(tool_call.get("content")):
-        if item.get("type") == "diff":
-            yield one_line(item.get("path")), "bold"
-            old, new = (_lines(item.get(key)) for key in ("oldText", "newText"))
-            for line in list(difflib.unified_diff(old, new, lineterm=""))[2:]:
-                yield line, _DIFF_STYLES.get(line[0], "")
-
-
 def _lines(text: object) -> list[str]:
-    return str(text).removesuffix("\n").split("\n") if text else []
+    return str(text).replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []

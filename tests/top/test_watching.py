@@ -5,6 +5,7 @@ import pytest
 
 from acpmux_actors.cli.top import cells, dashboard, transcript_pane
 from acpmux_actors.client import ClientRequest
+from acpmux_actors.view import entries
 
 
 @pytest.mark.parametrize("size", [(80, 24), (200, 50)])
@@ -131,12 +132,12 @@ async def test_a_long_log_opens_at_its_end_and_scrolls_back_whole(client, top, m
     async with top(size=(80, 24)) as view:
         pane = view.app.dashboard.transcript
         await view.sees("turn completed")
-        assert pane.first_seq > 200
+        assert pane.entries.first_seq > 200
         view.press("z")
         await view.until(lambda: pane.has_focus)
-        while (first := pane.first_seq) > 1:
+        while (first := pane.entries.first_seq) > 1:
             view.press("home")
-            await view.until(lambda: pane.first_seq < first)
+            await view.until(lambda: pane.entries.first_seq < first)
         view.press("home")
         await view.sees("> stream 1 0,")
         said = ["".join(text for text, _ in line.spans) for line in pane.lines if line.margin]
@@ -145,6 +146,7 @@ async def test_a_long_log_opens_at_its_end_and_scrolls_back_whole(client, top, m
 
 async def test_a_stream_is_kept_within_bounds_and_holds_still_while_it_is_read(client, top, monkeypatch):
     monkeypatch.setattr(transcript_pane, "KEPT_LINES", 30)
+    monkeypatch.setattr(entries, "LONGEST_SPEECH", 100)
     client.new("lead")
     async with top(size=(80, 24)) as view:
         pane = view.app.dashboard.transcript

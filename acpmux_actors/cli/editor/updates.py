@@ -147,7 +147,7 @@ class ThreadUpdates:
                 self.emit(tool_call(turn.call_id, f"{name}: {task}", "in_progress"))
         elif (passage := turn.reader.read(event)) and event.kind == "turn_result":
             self.end_turn(name, "" if event.msg.get("stopReason") == "end_turn" else passage.text)
-        elif passage and passage.kind != "mail":
+        elif passage and passage.kind not in ("mail", "progress"):
             if passage.kind != "speech":
                 turn.steps.append(clip(passage.text, STEP_CHARS))
             self.unshown[name] = turn

@@ -26,6 +26,7 @@ _KEYS = [
     ("c", "Slots", "set its tree's capacity"),
     ("/", "Find", "find by name; esc lists all again"),
     ("i", "Hide idle", "hide the idle"),
+    ("o", "Output", "unfold or fold long output"),
     ("z", "Zoom", "give the transcript the whole screen"),
     ("tab", "Scroll", "scroll the transcript"),
     ("q", "", "quit; the agents go on"),

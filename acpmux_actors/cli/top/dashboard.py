@@ -23,6 +23,7 @@ from acpmux_actors.client.asynchronous import AsyncClient
 from acpmux_actors.client.results import Event, Summary
 from acpmux_actors.core.names import root_of
 from acpmux_actors.system.home import Home
+from acpmux_actors.view.entries import Entries
 from acpmux_actors.view.swarm import BOARD_PAUSE_MS, SwarmState, Unshown, Unstarted
 from acpmux_actors.view.text import now_ms
 
@@ -56,6 +57,7 @@ class Dashboard(Screen[None]):
         Binding("slash", "find", priority=True),
         Binding("i", "hide_idle"),
         Binding("z", "zoom"),
+        Binding("o", "unfold"),
         Binding("escape", "list_all"),
         Binding("question_mark", "help"),
         Binding("q", "app.quit"),
@@ -128,16 +130,18 @@ class Dashboard(Screen[None]):
                 self.swarm.take_board(await client.tasks(root), now_ms())
                 self._reload()
 
-    async def _follow_log(self, session_id: str) -> None:
+    async def _follow_log(self, session: Summary, last: int) -> None:
         """On a connection of its own, which closes when another session is selected."""
         async with AsyncClient(self._home, start=False) as client:
-            last_seq, is_attached = None, False
+            read, is_attached = Entries(session.cwd), False
             while True:
                 try:
-                    if last_seq is None:
-                        self.transcript.extend(events := await client.events(session_id, last=PAGE_EVENTS))
-                        last_seq = events[-1].seq if events else 0
-                    is_attached = is_attached or bool(await client.attach(session_id, last_seq))
+                    if not is_attached:
+                        recent = None if read.last_seq else last
+                        async for event in client.iter_events(session.session_id, read.last_seq, last=recent):
+                            read.take(event)
+                        self.transcript.show(read)
+                        is_attached = bool(await client.attach(session.session_id, read.last_seq))
                     self.transcript.extend(await _gather(client, SwarmState()))
                 except Refusal:  # the list says what is wrong
                     await asyncio.sleep(REDIAL_SECONDS)
@@ -157,26 +161,19 @@ class Dashboard(Screen[None]):
     def on_session_pane_moved(self) -> None:
         session_id = self.sessions.selected.session_id if self.sessions.selected else None
         if session_id != self.transcript.session_id:
-            self.workers.cancel_group(self, "log")
             self.transcript.clear(session_id)
-            if session_id:
-                self._run(partial(self._follow_log, session_id), group="log")
+            self._read_log(PAGE_EVENTS)
         self._repaint()
 
     def on_transcript_pane_at_start(self) -> None:
-        session_id, end = self.transcript.session_id, self.transcript.first_seq - 1
-        after = max(0, end - PAGE_EVENTS)
+        """A call or a message may span any cut, so the log is read afresh from twice as far back."""
+        read = self.transcript.entries
+        self._read_log(max(PAGE_EVENTS, 2 * (read.last_seq - read.first_seq + 1)))
 
-        async def read_earlier() -> None:
-            events = []
-            async for event in self._client.iter_events(session_id or "", after):
-                events.append(event)
-                if event.seq >= end:
-                    break
-            self.transcript.prepend(events)
-
-        if session_id and end > after:
-            self._run(read_earlier)
+    def _read_log(self, last: int) -> None:
+        self.workers.cancel_group(self, "log")
+        if session := self.swarm.summaries.get(self.transcript.session_id or ""):
+            self._run(partial(self._follow_log, session, last), group="log")
 
     def _tick(self) -> None:
         if not self.swarm.is_quiet:
@@ -279,6 +276,9 @@ class Dashboard(Screen[None]):
     def action_zoom(self) -> None:
         self.toggle_class("-zoomed")
         (self.transcript if self.has_class("-zoomed") else self.sessions).focus()
+
+    def action_unfold(self) -> None:
+        self.transcript.toggle_folds()
 
     def action_help(self) -> None:
         self.app.push_screen(dialogs.reading("Keys and signs", captions.legend(), {}))

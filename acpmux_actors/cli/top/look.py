@@ -13,6 +13,7 @@ STYLES = {
     "": "",
     "bold": "bold",
     "quoted": "#a3b1c6",
+    "code": "#9ecbff",
     "dim": "#7d889b",
     "faint": "#465063",
     "green": "#6fd08c",

@@ -12,7 +12,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from acpmux_actors.cli.top import look
-from acpmux_actors.view.text import Span, count, parts
+from acpmux_actors.view.text import Line, Span, count, parts
 
 LONGEST_LINE = 2000  # characters. A longer one goes on in the next.
 WHEEL_ROWS = 3
@@ -21,13 +21,12 @@ WHEEL_ROWS = 3
 class PagerLine(NamedTuple):
     spans: list[tuple[str, str]]
     margin: str = ""  # before each row that it wraps into
-    seq: int = 0  # of the event that began it
 
 
 Place = tuple[int, int]  # a line, and one of the rows that it wraps into
 
 
-def append(lines: list[PagerLine], spans: Iterable[Span], margin: str = "", seq: int = 0) -> None:
+def append(lines: list[PagerLine], spans: Iterable[Span], margin: str = "") -> None:
     """The last of `lines` is always the unfinished one, and may be empty."""
     for words, style in map(parts, spans):
         for number, piece in enumerate(words.split("\n")):
@@ -35,7 +34,7 @@ def append(lines: list[PagerLine], spans: Iterable[Span], margin: str = "", seq:
                 lines.append(PagerLine([]))
             start = 0
             while start < len(piece):
-                last = lines[-1] if lines[-1].spans else PagerLine([], margin, seq)
+                last = lines[-1] if lines[-1].spans else PagerLine([], margin)
                 room = LONGEST_LINE - sum(len(each) for each, _ in last.spans)
                 before = last.spans.pop()[0] if last.spans and last.spans[-1][1] == style else ""
                 last.spans.append((before + piece[start : start + room], style))
@@ -43,6 +42,12 @@ def append(lines: list[PagerLine], spans: Iterable[Span], margin: str = "", seq:
                 start += room
                 if start < len(piece):
                     lines.append(PagerLine([]))
+
+
+def laid_out(lines: Iterable[Line], margin: str = "") -> list[PagerLine]:
+    made = [PagerLine([])]
+    append(made, (span for line in lines for span in (*line, "\n")), margin)
+    return made[:-1]
 
 
 class Pager(Widget, can_focus=True):
@@ -94,7 +99,7 @@ class Pager(Widget, can_focus=True):
 
     def _rows(self, index: int) -> list[Text]:
         """Rows after the first are set in, so that none can pass for the start of a line of ours."""
-        spans, margin, _ = self.lines[index]
+        spans, margin = self.lines[index]
         hanging = margin or "    "
         rows = look.text(*spans).wrap(self.app.console, max(8, self.size.width - len(hanging)), tab_size=4)
         return [look.text(hanging if number else margin) + row for number, row in enumerate(rows)]

@@ -1,10 +1,14 @@
 """The selected session's log, as it streams. Earlier parts are read only when the person scrolls to them."""
 
+from bisect import bisect_right
+from collections.abc import Iterable
+
 from textual.message import Message
 
-from acpmux_actors.cli.top.pager import Pager, PagerLine, Place, append
+from acpmux_actors.cli.top.pager import Pager, PagerLine, Place, laid_out
 from acpmux_actors.client.results import Event
-from acpmux_actors.view.transcript import LogReader
+from acpmux_actors.view import entries
+from acpmux_actors.view.entries import Entries
 
 KEPT_LINES = 10_000  # while it keeps to the end
 SPEECH_MARGIN = "  "
@@ -16,59 +20,64 @@ class TranscriptPane(Pager):
 
     def __init__(self) -> None:
         super().__init__()
+        self.full = False
         self.clear(None)
 
     def clear(self, session_id: str | None) -> None:
-        self.session_id = session_id
-        self.first_seq = 0  # of the events that are held
-        self._reader = LogReader()
-        self.lines = [PagerLine([])]
-        self._go_to(None)
+        self.session_id, self.top = session_id, None
+        self._sizes: list[int] = []  # how many lines each entry has
+        self.entries = Entries()
+        self.show(self.entries)
+
+    def show(self, read: Entries) -> None:
+        """In place of those so far, with the same one at the top."""
+        seq, line, row = self._place()
+        self.entries, self._sizes, self.lines, self._has_asked = read, [], [PagerLine([])], False
+        self._draw(range(len(read.passages)))
+        if self.top and (index := bisect_right(read.seqs, seq) - 1) >= 0:
+            self.top = sum(self._sizes[:index]) + min(line, self._sizes[index]), row
+        self._go_to(self.top)
+
+    def _place(self) -> tuple[int, int, int]:
+        """The event that began the entry at the top, and how far into that the top is."""
+        line, row = self.top or (0, 0)
+        for seq, size in zip(self.entries.seqs, self._sizes, strict=True):
+            if line < size:
+                return seq, line, row
+            line -= size
+        return 0, 0, 0
+
+    def toggle_folds(self) -> None:
+        self.full = not self.full
+        self.show(self.entries)
 
     def extend(self, events: list[Event]) -> None:
-        for event in events:
-            _write(self.lines, self._reader, event)
-        if events and not self.first_seq:
-            self.first_seq = events[0].seq
-            self._ask_for_more()
+        self._draw(sorted({index for event in events for index in self.entries.take(event)}))
         if self.top is None and len(self.lines) > 2 * KEPT_LINES:
             self._forget_early_lines()
         self.refresh()
 
-    def _forget_early_lines(self) -> None:
-        """An event's lines go together, so that reading it again repeats none."""
-        seq = next((line.seq for line in self.lines[-KEPT_LINES:] if line.seq), 0)
-        if seq > self.first_seq:
-            del self.lines[: next(index for index, line in enumerate(self.lines) if line.seq == seq)]
-            self.first_seq = seq
+    def _draw(self, indexes: Iterable[int]) -> None:
+        for index in indexes:
+            passage = self.entries.passages[index]
+            made = laid_out(entries.lines(passage, self.full), SPEECH_MARGIN * (passage.kind == "speech"))
+            self._sizes += [0] * (index == len(self._sizes))
+            start = len(self.lines) - 1 - sum(self._sizes[index:])
+            end = start + self._sizes[index]
+            self.lines[start:end], self._sizes[index] = made, len(made)
+            if self.top and self.top[0] >= end:  # what is being read holds still
+                self.top = self.top[0] + start + len(made) - end, self.top[1]
 
-    def prepend(self, events: list[Event]) -> None:
-        if not events or events[-1].session_id != self.session_id or events[-1].seq + 1 != self.first_seq:
-            return
-        earlier, reader = [PagerLine([])], LogReader()
-        for event in events:
-            _write(earlier, reader, event)
-        first = self.lines[0]
-        if earlier[-1].spans and first.margin:  # one line of speech, across the two parts
-            append(earlier, self.lines.pop(0).spans, first.margin, first.seq)
-            added = len(earlier) - 1
-        else:
-            earlier = earlier if earlier[-1].spans else earlier[:-1]
-            added = len(earlier)
-        self.lines[:0] = earlier
-        self.first_seq = events[0].seq
-        self._go_to(self.top and (self.top[0] + added, self.top[1]))
+    def _forget_early_lines(self) -> None:
+        number = lines = 0
+        while len(self.lines) - lines - self._sizes[number] > KEPT_LINES:
+            number, lines = number + 1, lines + self._sizes[number]
+        del self.lines[:lines], self._sizes[:number]
+        self.entries.forget(number)
 
     def _go_to(self, top: Place | None) -> None:
         super()._go_to(top)
-        self._ask_for_more()
-
-    def _ask_for_more(self) -> None:
         first_line = self.top[0] if self.top else len(self.lines) - self.size.height
-        if self.first_seq > 1 and first_line <= 0:
+        if self.entries.first_seq > 1 and first_line <= 0 and not self._has_asked:
+            self._has_asked = True
             self.post_message(self.AtStart())
-
-
-def _write(lines: list[PagerLine], reader: LogReader, event: Event) -> None:
-    if passage := reader.read(event):
-        append(lines, reader.spans(passage), SPEECH_MARGIN if passage.kind == "speech" else "", event.seq)

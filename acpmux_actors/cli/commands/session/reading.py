@@ -5,6 +5,7 @@ import click
 from acpmux_actors.cli import output
 from acpmux_actors.cli.boards import read_boards
 from acpmux_actors.cli.follow import RECENT_EVENTS, Follower, print_log
+from acpmux_actors.cli.log_printer import print_failures
 from acpmux_actors.cli.params import at_most_one, connect, name_argument, whole_number
 from acpmux_actors.cli.root import Group, examples
 from acpmux_actors.client.results import Info
@@ -92,25 +93,37 @@ def _work_facts(session: Info, swarm: SwarmState, now: int) -> dict[str, Span]:
     return facts
 
 
-@verbs.command(epilog=examples("acpmux session tail lead -f", "acpmux session tail lead --since 0 --json"))
+@verbs.command(
+    epilog=examples(
+        "acpmux session tail lead -f",
+        "acpmux session tail lead/parser --failures",
+        "acpmux session tail lead --since 0 --json",
+    )
+)
 @name_argument
 @click.option("-f", "--follow", is_flag=True, help="Go on as events come; with --json, one on each line.")
 @click.option("--since", type=COUNT, metavar="SEQ", help="Begin after this event; 0 gives the whole log.")
 @click.option("-n", "--last", type=COUNT, metavar="N", help=f"Begin N events back, not {RECENT_EVENTS}.")
-def tail(name: str, follow: bool, since: int | None, last: int | None) -> None:
+@click.option("--full", is_flag=True, help="Fold no output and no diff.")
+@click.option("--failures", is_flag=True, help="Only what went wrong, in full, from the whole log.")
+def tail(name: str, follow: bool, since: int | None, last: int | None, full: bool, failures: bool) -> None:
     """Print the end of a session's log."""
     at_most_one(since=since is not None, last=last is not None)
+    at_most_one(follow=follow, failures=failures)
     client = connect()
     session = client.summary(name)
     if since is None:
-        since = max(0, session.last_seq - (RECENT_EVENTS if last is None else last))
-    if follow:
+        usual = session.last_seq if failures else RECENT_EVENTS
+        since = max(0, session.last_seq - (usual if last is None else last))
+    if failures:
+        print_failures(client, session, since)
+    elif follow:
         follower = Follower(client, session)
         follower.asks, follower.concerns = False, lambda request: False
-        print_log(client, session, since, follower)
+        print_log(client, session, since, follower, full)
     elif output.as_json():
         events = client.events(session.session_id, since)
         last_seq = events[-1].seq if events else session.last_seq
         output.print_json({"events": events, "hasMore": False, "lastSeq": last_seq})
     else:
-        print_log(client, session, since)
+        print_log(client, session, since, full=full)
