@@ -283,3 +283,34 @@ def test_the_umask_holds_for_the_files_the_setup_and_the_agent(link, repo, workt
 def test_caches_are_not_named_among_the_files_left_out(link, repo):
     write(repo, {"__pycache__/a.pyc": "", "draft": ""})
     assert make(link, cwd=str(repo))[0] == ["draft"]
+
+
+@pytest.mark.parametrize("folder", [".husky/_", "./node_modules/.hooks/"])
+def test_the_hooks_that_a_tool_has_generated_run_in_a_worktree_too(link, repo, folder):
+    commit(repo, {".gitignore": "node_modules\n"})
+    write(repo / folder, {".gitignore": "*", "pre-commit": "#!/bin/sh\necho no >&2; exit 1"})
+    (repo / folder / "pre-commit").chmod(0o700)
+    git(repo, "config", "core.hooksPath", folder)
+    script = "git -c user.name=A -c user.email=a@b commit -qm Try --allow-empty 2>&1; echo $?"
+    assert make(link, script) == (None, "no\n1\n")
+    assert kept_because(link) == ""
+
+
+def test_a_submodule_has_its_settings_and_what_either_worktreeinclude_names(link, repo, library, worktrees):
+    wanted = ["CLAUDE.local.md", "out", "inner/.env", "inner/keys/a"]
+    unwanted = ["inner/.env.production", "inner/keys/b", "notes"]
+    write(library, dict.fromkeys(wanted + unwanted, "text") | {"inner/.gitignore": ".env*\nkeys\n"})
+    write(library, {".worktreeinclude": "/out\n"})
+    write(repo, {".worktreeinclude": ".env\n/deps/library/inner/keys/a\nnotes\n"})
+    make(link)
+    assert [name for name in wanted + unwanted if (worktrees / "lane/deps/library" / name).exists()] == wanted
+    assert kept_because(link) == ""
+
+
+def test_a_file_that_differs_as_soon_as_it_is_checked_out_is_no_work(link, repo):
+    commit(repo, {"dos": "a\r\n"})
+    write(repo, {".gitattributes": "* text eol=lf\n"})
+    git(repo, "add", ".gitattributes")
+    git(repo, "commit", "-qm", "Normalize")
+    make(link, with_changes=False)
+    assert kept_because(link) == ""

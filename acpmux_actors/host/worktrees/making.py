@@ -111,7 +111,8 @@ def set_up(worktree: Worktree, source: Git, setup: list[str] | None, seconds: fl
     if setup:
         env = source.env | imports.variables(worktree, worktree.path) | {"ACPMUX_SOURCE": source.folder}
         _run_setup(setup, worktree.path, env, seconds)
-    edited = [*git.edited(), *hidden.files(git)] if setup and not origin.is_scratch else []
+    # Even with no setup, a file may differ: it was committed before its line endings or its filter were set.
+    edited = [] if origin.is_scratch else [*git.edited(), *(hidden.files(git) if setup else ())]
     given = [*untracked.files(git), *edited]
     origin.given = {name: untracked.fingerprint(git, name) for name in given}
     worktree.save(origin)

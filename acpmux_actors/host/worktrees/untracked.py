@@ -3,9 +3,11 @@
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+from acpmux_actors.host.worktrees import submodules
 from acpmux_actors.system.git import Git
 from acpmux_actors.system.projects import is_inside
 
@@ -56,7 +58,7 @@ def first_few(names: list[str]) -> str:
 
 
 def copy_wanted(source: Git, target: Git, project_files: list[str]) -> list[str]:
-    """Copies agents' settings, and the ignored files that .worktreeinclude names.
+    """Copies agents' settings, git's hooks, and the ignored files that .worktreeinclude names.
 
     Returns the files that are not ignored, and that the target still lacks.
     """
@@ -68,12 +70,46 @@ def copy_wanted(source: Git, target: Git, project_files: list[str]) -> list[str]
         if any(fnmatchcase(part, pattern) for part in entry.split("/") for pattern in names)
         for name in files_below(source.folder, entry, with_checkouts=False)
     }
-    if os.path.isfile(os.path.join(source.folder, _INCLUDE)):
+    wanted.update(_hooks(source))
+    inner = submodules.populated(target)
+    if os.path.isfile(include := os.path.join(source.folder, _INCLUDE)):
         named = source.entries("ls-files", "--others", "--ignored", f"--exclude-from={_INCLUDE}")
         wanted |= set(named) - set(visible)
+        wanted.update(_named_in(include, list(_ignored_in_submodules(source, target)), source))
     for name in wanted:
         copy(source.folder, target.folder, name)
+    for path in inner:
+        copy_wanted(source.at(path), inner[path], project_files)
     return [name for name in visible if not os.path.lexists(os.path.join(target.folder, name))]
+
+
+def _hooks(git: Git) -> list[str]:
+    """Git looks for a relative `core.hooksPath` in each checkout, and silently runs none if it is missing."""
+    *theirs, _ours = git.entries("config", "--path", "--get-all", "core.hooksPath")
+    folder = os.path.normpath(theirs[-1] if theirs else "")
+    if folder.partition("/")[0] in ("", ".", ".."):
+        return []
+    return git.entries("ls-files", "--others", "--", f":(literal){folder}")
+
+
+def _ignored_in_submodules(source: Git, target: Git) -> Iterator[str]:
+    for path, inner in submodules.populated(target).items():
+        original = source.at(path)
+        ignored = original.entries("ls-files", "--others", "--ignored", "--exclude-standard")
+        yield from (f"{path}/{name}" for name in (*ignored, *_ignored_in_submodules(original, inner)))
+
+
+def _named_in(patterns: str, names: list[str], git: Git) -> list[str]:
+    """Git matches no pattern inside a submodule, so an empty repository does the matching."""
+    if not names:
+        return []
+    with tempfile.TemporaryDirectory() as folder:
+        Git(folder, git.env, pinned=False)("init", "--quiet", "--template=")
+        arguments, listed = ("check-ignore", "-z", "--stdin"), "".join(f"./{name}\0" for name in names)
+        found = git.at(folder).run(
+            arguments, listed, settings=[f"core.excludesFile={patterns}"], codes=(0, 1)
+        )
+    return [name.removeprefix("./") for name in found[1].split("\0")[:-1]]
 
 
 def entries(git: Git) -> list[str]:
