@@ -5,6 +5,7 @@ most requests do.
 """
 
 import os
+import time
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -24,7 +25,10 @@ _FINISH_SECONDS = 3.0  # for a cancelled request that only runs git, so that it 
 _SPARE_SECONDS = 2.0
 _LAST_SECONDS = 60.0  # the last idle helper stays longer than the spare ones
 # Those that run the person's commands take long, so each kind has a limit of its own.
-_AT_ONCE = {"Spawn": 32, "Check": 8, "git": 4}
+_AT_ONCE = {"Spawn": 32, "Check": 8, "git": 32}
+# Git is bound by the processor, so few start at once. One that is slow may be waiting, and makes room.
+_FRESH_GITS = 4
+_FRESH_SECONDS = 3.0
 
 
 def encode(message: object) -> bytes:
@@ -54,6 +58,7 @@ class HelperRequest:
         self.umask = umask
         self.kind: str = body["type"] if body["type"] in _AT_ONCE else "git"
         self.seconds = seconds if self.kind == "git" else None
+        self.fresh_until = 0.0
 
 
 class _Helper:
@@ -151,14 +156,27 @@ class Helpers:
         running = [helper.request for helper in self._helpers if helper.request]
         taken = {key for request in running for key in request.keys}
         counts = Counter(request.kind for request in running)
+        now = time.monotonic()
+        fresh = [request.fresh_until for request in running if request.fresh_until > now]
         waiting, self._waiting = self._waiting, []
         for request in waiting:
-            if counts[request.kind] < _AT_ONCE[request.kind] and taken.isdisjoint(request.keys):
+            is_git = request.kind == "git"
+            has_room = counts[request.kind] < _AT_ONCE[request.kind]
+            if has_room and taken.isdisjoint(request.keys) and not (is_git and len(fresh) >= _FRESH_GITS):
                 counts[request.kind] += 1
+                if is_git:
+                    request.fresh_until = now + _FRESH_SECONDS
+                    fresh.append(request.fresh_until)
                 self._start(request)
             else:
                 self._waiting.append(request)
             taken |= request.keys
+        if self._waiting and fresh:
+            self._machine.loop.after(min(fresh) - now, self._advance_again)
+
+    def _advance_again(self) -> None:
+        """A timer of its own, which replaces no earlier call to `_advance`."""
+        self._advance()
 
     def _start(self, request: HelperRequest) -> None:
         try:

@@ -7,7 +7,7 @@ import pytest
 from acpmux_actors.protocol.frames import Exited, JobDone, RunJob, Stop
 from acpmux_actors.protocol.jobs import Check, Clean, FindStart, Inspect, Retire
 from tests.host.jobs.project import ENV, head
-from tests.host.repos import branches
+from tests.host.repos import branches, write
 from tests.host.rig import python, shell
 from tests.rig.processes import is_running
 
@@ -88,3 +88,13 @@ def test_a_removal_waits_for_an_agent_that_is_ending_and_spares_a_live_ones_work
     assert cleaned["removed"] == ["acpmux-ending"] and link.take(Exited, "ending")
     assert do(link, "2", Retire("acpmux-live"))["kept"] == cleaned["kept"] != []
     assert branches(repo) == ["acpmux-live", "acpmux-spared", "main"]
+
+
+def test_gits_that_hang_hold_up_no_other_repositorys_job(link, repo, tmp_path):
+    write(tmp_path, {"tools/git": "#!/bin/sh\nexec sleep 600\n"})
+    (tmp_path / "tools/git").chmod(0o700)
+    hanging = ENV | {"PATH": f"{tmp_path}/tools:{ENV['PATH']}"}
+    for number in range(4):
+        job = msgspec.to_builtins(FindStart(str(repo), f"stuck{number}", ""))
+        link.send(RunJob(f"stuck{number}", job, "stuck", hanging))
+    assert do(link, "1", FindStart(str(repo), "fix", ""))["branch"] == "acpmux/fix"
