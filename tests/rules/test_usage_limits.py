@@ -143,3 +143,16 @@ def test_a_task_that_is_handed_over_keeps_its_cost_and_shows_why(swarm, account)
     assert swarm["lead/a"].summary.usage.cost == 5
     (event,) = swarm.events("lead/a", kinds=["handed_over"])
     assert LogReader().read(event).text.startswith("handed over: The scripted harness has reached")
+
+
+def test_a_rate_limit_that_only_one_session_keeps_meeting_lets_the_others_go_on(swarm):
+    async def asks_too_much(turn):
+        turn.fail("exceeded retry limit, last status: 429 Too Many Requests")
+
+    swarm.script({"big": asks_too_much})
+    swarm.new("big", "go")
+    swarm.new("small")
+    swarm.send("small", "echo fine", from_agent="cron")
+    assert swarm["small"].outcomes == []
+    swarm.advance(minutes=3)
+    assert swarm["small"].outcomes == ["completed"] and swarm["big"].status == "retrying"

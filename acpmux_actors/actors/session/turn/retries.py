@@ -6,7 +6,7 @@ from acpmux_actors.actors.session.agent import process
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.turn import slot, usage_limits
 from acpmux_actors.core.mail import PromptResult
-from acpmux_actors.core.retry import Failure
+from acpmux_actors.core.retry import PROMPT_LIMITS, Failure
 from acpmux_actors.core.state import Pause
 from acpmux_actors.core.vocabulary import PauseCause
 
@@ -42,7 +42,9 @@ def back_off(ctx: Context, failure: Failure) -> None:
     backoff.fail(failure, runtime.now, runtime.settings.auto_resume_delays_ms, runtime.stamp())
     if backoff.retry_at:
         ctx.state.deadlines["retry"] = backoff.retry_at
-    if failure.kind == "limit":
+    # A rate limit that outlasts its minute may be this session's alone, so it holds the others no longer.
+    may_be_own = failure.is_brief and not failure.reset_at and backoff.limits > PROMPT_LIMITS
+    if failure.kind == "limit" and not may_be_own:
         usage_limits.met(ctx, failure)
     if failure.needs:
         doubt_login(ctx)
