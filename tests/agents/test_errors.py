@@ -15,7 +15,7 @@ AT_ONCE = {"retry-after": "0"}  # for an agent's own retries
 BAD_REQUEST = HttpError(400, {"type": "invalid_request_error", "message": "The prompt is malformed"})
 OVERLOADED = HttpError(503, {"code": "server_is_overloaded", "message": "The model is overloaded"}, AT_ONCE)
 RATE_LIMITED = HttpError(429, {"type": "rate_limit_error", "message": "Rate limit reached"}, AT_ONCE)
-UNKNOWN_520 = HttpError(520, {"message": "Unknown"}, AT_ONCE)
+UNKNOWN_520 = HttpError(520, {"message": "Unknown error"}, AT_ONCE)
 UNPAID = HttpError(
     429, {"type": "insufficient_quota", "message": "Check your plan and billing details"}, AT_ONCE
 )
@@ -60,7 +60,7 @@ def test_errors_are_errors_and_only_those_that_pass_are_retried(client, model, h
     assert LOGIN[harness] in refusal.message
     refusal, delay = meet(UNPAID)
     assert delay is None and "needs credit" in refusal.message
-    assert meet(UNKNOWN_520)[1] == (None if harness == "opencode" else FIRST_DELAY_MS)  # it gives no status
+    assert meet(UNKNOWN_520)[1] == FIRST_DELAY_MS
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ def ms(time):
 
 
 NOW = ms("2027-01-02T09:14:00Z")
+TOO_LARGE = "Request too large for gpt-5 on tokens per min (TPM): Limit 30000, Requested 50000."
 
 
 def internal(message, **data):
@@ -49,6 +50,15 @@ def from_opencode(message):
         ("claude", internal("Failed to refresh OAuth token: another process is refreshing it"), "passing"),
         ("claude", internal("EDQUOT: disk quota exceeded, write"), "lasting"),
         ("gemini", {"code": 520, "message": '{"error":{"message":"Unknown"}}'}, "passing"),
+        ("claude", internal("API Error: API returned an empty or malformed response (HTTP 200)"), "passing"),
+        ("claude", internal(f"API Error: Request rejected (429) · {TOO_LARGE}"), "lasting"),
+        ("opencode", from_opencode(TOO_LARGE), "lasting"),
+        ("opencode", from_opencode("Unknown error"), "passing"),
+        ("opencode", from_opencode("<html><head><title>Error</title></head></html>"), "passing"),
+        ("opencode", from_opencode("Something went wrong"), "passing"),
+        ("opencode", from_opencode("An error occurred. You can retry your request."), "passing"),
+        ("opencode", from_opencode("An internal error has occurred. Please try again later."), "passing"),
+        ("codex", {"message": "unexpected status 400 Bad Request: Unknown error"}, "lasting"),
         ("opencode", from_opencode("scripted failure"), "lasting"),
         ("opencode", from_opencode("The model is overloaded"), "passing"),
         ("opencode", from_opencode("Rate limit reached"), "limit"),
@@ -70,6 +80,9 @@ def test_an_error_is_classified(harness, error, kind):
         ("codex", {"code": -32000, "message": "Authentication required"}),
         ("codex", {"message": "unexpected status 403 Forbidden: OAuth token has been revoked"}),
         ("codex", {"message": "Your access token could not be refreshed. Please log out and sign in again."}),
+        ("claude", internal("API Error: 403 No access", errorKind="authentication_failed")),
+        ("claude", internal("API Error: 400 This organization has been disabled.")),
+        ("opencode", from_opencode("Invalid API key. Please try again later.")),
         ("opencode", from_opencode("invalid x-api-key")),
         ("opencode", from_opencode("OAuth token has expired. Please obtain a new token.")),
         ("gemini", {"code": 400, "message": "API key expired. Please renew the API key."}),
@@ -96,6 +109,8 @@ CODEX_LIMIT = "You've hit your usage limit. Upgrade to Pro, purchase more credit
         ("claude", internal("Credit balance is too low", errorKind="billing_error")),
         ("claude", internal("API Error: 402 Add more", errorKind="unknown")),
         ("codex", {"message": "Quota exceeded. Check your plan and billing details."}),
+        ("claude", internal("API Error: Extra usage is required for long context", errorKind="rate_limit")),
+        ("claude", internal("API Error: 429 Usage credits are required for long context requests.")),
         ("codex", {"message": "Your workspace is out of credits."}),
         ("codex", {"message": "You hit your spend cap set in your workspace."}),
         ("codex", {"message": "To use Codex with your ChatGPT plan, upgrade to Plus."}),
