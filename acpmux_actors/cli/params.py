@@ -18,15 +18,17 @@ from acpmux_actors.client.verbs import BOM
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 LONGEST_SECONDS = 1e9
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
-_MULTIPLES = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6}
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400}
+_LENGTH = r"([0-9]*\.?[0-9]+) ?(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?) ?"
+_MULTIPLES = {"": 1, "k": 10**3, "m": 10**6}
 
 
 def whole_number(least: int) -> Callable[[str], int]:
     """A type for counts that JSON can hold, such as 40, 500k or 1.5M."""
 
     def number(given: str) -> int:
-        if not (match := re.fullmatch(r"(-?[0-9]{1,30})(?:\.([0-9]{1,3})(?=[kKM]))?([kKM]?)", str(given))):
+        plain = re.sub(r"(?<=[0-9])[,_](?=[0-9]{3}(?![0-9]))", "", str(given).lower())
+        if not (match := re.fullmatch(r"(-?[0-9]{1,30})(?:\.([0-9]{1,3})(?=[km]))?([km]?)", plain)):
             raise click.BadParameter("give a whole number, such as 40, 500k or 2M.")
         whole, decimals, unit = match.groups("")
         value: int = int(whole + decimals) * _MULTIPLES[unit] // 10 ** len(decimals)
@@ -51,9 +53,13 @@ def dollars(given: str) -> float:
 
 def seconds(given: str, plain_unit: str = "s") -> float:
     """A type for lengths of time."""
-    number, unit = (given[:-1], given[-1]) if given[-1:] in _SECONDS else (given, plain_unit)
+    has_units = re.fullmatch(f"(?:{_LENGTH})+", given.lower())
+    parts = re.findall(_LENGTH, given.lower()) if has_units else [(given, plain_unit)]
     with suppress(ValueError):
-        if 0 <= (value := float(number) * _SECONDS[unit]) <= LONGEST_SECONDS:
+        value: float = sum(
+            float(number) * (_SECONDS.get(unit) or _SECONDS[unit[0]]) for number, unit in parts
+        )
+        if 0 <= value <= LONGEST_SECONDS:
             return value
     plain = "seconds" if plain_unit == "s" else "minutes"
     raise click.BadParameter(f"give a number of {plain}, 0 or more, or a time such as 90s, 20m, 8h or 2d.")

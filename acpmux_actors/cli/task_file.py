@@ -1,5 +1,6 @@
 """The file that `--tasks` names: JSON as for AddTasks, or Markdown with a heading for each task."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -21,7 +22,7 @@ _SHAPE = 'Give a list such as [{"name": "docs", "brief": "Write the docs", "afte
 
 def read(path: str) -> list[Json]:
     """A list that is valid as a whole. `-` is stdin."""
-    with click.open_file(path, encoding="utf-8-sig", errors="surrogateescape") as file:
+    with click.open_file(os.path.expanduser(path), encoding="utf-8-sig", errors="surrogateescape") as file:
         text = re.sub(r"\r\n?", "\n", click.unstyle(file.read()))
     try:
         encode(text)

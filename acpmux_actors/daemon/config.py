@@ -20,6 +20,7 @@ from acpmux_actors.system.spelling import with_home
 
 T = TypeVar("T")
 
+_COMMANDS = ("worktreeSetup", "notifyCommand")  # each is an argv, or a line for the shell
 _STRING = r'("(?:\\.|[^"\\])*"?)'
 _COMMENT = re.compile(_STRING + r"|//[^\r\n]*|/\*.*?(?:\*/|$)", re.DOTALL)
 _LAST_COMMA = re.compile(_STRING + r"|,(?=\s*[]}])")
@@ -70,6 +71,9 @@ def _plain(data: bytes) -> str:
 def _decode(data: bytes, shape: type[T]) -> T:
     try:
         document = json.loads(_plain(data), object_pairs_hook=_without_repeats, parse_float=_number)
+        for key in _COMMANDS if isinstance(document, dict) else ():
+            if isinstance(line := document.get(key), str) and line.strip() and shape is Settings:
+                document[key] = ["sh", "-c", line]
         return msgspec.convert(document, shape)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
@@ -92,18 +96,22 @@ def _parse(data: bytes) -> Settings:
     if settings.default_harness is not None and settings.default_harness.partition("/")[0] not in known:
         raise ValueError(f"`defaultHarness` is {settings.default_harness!r}. Allowed: {', '.join(known)}.")
     hosts = {name: _spelled_out(name, entry) for name, entry in settings.hosts.items()}
-    notify = settings.notify_command and [with_home(word, os.environ) for word in settings.notify_command]
+    notify = settings.notify_command and [_here(word) for word in settings.notify_command]
     return replace(settings, hosts=hosts, notify_command=notify)
+
+
+def _here(word: str) -> str:
+    return os.path.expanduser(with_home(word, os.environ))
 
 
 def _spelled_out(name: str, entry: HostEntry) -> HostEntry:
     """Only the program is on this machine: a `~` in its arguments may be meant for the other."""
     dirs: dict[str, str] = {}
     for here, there in entry.dirs.items():
-        if not (os.path.isabs(here := os.path.expanduser(here)) and os.path.isabs(there)):
+        if not (os.path.isabs(here := _here(here)) and os.path.isabs(there)):
             raise ValueError(f"`hosts.{name}.dirs` needs absolute paths, and `~` only for this machine's.")
         dirs |= dict.fromkeys([os.path.realpath(here), os.path.normpath(here)], os.path.normpath(there))
-    argv = entry.argv and [os.path.expanduser(entry.argv[0]), *entry.argv[1:]]
+    argv = entry.argv and [_here(entry.argv[0]), *entry.argv[1:]]
     return replace(entry, argv=argv, dirs=dirs)
 
 

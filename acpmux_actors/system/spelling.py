@@ -10,8 +10,9 @@ def absolute(path: str | os.PathLike[str]) -> str:
 
 
 def with_home(word: str, env: Mapping[str, str]) -> str:
-    is_in_home = word == "~" or word.startswith("~/")
-    return (env.get("HOME") or os.path.expanduser("~")) + word[1:] if is_in_home else word
+    first, slash, rest = word.partition("/")
+    is_in_home = first in ("~", "$HOME", "${HOME}")
+    return (env.get("HOME") or os.path.expanduser("~")) + slash + rest if is_in_home else word
 
 
 def expanded(value: str, env: Mapping[str, str]) -> str:

@@ -82,3 +82,12 @@ def test_a_path_on_this_machine_is_the_same_however_it_is_spelled(read, tmp_path
     assert {settings.move_dir(f"{home}/{each}/a", None, "box") for each in ("code", "real")} == {
         "/there/code/a"
     }
+
+
+def test_a_command_may_be_a_shell_line_and_may_name_the_home_as_a_variable(read, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/me")
+    settings = read(b'{"worktreeSetup": "npm ci && make", "notifyCommand": "cat >> ~/events"}')
+    assert settings.worktree_setup == ["sh", "-c", "npm ci && make"]
+    assert settings.notify_command == ["sh", "-c", "cat >> ~/events"]
+    settings = read(b'{"notifyCommand": ["$HOME/tell", "${HOME}/a", "$HOMER/a"]}')
+    assert settings.notify_command == ["/home/me/tell", "/home/me/a", "$HOMER/a"]
