@@ -149,3 +149,23 @@ def test_an_agent_s_mail_keeps_nothing_but_its_text(swarm):
     options = {"acpmux": {"fromAgent": "ci", "steer": False}}
     swarm.raw().request("session/prompt", sessionId="solo", prompt=[block], _meta=options)
     assert [(mail.text, mail.size) for mail in swarm["solo"].summary.queue] == [("x", 1)]
+
+
+@pytest.mark.slow
+def test_a_big_tree_is_listed_in_pages(swarm):
+    names = [f"lead/{number:064}" for number in range(700)]
+
+    async def lists(turn):
+        offset = 0
+        while offset is not None:
+            turn.note(page := await turn.call("ListAgents", {"offset": offset}))
+            offset = page.get("next_offset")
+
+    swarm.script({"lead": lists})
+    swarm.new("lead")
+    for name in names:
+        swarm.new(name.removeprefix("lead/"), parent="lead")
+    swarm.ask("lead", "go")
+    pages = swarm["lead"].notes
+    assert len(pages) > 1 and all(len(str(page)) < 64_000 for page in pages)
+    assert [agent["name"] for page in pages for agent in page["agents"]] == ["lead", *names]
