@@ -20,6 +20,8 @@ FILES = {
         ({"settings.json": "[]"}, ["settings.json"]),
         ({"settings.json": "{}", "history": "more"}, []),
         ({"hooks/below/new": "b"}, ["hooks/below/new"]),
+        ({"hooks/plugin/.in_use/42": "", "hooks/old/.orphaned_at": "1"}, []),
+        ({"hooks/plugin/.mcp.json": "{}"}, ["hooks/plugin/.mcp.json"]),
         ({"state.json": '{"starts": 2, "projects": {"q": {"servers": {}}}}'}, []),
         ({"state.json": '{"starts": 1, "projects": {"p": {"servers": {"new": 1}}}}'}, ["state.json"]),
     ],

@@ -11,6 +11,7 @@ from acpmux_actors.host.loop import Loop
 
 LOOK_SECONDS = 2.0
 _MOST_FILES = 20_000  # below one pattern
+_MARKS = {".in_use", ".orphaned_at"}  # that each Claude leaves in a plugin's folder. They run nothing.
 
 
 class _Pattern:
@@ -46,6 +47,9 @@ class _Pattern:
             if not os.path.isdir(match):
                 yield match
             for folder, folders, names in os.walk(match):
+                folders[:], names = (
+                    [name for name in each if name not in _MARKS] for each in (folders, names)
+                )
                 links = (name for name in folders if os.path.islink(f"{folder}/{name}"))
                 yield from (f"{folder}/{name}" for name in (*names, *links))
 
