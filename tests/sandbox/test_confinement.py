@@ -63,6 +63,17 @@ def test_it_has_temporary_files_caches_terminals_and_the_acpmux_command(site, re
     assert "lead" in site.sh("lead", f"{command} && acpmux ls")
 
 
+def test_tools_that_ignore_the_usual_cache_and_temporary_folders_are_led_to_the_trees(site, repo):
+    (pnpm := site.folder / "bin/pnpm").parent.mkdir(exist_ok=True)
+    pnpm.touch(0o755)
+    env = site.acpmux.env | {"JAVA_TOOL_OPTIONS": "-Xmx1g"}
+    site.new("lead", env=env | {"PATH": f"{pnpm.parent}:{env['PATH']}"})
+    given = dict(line.partition("=")[::2] for line in site.sh("lead", "env").splitlines())
+    for name in ("GOPATH", "UV_TOOL_DIR", "WORKON_HOME", "npm_config_store_dir", "pnpm_config_store_dir"):
+        assert given[name].startswith(f"{given['TMPDIR']}/")
+    assert shlex.split(given["JAVA_TOOL_OPTIONS"]) == ["-Xmx1g", f"-Djava.io.tmpdir={given['TMPDIR']}"]
+
+
 def test_writable_adds_a_directory(site, repo):
     (data := site.folder / "data").mkdir()
     site.acpmux("new", "-n", "lead", "--writable", "../data")

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import shutil
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -19,14 +20,19 @@ _CACHES = {
     "XDG_CACHE_HOME": "",
     "PIP_CACHE_DIR": "pip",
     "UV_CACHE_DIR": "uv",
+    "UV_TOOL_DIR": "uv-tools",
     "POETRY_CACHE_DIR": "poetry",
+    "WORKON_HOME": "pipenv",
+    "HATCH_DATA_DIR": "hatch-data",
     "npm_config_cache": "npm",
+    "pnpm_config_store_dir": "pnpm-store",  # or it makes one in the worktree, which would land
     "YARN_CACHE_FOLDER": "yarn",
     "YARN_GLOBAL_FOLDER": "berry",
     "BUN_INSTALL_CACHE_DIR": "bun",
     "CARGO_HOME": "cargo",
     "GOCACHE": "go-build",
     "GOMODCACHE": "go-mod",
+    "GOPATH": "go",  # where it keeps the state of the checksum database
 }
 
 
@@ -50,9 +56,18 @@ def resolve(sandbox: Sandbox, home: Home, env: Mapping[str, str], temporary: str
     real = [os.path.realpath(path) for path in _outermost(paths)]
     for folder_of_ours in (home.path, os.path.dirname(acpmux_actors.__file__), sys.prefix, sys.base_prefix):
         require_outside(real, folder_of_ours, "which acpmux runs from")
-    caches = {name: os.path.join(temporary, "cache", below).rstrip("/") for name, below in _CACHES.items()}
+    return Grants(real, _variables(temporary, env), settings)
+
+
+def _variables(temporary: str, env: Mapping[str, str]) -> dict[str, str]:
+    """Those that lead tools to the tree's own folder."""
+    own = {name: os.path.join(temporary, "cache", below).rstrip("/") for name, below in _CACHES.items()}
     # With links to its cache, an edit in one worktree's packages would show in all.
-    return Grants(real, caches | {"TMPDIR": temporary, "UV_LINK_MODE": "copy"}, settings)
+    own |= {"UV_LINK_MODE": "copy", "pnpm_config_package_import_method": "clone-or-copy"}
+    if shutil.which("pnpm", path=env.get("PATH")):  # up to version 10 it reads names of which npm warns
+        own |= {name[1:]: value for name, value in own.items() if name.startswith("pnpm_")}
+    java = f'{env.get("JAVA_TOOL_OPTIONS", "")} "-Djava.io.tmpdir={temporary}"'  # it ignores TMPDIR
+    return own | {"TMPDIR": temporary, "JAVA_TOOL_OPTIONS": java.lstrip()}
 
 
 def require_outside(writable: Iterable[str], folder: str, what: str) -> None:
