@@ -4,11 +4,13 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import pairwise
 
 from acpmux_actors.core import shell
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.core.shell import Script, Words
+from acpmux_actors.core.shell import Script, Sketch, Words
 
 MOST_RULES = 1_000
 MOST_NESTING = 4
@@ -23,6 +25,12 @@ _WRAPPERS = re.compile(
 _TOO_GENERAL = re.compile(
     r"python[\d.]*|node|perl|ruby|php|awk|sed|rm|mv|cp|dd|chmod|chown|curl|wget|git|source|\."
 )
+# A rule for one of their subcommands must not allow the others.
+_HAS_SUBCOMMANDS = re.compile(
+    r"apt(-get)?|aws|az|brew|bun|cargo|conda|docker|dotnet|gcloud|gh|go|gradlew?|helm|just|kubectl|make|mvnw?"
+    r"|p?npm|pip3?|podman|systemctl|terraform|yarn"
+)
+_COMPUTED = re.compile(r"\$\{_\}|[*?]|[$`[{].*|^~.*", re.DOTALL)  # the parts of a sketched word that are
 _SUBCOMMAND = re.compile(r"[a-z][a-z:_-]*")
 
 
@@ -72,55 +80,66 @@ def denying(script: Script, rules: Sequence[str]) -> str | None:
     return next(matching, None)
 
 
-def _unwrapped(script: Script, nesting: int) -> Iterator[Words]:
-    for words in script.commands:
+def _unwrapped(script: Script, nesting: int) -> Iterator[Sketch]:
+    for words in script.sketches:
         yield words
-        start = next((at for at, word in enumerate(words) if not re.match(r"\w+=", word or "")), len(words))
-        yield words[start:]
-        if start < len(words) and (words[start] is None or _WRAPPERS.fullmatch(_program(words[start]) or "")):
-            for at, word in enumerate(words[start + 1 : start + 200], start + 1):
-                if word is not None:
-                    yield words[at:]
-                    yield from _unwrapped(shell.read(word), nesting - 1) if nesting and " " in word else ()
+        start = next((at for at, word in enumerate(words) if not re.match(r"\w+=", word)), len(words))
+        yield (words := words[start:])
+        if words and (_COMPUTED.search(program := _program(words[0])) or _WRAPPERS.fullmatch(program)):
+            for at, word in enumerate(words[1:200], 1):
+                yield words[at:]
+                yield from (
+                    _unwrapped(shell.read(word), nesting - 1) if nesting and word.split() != [word] else ()
+                )
 
 
-def _program(word: str | None) -> str | None:
-    return word and posixpath.basename(word)
+def _program(word: str) -> str:
+    return posixpath.basename(word)
 
 
-def _may_match(rule: str, words: Words) -> bool:
+def _may_become(word: str, wanted: str) -> bool:
+    return word == wanted or fnmatchcase(wanted, _COMPUTED.sub("*", word))
+
+
+def _may_match(rule: str, words: Sketch) -> bool:
     """Options may stand anywhere, and one that is not the rule's may take the next word as its value."""
     own, is_open = _parts(rule)
     if not own or not words:
         return bool(words)
-    if _program(words[0]) not in (None, _program(own[0])) or (words[0] is None and len(own) == 1):
-        return False
-    rest, options = words[1:], [word for word in own[1:] if word.startswith("-")]
-    if not all(_has_option(rest, option) for option in options):
-        return False
+    program, rest = _program(words[0]), words[1:]
+    options = [word for word in own[1:] if word.startswith("-")]
     operands = [word for word in own[1:] if word not in options]
-    matched, after_option = {0}, False  # how many of them may have been seen
-    for word in rest:
-        is_option = bool(word and word.startswith("-"))
-        onward = {count + 1 for count in matched if count < len(operands) and word in (None, operands[count])}
-        may_skip = is_option or after_option or word is None
+    # A computed program is known only by its arguments.
+    is_likely = len(own) > 1 and _may_become(program, _program(own[0])) and set(operands) <= set(rest)
+    if not (program == _program(own[0]) or is_likely) or not all(_has_option(rest, each) for each in options):
+        return False
+    matched = {0}  # how many of them may have been seen
+    for at, (before, word) in enumerate(pairwise(["", *rest]), 1):
+        is_value = len(before) == 2 and before[0] == "-" and before not in options and at < len(rest)
+        fits = str.__eq__ if is_value else _may_become
+        onward = {count + 1 for count in matched if count < len(operands) and fits(word, operands[count])}
+        may_skip = word.startswith("-") or before.startswith("-") or _COMPUTED.search(word)
         matched = onward | {count for count in matched if may_skip or (is_open and count == len(operands))}
-        after_option = is_option
     return len(operands) in matched
 
 
-def _has_option(words: Words, option: str) -> bool:
+def _has_option(words: Sketch, option: str) -> bool:
     """`-rf` is also there as `-fr` or `-r -f`, and `--force` as `--force=x`."""
-    known = [word for word in words if word]
-    letters = {letter for word in known if re.fullmatch(r"-\w+", word) for letter in word[1:]}
+    letters = {letter for word in words if re.fullmatch(r"-\w+", word) for letter in word[1:]}
     is_spread = re.fullmatch(r"-\w+", option) and set(option[1:]) <= letters
-    return bool(is_spread) or any(option in (word, word.partition("=")[0]) for word in known)
+    return bool(is_spread) or any(option in (word, word.partition("=")[0]) for word in words)
 
 
 def rules_for(script: Script, rules: Sequence[str]) -> list[str] | None:
     """What to add so that this and its like are allowed. None if no rule could allow it."""
+    if script.files and not script.commands:  # a bare redirect, which empties a file
+        return None
     wanted = [_rule_for(words) for words in not_allowed(script, rules)]
     return list(dict.fromkeys(filter(None, wanted))) if script.is_certain and all(wanted) else None
+
+
+def _runs_anything(program: str) -> bool:
+    return bool(_WRAPPERS.fullmatch(program) or _TOO_GENERAL.fullmatch(program))
 
 
 def _rule_for(words: Words) -> str | None:
@@ -129,14 +148,14 @@ def _rule_for(words: Words) -> str | None:
     head = known[: (*words, None).index(None)]
     count = 3 if head[1:2] == ["-m"] or head[1:2] == ["run"] else 2
     named = head[:count] if all(_SUBCOMMAND.fullmatch(word) for word in head[count - 1 : count]) else head[:1]
-    programs = [_program(word) or "" for word in named]
+    programs = [_program(word) for word in named]
     is_general = (
         not named
         or "=" in named[0]
-        or _WRAPPERS.fullmatch(programs[0])
-        or _TOO_GENERAL.fullmatch(programs[0])
+        or _runs_anything(programs[0])
+        or (len(named) == 1 and _HAS_SUBCOMMANDS.fullmatch(programs[0]))
     )
     has_subcommand = len(named) == 3 or (named[:1] == ["git"] and len(named) == 2)
-    if is_general and not (has_subcommand and not _TOO_GENERAL.fullmatch(programs[-1])):
+    if is_general and not (has_subcommand and not _runs_anything(programs[-1])):
         return _spell(known, False) if known == words else None
     return _spell(named, True)

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
 Words = list[str | None]  # None for a word that the shell computes
+Sketch = list[str]  # words without their quotes, and with UNKNOWN for each expansion
+
+UNKNOWN = "${_}"
 
 LONGEST_LINE = 100_000
 MOST_DEPTH = 200
@@ -38,12 +41,16 @@ _TOKENS = {
     **{each: re.escape(each) for each in _OPERATORS.split()},
 }
 _HEREDOC = re.compile(r"<<'(\w+)'\n(?:(?!\1).*\n)*\1")
+_EXPANSIONS = ("expansion", "substitution")  # how the names of such nodes end
+_SHELL_BEFORE_ITS_INPUT = re.compile(rb"(^|[\s;&|(`/])(ba|z|da)?sh( +-\S+)* *$")
+_MISREAD = re.compile(r"\n\\\w|\$\{[^}]{0,200}`")  # a line that starts with an escape; backticks in `${}`
 _COMPUTED = re.compile(r"[*?[\]{}~\\$`]|^=")
 
 
 @dataclass
 class Script:
     commands: list[Words] = field(default_factory=list)  # each simple command, with its assignments
+    sketches: list[Sketch] = field(default_factory=list)  # of each command that it may run
     directories: list[str] = field(default_factory=lambda: ["."])  # those that it may be in
     files: list[str] = field(default_factory=list)  # that it redirects to or from
     is_certain: bool = True
@@ -83,13 +90,15 @@ def _read(line: str, script: Script, depth: int) -> None:
     around = source[: top.start_byte] + source[top.end_byte :]
     script.is_certain &= not top.has_error and not around.strip()
     _visit(top, source, script, depth)
-    if top.has_error:  # a shell may run it all the same, so any stretch of it may be a command
-        script.commands += [
-            [*re.sub(r"""['"\\]""", "", each).split()] for each in re.split(r"[;&|()`\n]", line)
-        ]
+    # A shell may run what the parser has misread, so any stretch of it may be a command.
+    if top.has_error or (not script.is_certain and _MISREAD.search(line)):
+        stretches = re.split(r"[;&|()`\n]", re.sub(r"""['"\\]""", "", line))
+        script.sketches += [each.split() for each in stretches]
 
 
 def _visit(node: "Node", source: bytes, script: Script, depth: int) -> None:
+    if node.type in ("heredoc_redirect", "herestring_redirect"):
+        _add_input_of_a_shell(node, source, script)
     if depth > MOST_DEPTH:
         script.is_certain = script.is_whole = False
     elif node.type == "heredoc_redirect" and _HEREDOC.fullmatch(_text(node)):
@@ -105,6 +114,12 @@ def _visit(node: "Node", source: bytes, script: Script, depth: int) -> None:
         elif node.type in ("word", "heredoc_body") and not _is_quoted_heredoc(node.parent):
             for inner in re.findall(r"(?<!\\)`([^`]*)`", _text(node)):  # the parser misses these
                 _read(inner, script, depth + 20)
+
+
+def _add_input_of_a_shell(node: "Node", source: bytes, script: Script) -> None:
+    if _SHELL_BEFORE_ITS_INPUT.search(source[max(0, node.start_byte - 100) : node.start_byte]):
+        body = [_text(node).partition("\n")[2]] if node.type == "heredoc_redirect" else None
+        script.sketches.append(["sh", *(body or map(_sketch, node.named_children))])
 
 
 def _is_quoted_heredoc(node: "Node | None") -> bool:
@@ -158,6 +173,7 @@ def _add_command(node: "Node", script: Script, depth: int) -> None:
             ]
         case _:
             script.commands.append(words)
+            script.sketches.append([word or _sketch(part) for word, part in zip(words, parts, strict=True)])
             script.is_certain &= {"cd", "pushd", "popd", *KEYWORDS}.isdisjoint(words[:1])
 
 
@@ -179,6 +195,21 @@ def _value(node: "Node") -> str | None:
     except ValueError:
         return None
     return word
+
+
+def _sketch(node: "Node") -> str:
+    text, inside = node.text or b"", [node]
+    while inside:  # from the last, so that the others' places stay
+        if (each := inside.pop()).type.endswith(_EXPANSIONS):
+            start, end = each.start_byte - node.start_byte, each.end_byte - node.start_byte
+            text = text[:start] + UNKNOWN.encode() + text[end:]
+        else:
+            inside += each.children
+    try:
+        words = shlex.split(text.decode(errors="replace"))
+    except ValueError:
+        return UNKNOWN
+    return re.sub(r"\\([$`])", r"\1", " ".join(words))  # shlex leaves these escapes in double quotes
 
 
 def _text(node: "Node") -> str:

@@ -1,6 +1,7 @@
 """Command rules, against a real shell."""
 
 import os
+import re
 import shlex
 import subprocess
 from random import Random
@@ -53,6 +54,8 @@ def test_a_line_whose_every_command_has_a_rule_is_allowed(line):
         "good\r#; bad",
         "good() { bad; }; good",
         "good > $F",
+        "> notes",
+        "cd . > notes",
         "cd; good",
         "cd - && good",
         "cd $HOME && good",
@@ -94,6 +97,7 @@ WRAPPINGS = [
         "good >$({})",
     ),
     *("bash -c {q}", "sh -c {q}", "eval {q}", "env {}", "X=1 {}", "command {}", "time {}", "cd . && {}"),
+    *('bash -c "{d} $N"', 'eval "cd $PWD; {d}"', "bash <<'S'\n{}\nS", "sh -e <<< {q}"),
     *("good <<E\n`{}`\nE", "good ${{x:-`{}`}}"),
     *("good <<E\n$({})\nE", "good <<'E' | {}\nx\nE", "if good; then {}; fi", "for x in 1; do {}; done"),
 ]
@@ -101,7 +105,8 @@ WRAPPINGS = [
 
 def wrapped(random, line):
     for _ in range(random.randint(1, 4)):
-        line = random.choice(WRAPPINGS).format(line, q=shlex.quote(line))
+        escaped = re.sub(r'["$`\\]', r"\\\g<0>", line)
+        line = random.choice(WRAPPINGS).format(line, q=shlex.quote(line), d=escaped)
     return line
 
 
@@ -127,7 +132,8 @@ def runs_bad(tmp_path):
 
 def test_no_wrapping_quoting_or_chaining_allows_a_command_or_hides_it_from_a_deny_rule(runs_bad):
     random = Random(1)
-    lines = [wrapped(random, random.choice(["bad x", "'bad' x", 'b"a"d x'])) for _ in range(300)]
+    spellings = ["bad x", "'bad' x", 'b"a"d x', "\\bad x", "$PWD/../bad x"]
+    lines = [wrapped(random, random.choice(spellings)) for _ in range(300)]
     ran = runs_bad(lines)
     assert len(ran) > 100
     assert [line for line in ran if is_allowed(line)] == []
@@ -163,6 +169,18 @@ def test_bash_runs_no_other_command_for_any_jumble_that_is_allowed(runs_bad):
         ("git push *", "git >log push", True),
         ("git push *", "git $VERB", True),
         ("git push *", "g\\it push", True),
+        ("git push *", 'bash -c "git push origin $BRANCH"', True),
+        ("git push *", 'sh -c "git commit -m \\"x\\" && git push"', True),
+        ("git push *", "cd sub && bash <<EOF\ngit push\nEOF", True),
+        ("git push *", "$GIT push", True),
+        ("git push *", "git -C sub $VERB origin", True),
+        ("git push *", "git {push,origin}", True),
+        ("terraform *", "~/bin/terraform apply", True),
+        ("git push *", "cat > push.sh <<EOF\ngit push\nEOF", False),
+        ("git push *", "$TMPDIR/venv/bin/python $TMPDIR/x.py", False),
+        ("git push *", '"$PYTHON" -m pytest "$file"', False),
+        ("git push *", 'git -C "$folder" status', False),
+        ("git push *", "git --no-pager diff HEAD~1 *.py", False),
         ("git push *", "git stash push", False),
         ("git push *", "git commit -m 'git push'", False),
         ("git push *", "$PYTHON -m pytest", False),
@@ -187,6 +205,10 @@ def test_a_deny_rule_matches_a_command_however_it_is_spelled(rule, line, is_deni
         ("uv run pytest -q", ["uv run pytest *"]),
         ("uv run python a.py", ["uv run python a.py"]),
         ("python -c 'print(1)'", ["python -c 'print(1)'"]),
+        ("uv run bash test.sh", ["uv run bash test.sh"]),
+        ("npm --version", ["npm --version"]),
+        ("docker run --rm image", ["docker run --rm image"]),
+        ("kubectl -n dev get pods", ["kubectl -n dev get pods"]),
         ("rm -rf build", ["rm -rf build"]),
         ("rm -rf $X", None),
     ],
