@@ -24,6 +24,7 @@ def outcome(swarm, command, name="lead"):
         ("ask", "cd /elsewhere && pytest", "asks"),
         ("ask", "pytest > ../out.txt", "asks"),
         ("ask", "pytest > .git/hooks/pre-commit", "asks"),
+        ("ask", "cd . > notes", "asks"),
         ("ask", "git push", "denied"),
         ("approve-all", "pytest; git push origin", "denied"),
         ("approve-all", "make", "allowed"),
@@ -49,6 +50,24 @@ def test_an_agent_is_told_of_the_rule_that_refused_it(swarm):
     tree(swarm, deny=["git push *"])
     outcome(swarm, "git push")
     assert "'git push *'" in seen(swarm["lead"], "refusal")[0].text
+
+
+@pytest.mark.parametrize("can_steer", [True, False])
+def test_each_different_refusal_of_a_turn_is_explained_once(swarm, can_steer):
+    if not can_steer:
+        swarm.traits("lead", steering="none")
+    swarm.new("lead", "sh git push\nsh rm a\nsh rm b", policy="approve-all", deny=["git push *", "rm *"])
+    swarm.wait("lead")
+    told = [mail.text for mail in seen(swarm["lead"], "refusal")]
+    assert ["'rm *'" in text for text in told] == [False, True]
+
+
+@pytest.mark.parametrize("options", [{"harness": "codex"}, {"fallback": "codex/small"}])
+def test_a_sandboxed_tree_is_told_that_deny_rules_do_not_bind_codex_at_all(swarm, options):
+    swarm.world.programs.add("codex-acp")
+    swarm.traits("lead", modes=("default", "agent-full-access"))
+    (note,) = swarm.new("lead", policy="sandboxed", deny=["git push *"], **options).notes
+    assert note.startswith("The deny rules do not bind the codex harness")
 
 
 def test_the_rules_of_config_json_hold_for_every_tree_but_allow_nothing_under_deny_all(swarm):

@@ -11,8 +11,9 @@ from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.core import policy, rules, shell
 from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.mail import Mail, Provenance
 from acpmux_actors.core.masking import may_be_masked
-from acpmux_actors.core.process import Permission
+from acpmux_actors.core.process import Permission, fingerprint
 from acpmux_actors.core.state import SessionState
 from acpmux_actors.core.vocabulary import Json, Place
 from acpmux_actors.presets import SETTINGS_FILES, preset_for
@@ -119,12 +120,20 @@ def deny_rules(runtime: Runtime, state: SessionState) -> list[str]:
 
 
 def limits_of_deny_rules(runtime: Runtime, state: SessionState) -> list[str]:
-    preset = preset_for(state.harness, runtime.settings, state.recognised)
-    if preset.can_ask_for_every_command or not deny_rules(runtime, state):
+    """Of its own harness, and for a root of the tree's fallback too."""
+    if not deny_rules(runtime, state):
         return []
+    presets = {state.harness: preset_for(state.harness, runtime.settings, state.recognised)}
+    if not state.parent_id and (fallback := runtime.store.tree(state.root_id).fallback):
+        harness = fallback.partition("/")[0]
+        presets.setdefault(harness, preset_for(harness, runtime.settings, None))
     return [
-        f"The {state.harness} harness cannot be made to ask before every command, so the deny rules bind "
+        f"The deny rules do not bind the {harness} harness, which asks about no command in the sandbox."
+        if state.policy == "sandboxed" and preset.sandboxed_mode
+        else f"The {harness} harness cannot be made to ask before every command, so the deny rules bind "
         "only those that it does ask about."
+        for harness, preset in presets.items()
+        if not preset.can_ask_for_every_command
     ]
 
 
@@ -166,9 +175,11 @@ def _apply_policy(ctx: Context, permission_id: str) -> None:
 def _explain(ctx: Context, text: str) -> None:
     """A refusal has no reason, and some agents end their turn at one. So mail gives it, and wakes them."""
     state, turn = ctx.state, ctx.state.turn
-    if turn and not turn.had_refusal:
+    if turn and (once := f"refusal-{fingerprint(turn.id + text)[:12]}") not in ctx.mailbox.by_prompt_id:
         turn.had_refusal = True
-        ctx.mailbox.let_steer(ctx.enqueue_text("refusal", text, wake=state.refusals < MOST_REMINDERS))
+        mail = Mail.of_text(once, text, Provenance("refusal"), wake=state.refusals < MOST_REMINDERS)
+        ctx.enqueue(mail)
+        ctx.mailbox.let_steer(mail)
 
 
 def set_policy(ctx: Context, message: m.SetPolicy) -> None:
