@@ -113,6 +113,49 @@ def test_a_task_is_handed_over_when_the_reset_is_days_off(swarm, account):
     assert (done(swarm).state, swarm.minutes) == ("done", 15)
 
 
+def accounts(swarm, own, other):
+    """Each has no credit, or a limit until that minute. Returns how four tasks ended, and where."""
+
+    async def worker(turn):
+        await turn.work(minutes=1)
+        if (ends := other if "OTHER" in turn.env else own) == "no credit":
+            turn.fail("Credit balance is too low")
+        if swarm.minutes < ends:
+            turn.usage_limit(minutes=ends - swarm.minutes)
+        await turn.finish()
+
+    swarm.script({"*/*": worker})
+    tree(swarm, capacity=2, fallback="other")
+    add(swarm, dict.fromkeys("abcd", "go"))
+    done(swarm)
+    return {(each.state, swarm.info(each.name).harness) for each in swarm.tasks("lead").tasks}
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "finisher", "minutes"),
+    [
+        (60, 7_000, "scripted", 60),
+        (7_000, 60, "other", 60),
+        (60, "no credit", "scripted", 60),
+        ("no credit", 0, "other", 0),
+        ("no credit", 60, "other", 60),
+    ],
+)
+def test_tasks_end_on_the_harness_that_can_work_first(swarm, account, own, other, finisher, minutes):
+    assert accounts(swarm, own, other) == {("done", finisher)}
+    assert minutes < swarm.minutes < minutes + 10
+
+
+def test_tasks_fail_when_neither_harness_has_credit(swarm, account):
+    assert {state for state, _ in accounts(swarm, "no credit", "no credit")} == {"failed"}
+    assert failed_turns(swarm) <= 8
+
+
+def test_another_model_of_the_same_harness_is_refused_as_a_fallback(swarm):
+    with refused("params.invalid"):
+        swarm.new("lead", fallback="scripted/small")
+
+
 def test_an_unknown_fallback_is_refused(swarm):
     with refused("harness.unknown"):
         swarm.new("lead", fallback="nope")
