@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Generic, ParamSpec
 
+from acpmux_actors.actors.messages import LinkChanged
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.core.mail import Mail
@@ -35,4 +36,5 @@ turn_starting: Hook[[Context]] = Hook()  # what it enqueues goes in with the pro
 calling_tool: Hook[[Context]] = Hook()  # so the model will be asked again in this turn
 turn_settled: Hook[[Context, TurnState, TurnResult]] = Hook()
 requests_ended: Hook[[Context, bytes | None]] = Hook()  # one of the agent's, or all, can get no answer now
+link_changed: Hook[[Context, LinkChanged]] = Hook()  # to its host, while it needs that
 removed: Hook[[Context]] = Hook()

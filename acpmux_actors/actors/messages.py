@@ -84,7 +84,9 @@ class LinkChanged(Message, frozen=True):
 
     link: str
     change: Literal["up", "down", "lost"]
-    detail: str = ""
+    detail: str = ""  # why a dial failed
+    has_answered: bool = False  # a host has, the old one or a new one
+    is_for_good: bool = False  # its machine has gone
 
 
 class Adopt(Message, frozen=True):

@@ -59,10 +59,8 @@ class TreeCapacity(Actor, kind="tree"):
         if message.worktree or (message.worktree is None and self.tree.worktrees and state.parent_id):
             state.branch = names.branch_for(state.name, state.id)
             state.work = work = state.work or Work()
-            work.source, work.lands = (
-                state.cwd,
-                self.tree.worktrees and not state.host and bool(work.task or not state.parent_id),
-            )
+            is_local_root = not state.parent_id and not state.host
+            work.source, work.lands = state.cwd, self.tree.worktrees and bool(work.task or is_local_root)
         self.tree.chatter = self.tree.vain_waits = 0
         self._save()
         self.roster.note(state.standing)

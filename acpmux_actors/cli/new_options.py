@@ -76,6 +76,14 @@ _OPTIONS = [
     click.option("--setup", type=command_line, metavar="CMD", help="Run this in each new worktree first."),
     click.option("--shared", is_flag=True, help="Let other trees' agents read it and send it mail."),
     click.option("--host", metavar="HOST", help="Run it on this entry of `hosts` in config.json."),
+    click.option(
+        "--task-host",
+        "task_hosts",
+        multiple=True,
+        metavar="HOST",
+        callback=lambda _, __, hosts: [*hosts] or None,
+        help="Spread the tasks over these hosts, or `local`. Repeatable. Implies --worktree and --worktrees.",
+    ),
 ]
 
 

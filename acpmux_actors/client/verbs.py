@@ -150,8 +150,8 @@ class Verbs:
         """Creates a session, sends it `text` if any, and returns its summary.
 
         Options: harness, model, policy, capacity, coordinator, parent, worktree, worktrees, with_changes,
-        check, setup, allow, deny, fallback, writable, shared, host, max_turns, max_tokens, max_cost, env,
-        umask. A root gets this process's directory, environment and umask by default.
+        check, setup, allow, deny, fallback, writable, shared, host, task_hosts, max_turns, max_tokens,
+        max_cost, env, umask. A root gets this process's directory, environment and umask by default.
         """
         encode(text)  # text that is refused leaves no session behind
         if not options.get("parent") and not await self._is_agent():

@@ -60,9 +60,14 @@ class HostEntry(Program, frozen=True):
         if (self.argv is None) == (self.ray is None):
             raise ValueError("Expected exactly one of `argv` and `ray`")
 
-    def link_for(self, host: str, session_id: str) -> str:
+    def link_for(self, host: str, session_id: str, moves: int = 0) -> str:
         """A machine has one link. In a pool each session has its own, to the node that it is placed on."""
-        return f"{host}/{session_id}" if self.ray else host
+        return f"{host}/{session_id}{f'.{moves}' * bool(moves)}" if self.ray else host
+
+
+def session_of(link: str) -> str:
+    """Empty unless the link is to a pool."""
+    return link.partition("/")[2].partition(".")[0]
 
 
 def _moved(path: str, dirs: dict[str, str]) -> str:
@@ -115,6 +120,7 @@ class Settings(Section, frozen=True):
     keep_awake: bool = True
     land_attempts: Positive = 3
     check_timeout_ms: Positive = 3_600_000
+    host_gone_ms: Positive = 1_200_000
     stall_ms: Count = 1_200_000
     stall_retry_after: Count = 3
     worktree_setup: Argv | None = None

@@ -33,6 +33,7 @@ Deadline = Literal[
     "progress",
     "wait",
     "worktree",
+    "host",
 ]
 
 
@@ -221,7 +222,13 @@ class SessionState(Stored, kw_only=True):
 
     @property
     def needs_host(self) -> bool:
-        return bool(self.process or (self.removal and self.removal.awaits_host))
+        has_job_there = self.host and self.work and self.work.job
+        return bool(self.process or has_job_there or (self.removal and self.removal.awaits_host))
+
+    @property
+    def is_mirrored(self) -> bool:
+        """Its work lands from another machine, which has only the commits that it is sent."""
+        return bool(self.host and self.work and self.work.lands)
 
     @property
     def failure(self) -> str | None:
@@ -238,7 +245,7 @@ class SessionState(Stored, kw_only=True):
     @property
     def is_live(self) -> bool:
         """Whether a daemon must load it at start."""
-        return bool(self.process or self.deadlines or self.removal or self.questions or self.at_work)
+        return bool(self.needs_host or self.deadlines or self.removal or self.questions or self.at_work)
 
     @property
     def status(self) -> Status:
@@ -274,6 +281,7 @@ class TreeState(Stored, kw_only=True):
     check: str | None = None
     setup: list[str] | None = None  # in place of `worktreeSetup`
     fallback: str | None = None  # the harness for its tasks while their own has a usage limit
+    task_hosts: list[str] = []  # over which its tasks are spread
     writable: list[str] = []  # what the person added to its sandbox
     is_copy: bool = False  # a fork or an accepted offer
     harnesses: list[str] = []  # those that were installed when it was made

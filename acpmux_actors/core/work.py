@@ -54,6 +54,9 @@ class Work(Stored):
     unlanded: list[str] = []
     offered: str = ""  # the tip that it was last moved to, or could not be
     must_retire: bool = False
+    mirrored: str = ""  # on another machine: the last tip that was sent there
+    host_trouble: str = ""  # why that could last not be reached
+    hosts_left: list[str] = []  # those that it has given up on
 
     finish: Finish | None = None  # from the end of its turn until the work has landed or come back
     is_queued: bool = False

@@ -90,13 +90,14 @@ class Engine:
         live = list(runtime.store.live())
         for state in live:
             self.submit(Tell(runtime, state.id, m.Adopt()))
-        roots = {state.root_id for state in live} | {job.root_id for job in runtime.store[JOBS].scan()}
+        jobs = runtime.store[JOBS].scan()
+        roots = {state.root_id for state in live} | {job.root_id for job in jobs}
         for root_id in sorted(roots - {""}):
             self.submit(Do(partial(runtime.tell, m.TREE + root_id, m.Review())))  # to hear if it is at work
         self.ring()
         self._erasing.begin()
         in_use = [state.link for state in live if state.needs_host] + runtime.store.links_with_unsent_frames()
-        for link in dict.fromkeys([LOCAL, *in_use]):
+        for link in dict.fromkeys([LOCAL, *in_use, *(job.link for job in jobs)]):
             self.ports.dial(link)
 
     def reload_settings(self) -> None:

@@ -7,7 +7,6 @@ from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.batch import Send
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.core.state import LOCAL
 from acpmux_actors.protocol.frames import FromHost, Stop
 
 
@@ -135,7 +134,7 @@ class LinkInput(Input):
             return
         runtime, news = self._runtime, self._change()
         sessions = [each.id for each in runtime.store.live() if each.link == news.link and each.needs_host]
-        sessions += [m.JOBS] if news.link == LOCAL else []
+        sessions.append(m.JOBS)
         if not self._fault:
             for session_id in sessions:
                 runtime.tell(session_id, news)

@@ -82,18 +82,14 @@ class Links:
                 self._submit(HostInput(self.runtime, name, partial(self.count, link, number, frame), frame))
         return link.is_welcomed
 
-    def closed(self, name: str, why: str = "", is_lost: bool = False) -> None:
+    def closed(self, name: str, why: str = "", is_lost: bool = False, is_for_good: bool = False) -> None:
         """`why` explains a dial that failed. `is_lost` says that the host and its agents are gone."""
         link = self[name]
         link.reader, link.is_up = None, False
         self.has_tried_local |= name == LOCAL
         self.on_command(name, None)
-        self._submit(
-            LinkInput(
-                self.runtime,
-                lambda: self._begin_run(link, "", why) if is_lost else m.LinkChanged(name, "down", why),
-            )
-        )
+        down = m.LinkChanged(name, "down", why, is_for_good=is_for_good)
+        self._submit(LinkInput(self.runtime, lambda: self._begin_run(link, "", why) if is_lost else down))
 
     def remote_host_pids(self) -> list[int]:
         return [link.host_pid for link in self._links.values() if link.host_pid and link.name != LOCAL]
@@ -101,7 +97,11 @@ class Links:
     def is_needed(self, name: str) -> bool:
         live = self.runtime.store.live()
         has_agents = any(state.needs_host and state.link == name for state in live)
-        return name == LOCAL or has_agents or bool(self[name].window.unacknowledged)
+        return name == LOCAL or has_agents or self.has_work_for(name)
+
+    def has_work_for(self, name: str) -> bool:
+        jobs = self.runtime.store[JOBS]
+        return bool(self[name].window.unacknowledged) or any(job.link == name for job in jobs.scan())
 
     # In the step
 
@@ -127,7 +127,7 @@ class Links:
             batch = self.runtime.batch
             batch.afterwards.append(resume)
             if welcome.run == batch.links.get(link.name, link).run:
-                return m.LinkChanged(link.name, "up")
+                return m.LinkChanged(link.name, "up", has_answered=True)
             unsent = [frame for _, frame in link.window.unacknowledged]
             unsent += [send.frame for send in batch.sends if send.link == link.name]
             lost = self._begin_run(link, welcome.run)
@@ -166,7 +166,7 @@ class Links:
         batch.links[link.name] = LinkChange(run, sent=0, received=0, is_new_run=True)
         batch.sends = [send for send in batch.sends if send.link != link.name]
         batch.durable = True
-        return m.LinkChanged(link.name, "lost", why)
+        return m.LinkChanged(link.name, "lost", why, has_answered=bool(run))
 
     def count(self, link: Link, number: int, frame: frames.FromHost) -> bool:
         """Notes a frame as handled. Returns whether it is new, and for a session."""

@@ -81,7 +81,7 @@ def draft_like(
     tree = TreeState(root_id=root.id, capacity=like.capacity, worktrees=like.worktrees)
     tree.setup, tree.harnesses = like.setup, like.harnesses
     tree.allow, tree.deny, tree.fallback = like.allow, like.deny, like.fallback
-    tree.writable, tree.is_copy = like.writable, True
+    tree.writable, tree.task_hosts, tree.is_copy = like.writable, like.task_hosts, True
     if _needs_clone(root, tree) and root.with_changes is None:
         root.with_changes = True  # as if it shared its source's directory
     tree.max_turns, tree.max_tokens, tree.max_cost = like.max_turns, like.max_tokens, like.max_cost

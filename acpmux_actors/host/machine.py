@@ -57,9 +57,13 @@ class HostMachine:
 
     def remove_home(self) -> None:
         """Removes a remote host's home, unless it holds a worktree, a complaint or an agent's files."""
+        import glob
         import shutil
 
         aside = f"{self.home.path}.{os.getpid()}"
+        if not glob.glob("*", root_dir=self.home.file("worktrees")):
+            for copies in ("mirrors", "transfers"):
+                shutil.rmtree(self.home.file(copies), ignore_errors=True)
         with suppress(OSError), os.scandir(self.home.path) as entries:
             if all(entry.path == self.bin or _is_empty(entry) for entry in entries):
                 os.rename(self.home.path, aside)  # in one step, since the next host may be waiting for it

@@ -20,6 +20,15 @@ def worktree_path(home: Home, branch: str) -> str:
     return os.path.join(home.file("worktrees"), branch)
 
 
+def mirror_path(home: Home, name: str) -> str:
+    """A tree's repository on another machine. It has commits, and no files."""
+    return os.path.join(home.file("mirrors"), name)
+
+
+def mirror_record(mirror: str) -> str:
+    return f"{mirror}.json"
+
+
 def unused_marker(home: Home, branch: str) -> str:
     """Exists from before a worktree is made until an agent runs in it: until then it holds nobody's work."""
     return worktree_path(home, f".{branch}.unused")

@@ -1,10 +1,13 @@
 """Whether an agent may start in a directory whose project has settings for it."""
 
 import glob
+import json
 import os
 from collections.abc import Iterator, Mapping
 
+from acpmux_actors.host.paths import mirror_path, mirror_record
 from acpmux_actors.protocol.frames import Exited, Spawn
+from acpmux_actors.system.home import Home
 from acpmux_actors.system.projects import checkout_of, project_of, upward
 
 _NAMED_FILES = 100
@@ -15,7 +18,7 @@ def refusal(spawn: Spawn, cwd: str, env: Mapping[str, str]) -> Exited | None:
     if not spawn.project_files or spawn.trusted is None:
         return None
     real, home = os.path.realpath(cwd), os.path.realpath(env.get("HOME") or os.path.expanduser("~"))
-    project, trusted = project_of(cwd, home), set(spawn.trusted)
+    project, trusted = _mirrored_by(project_of(cwd, home), env), set(spawn.trusted)
     if project in trusted or project in (trusted := set(map(os.path.realpath, trusted))):
         return None
     top = checkout.top if (checkout := checkout_of(real)) and checkout.top != home else real
@@ -31,6 +34,15 @@ def refusal(spawn: Spawn, cwd: str, env: Mapping[str, str]) -> Exited | None:
         return None
     detail = f"{project} is not trusted, and has settings that the agent would act on: {', '.join(files)}"
     return Exited(spawn.stream, "project.untrusted", detail, 0, project, files)
+
+
+def _mirrored_by(project: str, env: Mapping[str, str]) -> str:
+    """A mirror is trusted as the person's project is. Only this host writes among its mirrors."""
+    name = os.path.basename(project)
+    if "ACPMUX_HOME" not in env or project != os.path.realpath(mirror_path(Home(env["ACPMUX_HOME"]), name)):
+        return project
+    with open(mirror_record(project), "rb") as record:
+        return str(json.load(record)["project"])
 
 
 def _settings_in(folder: str, patterns: list[str]) -> Iterator[str]:

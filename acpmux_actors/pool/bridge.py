@@ -55,7 +55,7 @@ async def _reach(order: Order) -> tuple[Any, int, PlacementResult]:
         node, number = await carrier.open.remote()
         return carrier, number, PlacementResult(node)
     except placement.NoPlace as error:
-        outcome = PlacementResult(error=str(error))
+        outcome = PlacementResult(error=str(error), has_node_left=isinstance(error, placement.NodeLeft))
     except (placement.NoCarrier, RayError) as error:
         if not order.is_running:
             last_line = str(error).strip().rpartition("\n")[2]

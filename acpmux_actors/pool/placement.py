@@ -15,12 +15,17 @@ from acpmux_actors.pool.carrier import Carrier
 from acpmux_actors.protocol.pool import Order
 
 ROOM_S = 5.0
+PATIENT_ROOM_S = 30.0  # the next dial follows at once, so an autoscaler keeps seeing the demand
 
 _Carrier = ray.remote(Carrier)
 
 
 class NoPlace(Exception):
     """The cause and the remedy."""
+
+
+class NodeLeft(NoPlace):
+    pass
 
 
 class NoCarrier(Exception):
@@ -38,7 +43,7 @@ def place(order: Order) -> Any:
     pool, node = order.pool, order.node
     release(order.name)  # what an earlier dial may have left
     if node and not any(each["Alive"] and each["NodeManagerAddress"] == node for each in ray.nodes()):
-        raise NoPlace(
+        raise NodeLeft(
             f"the session's node {node} has left the cluster. Bring it back, or start a new session."
         )
     wanted = {"CPU": pool.cpus, "memory": pool.memory_mb * MIB, **pool.resources}
@@ -46,7 +51,7 @@ def place(order: Order) -> Any:
     try:
         pin = {f"node:{node}": 0.001} if node else {}
         group = ray.util.placement_group([bundle | pin], name=order.name, lifetime="detached")
-        if not group.wait(ROOM_S):
+        if not group.wait(PATIENT_ROOM_S if order.is_patient else ROOM_S):
             raise NoPlace(_no_room(order))
         return _Carrier.options(
             name=order.name,

@@ -199,6 +199,72 @@ class MergeInto(Job[MergedInto], frozen=True):
     may_restore: bool = False  # commits of `start` that the target has dropped since
 
 
+# Commits on their way between two machines
+
+
+class Transfer(Struct, frozen=True):
+    """One commit with its history. It goes out to a tree's mirror on another machine, or comes home."""
+
+    commit: str
+    checkout: str
+    mirror: str  # its name
+    branch: str  # the result, which the mirror has too
+    session: str
+    is_homeward: bool = False
+
+
+class Mirrored(Result, frozen=True):
+    """What a mirror needs of the person's repository, beside its commits."""
+
+    project: str  # the one that is trusted, or not
+    prefix: str  # of the tree's directory, below the top
+    settings: dict[str, str]
+    files: dict[str, str]  # in its git directory
+
+
+class Piece(Result, frozen=True):
+    pack: str  # its checksum
+    size: int  # of the whole
+    offset: int
+    data: bytes
+    mirrored: Mirrored | None = None  # with the first, on the way out
+
+
+class ReadPiece(Job[Piece], frozen=True):
+    """Of the pack with all that the other end lacks. If `pack` is gone, it gives the start of a new one."""
+
+    transfer: Transfer
+    have: list[str]
+    pack: str = ""
+    offset: int = 0
+
+
+class Written(Result, frozen=True):
+    is_whole: bool
+    directory: str = ""  # once a mirror has it: the tree's directory there
+    have: list[str] = []
+    pack: str = ""
+    offset: int = 0  # of the piece that it wants next
+
+
+class WritePiece(Job[Written], frozen=True):
+    """Without a piece, it only says what it lacks."""
+
+    transfer: Transfer
+    have: list[str] = []
+    piece: Piece | None = None
+
+
+def next_step(job: "AnyJob", result: Result) -> "AnyJob | None":
+    """What the other end of a transfer does with this result."""
+    match job, result:
+        case ReadPiece(transfer, have), Piece() as piece:
+            return WritePiece(transfer, have, piece)
+        case WritePiece(transfer), Written(is_whole=False) as lacking:
+            return ReadPiece(transfer, lacking.have, lacking.pack, lacking.offset)
+    return None
+
+
 # Prices
 
 
@@ -211,5 +277,16 @@ class LookUpPrices(Job[Prices], frozen=True):
 
 
 AnyJob = (
-    Inspect | UpdateWorktree | Retire | Clean | FindStart | Build | Check | Move | MergeInto | LookUpPrices
+    Inspect
+    | UpdateWorktree
+    | Retire
+    | Clean
+    | FindStart
+    | Build
+    | Check
+    | Move
+    | MergeInto
+    | LookUpPrices
+    | ReadPiece
+    | WritePiece
 )

@@ -82,6 +82,7 @@ class SessionOptions(Strict):
     fallback: str | None = None
     writable: list[Annotated[str, Meta(pattern=r"^/[^\x00]*$")]] = []
     host: str | None = None
+    task_hosts: list[str] = []
     max_turns: Positive | None = None
     max_tokens: Positive | None = None
     max_cost: Dollars | None = None
@@ -103,6 +104,7 @@ TREE_OPTIONS = (
     "allow",
     "deny",
     "writable",
+    "task_hosts",
 )  # a root's alone
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from tests.agents import user as files
 from tests.agents.git import git
+from tests.agents.model import PATIENCE_SECONDS
 from tests.agents.steps import shell, their_tool, tool, write
 from tests.agents.test_permissions import allowed_server, attempt, own_server  # noqa: F401
 from tests.agents.watching import finish, messages
@@ -47,7 +48,8 @@ def test_git_works_inside_and_nothing_outside_can_be_written(
     )
     by_root.steps += ("done",) * 3
     client.send("a", by_root)
-    finish(client, "a")
+    waited = client.wait("a", tree=True, timeout=PATIENCE_SECONDS, until_person=True)
+    assert waited.obstacle == {"kind": "not_handed_in"}, waited  # and so it asked for nothing
 
     heard = by_root.heard
     assert "git-42" in heard and "a/sibling" in heard and f"refused {len(paths)}" in heard, heard[-3000:]

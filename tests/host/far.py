@@ -6,6 +6,7 @@ from pathlib import Path
 
 from acpmux_actors.client.exchange import reply_text
 from acpmux_actors.core.errors import Refusal
+from tests.host.repos import git, new_repo
 from tests.rig.waiting import until
 
 AGENT = "acpmux_actors.harness.agent"
@@ -33,6 +34,14 @@ class Gates:
         """Returns once whoever stood there has passed."""
         Path(f"{self._script}.{name}.open").touch()
         until(lambda: not Path(f"{self._script}.{name}.reached").exists())
+
+
+def project(folder):
+    """Its identity is in its own settings, so another machine has none."""
+    repo = new_repo(folder, {"inner/kept": "kept\n"})
+    git(repo, "config", "user.name", "Test")
+    git(repo, "config", "user.email", "test@example.com")
+    return repo
 
 
 def configure(client, **settings):

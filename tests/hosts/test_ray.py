@@ -13,8 +13,8 @@ import pytest
 from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.client.shutdown import stop_daemon
 from acpmux_actors.core.errors import Refusal
-from tests.host.far import AGENT, configure, failure_to_start, outcomes, reporters, said
-from tests.host.repos import new_repo
+from tests.host.far import AGENT, configure, failure_to_start, outcomes, project, reporters, said
+from tests.host.repos import git, new_repo
 from tests.rig.processes import kill, living_in
 from tests.rig.waiting import until
 
@@ -158,6 +158,40 @@ def test_agents_outlive_a_killed_daemon_and_a_stop_leaves_none(client, nodes, ga
 def test_an_address_that_names_no_cluster_is_a_failed_start(client):
     configure(client, hosts={"pool": {"ray": {"address": "local"}}})
     assert "must name a running cluster" in failure_to_start(client, "a", host="pool")
+
+
+@pytest.fixture
+def worker_comes_back(nodes):
+    yield
+    nodes[WORKER].end()
+    nodes[WORKER].start()
+
+
+def test_a_board_waits_for_room_and_lands_though_a_node_is_removed(
+    worker_comes_back, client, nodes, tmp_path
+):
+    tasks = "abcde"  # one more than the pool has room for
+    client.new(
+        "lead", cwd=(repo := project(tmp_path / "repo")), check="true", task_hosts=["pool"], capacity=5
+    )
+    work = tmp_path / "work"
+    work.write_text(
+        f"echo $NODE >$1; touch {tmp_path}/$NODE.$1; until [ -e {tmp_path}/go ]; do sleep 0.05; done"
+    )
+    client.add_tasks("lead", [{"name": name, "brief": f"sh sh {work} {name}\nfinish"} for name in tasks])
+    until(lambda: len(list(tmp_path.glob("127.*"))) == 4)
+    lost = [file.suffix[1:] for file in tmp_path.glob(f"{WORKER}.*")]
+    assert len(lost) == 2
+
+    nodes[WORKER].remove()
+    until(lambda: not living_in(nodes[WORKER].home, AGENT))
+    (tmp_path / "go").touch()
+    assert client.wait("lead", tree=True).state == "done"
+    client.merge("lead")
+    assert [(repo / name).read_text() for name in tasks] == [f"{HEAD}\n"] * 5
+    assert len(git(repo, "rev-list", "--merges", "--first-parent", "main").split()) == 5
+    assert [outcomes(client, f"lead/{name}")[0] for name in lost] == ["interrupted"] * 2
+    until(lambda: not all_hosts(nodes))
 
 
 def test_a_removed_node_interrupts_its_turns_once_and_the_rest_go_on(client, nodes, gates):

@@ -5,16 +5,22 @@ import shutil
 import socket
 import subprocess
 from contextlib import suppress
+from pathlib import Path
+from random import Random
 
 import psutil
 import pytest
 
 from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.client.shutdown import stop_daemon
+from acpmux_actors.host.jobs.transfers import PIECE_BYTES
 from tests.conftest import Acpmux
-from tests.host.far import becomes, configure, failure_to_start, outcomes, reporters, said
+from tests.host.far import becomes, configure, failure_to_start, outcomes, project, reporters, said
+from tests.host.repos import commit, git
 from tests.rig.processes import kill, living_in
 from tests.rig.waiting import until
+
+LARGE_BYTES = 80 * PIECE_BYTES
 
 SSHD_CONFIG = """
 ListenAddress 127.0.0.1:{port}
@@ -124,6 +130,40 @@ def test_a_tree_finishes_across_a_cut_connection_with_nothing_lost_or_repeated(c
         assert said(client, "lead").count(f"{lane} is through") == 1
     stop_daemon(LocalEndpoint(client.home))
     until(lambda: not living_in(sshd.home))
+
+
+def _has_a_whole_piece(files):
+    with suppress(FileNotFoundError):  # a small one has come and gone
+        return any(file.stat().st_size >= PIECE_BYTES for file in files)
+
+
+def test_a_board_lands_though_the_link_is_cut_during_a_transfer_each_way(client, sshd, tmp_path):
+    def cut_when(folder, pattern):
+        until(lambda: _has_a_whole_piece(folder.glob(pattern)))
+        sshd.kill()
+        assert _has_a_whole_piece(folder.glob(pattern))  # so the transfer had not ended
+        sshd.start()
+
+    repo, home = project(tmp_path / "repo"), Path(client.home.path)
+    (repo / "large").write_bytes(large := Random(0).randbytes(LARGE_BYTES))
+    commit(repo, {})
+    client.new("lead", cwd=repo, check="true", task_hosts=["box"])
+    tasks = [
+        {"name": "a", "brief": "sh tr '\\0-\\377' '\\1-\\377\\0' <large >shifted\nfinish"},
+        {"name": "b", "brief": "sh echo $SSH_CONNECTION >b\nfinish"},
+        {"name": "c", "brief": "sh wc -c <shifted >c\nfinish", "after": ["a"]},
+    ]
+    client.add_tasks("lead", tasks)
+    cut_when(sshd.home, ".acpmux-actors-host/*/transfers/in-*")
+    cut_when(home, "transfers/in-*")
+
+    assert client.wait("lead", tree=True).state == "done"
+    client.merge("lead")
+    assert (repo / "shifted").read_bytes() == large.translate(bytes([*range(1, 256), 0]))
+    assert (repo / "b").read_text().startswith("127.0.0.1")
+    assert int((repo / "c").read_text()) == LARGE_BYTES
+    assert len(git(repo, "rev-list", "--merges", "--first-parent", "main").split()) == len(tasks)
+    assert not list(sshd.home.glob(".acpmux-actors-host/*/transfers/*"))
 
 
 def test_a_failed_login_a_missing_install_and_a_banner_each_say_what_to_do(client, sshd):

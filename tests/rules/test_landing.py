@@ -405,11 +405,11 @@ def test_a_child_is_committed_for_and_does_not_land(swarm):
     assert swarm.repository.files(swarm.info("lead/child").branch)["a"] == "ok\n"
 
 
-def test_a_task_that_would_land_from_another_machine_is_refused(swarm):
+def test_a_task_of_a_root_on_another_machine_is_refused(swarm):
     swarm.add_host("far")
-    landing_tree(swarm)
+    swarm.new("lead", host="far", worktrees=True)
     with refused("task.invalid"):
-        swarm.add_tasks("lead", [{"name": "a", "brief": "finish", "host": "far"}])
+        swarm.add_tasks("lead", [{"name": "a", "brief": "finish"}])
 
 
 @pytest.mark.parametrize("point", ["before commit", "after commit", "after send"])

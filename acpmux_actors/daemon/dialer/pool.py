@@ -11,7 +11,7 @@ from contextlib import suppress
 import msgspec
 
 from acpmux_actors.daemon.dialer.link_process import LinkProcess
-from acpmux_actors.daemon.dialer.route import HostGone, Unreachable
+from acpmux_actors.daemon.dialer.route import HostGone, MachineGone, Unreachable
 from acpmux_actors.protocol.pool import Order, PlacementResult
 from acpmux_actors.system.home import connect, listen
 
@@ -63,7 +63,8 @@ class PoolRoute:
         try:
             outcome = await self._ask(sock)
             if outcome.error:
-                raise (HostGone if outcome.is_gone else Unreachable)(outcome.error)
+                kind = HostGone if outcome.is_gone else MachineGone if outcome.has_node_left else Unreachable
+                raise kind(outcome.error)
             self._on_placed(outcome.node)
             await asyncio.get_running_loop().sock_sendall(sock, greeting)
         except BaseException:

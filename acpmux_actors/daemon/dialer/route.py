@@ -19,6 +19,10 @@ class HostGone(Unreachable):
     """It will not come back, and its agents have gone with it."""
 
 
+class MachineGone(Unreachable):
+    """With its disk, so no host can be started there either."""
+
+
 class Route(Protocol):
     """Serves one connection."""
 

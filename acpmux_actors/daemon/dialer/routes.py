@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.core.settings import HostEntry
+from acpmux_actors.core.settings import HostEntry, session_of
 from acpmux_actors.core.state import LOCAL
 from acpmux_actors.daemon.dialer.command import CommandRoute
 from acpmux_actors.daemon.dialer.local import LocalRoute
@@ -34,7 +34,7 @@ class Routes:
     def to(self, link: str) -> Route:
         if link == LOCAL:
             return LocalRoute(self._home, self._descriptors)
-        host, _, session_id = link.partition("/")
+        host, session_id = link.partition("/")[0], session_of(link)
         entry = self._entry(host)
         try:
             # The path tells a home from its copies, and the id from the same path on another machine.
@@ -43,8 +43,10 @@ class Routes:
                 return CommandRoute(entry.argv, name)
             if entry.ray and session_id:
                 is_running = bool(self._engine.links[link].run)
-                order = Order(name, entry.ray, self._placements.node_for(session_id), is_running)
-                on_placed = partial(self._placements.record, session_id)
+                state = self._engine.runtime.store.session(session_id)
+                is_task = bool(state and state.work and state.work.task and not state.work.is_closed)
+                order = Order(name, entry.ray, self._placements.node_for(link), is_running, is_task)
+                on_placed = partial(self._placements.record, link)
                 return PoolRoute(self._bridge(entry.ray.address), order, on_placed)
         except OSError as error:
             raise Unreachable(f"{error}. Check the disk's free space and the home's permissions.") from None

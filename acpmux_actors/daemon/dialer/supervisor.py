@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 
 from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.settings import session_of
 from acpmux_actors.core.state import LOCAL, SessionState
 from acpmux_actors.daemon.dialer.link_connection import LinkConnection
-from acpmux_actors.daemon.dialer.route import HostGone, Route, Unreachable, connect
+from acpmux_actors.daemon.dialer.route import HostGone, MachineGone, Route, Unreachable, connect
 from acpmux_actors.daemon.dialer.routes import Routes
 from acpmux_actors.daemon.engine import Engine
 from acpmux_actors.daemon.inputs import Do
@@ -31,12 +32,12 @@ class LinkSupervisor:
     ) -> None:
         self._engine, self._routes, self._revive, self._on_done = engine, routes, revive, on_done
         self._link = engine.links[name]
-        self._host, _, self._pool_session = name.partition("/")
+        self._host, self._pool_session = name.partition("/")[0], session_of(name)
         self._connection: LinkConnection | None = None
         self._misses = 0
         self._complaint = ""
         self._acknowledged = 0
-        self._is_released = False
+        self._is_released = self._is_gone_for_good = False
         self._farewell: frames.Goodbye | frames.Shutdown | None = None
         self._stirred = asyncio.Event()
         self.first_answer: asyncio.Future[Refusal | None] = asyncio.get_running_loop().create_future()
@@ -69,6 +70,7 @@ class LinkSupervisor:
 
     async def _keep(self) -> None:
         while True:
+            began, self._is_gone_for_good = time.monotonic(), False
             why, is_lost = await self._attempt()
             if self._farewell is not None:
                 if why and not is_lost:
@@ -79,7 +81,7 @@ class LinkSupervisor:
                 self._on_done()
                 return
             if not is_lost:
-                await self._pause()
+                await self._pause(spent=time.monotonic() - began)
             if self._farewell is not None and not self._link.run:
                 return
 
@@ -93,7 +95,7 @@ class LinkSupervisor:
         except Exception as error:
             if not isinstance(error, Unreachable):  # a bug must not leave the link down for good
                 log.exception("Dialling %r failed", self._link.name)
-            self._misses += 1
+            self._misses, self._is_gone_for_good = self._misses + 1, isinstance(error, MachineGone)
             return str(error), False
         finally:
             self._connection = None
@@ -127,19 +129,19 @@ class LinkSupervisor:
         self._complaint = message
         if why and self._misses >= PATIENT_MISSES:
             self._answer(Refusal("host.failed", message))
-        links.closed(name, message, is_lost)
+        links.closed(name, message, is_lost, self._is_gone_for_good)
         if not is_lost and not self._link.run and name != LOCAL:
             links.closed(name, is_lost=True)  # no host ever answered, so none needs the frames that wait
         heard = asyncio.Event()
         self._after_commit(heard.set, self.stir)
         await self._until(heard.is_set)
 
-    async def _pause(self) -> None:
+    async def _pause(self, spent: float) -> None:
         """A session that waits to start cuts the delay short. If that dial fails too, so does its start."""
         if self._misses > 1:
             with suppress(TimeoutError):
                 async with asyncio.timeout(
-                    min(FIRST_DELAY_S * 2 ** min(self._misses - 2, 10), LONGEST_DELAY_S)
+                    min(FIRST_DELAY_S * 2 ** min(self._misses - 2, 10), LONGEST_DELAY_S) - spent
                 ):
                     await self._until(lambda: any(map(_waits_to_start, self._agents())))
 
@@ -184,7 +186,7 @@ class LinkSupervisor:
 
     def _is_needed(self) -> bool:
         if self._pool_session:  # asked at every read, so it looks at no other session
-            return bool(self._link.window.unacknowledged or self._agents())
+            return bool(self._agents()) or self._engine.links.has_work_for(self._link.name)
         return self._engine.links.is_needed(self._link.name)
 
     def _agents(self) -> list[SessionState]:
@@ -196,4 +198,8 @@ class LinkSupervisor:
 
 
 def _waits_to_start(state: SessionState) -> bool:
-    return not state.process or (state.process.is_starting and state.process.pid is None)
+    return (
+        state.process.is_starting and state.process.pid is None
+        if state.process
+        else bool(state.removal and state.removal.awaits_host)
+    )

@@ -16,7 +16,7 @@ from acpmux_actors.core.state import SessionState, TreeState
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.daemon.calls import ClientCall
 from acpmux_actors.features import spawning, summaries
-from acpmux_actors.features.work import fallback
+from acpmux_actors.features.work import fallback, placing
 from acpmux_actors.presets import REAL, program_for
 from acpmux_actors.protocol import tools, wire
 from acpmux_actors.protocol.frames import PYTHON
@@ -28,7 +28,7 @@ from acpmux_actors.system.spelling import laid_over, with_home
 def new(call: ClientCall, params: wire.NewSession) -> Json:
     options = params.meta.acpmux if params.meta else wire.SessionOptions()
     parent = call.find(options.parent) if options.parent else call.store.session(call.caller.id or "")
-    if options.check:
+    if options.check or options.task_hosts:
         options.worktree = options.worktree is not False
         options.worktrees = True
     call.begin_work()
@@ -43,6 +43,7 @@ def new(call: ClientCall, params: wire.NewSession) -> Json:
             capacity=options.capacity or call.runtime.settings.default_capacity,
             worktrees=options.worktrees,
             writable=options.writable,
+            task_hosts=options.task_hosts,
             shared=options.shared,
             fallback=options.fallback,
             max_turns=options.max_turns,
@@ -50,6 +51,7 @@ def new(call: ClientCall, params: wire.NewSession) -> Json:
             max_cost=options.max_cost,
             harnesses=_installed(call, options.env) if options.coordinator else [],
         )
+        placing.check(call.runtime, tree, root)
         _take_commands(call, root, tree, options)
         if options.fallback:
             fallback.check(call.runtime, tree, root, options.fallback)

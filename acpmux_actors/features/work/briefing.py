@@ -89,7 +89,7 @@ def _paragraphs(ctx: Context, tree: TreeState) -> Iterator[str]:
             f"work{', if the check allows it' if tree.check else ''}. If they conflict or break something, "
             "you are told."
         )
-    elif state.branch and not state.host:
+    elif state.branch:
         yield (
             "When your changes are complete, call Finish and end your turn. You need not commit: that does "
             "it."

@@ -19,7 +19,7 @@ from acpmux_actors.core.tasks import CLOSED, MOST_OPEN, PERSON, Task
 from acpmux_actors.core.vocabulary import Count, Json, TaskState
 from acpmux_actors.core.work import Finish, Side
 from acpmux_actors.features import reading, settings, summaries
-from acpmux_actors.features.work import board, fallback, landing
+from acpmux_actors.features.work import board, fallback, landing, placing
 from acpmux_actors.features.work import records as r
 from acpmux_actors.protocol import wire
 from acpmux_actors.protocol.jobs import Inspect
@@ -61,11 +61,11 @@ class AddTasksTo(wire.Target):
 def add_tasks(call: Call, params: AddTasks) -> Json:
     adder = call.find(call.caller.id or "")
     is_held = _add(call, adder, params.tasks)
-    if is_held or not call.store.tree(adder.root_id).worktrees or adder.host:
+    if is_held or not call.store.tree(adder.root_id).worktrees:
         return board.added([])
-    result = call.store[LANDINGS].get(adder.root_id)
-    job = Inspect(adder.cwd, result.tip if result else "")
-    jobs.start(call.runtime, r.BOARD + adder.root_id, adder.root_id, job, asker=call.asker)
+    result, work = call.store[LANDINGS].get(adder.root_id), adder.work
+    job = Inspect(adder.cwd, (work and work.mirrored if adder.host else result and result.tip) or "")
+    jobs.start(call.runtime, r.BOARD + adder.root_id, adder.root_id, job, asker=call.asker, link=adder.link)
     return call.later()
 
 
@@ -196,8 +196,6 @@ def finish(call: Call, params: FinishWork) -> Json:
             " Your task stays open while you have open tasks or children at work: call Finish again after "
             "them."
         )
-    if state.branch and state.host:
-        note += " On this machine acpmux does not commit for you: commit first."
     return {"ok": True, "note": note}
 
 
@@ -250,7 +248,7 @@ def _limits(runtime: Runtime, root_id: str) -> Callable[[Task], wire.Limit | Non
             return summaries.limit(store, worker, runtime.now)
         if task.state != "ready":
             return None
-        host = task.host or adders(task.adder).host
+        host = placing.host_for(runtime, task, adders(task.adder))
         limit = store.limit_on(task.harness or adders(task.adder).harness, host, runtime.now)
         return (
             wire.Limit(limit.harness, limit.until)

@@ -9,11 +9,13 @@ from acpmux_actors.actors import hooks, jobs
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session import pausing
 from acpmux_actors.actors.session.actor import HANDLERS
-from acpmux_actors.actors.session.agent import extract, process, sandbox
+from acpmux_actors.actors.session.agent import extract, process
 from acpmux_actors.actors.session.context import Context
+from acpmux_actors.actors.session.turn import retries
 from acpmux_actors.core import names, report
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mail import Mail, Provenance
+from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.state import Creation
 from acpmux_actors.core.turn import TurnState
 from acpmux_actors.core.vocabulary import TaskState
@@ -21,7 +23,19 @@ from acpmux_actors.core.work import Work
 from acpmux_actors.features.work import records as r
 from acpmux_actors.features.work import wording
 from acpmux_actors.protocol.events import SentBack, TurnResult
-from acpmux_actors.protocol.jobs import AnyJob, Clean, Conflict, Inspect, Inspected, Retire, UpdateWorktree
+from acpmux_actors.protocol.jobs import (
+    AnyJob,
+    Clean,
+    Conflict,
+    Inspect,
+    Inspected,
+    ReadPiece,
+    Retire,
+    Transfer,
+    UpdateWorktree,
+    WritePiece,
+    Written,
+)
 from acpmux_actors.protocol.options import MODEL
 from acpmux_actors.store.store import LANDINGS
 
@@ -36,6 +50,13 @@ def _work(ctx: Context) -> Work:
 def _tip(ctx: Context) -> str:
     landing = ctx.runtime.store[LANDINGS].get(ctx.state.root_id) if _work(ctx).lands else None
     return landing.tip if landing else ""
+
+
+def _has_tip(ctx: Context) -> bool:
+    """If its machine lacks the tip, this starts to send it."""
+    if is_lacking := ctx.state.is_mirrored and (tip := _tip(ctx)) and tip != _work(ctx).mirrored:
+        _transfer(ctx, tip, is_homeward=False)
+    return not is_lacking
 
 
 def _tell_board(ctx: Context, state: TaskState | None, **values: object) -> None:
@@ -78,8 +99,7 @@ def turn_settled(ctx: Context, turn: TurnState, result: TurnResult) -> None:
     if not (work := ctx.state.work):
         return
     work.has_brief |= turn.has_output or result.outcome == "completed"
-    work.must_inspect = work.has_worktree and bool(work.base) and not ctx.state.host
-    sandbox.fetch_on_another_host(ctx)
+    work.must_inspect = work.has_worktree and bool(work.base)
     if result.outcome == "interrupted" and work.task:
         # What an ancestor interrupts does not start again by itself.
         work.reminders = int(turn.mutes_messages)
@@ -102,30 +122,48 @@ def between_turns(ctx: Context) -> None:
         ctx.runtime.tell(state.root_id, process.lost_environment(ctx.runtime))
     if work.job or state.removal:
         return
+    if not work.has_worktree and not state.admitted:  # a host that holds no worktree may drop its mirror
+        work.mirrored = ""
     if work.must_inspect:
         finish = None if work.is_queued else work.finish
         message, keep = (finish.summary, finish.keep) if finish else (None, {})
-        _start(ctx, Inspect(state.cwd, _tip(ctx) or work.base, message, keep), ends_commands=bool(finish))
+        base = work.mirrored if state.is_mirrored else _tip(ctx)
+        _start(ctx, Inspect(state.cwd, base or work.base, message, keep), ends_commands=bool(finish))
     elif work.sent_back and work.has_worktree and _tip(ctx):
-        _start(ctx, UpdateWorktree(state.branch or "", _tip(ctx), merge=True))
+        if _has_tip(ctx):
+            _start(ctx, UpdateWorktree(state.branch or "", _tip(ctx), merge=True))
     elif work.sent_back:
         _tell_why(ctx, [], "")
     elif state.admitted:
-        if work.has_worktree and (tip := _tip(ctx)) and tip != work.offered:
+        if _has_tip(ctx) and work.has_worktree and (tip := _tip(ctx)) and tip != work.offered:
             work.offered = tip
             _start(ctx, UpdateWorktree(state.branch or "", tip))
     elif work.must_retire and not (ctx.mailbox.claim() or work.is_queued):
         _retire(ctx)
 
 
-def _start(ctx: Context, job: AnyJob, ends_commands: bool = False) -> None:
+def _start(ctx: Context, job: AnyJob, ends_commands: bool = False, line: str = "") -> None:
     state = ctx.state
     after = [state.process.stream] if ends_commands and state.process else []
-    _work(ctx).job = jobs.start(ctx.runtime, state.id, state.root_id, job, umask=state.umask, after=after)
+    options = {"umask": state.umask, "after": after, "link": state.link, "line": line}
+    _work(ctx).job = jobs.start(ctx.runtime, state.id, state.root_id, job, **options)
+
+
+def _transfer(ctx: Context, commit: str, is_homeward: bool) -> None:
+    """Those to one mirror take turns, since each spares the next most of its work."""
+    state, landing = ctx.state, ctx.runtime.store[LANDINGS].get(ctx.state.root_id)
+    assert landing
+    transfer = Transfer(commit, landing.checkout, state.root_id, landing.branch, state.id, is_homeward)
+    if is_homeward:
+        _start(ctx, ReadPiece(transfer, have=[_work(ctx).mirrored]))
+    else:
+        _start(ctx, WritePiece(transfer), line=f"{state.link} {state.root_id}")
 
 
 def _retire(ctx: Context) -> None:
     state, work = ctx.state, _work(ctx)
+    if work.has_worktree and not _has_tip(ctx):  # by which git there sees that its work has landed
+        return
     work.must_retire, path = False, names.worktree_of(state.cwd)
     users = ctx.runtime.store.mentioning(path[0]) if path and state.branch and work.has_worktree else ()
     if [each.id for each in users if names.worktree_of(each.cwd) == path] == [state.id]:
@@ -138,6 +176,10 @@ def job_done(ctx: Context, done: jobs.Done) -> None:
     work = _work(ctx)
     work.job = None
     match done.job:
+        case ReadPiece(transfer) | WritePiece(transfer) if transfer.is_homeward:
+            _came_home(ctx, transfer.commit, done.error)
+        case ReadPiece(transfer) | WritePiece(transfer):
+            _went_out(ctx, transfer.commit, done.result, done.error)
         case Inspect(message=message):
             work.must_inspect = False
             _inspected(ctx, done.result, done.error, has_committed=message is not None)
@@ -145,6 +187,28 @@ def job_done(ctx: Context, done: jobs.Done) -> None:
             _tell_why(ctx, done.result.conflicts if done.result else [], done.error)
         case Retire() | Clean() if done.result and ctx.state.branch in done.result.removed:
             work.has_worktree, work.unlanded = False, []
+
+
+def _went_out(ctx: Context, tip: str, written: Written | None, error: str) -> None:
+    work = _work(ctx)
+    if written:
+        work.mirrored, work.source = tip, written.directory
+        ctx.state.within = [written.directory]
+    elif work.sent_back:
+        _tell_why(ctx, [], error)
+    elif ctx.state.admitted:
+        retries.fail_start(ctx, Failure("lasting", error))
+    else:
+        work.must_retire = False
+
+
+def _came_home(ctx: Context, commit: str, error: str) -> None:
+    if not _work(ctx).finish:  # its task has been cancelled meanwhile
+        return
+    if not error:
+        _hand_in(ctx, commit)
+    elif _count_attempt(ctx, r.SendBack(f"It could not be fetched from {ctx.state.host}: {error}")):
+        _tell_why(ctx, [], "", is_merged=False)
 
 
 def _inspected(ctx: Context, found: Inspected | None, error: str, has_committed: bool) -> None:
@@ -169,7 +233,11 @@ def _inspected(ctx: Context, found: Inspected | None, error: str, has_committed:
             _tell_why(ctx, found.unresolved if found else [], "", is_merged=False)
     else:
         has_work = found and (found.unlanded or found.changes.commits)  # a merge may change no file
-        _hand_in(ctx, found.changes.head if found and has_work and work.lands else None)
+        commit = found.changes.head if found and has_work and work.lands else None
+        if commit and ctx.state.is_mirrored and not work.finish.blocked:
+            _transfer(ctx, commit, is_homeward=True)
+        else:
+            _hand_in(ctx, commit)
 
 
 def _hand_in(ctx: Context, commit: str | None) -> None:

@@ -32,7 +32,7 @@ FEATURES = (
     "conflict", "conflict without markers", "markers left in", "change blamed", "changes fail only together",
     "check cannot run", "check changed", "tip got worse", "result moved by hand", "result checked out",
     "landing waits for a checkout", "commit to main", "person's commits land", "merge", "squash", "clean",
-    "cherry-pick",
+    "cherry-pick", "remote task",
 )  # fmt: skip
 
 _STEERS = {
@@ -108,7 +108,7 @@ def _of_turns(ledger: Ledger) -> Iterator[str]:
         if turn.session.name.count("/") > 1:
             yield "grandchild turn"
         if turn.session.host:
-            yield "remote turn"
+            yield "remote task" if turn.is_for_task else "remote turn"
         for delivery in turn.deliveries:
             item = delivery.item
             if delivery is not item.deliveries[-1]:

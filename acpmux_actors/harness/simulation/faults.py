@@ -156,7 +156,11 @@ class Faults:
         self._world.clock.after(self._random.choice((5_000, 30_000, 200_000)), lambda: set_outage(None))
 
 
-_LANDING_FAULTS: dict[Callable[[Faults], None], int] = {Faults.check_is_down: 6, Faults.host_dies: 4}
+_LANDING_FAULTS: dict[Callable[[Faults], None], int] = {
+    Faults.check_is_down: 6,
+    Faults.host_dies: 4,
+    Faults.link_drops: 2,
+}
 _FAULTS: dict[Callable[[Faults], None], int] = {
     Faults.daemon_dies: 8,
     Faults.power_fails: 4,

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from acpmux_actors.actors.batch import Batch, Logged
+from acpmux_actors.actors.session.agent.recovery import FAULT_DELAY_MS
 from acpmux_actors.core.digest import LABELS
 from acpmux_actors.core.mail import text_of
 from acpmux_actors.core.retry import PROBE_MS
@@ -116,7 +117,7 @@ class Ledger(Facts):
         session, msg = self._everyone[state.name], json.loads(entry.msg)
         self._tell(session, f"{entry.kind} {entry.msg.decode()}")
         self.check("logged", (session, entry))
-        session.last_seq = entry.seq
+        session.last_seq, session.host = entry.seq, state.host
         match entry.kind:
             case "capacity_set" if not session.capacity:  # a fork's or an offer's is not the person's choice
                 session.capacity = Setting(self.capacities.get(session.name, msg["capacity"]))
@@ -228,6 +229,10 @@ class Ledger(Facts):
             self.check("raised", entry)
         if event == "fault" and entry["text"].startswith("an actor raises"):
             self._raised_at = entry["at"]
+            for host, until in self.limited_until.items():  # the input may have been the wakeup at its end
+                self.limited_until[host] = until + FAULT_DELAY_MS * (
+                    abs(until - entry["at"]) <= FAULT_DELAY_MS
+                )
         if not session:
             return
         match event:

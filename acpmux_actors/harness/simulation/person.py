@@ -87,6 +87,7 @@ class Person:
         if self._lands:
             options |= {"worktree": True, "worktrees": True, "withChanges": random.random() < 0.5}
             options |= {"check": CHECKS[0]} if random.random() < 0.9 else {}
+            options["taskHosts"] = random.choice(([], [], [], [REMOTE], [REMOTE, "local"]))
             self._ledger.work.landing_roots.add(name)
             self._ledger.work.results[name].has_check = "check" in options
         self._open("session/new", None, options, cwd=self._world.cwd)

@@ -18,6 +18,7 @@ from acpmux_actors.protocol import jobs as j
 
 COMMAND_NOT_FOUND = 127
 KILLED = 137
+PIECES = 2  # of each transfer. All hosts share the one repository, so they carry nothing.
 
 
 def run(repository: Repository, job: j.AnyJob) -> j.Result:
@@ -35,6 +36,11 @@ def run(repository: Repository, job: j.AnyJob) -> j.Result:
             return remove(repository, [*job.worktrees, *others, *job.results], job.force, only_merged=True)
         case j.LookUpPrices():
             return prices.look_up(job.model)
+        case j.ReadPiece():
+            return j.Piece(job.transfer.commit, PIECES, job.offset, b".")
+        case j.WritePiece(transfer, have, piece):
+            offset = piece.offset + 1 if piece else 0
+            return j.Written(offset == PIECES, transfer.checkout, have, transfer.commit, offset)
         case j.FindStart():
             return _open(repository, job)
         case j.Build():

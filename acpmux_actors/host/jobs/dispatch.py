@@ -4,7 +4,16 @@ from collections.abc import Collection, Mapping
 
 import msgspec
 
-from acpmux_actors.host.jobs import check, cleaning, clones, merge_into, prices, result_branch, work
+from acpmux_actors.host.jobs import (
+    check,
+    cleaning,
+    clones,
+    merge_into,
+    prices,
+    result_branch,
+    transfers,
+    work,
+)
 from acpmux_actors.host.jobs.clones import SandboxedClone
 from acpmux_actors.host.worktrees.worktree import Worktree, git_in
 from acpmux_actors.protocol import jobs
@@ -52,5 +61,9 @@ def perform(
             return result_branch.move(git_in(job.checkout, env), job)
         case jobs.MergeInto():
             return merge_into.merge_into(git_in(job.checkout, env), job)
+        case jobs.ReadPiece():
+            return transfers.read(home, job, env)
+        case jobs.WritePiece():
+            return transfers.write(home, job, env)
         case jobs.LookUpPrices():
             return prices.look_up(job.model)

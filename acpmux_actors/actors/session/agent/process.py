@@ -93,7 +93,7 @@ def _new_worktree(ctx: Context) -> Json:
     return {
         "branch": state.branch,
         "setup": tree.setup or ctx.runtime.settings.worktree_setup,
-        "start": (landing and landing.tip) or None,
+        "start": (state.work.mirrored if state.host else landing and landing.tip) or None,
         "needs_identity": state.work.lands,
     }
 

@@ -2,6 +2,7 @@
 
 import shlex
 
+from acpmux_actors.actors import hooks
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session import creation, removal
 from acpmux_actors.actors.session.agent import handshake, process
@@ -83,6 +84,7 @@ def _timeout_text(ctx: Context) -> str:
 
 def adopt(ctx: Context, _: m.Adopt) -> None:
     state = ctx.state
+    ctx.disarm("host")  # this daemon has yet to try it
     for deadline in ("cancel", "stall"):  # what would have met it may be waiting at the host
         if deadline in state.deadlines:
             state.deadlines[deadline] = max(state.deadlines[deadline], ctx.runtime.now + CATCH_UP_MS)
@@ -96,6 +98,7 @@ def adopt(ctx: Context, _: m.Adopt) -> None:
 
 
 def link_changed(ctx: Context, message: m.LinkChanged) -> None:
+    hooks.link_changed.run(ctx, message)
     agent = ctx.state.process
     if not agent:
         removal.link_changed(ctx, message)

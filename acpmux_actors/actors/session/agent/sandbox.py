@@ -8,7 +8,6 @@ from acpmux_actors.core import names
 from acpmux_actors.core.state import Pause, SessionState
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol import frames
-from acpmux_actors.protocol.jobs import Inspect
 from acpmux_actors.protocol.sandbox import Sandbox
 
 
@@ -47,14 +46,6 @@ def _owner(ctx: Context) -> SessionState:
     while not owner.branch and owner.parent_id:
         owner = ctx.runtime.store.find(owner.parent_id)
     return owner
-
-
-def fetch_on_another_host(ctx: Context) -> None:
-    """Any job fetches a clone's branch. None follows a turn there, so it gets one that nobody awaits."""
-    state = ctx.state
-    if state.policy == "sandboxed" and state.host and state.branch:
-        job = msgspec.to_builtins(Inspect(state.cwd, ""))
-        ctx.send(frames.RunJob(f"{state.id}.{ctx.runtime.new_id('job')}", job, state.root_id))
 
 
 def settings_changed(ctx: Context, frame: frames.SettingsChanged) -> None:

@@ -19,7 +19,7 @@ def fail_start(ctx: Context, failure: Failure) -> None:
     slot.release(ctx, unused=True)
     answer_open_prompts(ctx, failure.message)
     if failure.reason == "project.untrusted":
-        _pause(ctx, "untrusted", failure.message)
+        pause(ctx, "untrusted", failure.message)
         return
     back_off(ctx, failure)
     notices.report_failed_start(ctx, failure)
@@ -70,12 +70,12 @@ def give_up_if_spent(ctx: Context, failure: Failure) -> None:
         return
     if failure.needs:  # the remedy comes last
         cause = failure.message if len(failure.message) <= 600 else f"...{failure.message[-600:]}"
-        _pause(ctx, "retries", f"its agent's account needs the person: {cause}")
+        pause(ctx, "retries", f"its agent's account needs the person: {cause}")
     else:
-        _pause(ctx, "retries", f"its retries are used up: {failure.message[:300]}")
+        pause(ctx, "retries", f"its retries are used up: {failure.message[:300]}")
 
 
-def _pause(ctx: Context, cause: PauseCause, reason: str) -> None:
+def pause(ctx: Context, cause: PauseCause, reason: str) -> None:
     state = ctx.state
     state.prompted_to = 0
     if not state.paused:

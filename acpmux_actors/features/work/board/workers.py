@@ -12,7 +12,7 @@ from acpmux_actors.core.mail import Asker, Mail, Provenance
 from acpmux_actors.core.state import SessionState
 from acpmux_actors.core.tasks import GOING, PERSON, Task
 from acpmux_actors.core.work import Work
-from acpmux_actors.features.work import fallback, wording
+from acpmux_actors.features.work import fallback, placing, wording
 from acpmux_actors.features.work import records as r
 from acpmux_actors.features.work.board.context import BoardContext
 from acpmux_actors.store.store import LANDINGS
@@ -32,7 +32,7 @@ def draft_worker(
         bool(task.adder),
         short_name,
         model=task.model,
-        host=task.host,
+        host=placing.host_for(runtime, task, parent) or (parent.host and placing.THIS_MACHINE),
         effort=task.effort,
         first_mail=mail,
     )
@@ -41,9 +41,11 @@ def draft_worker(
     state = draft(
         runtime, order, harness=harness, policy=parent.policy, parent=parent, cwd=cwd, cwd_host=root.host
     )
-    if tree.worktrees and (state.host or root.host):
-        advice = "A task's work can land only from this machine. Leave `host` out, or use Agent."
-        raise Refusal("task.invalid", f"{task.name} would run on {state.host or root.host}. {advice}")
+    if tree.worktrees and root.host:
+        advice = "Work lands on this machine. Start the root here with --task-host, or use Agent."
+        raise Refusal("task.invalid", f"The root of {task.name} is on {root.host}. {advice}")
+    if tree.worktrees:
+        state.within = root.within  # its adder's may be a mirror's
     if task.adder and not state.host and runtime.store.find(parent.root_id).host:
         raise Refusal(
             "permission.person_required", "Only the person may put a remote tree's work on this machine."
@@ -57,7 +59,7 @@ def _next_to_start(ctx: BoardContext) -> Task | None:
     runtime, adders = ctx.runtime, cache(lambda name: ctx.runtime.store.find(name or ctx.root_id))
     resets = set()
     while task := ctx.board.next_to_start(ctx.standings.startable):
-        host = task.host or adders(task.adder).host
+        host = placing.host_for(runtime, task, adders(task.adder))
         if not (limit := usage_limits.on(runtime, task.harness or adders(task.adder).harness, host)):
             break
         if other := fallback.usable(runtime, ctx.root_id, host):

@@ -51,7 +51,7 @@ class Workers:
 
     def _has_worktree(self, turn: Turn) -> bool:
         session = self._ledger.agent_turn_of(turn.name).session
-        return session.root.name in self._work.landing_roots and not session.host
+        return session.root.name in self._work.landing_roots
 
     # Moves
 
