@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from acpmux_actors.daemon.methods.process import Trusted as Trusted
     from acpmux_actors.features import *  # noqa: F403
     from acpmux_actors.features.offers import Offers
+    from acpmux_actors.features.work.diffs import Diff as Diff
     from acpmux_actors.features.work.merging import ResultMerged as ResultMerged
     from acpmux_actors.features.work.tasks import CheckState as CheckState
     from acpmux_actors.features.work.tasks import Tasks as Tasks
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from acpmux_actors.features.work.tasks import Updated as Updated
     from acpmux_actors.protocol import wire
     from acpmux_actors.protocol.jobs import Cleaned as Cleaned
+    from acpmux_actors.protocol.jobs import FileDiff as FileDiff
     from acpmux_actors.protocol.wire import *  # noqa: F403
 
     Notification = (

@@ -401,9 +401,17 @@ class Verbs:
         return await self._once(r.Ok, "add_tasks", session_id=session, tasks=tasks)
 
     @verb
-    async def tasks(self, session: str) -> r.Tasks:
-        """Of its tree, with the result branch and the state of the check."""
-        return await self._ensure(r.Tasks, "tasks", session_id=session)
+    async def tasks(self, session: str, *, landings: bool = False) -> r.Tasks:
+        """Of its tree, with the result branch and the state of the check. `landings` adds what has landed."""
+        return await self._ensure(r.Tasks, "tasks", session_id=session, landings=landings or None)
+
+    @verb
+    async def diff(
+        self, session: str, *, patch: bool = False, paths: Sequence[str] = (), unlanded: bool = False
+    ) -> r.Diff:
+        """What a session or task has changed, landed or not. For a root, its tree's result, if it has one."""
+        options = {"patch": patch, "paths": paths, "unlanded": unlanded}
+        return await self._ensure(r.Diff, "diff", session_id=session, **options)
 
     @verb
     async def cancel_task(self, name: str) -> list[str]:

@@ -7,6 +7,7 @@ two that fail only together, the earlier lands. A change is blamed only for a fa
 from acpmux_actors.core.limits import MOST_TESTS
 from acpmux_actors.core.mail import Asker
 from acpmux_actors.core.vocabulary import Json, Stored
+from acpmux_actors.core.work import DiffSize
 
 
 class Change(Stored, kw_only=True):
@@ -31,6 +32,7 @@ class Trial(Stored, kw_only=True):
     content: str = ""
     merges: list[str] = []  # a commit for each of `ids`
     files: list[list[str]] = []  # likewise
+    sizes: list[DiffSize] = []  # likewise
 
     is_good: bool = False  # no worse than the tip
     passes: bool = False
@@ -65,6 +67,8 @@ class LandingState(Stored, kw_only=True):
     start: str = ""
     tip: str = ""
     verdict: Trial | None = None  # of the tip
+    passed_at_start: bool | None = None
+    tests_at_start: tuple[int, int] | None = None  # how many passed and failed
     has_run: bool = False  # the check has been seen to work
 
     queue: list[Change] = []

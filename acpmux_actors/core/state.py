@@ -118,6 +118,7 @@ class SessionState(Stored, kw_only=True):
     umask: int | None = None
     policy: Policy  # a copy of the root's
     choices: dict[str, str | bool] = {}  # mode, model and config options, set again in each new process
+    in_use: dict[str, str] = {}  # its model, mode and effort, as its agent last gave them
     answers_offer: tuple[str, str] | None = None  # the offerer's id, and the title
 
     coordinator: bool = False
@@ -137,6 +138,7 @@ class SessionState(Stored, kw_only=True):
     turn: TurnState | None = None
     last: LastTurn | None = None
     turn_count: int = 0
+    worked_ms: int = 0  # in the turns that have ended
     tokens: int | None = None
     meter: Meter = field(default_factory=Meter)
 

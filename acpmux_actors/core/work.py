@@ -19,6 +19,22 @@ class Changes(Stored, rename="camel", omit_defaults=False):
     uncommitted_count: int = 0
 
 
+class DiffSize(Stored, omit_defaults=False):
+    files: int = 0
+    added: int = 0  # lines
+    removed: int = 0
+
+    def __add__(self, other: "DiffSize") -> "DiffSize":
+        return DiffSize(self.files + other.files, self.added + other.added, self.removed + other.removed)
+
+
+class LandedChange(Stored, omit_defaults=False):
+    name: str  # its author's
+    commit: str  # its merge on the result branch
+    at: int
+    size: DiffSize
+
+
 class Finish(Stored):
     summary: str
     blocked: bool = False

@@ -10,7 +10,7 @@ from acpmux_actors.core.usage import Cost, Tokens
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol import acp, wire
 from acpmux_actors.protocol.events import Entry
-from acpmux_actors.protocol.options import MODEL
+from acpmux_actors.protocol.options import EFFORT, MODE, MODEL
 from acpmux_actors.store.store import Store
 
 PREVIEW_CHARS = 200
@@ -18,13 +18,14 @@ PREVIEW_CHARS = 200
 
 def summary(store: Store, state: SessionState, now: int) -> wire.Summary:
     tree = None if state.parent_id else store.tree(state.id)
-    turn, last, model = state.turn, state.last, state.choices.get(MODEL)
+    turn, last = state.turn, state.last
+    chosen = state.in_use or {key: str(value) for key, value in state.choices.items()}  # until it has started
     return wire.Summary(
         session_id=state.id,
         name=state.name,
         parent=names.parent_of(state.name),
         harness=state.harness,
-        model=str(model) if model else None,
+        model=chosen.get(MODEL),
         cwd=state.cwd,
         policy=state.policy,
         status=state.status,
@@ -59,6 +60,9 @@ def summary(store: Store, state: SessionState, now: int) -> wire.Summary:
         stalled=state.is_stalled,
         questions=len(state.questions),
         changes=state.work.changes if state.work else None,
+        mode=chosen.get(MODE),
+        effort=chosen.get(EFFORT),
+        worked_ms=state.worked_ms,
     )
 
 

@@ -127,7 +127,7 @@ class PendingJobs:
     def _keys(self, job: Json) -> set[str]:
         """The worktrees and branches that it acts on."""
         match job:
-            case {"type": "Inspect", "directory": directory}:
+            case {"type": "Inspect" | "Compare", "directory": directory} if directory:
                 below = os.path.relpath(
                     os.path.realpath(directory), os.path.realpath(paths.worktree_path(self._machine.home, ""))
                 )

@@ -6,6 +6,7 @@ from msgspec import Struct, field
 
 from acpmux_actors.core.mail import Provenance
 from acpmux_actors.core.vocabulary import Json, Outcome, TaskState
+from acpmux_actors.core.work import DiffSize
 
 
 class Msg(Struct, rename="camel", kw_only=True, omit_defaults=True, frozen=True):
@@ -134,6 +135,7 @@ class Landed(Msg, frozen=True):
     summary: str
     unjudged: bool = False
     lost_tests: list[str] = []
+    size: DiffSize | None = None
 
 
 class SentBack(Msg, frozen=True):

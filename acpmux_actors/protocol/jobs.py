@@ -10,11 +10,13 @@ from msgspec import Struct
 
 from acpmux_actors.core.checks import Tests
 from acpmux_actors.core.usage import Rate
-from acpmux_actors.core.work import Changes, Side
+from acpmux_actors.core.work import Changes, DiffSize, Side
 
 R = TypeVar("R")
 
 MOST_FILES = 200
+MOST_DIFF_FILES = 10_000
+PATCH_BYTES = 4 << 20
 OUTPUT_CHARS = 6_000
 
 
@@ -118,6 +120,7 @@ class Merged(Result, frozen=True):
     outcome: Literal["merged", "contained", "conflict"]
     commit: str = ""  # the merge commit
     files: list[str] = []  # those that it changes, or that conflict
+    size: DiffSize | None = None
 
 
 class Built(Result, frozen=True):
@@ -265,6 +268,36 @@ def next_step(job: "AnyJob", result: Result) -> "AnyJob | None":
     return None
 
 
+# Diffs
+
+
+class FileDiff(Result, frozen=True, rename="camel"):
+    path: str
+    old_path: str | None  # if it was renamed
+    added: int
+    removed: int
+    binary: bool
+
+
+class Compared(Result, frozen=True):
+    size: DiffSize  # of all its files, though `files` stops at MOST_DIFF_FILES
+    files: list[FileDiff]
+    patch: str
+    is_cut: bool  # the patch, at PATCH_BYTES
+
+
+class Compare(Job[Compared], frozen=True):
+    """The diff of each range, and then of a directory's files as they are. It changes nothing."""
+
+    checkout: str  # has the ranges
+    ranges: list[tuple[str, str]]
+    directory: str  # "" for none
+    base: str  # the directory is compared with where it and this parted, or with HEAD if git lacks this
+    is_sandboxed: bool
+    with_patch: bool
+    paths: list[str]  # files or folders; none for all
+
+
 # Prices
 
 
@@ -278,6 +311,7 @@ class LookUpPrices(Job[Prices], frozen=True):
 
 AnyJob = (
     Inspect
+    | Compare
     | UpdateWorktree
     | Retire
     | Clean

@@ -8,6 +8,7 @@ from acpmux_actors.protocol.acp import dig
 MODE = "mode"
 MODEL = "model"
 EFFORT = "thought_level"  # ACP's category for it
+NAME_CHARS = 200
 FIELDS = ("modes", "models", "configOptions")
 
 # For the two forms that are older than config options: field, list, id in the list, current value.
@@ -29,7 +30,7 @@ def _option(options: Json, key: str) -> Json | None:
 
 def key_for(options: Json, config_id: str) -> str:
     option = _option(options, config_id)
-    return next((key for key in _OLDER if option and _option(options, key) is option), config_id)
+    return next((key for key in (*_OLDER, EFFORT) if option and _option(options, key) is option), config_id)
 
 
 def values(options: Json, key: str) -> list[str | bool]:
@@ -47,8 +48,15 @@ def values(options: Json, key: str) -> list[str | bool]:
 def current(options: Json, key: str) -> object:
     if option := _option(options, key):
         return option.get("currentValue")
+    if key not in _OLDER:
+        return None
     field, _, _, current_name = _OLDER[key]
     return dig(options, field, current_name)
+
+
+def in_use(options: Json) -> dict[str, str]:
+    given = {key: current(options, key) for key in (MODEL, MODE, EFFORT)}
+    return {key: value[:NAME_CHARS] for key, value in given.items() if isinstance(value, str)}
 
 
 def description(options: Json, key: str) -> str:

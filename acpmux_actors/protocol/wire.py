@@ -326,6 +326,9 @@ class Summary(Open):
     limit: Limit | None = None  # that it waits for
     stalled: bool = False  # its turn has been silent for `stallMs`
     questions: int = 0  # that are open
+    mode: str | None = None  # this, `effort` and `model` are those in use, if its agent tells
+    effort: str | None = None
+    worked_ms: int = 0  # in the turns that have ended
     notes: list[str] = []  # what whoever creates it must know
 
 

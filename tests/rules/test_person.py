@@ -101,7 +101,7 @@ PERSONS_UNTARGETED = {
 OPEN_TO_AGENTS = {
     *("initialize", "session/new", "session/list", "session/load", "session/resume"),
     *("session/prompt", "_session/steering", "_acpmux/offer", "_acpmux/offers", "_acpmux/forum/rules"),
-    *(f"_acpmux/{each}" for each in ("status", "sessions", "info", "last", "events", "pending")),
+    *(f"_acpmux/{each}" for each in ("status", "sessions", "info", "last", "events", "pending", "diff")),
     *(
         f"_acpmux/{each}"
         for each in ("attach", "detach", "watch", "wait", "tasks", "add_tasks", "update_task")

@@ -32,6 +32,7 @@ def test_nothing_that_an_agent_puts_in_its_git_runs_outside_the_sandbox(site, re
     site.client.add_tasks("lead", [{"name": "t", "brief": "write new text\nfinish"}])
     settle(site)
     site.client.ask("lead", "write a again")
+    assert "+again" in site.client.diff("lead", patch=True, unlanded=True).patch
     site.client.fork("lead", "fork")
     site.acpmux("new", "--worktrees", "--policy", "ask", cwd=root.cwd, code=1)
     site.client.clean()

@@ -16,6 +16,7 @@ from acpmux_actors.presets import preset_for
 from acpmux_actors.presets.base import Preset
 from acpmux_actors.protocol import events, jsonrpc
 from acpmux_actors.protocol.frames import ToHost, Write
+from acpmux_actors.protocol.options import in_use
 from acpmux_actors.protocol.transcript import Transcript
 from acpmux_actors.store.schema import key
 from acpmux_actors.store.store import BODIES, OPTIONS, RESULTS
@@ -66,11 +67,15 @@ class Context:
         return self._options
 
     def update_options(self, changed: Json) -> None:
-        self._options = self.options | changed
+        before, self._options = in_use(self.options), self.options | changed
         self.runtime.store[OPTIONS].put(self.state.number, self._options)
+        self.state.in_use = {  # a model keeps the full name that its last call gave
+            key: self.state.in_use.get(key, value) if before.get(key) == value else value
+            for key, value in in_use(self._options).items()
+        }
 
     def forget_options(self) -> None:
-        self._options = None
+        self._options, self.state.in_use = None, {}
         self.runtime.store[OPTIONS].delete(self.state.number)
 
     def log(self, kind: str, msg: object, mail_id: int = 0) -> int:

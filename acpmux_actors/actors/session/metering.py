@@ -11,6 +11,7 @@ from acpmux_actors.core.turn import Ending
 from acpmux_actors.core.usage import Calls, Rate, Tokens
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol import usage
+from acpmux_actors.protocol.options import MODEL
 from acpmux_actors.store.store import PRICES
 
 
@@ -95,7 +96,8 @@ def updated(ctx: Context, update: Json) -> None:
     """Takes a usage update."""
     state, turn, counter = ctx.state, ctx.state.turn, usage.cost(update)
     with _changing(ctx) as meter:
-        meter.model = ctx.preset.model_named(update) or meter.model
+        if named := ctx.preset.model_named(update):
+            meter.model = state.in_use[MODEL] = named
         meter.context_size = usage.count(update.get("size")) or meter.context_size
         if used := usage.count(update.get("used")):
             if turn:

@@ -7,6 +7,16 @@
 `worker.py` is the session's part. The rules are in `core/tasks.py`, `core/landing.py` and `core/checks.py`.
 """
 
-from acpmux_actors.features.work import board, briefing, cleaning, landing, merging, placing, tasks, worker
+from acpmux_actors.features.work import (
+    board,
+    briefing,
+    cleaning,
+    diffs,
+    landing,
+    merging,
+    placing,
+    tasks,
+    worker,
+)
 
-__all__ = ["board", "briefing", "cleaning", "landing", "merging", "placing", "tasks", "worker"]
+__all__ = ["board", "briefing", "cleaning", "diffs", "landing", "merging", "placing", "tasks", "worker"]

@@ -169,6 +169,6 @@ def remove_with_the_tree(ctx: Context) -> None:
             root.removal.kept.append(
                 KeptWorktree(root.name, landing.branch, "", "it is the tree's result branch")
             )
-    tables: list[Table[Any]] = [LANDINGS, r.TASKS, r.TASK_NUMBERS, r.BRIEFS, r.TESTS]
+    tables: list[Table[Any]] = [LANDINGS, r.TASKS, r.TASK_NUMBERS, r.BRIEFS, r.TESTS, r.LANDED]
     for table in tables:
         runtime.store[table].clear(root.id)

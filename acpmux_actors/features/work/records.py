@@ -10,7 +10,7 @@ from acpmux_actors.core.landing import MergeRequest
 from acpmux_actors.core.mail import Asker
 from acpmux_actors.core.tasks import Task
 from acpmux_actors.core.vocabulary import TaskState
-from acpmux_actors.core.work import Finish
+from acpmux_actors.core.work import Finish, LandedChange
 from acpmux_actors.protocol.wire import NOTIFICATIONS, Gone
 from acpmux_actors.store.database import Table
 
@@ -18,6 +18,7 @@ TASKS = Table("tasks", Task, "root_id", "number")
 TASK_NUMBERS = Table("task_numbers", int, "root_id", "name")  # by name in lower case
 BRIEFS = Table("briefs", str, "root_id", "number")
 TESTS = Table("tests", Tests, "root_id", "commit_id")  # of the tip, of good runs, and under START
+LANDED = Table("landed", LandedChange, "root_id", "change_id")
 START = "start"
 BRIEF = "brief"  # how the id of the mail with a task's brief begins
 

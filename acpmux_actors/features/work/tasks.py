@@ -17,7 +17,7 @@ from acpmux_actors.core.settings import Command
 from acpmux_actors.core.state import SessionState, TreeState
 from acpmux_actors.core.tasks import CLOSED, MOST_OPEN, PERSON, Task
 from acpmux_actors.core.vocabulary import Count, Json, TaskState
-from acpmux_actors.core.work import Finish, Side
+from acpmux_actors.core.work import Finish, LandedChange, Side
 from acpmux_actors.features import reading, settings, summaries
 from acpmux_actors.features.work import board, fallback, landing, placing
 from acpmux_actors.features.work import records as r
@@ -238,6 +238,16 @@ class Tasks(wire.Open):
     waiting: str | None = None  # why nothing lands
     flaky: list[str] = []
     lost_tests: list[str] = []  # failed at the start, and are gone or skipped
+    passed_at_start: bool | None = None  # the check's first run
+    tests_passed_at_start: int | None = None
+    tests_failed_at_start: int | None = None
+    landings: list[LandedChange] = []
+
+
+class TasksOf(wire.Target):
+    """`landings` also lists each change that has landed, a task's or any other session's."""
+
+    landings: bool = False
 
 
 def _limits(runtime: Runtime, root_id: str) -> Callable[[Task], wire.Limit | None]:
@@ -260,7 +270,7 @@ def _limits(runtime: Runtime, root_id: str) -> Callable[[Task], wire.Limit | Non
 
 
 @operation("_acpmux/tasks", who="anyone")
-def tasks(call: Call, params: wire.Target) -> Tasks:
+def tasks(call: Call, params: TasksOf) -> Tasks:
     root_id, store = call.find(params.session_id).root_id, call.store
     limit_of = _limits(call.runtime, root_id)
     views = [
@@ -289,6 +299,9 @@ def tasks(call: Call, params: wire.Target) -> Tasks:
         state.flaky,
         state.lost_tests,
     )
+    listing.passed_at_start = state.passed_at_start
+    listing.tests_passed_at_start, listing.tests_failed_at_start = state.tests_at_start or (None, None)
+    listing.landings = store[r.LANDED].scan(root_id) if params.landings else []
     if state.is_made:
         listing.branch, listing.target, listing.start, listing.tip = (
             state.branch,

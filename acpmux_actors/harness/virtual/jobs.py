@@ -1,5 +1,6 @@
 """The host's jobs, on the virtual repository."""
 
+import difflib
 import itertools
 
 from acpmux_actors.core.checks import Tests
@@ -7,13 +8,14 @@ from acpmux_actors.core.work import Changes
 from acpmux_actors.harness.virtual.repository import (
     MARKER,
     CheckRun,
+    Files,
     Repository,
     VirtualWorktree,
     content_of,
     differing,
     edited,
 )
-from acpmux_actors.host.jobs import prices
+from acpmux_actors.host.jobs import diffs, prices
 from acpmux_actors.protocol import jobs as j
 
 COMMAND_NOT_FOUND = 127
@@ -26,6 +28,8 @@ def run(repository: Repository, job: j.AnyJob) -> j.Result:
     match job:
         case j.Inspect():
             return _inspect(repository, job)
+        case j.Compare():
+            return _compare(repository, job)
         case j.UpdateWorktree():
             return _update(repository, job)
         case j.Retire():
@@ -81,6 +85,30 @@ def _inspect(repository: Repository, job: j.Inspect) -> j.Inspected:
     )
     changes = Changes(head.id, commits, added, removed, uncommitted[:20], len(uncommitted))
     return j.Inspected(changes, differing(base.files, worktree.files)[: j.MOST_FILES], unresolved)
+
+
+def _compare(repository: Repository, job: j.Compare) -> j.Compared:
+    def files(name: str) -> Files:
+        return repository[repository[name[:-1]].parents[0] if name.endswith("^") else name].files
+
+    pairs = [(files(old), files(new)) for old, new in job.ranges]
+    if job.directory:
+        branch, worktree = repository.worktree_at(job.directory)
+        base = job.base if job.base in repository.commits else branch
+        pairs.append((repository.merge_base(worktree.merging or branch, base).files, worktree.files))
+    return diffs.joined(_diff(old, new, job.paths) for old, new in pairs)
+
+
+def _diff(old: Files, new: Files, paths: list[str]) -> j.Compared:
+    files, patch = [], ""
+    for path in differing(old, new):
+        if not paths or any(f"{path}/".startswith(f"{each.rstrip('/')}/") for each in paths):
+            before, after = (each.get(path, "").splitlines() for each in (old, new))
+            lines = list(difflib.unified_diff(before, after, f"a/{path}", f"b/{path}", lineterm=""))
+            added, removed = (sum(line[0] == sign for line in lines[2:]) for sign in "+-")
+            files.append(j.FileDiff(path, None, added, removed, False))
+            patch += "".join(f"{line}\n" for line in (f"diff --git a/{path} b/{path}", *lines))
+    return j.Compared(diffs.size_of(files), files, patch, False)
 
 
 def _commit(repository: Repository, branch: str, worktree: VirtualWorktree, message: str) -> None:
@@ -169,10 +197,10 @@ def _build(repository: Repository, job: j.Build) -> j.Built:
             merges.append(j.Merged("contained"))
         else:
             changed, tip = (
-                differing(repository[tip].files, files),
+                _diff(repository[tip].files, files, []),
                 repository.make((tip, commit), files, message),
             )
-            merges.append(j.Merged("merged", tip, changed))
+            merges.append(j.Merged("merged", tip, [each.path for each in changed.files], changed.size))
     return j.Built(branch_at, tip, content_of(repository[tip].files), merges)
 
 

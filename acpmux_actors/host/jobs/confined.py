@@ -10,7 +10,7 @@ import msgspec
 
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.host.helpers import decoder, encode
-from acpmux_actors.host.jobs import check, work
+from acpmux_actors.host.jobs import check, diffs, work
 from acpmux_actors.host.worktrees import commands, imports, making, removing
 from acpmux_actors.host.worktrees.clone import Clone
 from acpmux_actors.host.worktrees.worktree import git_in
@@ -30,6 +30,8 @@ def _do(clone: Clone, body: Json, env: Mapping[str, str]) -> object:
             return made._asdict() if isinstance(made, making.Prepared) else {"refused": made}
         case {"type": "FindVariables", "cwd": cwd}:
             return {"env": imports.variables(clone, cwd)}
+        case {"type": "Compare"}:
+            return diffs.of_directory(clone.home, msgspec.convert(body, jobs.Compare), env)
         case {"type": "FindWork"}:
             return {"head": clone.git.commit_of("HEAD"), "work": removing.work_in(clone) + clone.other_work()}
     if clone.exists():

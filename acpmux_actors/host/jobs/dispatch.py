@@ -8,6 +8,7 @@ from acpmux_actors.host.jobs import (
     check,
     cleaning,
     clones,
+    diffs,
     merge_into,
     prices,
     result_branch,
@@ -17,6 +18,7 @@ from acpmux_actors.host.jobs import (
 from acpmux_actors.host.jobs.clones import SandboxedClone
 from acpmux_actors.host.worktrees.worktree import Worktree, git_in
 from acpmux_actors.protocol import jobs
+from acpmux_actors.system.git import GitError
 from acpmux_actors.system.home import Home
 
 
@@ -47,6 +49,8 @@ def perform(
             return work.inspect(home, job, env)
         case jobs.UpdateWorktree():
             return work.update(Worktree(home, job.worktree, env), job)
+        case jobs.Compare():
+            return diffs.joined([*diffs.of_ranges(job, env), *_of_directory(home, job, env)])
         case jobs.Retire():
             return cleaning.retire(Worktree(home, job.worktree, env), in_use)
         case jobs.Clean():
@@ -67,3 +71,14 @@ def perform(
             return transfers.write(home, job, env)
         case jobs.LookUpPrices():
             return prices.look_up(job.model)
+
+
+def _of_directory(home: Home, job: jobs.Compare, env: Mapping[str, str]) -> list[jobs.Compared]:
+    if not job.directory:
+        return []
+    if clone := SandboxedClone.holding(home, job.directory, env):
+        body = msgspec.to_builtins(job) | {"directory": clone.path}
+        return [msgspec.convert(clone.ask(body, [])[0], jobs.Compared)]
+    if job.is_sandboxed:  # its agent may have made one, whose settings would run outside the sandbox
+        raise GitError(f"{job.directory} was in no repository when its sandbox was made")
+    return [diffs.of_directory(home, job, env)]

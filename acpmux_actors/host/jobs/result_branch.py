@@ -4,6 +4,7 @@ import os
 import re
 from itertools import count
 
+from acpmux_actors.host.jobs import diffs
 from acpmux_actors.host.worktrees import branches, changes, locks
 from acpmux_actors.host.worktrees.merging import Merger, require_recent_git
 from acpmux_actors.host.worktrees.worktree import require_identity
@@ -50,11 +51,10 @@ def build(git: Git, job: Build) -> Built:
         elif merged.tree == tree and not _brings_commits_of(git, job.target, change, commit):
             merges.append(Merged("contained"))
         else:
-            files = git.entries(
-                "diff-tree", "-r", "--name-only", "--ignore-submodules=none", tree, merged.tree
-            )
+            changed = diffs.files_between(git, "--find-renames", tree, merged.tree)
+            files = sorted(path for each in changed for path in (each.old_path, each.path) if path)
             commit, tree = git.commit(merged.tree, [commit, change], message), merged.tree
-            merges.append(Merged("merged", commit, files[:MOST_FILES]))
+            merges.append(Merged("merged", commit, files[:MOST_FILES], diffs.size_of(changed)))
     if commit != job.tip:
         locks.clear(f"{git.repository()}/{branches.candidates_ref(job.branch)}")
         git("update-ref", "--create-reflog", branches.candidates_ref(job.branch), commit)

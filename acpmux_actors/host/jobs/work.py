@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from acpmux_actors.core.work import Changes, Side
-from acpmux_actors.host.jobs import committing, conflicts
+from acpmux_actors.host.jobs import committing, conflicts, diffs
 from acpmux_actors.host.temporary import delete_folder
 from acpmux_actors.host.worktrees import changes, hidden, records, status, submodules, untracked
 from acpmux_actors.host.worktrees.merging import Merger
 from acpmux_actors.host.worktrees.status import Litter, Status
 from acpmux_actors.host.worktrees.switching import Switch
-from acpmux_actors.host.worktrees.worktree import Worktree, git_in
+from acpmux_actors.host.worktrees.worktree import LAST_TIP, Worktree, git_in
 from acpmux_actors.protocol.jobs import (
     MOST_FILES,
     Conflict,
@@ -28,7 +28,6 @@ _SHOWN_FILES = 10
 _MERGE_MESSAGE = "Merge the work that has landed"
 _KEEP_MESSAGE = "Keep uncommitted work before a merge"
 _JOURNAL = "acpmux-update.json"
-_LAST_TIP = "acpmux-tip"
 
 
 class _Journal(Struct):
@@ -51,7 +50,7 @@ def inspect(home: Home, job: Inspect, env: Mapping[str, str]) -> Inspected:
         now = _status(worktree)
     else:
         now, unresolved = _commit(worktree, _resume(worktree), job.base, job.message, job.keep)
-    bases = [job.base, records.text(worktree.record(_LAST_TIP)) if job.base else ""]
+    bases = [job.base, records.text(worktree.record(LAST_TIP)) if job.base else ""]
     return _describe(worktree.git, now, bases, unresolved)
 
 
@@ -149,7 +148,7 @@ def _apply(worktree: Worktree, now: Status, journal: _Journal, was_cut_short: bo
     hidden.reveal(git, switch.changed)
     switch.apply()
     _follow_submodules(worktree, switch)
-    records.write(worktree.record(_LAST_TIP), tip)
+    records.write(worktree.record(LAST_TIP), tip)
     if merged and not merged.is_clean:
         delete_folder(worktree.readable)
         conflicts.begin(worktree, head, tip, merged.conflicts, _MERGE_MESSAGE)
@@ -173,13 +172,11 @@ def _follow_submodules(worktree: Worktree, switch: Switch) -> None:
 def _describe(git: Git, now: Status, bases: list[str], unresolved: list[Conflict]) -> Inspected:
     """`bases` are the one that was asked about and the last tip that was merged in, whose work is others'."""
     bases = [base for base in bases if base]
-    files, added, removed, commits = [], 0, 0, 0
+    files, commits = [], 0
     if now.head and bases:
         parted = git.merge_base(now.head, *bases) or git("hash-object", "-t", "tree", "--stdin")
-        for row in git.entries("diff-tree", "-r", "--numstat", "--ignore-submodules=none", parted, now.head):
-            more, fewer, path = row.split("\t", 2)
-            files.append(path)
-            added, removed = added + int(more.strip("-") or 0), removed + int(fewer.strip("-") or 0)
+        files = diffs.files_between(git, parted, now.head)
         commits = len(changes.commits(git, "--no-merges", now.head, "--not", *bases))
-    summary = Changes(now.head, commits, added, removed, now.work[:_SHOWN_FILES], len(now.work))
-    return Inspected(summary, sorted({*files, *now.work})[:MOST_FILES], unresolved)
+    size, paths = diffs.size_of(files), [each.path for each in files]
+    summary = Changes(now.head, commits, size.added, size.removed, now.work[:_SHOWN_FILES], len(now.work))
+    return Inspected(summary, sorted({*paths, *now.work})[:MOST_FILES], unresolved)

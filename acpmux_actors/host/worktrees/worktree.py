@@ -15,6 +15,8 @@ from acpmux_actors.system.git import Git, GitError
 from acpmux_actors.system.home import Home
 from acpmux_actors.system.projects import checkout_of
 
+LAST_TIP = "acpmux-tip"  # the record of the last tip that a worktree was given
+
 
 class Origin(Struct):
     """How a worktree was made. Without this record, every file in it counts as work."""

@@ -25,12 +25,16 @@ def note_options(ctx: Context, given: Json) -> None:
 
 
 def note_update(ctx: Context, update: acp.Update) -> None:
+    """A change by a slash command lasts as a choice does. A mode lasts only in place of a chosen one."""
+    before, chosen = options.in_use(ctx.options), ctx.state.choices
     if update.kind == "config_option_update":
         note_options(ctx, update.fields)
     elif isinstance(mode := update.fields.get("currentModeId"), str):
         ctx.update_options(options.with_current(ctx.options, MODE, mode))
-        if MODE in ctx.state.choices and ctx.process.phase == "ready":
-            ctx.state.choices[MODE] = mode
+    if ctx.process.phase == "ready":
+        for key, value in options.in_use(ctx.options).items():
+            if value != before.get(key) and (key != MODE or MODE in chosen):
+                chosen[key] = value
 
 
 def choose(ctx: Context, message: m.Choose) -> None:

@@ -66,6 +66,7 @@ def settle(ctx: Context) -> None:
     )
     ctx.log("turn_result", result)
     state.turn = None
+    state.worked_ms += max(0, ctx.runtime.now - turn.started_at)
     if ending.outcome == "completed":
         state.completed_at = state.last_seq
     elif was_prompted and ctx.preset.forgets_cut_turns:

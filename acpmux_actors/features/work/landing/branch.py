@@ -6,6 +6,7 @@ from acpmux_actors.actors import messages as m
 from acpmux_actors.core import checks, landing, names
 from acpmux_actors.core.landing import LandingState, Trial
 from acpmux_actors.core.limits import MOST_TESTS
+from acpmux_actors.core.work import DiffSize, LandedChange
 from acpmux_actors.features.work import merging, wording
 from acpmux_actors.features.work import records as r
 from acpmux_actors.features.work.landing import notes, verdicts
@@ -50,6 +51,7 @@ def built(ctx: LandingContext, run: Trial, result: j.Built) -> None:
             run.ids.append(change.id)
             run.merges.append(merged.commit)
             run.files.append(merged.files)
+            run.sizes.append(merged.size or DiffSize())
         elif run.ids:  # an earlier change is the cause, and may yet be sent back
             change.is_deferred = True
         elif merged.outcome == "contained":
@@ -114,16 +116,20 @@ def _landed(ctx: LandingContext, run: Trial) -> None:
                 "merge."
             )
     state.dequeue(run.ids)  # in one pass over the queue
-    for change, commit, own in zip(changes, run.merges, checks.share_out(lost, run.files), strict=True):
+    shares = checks.share_out(lost, run.files)
+    for change, commit, size, own in zip(changes, run.merges, run.sizes, shares, strict=True):
         own = own[:MOST_TESTS]
-        ctx.log("landed", events.Landed(change.name, commit, change.summary, run.unjudged, own))
+        ctx.log("landed", events.Landed(change.name, commit, change.summary, run.unjudged, own, size))
+        if change.author:
+            landed = LandedChange(change.name, commit, ctx.runtime.now, size)
+            ctx.runtime.store[r.LANDED].put((state.root_id, change.id), landed)
         ctx.settle(change, r.ChangeLanded(commit, run.unjudged, own))
     ctx.forget_tests()
     ctx.keep_tests(r.START, start)
     ctx.keep_tests(run.commit, after)
     state.tip, state.runs = run.commit, runs
     if run.ids:
-        run.files, run.merges, run.ids = [], [], []
+        run.files, run.sizes, run.merges, run.ids = [], [], [], []
         state.verdict = run if ctx.tree.check and not run.is_inferred else None
         verdicts.note_lost_tests(ctx, after)
 

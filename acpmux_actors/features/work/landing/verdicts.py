@@ -102,6 +102,7 @@ def _tip_checked_first(ctx: LandingContext, run: Trial, result: j.Checked) -> No
     ctx.keep_tests(state.tip, result.tests)
     if not state.has_run:
         ctx.keep_tests(r.START, result.tests)
+        state.passed_at_start, state.tests_at_start = run.passes, run.tests
         ctx.runtime.tell(state.root_id, r.FirstOutput())
     state.verdict, state.has_run = run, True
     note_lost_tests(ctx, result.tests)
