@@ -200,3 +200,12 @@ def test_a_fork_remembers_the_conversation(client, model, harness):
     assert ("extract of your earlier conversation" in forked.heard) == (harness == "gemini")
     assert r"\"name\":\"b\"" in forked.heard
     assert "quince" in original.heard and "medlar" not in original.heard
+
+
+@pytest.mark.parametrize("config", [{"stallMs": 3000, "stallRetryAfter": 1, "autoResumeDelaysMs": [600_000]}])
+def test_a_turn_whose_model_never_answers_is_ended_and_retried(client, model, harness):
+    client.new("a", model.script(hold := Hold()), harness=harness)
+    hold.reach()
+    until(lambda: outcomes(client, "a"))
+    hold.release()
+    assert outcomes(client, "a") == ["errored"] and client.info("a").status == "retrying"

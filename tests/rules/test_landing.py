@@ -333,6 +333,20 @@ def test_a_test_that_passes_and_fails_on_the_same_content_is_listed_as_flaky(swa
     assert not notices(swarm, "b")
 
 
+def test_a_tip_that_passes_when_it_is_checked_again_takes_no_failing_change(swarm):
+    def check(files):
+        ran, is_first = tests_of(files), not swarm.world.repository.checked
+        return CheckRun(ran.code or int(is_first), ran.output, ran.tests | {"suite::moody": not is_first}, 60)
+
+    swarm.configure(landAttempts=1)  # so the tip is checked again before each blame
+    landing_tree(swarm, check=check)
+    add(swarm, {"a": "write readme bad; finish"})
+    done(swarm)
+    add(swarm, {"b": "write new bad; finish"})
+    done(swarm)
+    assert (landed(swarm), swarm.tasks("lead").passes) == ([], True)
+
+
 def test_one_agent_with_a_check_works_until_it_passes(swarm):
     async def solo(turn):
         await write_and_finish(turn, next(path for path in turn.files if turn.files[path] == "bad"), "ok")

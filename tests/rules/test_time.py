@@ -127,3 +127,15 @@ def test_a_stalled_turn_can_be_left_to_run(swarm):
     swarm.new("solo", "hang")
     swarm.advance(hours=10)
     assert swarm.info("solo").stalled and swarm["solo"].outcomes == []
+
+
+def test_an_agent_that_only_says_that_it_is_reconnecting_has_stalled(swarm):
+    async def reconnects(turn):
+        while turn.number == 1:
+            await turn.sleep(60)
+            turn.update("session_info_update", _meta={"codex": {"error": {"willRetry": True}}})
+
+    swarm.script({"solo": reconnects})
+    swarm.new("solo", "go")
+    swarm.advance(minutes=81)
+    assert swarm["solo"].outcomes == ["errored", "completed"]

@@ -68,6 +68,8 @@ def checked(ctx: LandingContext, run: Trial, result: j.Checked) -> None:
     if not tip:
         _tip_checked_first(ctx, run, result)
     elif not run.ids:
+        if run.passes and not tip.passes:
+            _tip_passes_after_all(ctx, run, tests)
         _tip_checked_again(ctx, run, is_flaky)
     elif is_flaky and state.reruns < MOST_RERUNS:
         state.reruns += 1
@@ -108,6 +110,15 @@ def _tip_checked_first(ctx: LandingContext, run: Trial, result: j.Checked) -> No
     note_lost_tests(ctx, result.tests)
     if not run.passes and not (result.tests and result.tests.is_usable):
         ctx.note(notes.cannot_judge(run))
+
+
+def _tip_passes_after_all(ctx: LandingContext, run: Trial, tests: Tests | None) -> None:
+    """What was only no worse than a failing tip must now be judged again."""
+    state = ctx.state
+    earlier = ctx.tests_at(state.tip)
+    state.add_flaky(earlier.failed if earlier else [])
+    ctx.keep_tests(state.tip, tests)
+    state.verdict, state.runs = run, [each for each in state.runs if each.passes or not each.is_good]
 
 
 def _tip_checked_again(ctx: LandingContext, run: Trial, is_flaky: bool) -> None:
