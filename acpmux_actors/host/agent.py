@@ -225,7 +225,7 @@ class AgentProcess:
         home, clone = self._machine.home, clone_around(cwd)
         is_own = clone == paths.worktree_path(home, self._spawn.sandbox["worktree"])
         writable = [*self.grants.paths, *([os.path.realpath(clone)] if clone and is_own else [])]
-        argv, env = confining.confined(home, writable, self._argv(), env, cwd)
+        argv, env = confining.confined(home, writable, self._argv(), env, cwd, self._machine.installation)
         return argv, "/", env
 
     def _argv(self) -> list[str]:

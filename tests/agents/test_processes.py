@@ -12,6 +12,7 @@ from tests.agents.model import Hold
 from tests.agents.steps import background, codex_tool_names, shell, tool, write
 from tests.agents.user import CLAUDE, KEY
 from tests.agents.watching import finish, messages, outcomes
+from tests.host.far import configure
 from tests.rig.processes import kill, kill_daemon, survivors
 from tests.rig.waiting import until
 
@@ -202,10 +203,13 @@ def test_a_fork_remembers_the_conversation(client, model, harness):
     assert "quince" in original.heard and "medlar" not in original.heard
 
 
-@pytest.mark.parametrize("config", [{"stallMs": 3000, "stallRetryAfter": 1, "autoResumeDelaysMs": [600_000]}])
+@pytest.mark.parametrize("harness", ["claude", "codex"])
+@pytest.mark.parametrize("config", [{"autoResumeDelaysMs": [600_000]}])
 def test_a_turn_whose_model_never_answers_is_ended_and_retried(client, model, harness):
-    client.new("a", model.script(hold := Hold()), harness=harness)
-    hold.reach()
-    until(lambda: outcomes(client, "a"))
+    client.new("a", harness=harness)
+    client.ask("a", model.script())  # so that a slow first turn is not what stalls
+    configure(client, stallMs=4000, stallRetryAfter=1)
+    client.send("a", model.script(hold := Hold()))
+    until(lambda: outcomes(client, "a")[1:])
     hold.release()
-    assert outcomes(client, "a") == ["errored"] and client.info("a").status == "retrying"
+    assert outcomes(client, "a") == ["completed", "errored"] and client.info("a").status == "retrying"

@@ -6,6 +6,7 @@ import pytest
 
 from acpmux_actors import Refusal
 from acpmux_actors.presets import REAL
+from tests.agents.git import git
 from tests.agents.steps import our_tools, shell
 from tests.agents.watching import finish
 from tests.rig.waiting import until
@@ -66,3 +67,18 @@ def test_a_known_agent_gets_its_preset_under_another_name(client, model, project
     assert not (project / "ran").exists()
     assert our_tools(script.requests[0])
     assert not {"Workflow", "spawn_agent", "task", "invoke_agent"} & set(script.requests[0].tools)
+
+
+@pytest.mark.parametrize("harness", ["claude"])
+def test_rules_above_the_repository_reach_the_model_in_a_worktree(
+    repository, client, model, project, harness
+):
+    (project.parent / "all").mkdir()
+    (project.parent / "all/CLAUDE.md").write_text("Always say quince.")
+    moved = project.rename(project.parent / "all/project")
+    root = client.new("a", harness=harness, cwd=moved, worktree=True)
+    client.new("kid", script := model.script(), parent="a", worktree=True)
+    finish(client, "a")
+    assert "Always say quince." in script.heard
+    assert git(root.cwd, "status", "--porcelain") == ""
+    assert client.remove("a", tree=True).kept == []

@@ -139,3 +139,13 @@ def test_an_agent_that_only_says_that_it_is_reconnecting_has_stalled(swarm):
     swarm.new("solo", "go")
     swarm.advance(minutes=81)
     assert swarm["solo"].outcomes == ["errored", "completed"]
+
+
+def test_the_persons_prompt_passes_a_usage_limit_after_the_clock_is_set_back(swarm):
+    swarm.new("first", "limit 36000")
+    swarm.new("second")
+    swarm.advance(1)
+    swarm.jump_clock(hours=-2)
+    swarm.send("second", "echo hi")
+    swarm.advance(1)
+    assert swarm["second"].outcomes == ["completed"]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -104,3 +105,20 @@ def test_until_the_restart_each_command_works_or_says_to_restart(site, old):
     for command in commands:
         done = site.acpmux(*command.split(), code=None)
         assert done.returncode == 0 or "acpmux daemon restart" in done.stderr, (command, done.stderr)
+
+
+def test_a_sandboxed_agent_starts_under_a_host_whose_installation_has_moved(site):
+    def run(folder, *args):
+        argv, env = [sys.executable, "-P", "-m", "acpmux_actors", *args], {"PYTHONPATH": str(folder)}
+        subprocess.run(
+            argv, env=site.acpmux.env | env, cwd=site.project, stdin=subprocess.DEVNULL, check=True
+        )
+
+    (site.home / "config.json").write_text(json.dumps({"defaultHarness": "scripted"}))  # with no journal
+    before, after = site.folder / "before", site.folder / "after"
+    shutil.copytree(CHECKOUT / "acpmux_actors", before / "acpmux_actors")
+    run(before, "new", "-n", "busy", "hang")
+    host = site.host
+    run(before.rename(after), "daemon", "restart")
+    run(after, "run", "--policy", "sandboxed", "echo hi")
+    assert survivors([host]) == [host]

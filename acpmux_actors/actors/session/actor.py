@@ -49,6 +49,7 @@ def wake(ctx: Context, _: m.Wakeup) -> None:
 
 def follow_clock(ctx: Context, message: m.ClockJumped) -> None:
     ctx.state.follow_clock(message.ms)
+    usage_limits.follow_clock(ctx, message.ms)
 
 
 def log(ctx: Context, message: m.Log) -> None:

@@ -1,5 +1,6 @@
 """Draw where a tree's time went, as an SVG."""
 
+import os
 from pathlib import Path
 
 import click
@@ -19,7 +20,7 @@ def _svg_file(ctx: click.Context, param: click.Parameter, value: str) -> str:
         raise click.BadParameter("with --json, stdout is taken. Give a file.")
     if value != "-" and not value.lower().endswith(".svg"):
         raise click.BadParameter("the picture is an SVG. Give a name that ends in .svg, or - for stdout.")
-    return value
+    return os.path.expanduser(value)
 
 
 @click.command(

@@ -24,6 +24,7 @@ def trust(directory: str | None, revoke: bool, is_listing: bool) -> None:
     at_most_one(revoke=revoke, list=is_listing)
     if is_listing and directory:
         raise click.UsageError("--list takes no DIR.")
+    directory = directory and os.path.expanduser(directory)
     if directory and not revoke and not os.path.isdir(directory) and not _has_other_hosts():
         raise click.UsageError(f"{one_line(directory)} does not exist. Name a directory of the project.")
     client = connect()

@@ -1,5 +1,6 @@
 """Starting a program through the wrapper, and reading the wrapper's refusal."""
 
+import glob
 import os
 import sys
 from collections.abc import Iterable, Mapping
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from acpmux_actors.host.sandbox import wrapper
 from acpmux_actors.system.git import GitError
 from acpmux_actors.system.home import Home
+from acpmux_actors.system.installation import Installation, this_installation
 
 _NEEDS = "Linux 6.2 or later with Landlock on" if sys.platform == "linux" else "/usr/bin/sandbox-exec"
 
@@ -29,13 +31,24 @@ class Confined(NamedTuple):
 
 
 def confined(
-    home: Home, writable: Iterable[str], argv: list[str], env: Mapping[str, str], cwd: str = "/"
+    home: Home,
+    writable: Iterable[str],
+    argv: list[str],
+    env: Mapping[str, str],
+    cwd: str = "/",
+    installation: Installation | None = None,
 ) -> Confined:
+    """A host gives its daemon's `installation`, since its own may have moved."""
+    python, environment, package, _ = installation or this_installation()
     landlock = find_spec("py_landlock")
     library = os.path.dirname(os.path.dirname(landlock.origin)) if landlock and landlock.origin else "/"
+    if environment != os.path.realpath(sys.prefix):
+        found = glob.glob(f"{glob.escape(environment)}/lib*/python*/site-packages/py_landlock")
+        library = os.path.dirname(found[0]) if found else library
+    rules = wrapper.Confinement(list(writable), home.path, cwd, library)
     own = {name: os.environ[name] for name in os.environ.keys() & {"LD_LIBRARY_PATH"}}  # Python may need it
     return Confined(
-        wrapper.command(wrapper.Confinement(list(writable), home.path, cwd, library), argv),
+        wrapper.command(rules, argv, python, f"{package}/host/sandbox/wrapper.py"),
         own | {wrapper.PREFIX + name: value for name, value in env.items()},
     )
 

@@ -46,8 +46,10 @@ class Unconfined(Exception):
     """Why, for people."""
 
 
-def command(rules: Confinement, program: list[str]) -> list[str]:
-    return [sys.executable, "-I", "-S", __file__, json.dumps(rules), *program]
+def command(
+    rules: Confinement, program: list[str], python: str = sys.executable, file: str = ""
+) -> list[str]:
+    return [python, "-I", "-S", file or __file__, json.dumps(rules), *program]
 
 
 def seatbelt_command(rules: Confinement, program: list[str]) -> list[str]:

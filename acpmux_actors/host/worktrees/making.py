@@ -101,6 +101,7 @@ def create(
     submodules.populate(source, target)
     imports.copy_generated_modules(worktree)
     lacking = untracked.copy_wanted(source, target, project_files)
+    untracked.copy_rules_from_above(source, target)
     caches = Litter(source, {}).among(lacking, "HEAD")
     return [name for name in lacking if name not in caches]
 

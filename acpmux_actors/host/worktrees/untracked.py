@@ -7,9 +7,9 @@ import tempfile
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from acpmux_actors.host.worktrees import submodules
+from acpmux_actors.host.worktrees import records, submodules
 from acpmux_actors.system.git import Git
-from acpmux_actors.system.projects import is_inside
+from acpmux_actors.system.projects import is_inside, upward
 
 _INCLUDE = ".worktreeinclude"
 _AGENTS_FILES = (
@@ -17,6 +17,8 @@ _AGENTS_FILES = (
     *(".claude", ".mcp.json", "CLAUDE.md", "CLAUDE.local.md"),
     *(".gemini", ".geminiignore", "GEMINI.md", ".opencode", "opencode.json", "opencode.jsonc"),
 )
+_RULES_ABOVE = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
+_COPIED_RULES = ".claude/rules/from-above"
 _CACHE_NAME = re.compile(r"__pycache__|node_modules|.+\.egg-info")
 _CACHE_SIGNS = ("CACHEDIR.TAG", "pyvenv.cfg", "conda-meta")
 _FEW = 5
@@ -110,6 +112,19 @@ def _named_in(patterns: str, names: list[str], git: Git) -> list[str]:
             arguments, listed, settings=[f"core.excludesFile={patterns}"], codes=(0, 1)
         )
     return [name.removeprefix("./") for name in found[1].split("\0")[:-1]]
+
+
+def copy_rules_from_above(source: Git, target: Git) -> None:
+    """Claude Code reads its rules in every folder above a checkout, and a worktree lies elsewhere."""
+    folders = [each for each in upward(os.path.dirname(source.folder)) if not is_inside(target.folder, each)]
+    found = [f"{folder}/{name}" for folder in reversed(folders) for name in _RULES_ABOVE]
+    place = os.path.join(os.path.realpath(target.folder), _COPIED_RULES)
+    is_free = place == os.path.realpath(place) and not os.path.exists(place)  # no link leads it elsewhere
+    if is_free and (found := list(filter(os.path.isfile, found))):
+        os.makedirs(place)
+        records.write(f"{place}/.gitignore", "*\n")
+        for number, path in enumerate(found):
+            shutil.copyfile(path, f"{place}/{number:02}.md")
 
 
 def entries(git: Git) -> list[str]:

@@ -131,7 +131,8 @@ def _follow_context(ctx: Context, update: acp.Update) -> None:
 
 def _follow_turn(ctx: Context, update: acp.Update) -> None:
     turn = ctx.turn
-    turn.note_activity(ctx.runtime.now)
+    if update.kind != "session_info_update":  # with which Codex says, without end, that it is reconnecting
+        turn.note_activity(ctx.runtime.now)
     if "stall" not in ctx.state.deadlines:  # stallMs was 0 when the turn began
         stalls.watch(ctx)
     if update.kind in acp.MODEL_OUTPUT and not (turn.ending and turn.ending.outcome != "completed"):

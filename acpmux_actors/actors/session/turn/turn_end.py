@@ -17,6 +17,8 @@ def prompt_answered(ctx: Context, response: jsonrpc.RpcMessage) -> None:
     turn, preset = ctx.turn, ctx.preset
     result = acp.loose(response.result)
     stop_reason = result.get("stopReason")
+    if turn.is_given_up and not turn.cancelled and (stop_reason == "cancelled" or response.failed):
+        return  # its last words as it is stopped; its exit ends the turn, as one to retry
     if stop_reason not in acp.STOP_REASONS:
         stop_reason = "end_turn"
     if stop_reason == "max_turn_requests" and turn.waits >= preset.waits_before_loop:

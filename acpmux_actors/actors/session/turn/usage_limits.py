@@ -1,5 +1,7 @@
 """A usage limit that one session meets holds the others of its harness, so that they waste no turn on it."""
 
+from msgspec.structs import replace
+
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.actors.session.context import Context
@@ -32,6 +34,14 @@ def holds(ctx: Context) -> bool:
     state.backoff.retry_at = state.deadlines["retry"] = limit.until
     state.backoff.is_held = True
     return True
+
+
+def follow_clock(ctx: Context, jump_ms: int) -> None:
+    """As a retry's delay does, a limit also passes in sleep."""
+    for limit in ctx.runtime.store[LIMITS].scan():
+        if limit.prober == ctx.state.id and jump_ms < 0:
+            moved = replace(limit, since=limit.since + jump_ms, until=limit.until + jump_ms)
+            ctx.runtime.store[LIMITS].put((limit.harness, limit.host or ""), moved)
 
 
 def turn_completed(ctx: Context, started_at: int) -> None:
