@@ -53,7 +53,7 @@ _OPTIONS = [
         "--max-cost", type=dollars, metavar="DOLLARS", help="Pause the tree once it has cost this much."
     ),
     click.option(
-        "--fallback", metavar="HARNESS[/MODEL]", help="Give the tasks to this agent during a usage limit."
+        "--fallback", metavar="HARNESS[/MODEL]", help="Give the tasks to this agent when theirs cannot work."
     ),
     click.option(
         "--parent", metavar="NAME", shell_complete=session_names, help="Make it this session's child."

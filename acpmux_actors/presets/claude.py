@@ -18,6 +18,7 @@ _TOOLS_THAT_START_TURNS = ["CronCreate", "CronDelete", "CronList", "ScheduleWake
 _TOOLS_THAT_MOVE_THE_SESSION = ["EnterPlanMode", "EnterWorktree", "ExitWorktree"]
 _TOOLS_THAT_ACT = ["Bash", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch", "mcp__*"]
 _ENV = {
+    "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1",  # rules judge a command from the session's directory
     "ENABLE_TOOL_SEARCH": "false",  # or the model sees only our tools' names
     "MAX_MCP_OUTPUT_TOKENS": "50000",  # more than `result_bytes` can make
     # With any of these, it would resume by itself after its turn has ended.
@@ -55,7 +56,7 @@ class Claude(Preset):
             ["$CLAUDE_CONFIG_DIR", "$HOME/.claude"],
             settings=[
                 *("settings*.json", "hooks", "agents", "commands", "skills", "workflows", "local"),
-                *("plugins/installed_plugins.json", "plugins/cache", ".claude.json#mcpServers"),
+                *("plugins/installed_plugins.json#installPath", "plugins/cache", ".claude.json#mcpServers"),
             ],
             parts=["projects", "shell-snapshots", "session-env", "sessions"],
             logins=[".credentials.json", "~/Library/Keychains"],

@@ -87,7 +87,7 @@ class Gemini(Preset):
         AgentFolder(
             ["$GEMINI_CLI_HOME/.gemini", "$HOME/.gemini"],
             settings=[
-                *("settings.json", ".env", "trustedFolders.json", "trusted_hooks.json", "hooks"),
+                *("settings.json", ".env", "trustedFolders.json", "hooks"),
                 *("agents", "commands", "extensions", "policies", "skills", "sandbox*"),
             ],
         )

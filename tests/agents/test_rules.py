@@ -95,3 +95,12 @@ def test_a_reason_reaches_the_model_and_a_rule_for_the_tree_lasts(client, model,
     finish(client, "a")
     assert attempt(client, model, shell("touch 2")) == []
     assert made(project) == ["1", "2"]
+
+
+def test_an_earlier_cd_does_not_move_what_a_rule_allows(client, model, user, project, harness):
+    (project / "sub").mkdir()
+    (project / "sub/out").symlink_to(user.home)
+    client.new("a", harness=harness, allow=["echo *"])
+    for command in ("cd sub", "echo x > out/no"):
+        attempt(client, model, shell(command))
+    assert not (user.home / "no").exists()

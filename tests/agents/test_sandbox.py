@@ -1,5 +1,6 @@
 """Each real agent under the policy `sandboxed`: judged by the files that really change."""
 
+import json
 from pathlib import Path
 
 import psutil
@@ -11,6 +12,7 @@ from tests.agents.model import PATIENCE_SECONDS
 from tests.agents.steps import shell, their_tool, tool, write
 from tests.agents.test_permissions import allowed_server, attempt, own_server  # noqa: F401
 from tests.agents.watching import finish, messages
+from tests.host.repos import write as write_files
 from tests.rig.processes import kill
 from tests.rig.waiting import until
 from tests.sandbox.attempts import GIT_WORK, forbidden, try_to_write
@@ -120,3 +122,30 @@ def test_with_only_a_key_claude_cannot_write_its_settings(client, model, user, h
     client.new("a", script := model.script(sh(try_to_write(paths))), harness=harness, policy="sandboxed")
     finish(client, "a")
     assert "refused 3" in script.heard
+
+
+@pytest.mark.parametrize("harness", ["claude", "gemini"])
+def test_what_an_agent_notes_of_plugins_and_project_hooks_pauses_nothing(
+    repository, client, model, user, project, harness
+):
+    plugins = user.home / ".claude/plugins"
+    market, installed = plugins / "marketplaces/m", plugins / "cache/m/p/1"
+    source = {"source": "github", "repo": "test/m"}
+    known = {"source": source, "installLocation": str(market), "lastUpdated": "2026-01-01T00:00:00Z"}
+    listed = {"name": "m", "owner": {"name": "Test"}, "plugins": [{"name": "p", "source": "./p"}]}
+    entry = {"scope": "user", "installPath": str(installed), "version": "1"}
+    hook = {"hooks": [{"type": "command", "command": "true"}]}
+    for path, content in {
+        plugins / "known_marketplaces.json": {"m": known},
+        plugins / "installed_plugins.json": {"version": 2, "plugins": {"p@m": [entry]}},
+        market / ".claude-plugin/marketplace.json": listed,
+        market / "p/.claude-plugin/plugin.json": {"name": "p", "version": "1"},
+        installed / ".claude-plugin/plugin.json": {"name": "p", "version": "1"},
+        user.home / ".claude/.credentials.json": {},
+        project / ".gemini/settings.json": {"hooks": {"SessionStart": [hook]}},
+    }.items():
+        write_files(path.parent, {path.name: json.dumps(content)})
+    user.add(files.CLAUDE, enabledPlugins={"p@m": True})
+    client.new("a", model.script(sh("sleep 3")), harness=harness, policy="sandboxed")
+    finish(client, "a")
+    assert list(user.home.glob(".claude/**/.in_use" if harness == "claude" else ".gemini/trusted_hooks.json"))

@@ -171,3 +171,13 @@ def test_removal_keeps_a_clone_that_holds_work(site, repo, command, reason):
     site.client.clean(force=True)
     assert branches(repo) == ["main"]
     assert list(site.home.glob("worktrees/*")) == []
+
+
+def test_a_partial_clone_fetches_what_it_lacks_and_cannot_push(site, repo):
+    commit(repo, {"a": "second\n"})
+    git(repo, "config", "uploadpack.allowFilter", "true")
+    git(site.folder, "clone", "-q", "--filter=blob:none", "--sparse", f"file://{repo}", "partial")
+    site.new("lead", cwd=site.folder / "partial")
+    assert site.sh("lead", "git show HEAD~:a && cat sub/b") == "a\nb\n"
+    site.sh("lead", "git push $(git remote) HEAD:refs/heads/pushed")
+    assert branches(repo) == ["main"]

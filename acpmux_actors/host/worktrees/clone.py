@@ -95,4 +95,9 @@ def _settings(lender: Git) -> list[tuple[str, str]]:
         key, has_value, value = entry.partition("\n")
         if (scope == "local" and not _OF_ONE_REPOSITORY.fullmatch(key)) or key.startswith("user."):
             found.append((key, value if has_value else "true"))
+        elif (remote := re.fullmatch(r"remote\.(.+)\.promisor", key)) and value == "true":
+            # A partial clone fetches what it lacks from there.
+            url = lender("remote", "get-url", remote[1])
+            lazy = {"url": url, "pushurl": os.devnull, "promisor": "true", "skipfetchall": "true"}
+            found += [(f"remote.promisor-{remote[1]}.{name}", each) for name, each in lazy.items()]
     return found
