@@ -46,6 +46,14 @@ class LastTurn(Stored, kw_only=True):
     text_to: int = 0
 
 
+class RunningCall(Stored):
+    """The oldest of an agent's unfinished tool calls."""
+
+    id: str
+    title: str
+    since: int
+
+
 class ToolCall(Stored, kw_only=True):
     stream: str
     request_id: bytes  # JSON, as is the next
@@ -162,6 +170,8 @@ class SessionState(Stored, kw_only=True):
     last_seq: int = 0
     last_output_at: int | None = None
     last_line: str = ""
+    first_line: str = ""  # of the same message
+    running_call: RunningCall | None = None
     text_from: int = 0  # where the message now being written starts
     calls_from: int = 0  # where the oldest of the agent's unfinished tool calls starts
     commands_at: int = 0  # where the agent last listed its slash commands

@@ -16,6 +16,13 @@ from acpmux_actors.protocol.events import Entry
 from acpmux_actors.store.store import Store
 
 SUMMARY_MS = 500  # mere output changes a watched summary no more often than this
+OUTPUT_FIELDS = (
+    "last_seq",
+    "first_line",
+    "last_line",
+    "last_output_at",
+    "tool",
+)  # whose changes are gathered
 
 
 class Subscriptions:
@@ -151,7 +158,7 @@ class Subscriptions:
 
     def _offer(self, new: wire.Summary, now: int) -> None:
         old = self._shown.get(new.session_id)
-        output = {"last_seq": new.last_seq, "last_line": new.last_line, "last_output_at": new.last_output_at}
+        output = {name: getattr(new, name) for name in OUTPUT_FIELDS}
         if not old or new.status == "needs_person" or replace(old, **output) != new:
             self._show(new)
         elif old != new:

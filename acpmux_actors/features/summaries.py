@@ -39,6 +39,8 @@ def summary(store: Store, state: SessionState, now: int) -> wire.Summary:
         or state.backoff.start_error
         or (last.error if last else None),
         last_line=state.last_line,
+        first_line=state.first_line,
+        tool=wire.RunningTool(call.title, call.since) if turn and (call := state.running_call) else None,
         last_output_at=state.last_output_at,
         retry_at=state.backoff.retry_at if state.is_retrying else None,
         usage=usage([state]),

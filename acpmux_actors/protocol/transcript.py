@@ -10,7 +10,7 @@ class Transcript:
     def __init__(self) -> None:
         self.tool_calls: dict[str, Json] = {}  # those not finished, with their updates merged in
         self._pieces: list[str] = []
-        self._tail = ""
+        self._head = self._tail = ""
         self._is_broken_off = True
 
     @property
@@ -27,15 +27,22 @@ class Transcript:
     def last_line(self) -> str:
         return self._tail.rstrip().rpartition("\n")[2][:LINE_CHARS]
 
+    @property
+    def first_line(self) -> str:
+        """A title or a code fence says little, so it is passed over."""
+        lines = (line.strip() for line in self._head.split("\n"))
+        return next((line for line in lines if line and not line.startswith(("#", "```"))), "")[:LINE_CHARS]
+
     def add(self, update: Update) -> bool:
         """Returns whether the update begins a new message."""
         if update.kind in ("tool_call", "tool_call_update"):
             self._add_tool_call(update)
         begins = self._is_broken_off and bool(update.text.strip())
         if begins:
-            self._pieces, self._tail, self._is_broken_off = [], "", False
+            self._pieces, self._head, self._tail, self._is_broken_off = [], "", "", False
         if update.text and not self._is_broken_off:
             self._pieces.append(update.text)
+            self._head += update.text[: 4 * LINE_CHARS - len(self._head)]
             self._tail = (self._tail + update.text[-4 * LINE_CHARS :])[-4 * LINE_CHARS :]
         return begins
 

@@ -288,6 +288,11 @@ class RunningTurn(Open):
     started_at: int
 
 
+class RunningTool(Open):
+    title: str
+    since: int
+
+
 class Summary(Open):
     session_id: str
     name: str
@@ -324,6 +329,8 @@ class Summary(Open):
     failure: str | None = None  # why its last turn failed, if no retry follows
     changes: Changes | None = None  # in its worktree, when its last turn ended
     limit: Limit | None = None  # that it waits for
+    first_line: str = ""  # of the message that `last_line` is of, leaving out titles and code fences
+    tool: RunningTool | None = None  # the oldest of its turn's unfinished calls
     stalled: bool = False  # its turn has been silent for `stallMs`
     questions: int = 0  # that are open
     mode: str | None = None  # this, `effort` and `model` are those in use, if its agent tells

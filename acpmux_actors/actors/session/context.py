@@ -94,6 +94,7 @@ class Context:
     def forget_text(self) -> None:
         self.output = Transcript()
         self.state.text_from = self.state.calls_from = 0
+        self.state.running_call = None
 
     def arm(self, deadline: Deadline, delay_ms: int) -> None:
         self.state.deadlines[deadline] = self.runtime.now + delay_ms

@@ -1,6 +1,7 @@
 """Sorts what the host relays from an agent, and logs its output."""
 
 from collections.abc import Callable
+from itertools import islice
 
 from acpmux_actors.actors import hooks
 from acpmux_actors.actors import messages as m
@@ -12,8 +13,9 @@ from acpmux_actors.actors.session.mail import steering
 from acpmux_actors.actors.session.mcp import server, tool_calls
 from acpmux_actors.actors.session.turn import settlement, stalls, turn_end
 from acpmux_actors.core.errors import Refusal
+from acpmux_actors.core.state import RunningCall
 from acpmux_actors.protocol import acp, frames, jsonrpc
-from acpmux_actors.protocol.transcript import is_finished
+from acpmux_actors.protocol.transcript import LINE_CHARS, is_finished
 
 NOISE_BYTES = 2_000
 NOISE_NOTES = 100  # from the start of one turn to the next
@@ -89,9 +91,10 @@ def _update(ctx: Context, update: acp.Update) -> None:
         state.text_from = seq
     state.calls_from = (state.calls_from or seq) if ctx.output.tool_calls else 0
     if update.kind in ("tool_call", "tool_call_update"):
+        _note_running_call(ctx)
         permissions.examine_early(ctx)
     if update.text and state.text_from:
-        state.last_line = ctx.output.last_line
+        state.first_line, state.last_line = ctx.output.first_line, ctx.output.last_line
         if not turn:
             notices.hear_late_text(ctx)
     if update.kind == "available_commands_update":
@@ -117,6 +120,14 @@ def _follow_tool_call(ctx: Context, update: acp.Update) -> None:
         if ctx.preset.is_our_call(call, TOOLS):
             turn.instalments.call_shown(failed=call["status"] == "failed")
         turn.instalments.tool_finished()
+
+
+def _note_running_call(ctx: Context) -> None:
+    before, ctx.state.running_call = ctx.state.running_call, None
+    for key, call in islice(ctx.output.tool_calls.items(), 1):
+        since = before.since if before and before.id == key[:LINE_CHARS] else ctx.runtime.now
+        title = str(call.get("title") or "")
+        ctx.state.running_call = RunningCall(key[:LINE_CHARS], title[:LINE_CHARS], since)
 
 
 def _follow_context(ctx: Context, update: acp.Update) -> None:
