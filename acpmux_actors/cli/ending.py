@@ -4,8 +4,8 @@ from acpmux_actors.cli import failure, output
 from acpmux_actors.client import Client
 from acpmux_actors.client.results import Waited
 from acpmux_actors.core.names import root_of
-from acpmux_actors.view import spending
-from acpmux_actors.view.outcome import NEWS, WorkOutcome, ask_to_finish
+from acpmux_actors.view import board, spending
+from acpmux_actors.view.outcome import WorkOutcome, ask_to_finish
 from acpmux_actors.view.swarm import Need, SwarmState
 from acpmux_actors.view.text import one_line
 from acpmux_actors.view.words import how_to_resume
@@ -32,7 +32,9 @@ def explain(client: Client, name: str, result: Waited, remedy: str | None = None
     code, meaning, usual_remedy = ENDINGS[result.state]
     reason, failed_tasks = result.reason, set(result.tasks.get("failed", ()))
     if result.tasks or result.branch:
-        outcome = WorkOutcome(name, result, client.tasks(name), client.events(root_of(name), kinds=NEWS))
+        outcome = WorkOutcome(
+            name, result, client.tasks(name), client.events(root_of(name), kinds=board.NEWS)
+        )
         for line in outcome.lines():
             output.note(*output.stderr.fitted(line))
         if obstacle := outcome.obstacle():

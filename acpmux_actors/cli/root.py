@@ -15,7 +15,7 @@ from acpmux_actors.cli import output
 FOLDER = os.path.join(os.path.dirname(__file__), "commands")
 # The head of the list in --help. The rest follows by the alphabet.
 FIRST = (
-    *("demo", "run", "new", "send", "task", "merge", "clean"),
+    *("demo", "run", "new", "send", "task", "report", "diff", "merge", "clean"),
     *("ls", "tree", "top", "timeline", "last", "attach", "wait", "pending", "answer"),
 )
 # What other tools call these, for the hint after an unknown command.

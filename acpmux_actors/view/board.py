@@ -10,6 +10,7 @@ from acpmux_actors.view import words
 from acpmux_actors.view.text import Span, count, duration, one_line, parts, some
 
 SHOWN = 20  # of any list that may be thousands long
+NEWS = ("landed", "sent_back")  # the kinds of a root's events that say what became of work
 # Each state's style, in the order in which a person cares.
 STATES = {
     "failed": "red",

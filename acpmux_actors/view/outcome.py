@@ -8,15 +8,13 @@ from acpmux_actors.view import board
 from acpmux_actors.view.board import SHOWN
 from acpmux_actors.view.text import Line, count, one_line, parts, some
 
-NEWS = ("landed", "sent_back")
-
 
 def ask_to_finish(name: str) -> str:
     return f"acpmux send {name} 'Call Finish to hand in your changes.'"
 
 
 class WorkOutcome:
-    """Of the subtree `top`. `news` are its root's events of the kinds in NEWS."""
+    """Of the subtree `top`. `news` are its root's events of the kinds in `board.NEWS`."""
 
     def __init__(self, top: str, waited: Waited, tasks: Tasks, news: list[Event]) -> None:
         self._top, self._waited, self._board = top, waited, tasks

@@ -1,8 +1,25 @@
 """The words for what sessions have used, and for budgets."""
 
-from acpmux_actors.client.results import Budget, TreeSettings, Usage
-from acpmux_actors.core.money import dollars
+from typing import cast
+
+from acpmux_actors.client.record import Record
+from acpmux_actors.client.results import Budget, Summary, TreeSettings, Usage
+from acpmux_actors.core.money import DIGITS, dollars
 from acpmux_actors.view.text import count
+
+
+def total(members: list[Summary]) -> Usage:
+    """Of a session and its descendants. A root's cost includes those that have been removed."""
+    used, tree = [each.usage for each in members if each.usage.turns or each.usage.cost], members[0].tree
+    costs = [each.cost for each in used if each.cost is not None]
+    summed = Record(
+        turns=sum(each.turns for each in used),
+        tokens=sum(each.tokens or 0 for each in used) or None,
+        cost=(tree and tree.total_cost) or (round(sum(costs), DIGITS) if costs else None),
+        costIsEstimate=any(each.cost_is_estimate for each in used),
+        costIsPartial=bool(costs) and any(each.cost is None or each.cost_is_partial for each in used),
+    )
+    return cast(Usage, summed)
 
 
 def cost(spent: Usage) -> str:

@@ -9,7 +9,7 @@ from acpmux_actors.client.results import Event, Notification, PendingPermission,
 from acpmux_actors.client.subscriptions import CHANGED, EVENT, REMOVED
 from acpmux_actors.core.names import is_within, parent_of, root_of
 from acpmux_actors.view import asks, board, spending, words
-from acpmux_actors.view.text import Span, duration, one_line, some
+from acpmux_actors.view.text import Span, duration, now_ms, one_line, some
 
 BOARD_PAUSE_MS = 200  # between two readings of a tree's tasks
 TASKS_PER_MS = 5  # and longer for a long list
@@ -19,7 +19,9 @@ TASK_NEEDS = 5  # of one tree
 class Need(NamedTuple):
     """Something that does not go on without the person."""
 
-    kind: Literal["permission", "question", "offer", "pause", "failure", "unreachable", "stall", "work"]
+    kind: Literal[
+        "permission", "question", "offer", "pause", "failure", "unreachable", "stall", "task", "work"
+    ]
     session_id: str
     heading: str  # acpmux's own words
     cause: str  # which may be an agent's
@@ -44,6 +46,10 @@ class Need(NamedTuple):
     def of_offer(cls, offer: results.offers.OpenOffer) -> "Need":
         remedy = f"Answer with `acpmux offers accept {offer.offer_id}`, or dismiss."
         return cls("offer", offer.session_id, f"{offer.name} offers", offer.title, remedy, offer=offer)
+
+    @property
+    def is_setback(self) -> bool:
+        return self.kind in ("failure", "task")
 
     @property
     def line(self) -> str:
@@ -219,9 +225,9 @@ class SwarmState:
 
     @property
     def is_quiet(self) -> bool:
-        return not (self.at_work() or any(map(self._is_checking, self.boards)))
+        return not (self.at_work() or any(map(self.is_checking, self.boards)))
 
-    def _is_checking(self, name: str) -> bool:
+    def is_checking(self, name: str) -> bool:
         tasks = self.boards.get(name)
         return bool(
             tasks and (tasks.checking or (tasks.queue and not self.summaries[tasks.session_id].paused))
@@ -243,7 +249,7 @@ class SwarmState:
 
     def latest(self, summary: Summary) -> Span:
         task = self.resting_task(summary)
-        return self.detail(task) if task else words.last_line(summary)
+        return self.detail(task) if task else words.latest(summary, now_ms())
 
     def detail(self, task: TaskView) -> Span:
         return board.detail(task, self.boards.get(root_of(task.name)))
@@ -254,11 +260,17 @@ class SwarmState:
         key: str = "stalled" if summary.stalled else summary.status
         if key == "idle" and (summary.paused or summary.name in self._delegating):
             key = "paused" if summary.paused else "delegating"
-        elif key == "idle" and self._is_checking(summary.name):
+        elif key == "idle" and self.is_checking(summary.name):
             key = "checking"
         elif key == "idle":
             key = "errored" if summary.failure else summary.last_outcome or key
         return words.STATUSES[key]
+
+    def shown_status(self, entry: Summary | Unstarted) -> words.StatusWords:
+        """An open question counts as asking, though its session may go on."""
+        if isinstance(entry, Unstarted):
+            return words.TASK_STATUSES[entry.task.state]
+        return words.STATUSES["needs_person"] if entry.questions else self.status(entry)
 
     def status_line(self, summary: Summary, now: int) -> Span:
         """The plain word, with how long it has held."""
@@ -303,11 +315,11 @@ class SwarmState:
         ]
         for task in stuck[:TASK_NEEDS]:
             worker = members[task.name].session_id if task.name in members else key
-            yield Need("work", worker, board.heading(task), board.cause(task.reason), board.remedy(task))
+            yield Need("task", worker, board.heading(task), board.cause(task.reason), board.remedy(task))
         if rest := len(stuck[TASK_NEEDS:]):
-            yield Need("work", key, root, f"{rest:,} more are stuck", f"See `acpmux task ls {root}`.")
+            yield Need("task", key, root, f"{rest:,} more are stuck", f"See `acpmux task ls {root}`.")
         is_over = any(each.turn_count for each in members.values()) and not (
-            busy or stuck or members[root].paused or self._is_checking(root)
+            busy or stuck or members[root].paused or self.is_checking(root)
         )
         if top == root and tasks.waiting:
             yield Need("work", key, root, tasks.waiting, f"See `acpmux session tail {root}`.")
@@ -346,5 +358,5 @@ def _stuck(summaries: Iterable[Summary]) -> Iterator[Need]:
                 each.session_id,
                 f"{name} failed",
                 each.failure,
-                f"See `acpmux session tail {name}`.",
+                f"See `{words.how_to_inspect(name)}`.",
             )

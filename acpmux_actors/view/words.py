@@ -1,12 +1,14 @@
 """The words for a session's state, its limits and its mail."""
 
+import re
 import shlex
 from typing import NamedTuple
 
 from acpmux_actors.client import as_dict, results
 from acpmux_actors.client.results import Limit, QueuedMail, Receipt, Summary
 from acpmux_actors.core.names import root_of
-from acpmux_actors.view.text import Span, clock, count, one_line
+from acpmux_actors.view import tool_calls
+from acpmux_actors.view.text import Span, clock, count, duration, one_line
 
 MINUTE_MS = 60_000
 
@@ -56,6 +58,14 @@ TASK_STATUSES = {
     "cancelled": StatusWords("cancelled", "○", "cancelled", "dim"),
     "done": StatusWords("done", "✓", "done", "dim"),
 }
+# Those that the person should look at, the most pressing first.
+TROUBLES = [
+    STATUSES["needs_person"],
+    STATUSES["errored"],
+    TASK_STATUSES["failed"],
+    TASK_STATUSES["blocked"],
+    *(STATUSES[each] for each in ("stalled", "unreachable", "retrying")),
+]
 OUTCOME_STYLES = {"completed": "green", "errored": "red", "failed": "red", "interrupted": "yellow"}
 _REMEDIES = {
     "cancel": "Go on with `{resume}`.",
@@ -85,11 +95,15 @@ def how_to_resume(summary: Summary, tree: bool = False) -> str:
     return remedy.format(name=name, resume=resume(name), resume_root=resume(root_of(name)), cwd=cwd)
 
 
+def how_to_inspect(name: str) -> str:
+    return f"acpmux session tail {name} --failures"
+
+
 def silence_ms(summary: Summary, now: int) -> int:
-    turn = summary.turn
-    return (
-        now - max(turn.started_at, summary.last_output_at or 0) if turn and summary.status == "running" else 0
-    )
+    """A tool that runs accounts for it, until the turn counts as stalled."""
+    if not summary.turn or summary.status != "running" or (summary.tool and not summary.stalled):
+        return 0
+    return now - max(summary.turn.started_at, summary.last_output_at or 0)
 
 
 def outcome(summary: Summary) -> Span:
@@ -101,12 +115,18 @@ def limit(held_by: Limit) -> Span:
     return f"waits until {clock(held_by.until)} for the usage limit of {one_line(held_by.harness)}", "yellow"
 
 
-def last_line(summary: Summary) -> Span:
+def latest(summary: Summary, now: int) -> Span:
+    """The running tool and its age, or the line being written, or the start of the final message."""
     if summary.limit:
         return limit(summary.limit)
     if (error := summary.last_error or summary.failure) and not summary.turn:
         return one_line(error), "red"
-    return one_line(summary.last_line)
+    if summary.tool and summary.status != "needs_person":
+        title = tool_calls.label({"title": summary.tool.title.replace(f"{summary.cwd}/", "")})
+        return f"{duration(now - summary.tool.since)} {title}", "cyan"
+    is_being_written = summary.turn and not summary.last_line.startswith("```")
+    line = summary.last_line if is_being_written else summary.first_line or summary.last_line
+    return re.sub(r"\*\*(\w[^*]*)\*\*", r"\1", one_line(line))
 
 
 def changes(summary: Summary) -> str:
@@ -119,6 +139,11 @@ def changes(summary: Summary) -> str:
 
 def harness(summary: Summary) -> str:
     return one_line("/".join(filter(None, [summary.harness, summary.model])))
+
+
+def mode(summary: Summary) -> str:
+    """With the effort."""
+    return one_line(", ".join(filter(None, [summary.mode, summary.effort and f"{summary.effort} effort"])))
 
 
 def slots(active: int, capacity: int, waiting: int) -> str:

@@ -169,7 +169,7 @@ def test_what_waits_for_a_limit_says_until_when(swarm, account):
     assert limit == {"harness": "scripted", "until": swarm["lead"].summary.created_at + 307 * 60_000}
     assert [task.limit for task in swarm.tasks("lead").tasks] == [None] * 4 + [limit] * 26
     shown = board.detail(swarm.tasks("lead").tasks[-1], None)
-    assert shown == words.last_line(swarm["lead/t4"].summary)
+    assert shown == words.latest(swarm["lead/t4"].summary, 0)
     assert shown[0] == f"waits until {clock(limit.until)} for the usage limit of scripted"
     done(swarm)
     assert swarm["lead/t4"].summary.limit is None

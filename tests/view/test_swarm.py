@@ -30,3 +30,19 @@ def test_it_keeps_up_with_the_daemon_and_tells_a_trees_pause_once(swarm):
     assert statuses() == [("lead", "paused"), ("lead/b", "paused")]
     assert [need.heading for need in state.needs()] == ["lead is paused"]
     assert [need.heading for need in state.needs("lead/b")] == ["lead/b is paused"]
+
+
+def test_the_latest_is_the_running_tool_and_then_the_start_of_the_final_message(swarm):
+    async def lead(turn):
+        turn.say("First the tests.")
+        await turn.work(60, title="pytest -x")
+        return "## Summary\n\nAll **green**.\n```\n3 passed\n```"
+
+    swarm.script({"lead": lead})
+    swarm.new("lead", "go")
+    swarm.advance(seconds=35)
+    summary = swarm.summary("lead")
+    now = summary.tool.since + 35_000
+    assert (words.latest(summary, now), words.silence_ms(summary, now)) == (("35s pytest -x", "cyan"), 0)
+    swarm.wait("lead")
+    assert words.latest(swarm.summary("lead"), now) == "All green."

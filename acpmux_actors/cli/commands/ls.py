@@ -25,6 +25,7 @@ def ls() -> None:
             (summary.name, "bold"),
             swarm.status_line(summary, now),
             words.harness(summary),
+            words.mode(summary),
             str(summary.turn_count),
             spending.cost(summary.usage),
             words.mail(summary),
@@ -33,4 +34,6 @@ def ls() -> None:
         ]
         for summary in output.listing("sessions", swarm.listed(), NO_SESSIONS)
     ]
-    output.print_table(["NAME", "STATUS", "HARNESS", "TURNS", "COST", "MAIL", "CHANGES", "LAST LINE"], rows)
+    output.print_table(
+        ["NAME", "STATUS", "HARNESS", "MODE", "TURNS", "COST", "MAIL", "CHANGES", "LATEST"], rows
+    )

@@ -17,6 +17,8 @@ HEADER = [
     "SESSION",
     "STATUS",
     "LAST TURN",
+    "HARNESS",
+    "MODE",
     "MAIL",
     "USAGE",
     "COST",
@@ -24,7 +26,7 @@ HEADER = [
     "CHANGES",
     "BRANCH",
     "HOST",
-    "LAST LINE",
+    "LATEST",
 ]
 
 
@@ -82,6 +84,8 @@ def _cells(swarm: SwarmState, summary: Summary) -> list[Span]:
     return [
         swarm.status_line(summary, now_ms()),
         "" if lands and went_well else words.outcome(summary),
+        words.harness(summary),
+        words.mode(summary),
         words.mail(summary),
         spending.counts(summary.usage),
         spending.cost(summary.usage),

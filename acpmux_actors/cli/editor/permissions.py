@@ -12,13 +12,14 @@ from acpmux_actors.client.results import PendingPermission
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.view import asks
 from acpmux_actors.view.consent import Consent
+from acpmux_actors.view.document import fenced
 from acpmux_actors.view.text import harmless, one_line
 
 
 async def ask_consent(editor: EditorConnection, known_as: str, consent: Consent) -> str | None:
     """The key of the answer, or None if the person declines."""
     call_id = f"consent {os.urandom(4).hex()}"
-    call = updates.tool_call(call_id, consent.question, "pending", updates.fenced(consent.listing))
+    call = updates.tool_call(call_id, consent.question, "pending", fenced(consent.listing))
     editor.update(known_as, call)
     del call["sessionUpdate"]
     options = [

@@ -11,6 +11,7 @@ from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol.acp import dig
 from acpmux_actors.view import asks
 from acpmux_actors.view.asks import Question
+from acpmux_actors.view.document import fenced
 from acpmux_actors.view.swarm import Need
 from acpmux_actors.view.text import harmless, one_line, parts
 
@@ -119,9 +120,7 @@ class QuestionRelay:
 
 def _call(question: Question) -> Json:
     text = "".join(parts(span)[0] for span in asks.of_question(question)).rstrip()
-    return updates.tool_call(
-        question.question_id, f"{question.name} asks you", "pending", updates.fenced(text)
-    )
+    return updates.tool_call(question.question_id, f"{question.name} asks you", "pending", fenced(text))
 
 
 def _fields(question: Question) -> Json:

@@ -1,6 +1,5 @@
 """A tree's events as one session's updates. The root speaks for itself, and all else is a tool call."""
 
-import re
 from collections import deque
 from collections.abc import Callable
 
@@ -9,6 +8,7 @@ from acpmux_actors.core import report
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol import acp
 from acpmux_actors.view import words
+from acpmux_actors.view.document import fenced
 from acpmux_actors.view.swarm import Need
 from acpmux_actors.view.text import clip, indent, one_line
 from acpmux_actors.view.transcript import LogReader, provenance
@@ -34,12 +34,6 @@ def tool_progress(call_id: str, status: str, *texts: str) -> Json:
     content = [{"type": "content", "content": _block(text)} for text in texts if text]
     update = {"sessionUpdate": "tool_call_update", "toolCallId": call_id, "status": status}
     return update | {"content": content} if texts else update
-
-
-def fenced(text: str) -> str:
-    """Editors render Markdown. In a fence that it cannot close, an error or a command stays text."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}" if text else ""
 
 
 class DescendantTurn:

@@ -51,6 +51,8 @@ def _facts(session: Info, swarm: SwarmState) -> dict[str, Span]:
         "paused": (one_line(session.paused or ""), "yellow"),
         "held": words.limit(session.limit) if session.limit else "",
         "harness": words.harness(session),
+        "mode": one_line(session.mode or ""),
+        "effort": one_line(session.effort or ""),
         "host": session.host or "",
         "process": str(session.pid or ""),
         "tools": _TOOLS[session.tools_connected],

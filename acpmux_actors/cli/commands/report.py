@@ -1,0 +1,95 @@
+"""Say what landed, what failed and why, and what it cost."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+import click
+
+from acpmux_actors.cli import output
+from acpmux_actors.cli.boards import read_boards
+from acpmux_actors.cli.params import connect, name_argument
+from acpmux_actors.cli.root import examples
+from acpmux_actors.client import Client, Refusal, as_dict
+from acpmux_actors.core.names import root_of
+from acpmux_actors.view import board, report_text
+from acpmux_actors.view.document import Block, Grid, Heading, Item, Paragraph, Verbatim, as_markdown
+from acpmux_actors.view.report import ChangeSize, TreeReport, as_json, goal_of, make_report
+from acpmux_actors.view.swarm import SwarmState
+from acpmux_actors.view.text import Line, now_ms, parts, plain
+from acpmux_actors.view.tool_calls import MARGIN
+
+FIRST_MAIL = 10  # among which the goal is looked for
+LEAST_SUMMARY_WIDTH = 30
+
+
+@click.command(
+    epilog=examples(
+        "acpmux report fix",
+        "acpmux report fix | gh pr create --head acpmux/fix --title 'Fix the tests' --body-file -",
+        "acpmux report fix --json | jq .setbacks",
+    )
+)
+@name_argument
+def report(name: str) -> None:
+    """Say what a session and its descendants have done: what landed, what failed and why, and the cost.
+
+    To a file or a pipe it writes Markdown, which can be a pull request's body.
+    """
+    made = read_report(connect(), name)
+    if output.as_json():
+        output.print_json(as_json(made))
+    elif width := output.stdout.columns:
+        output.page(_for_terminal(report_text.blocks(made), width))
+    else:
+        output.stdout.line(as_markdown(report_text.blocks(made)))
+
+
+def read_report(client: Client, name: str) -> TreeReport:
+    top = client.summary(name)
+    swarm = read_boards(client, SwarmState(client.sessions(root := root_of(top.name))))
+    swarm.take_requests(client.asked())
+    swarm.offers = client.offers()
+    news, size = client.events(root, kinds=board.NEWS) if swarm.boards else [], None
+    if not top.parent and any(event.kind == "landed" for event in news):
+        with suppress(Refusal):  # the repository has gone, and all else can still be told
+            size = ChangeSize(**as_dict(client.diff(root).size))
+    mail = client.call("_acpmux/events", sessionId=top.session_id, kinds=["user_message"], limit=FIRST_MAIL)
+    return make_report(
+        top.name, swarm, news, goal_of(mail.events), client.last(top.name).text, size, now_ms()
+    )
+
+
+def _for_terminal(blocks: Iterable[Block], width: int) -> Iterator[Line]:
+    before: Block | None = None
+    for block in blocks:
+        if before and isinstance(block, Heading | Paragraph) and not isinstance(before, Heading):
+            yield []
+        before = block
+        match block:
+            case Heading(line):
+                yield [(text, "bold" if style in ("", "code") else style) for text, style in map(parts, line)]
+            case Paragraph(line):
+                yield ["  ", *line]
+            case Item(line, below):
+                yield ["  ", *line]
+                yield from (["    ", *each] for each in below)
+            case Verbatim(text):
+                for quoted in text.split("\n"):
+                    yield [(MARGIN, "dim"), quoted]
+            case Grid():
+                yield from _table(block, width)
+
+
+def _table(grid: Grid, width: int) -> Iterator[Line]:
+    """Where the last column does not fit, it goes below its row."""
+    header = [title.upper() for title in grid.header]
+    rows = [
+        [(text, "" if style == "code" else style) for text, style in map(parts, row)] for row in grid.rows
+    ]
+    narrow = output.table(header[:-1], [row[:-1] for row in rows], None)
+    if max(len(plain(line)) for line in narrow) + LEAST_SUMMARY_WIDTH <= width:
+        yield from (["  ", *line] for line in output.table(header, rows, width - 2))
+        return
+    for line, (last, _) in zip(narrow, [("", ""), *(row[-1] for row in rows)], strict=True):
+        yield ["  ", *line]
+        yield from [output.stdout.fitted(["    ", (last, "dim")])] if last else []
