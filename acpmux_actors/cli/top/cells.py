@@ -10,12 +10,13 @@ from textual.strip import Strip
 from acpmux_actors.cli.top import look
 from acpmux_actors.cli.top.outline import Row
 from acpmux_actors.client.results import Summary
-from acpmux_actors.view import words
+from acpmux_actors.view import spending, words
 from acpmux_actors.view.swarm import Entry, SwarmState, Unshown, Unstarted
-from acpmux_actors.view.text import Span, duration, one_line
+from acpmux_actors.view.text import Span, count, duration, one_line, plain
 
 NOTABLE_SILENCE_MS, LONG_SILENCE_MS = 10_000, 300_000
 METER = 5
+LEAST_LATEST, LATEST_SHARE = 22, 0.27  # of the list's width, which the other columns leave it
 
 
 class Moment(NamedTuple):
@@ -70,6 +71,23 @@ def _tokens(summary: Summary, _: Moment) -> list[Span]:
     return [(str(tokens or ""), "dim")]
 
 
+def _changes(summary: Summary, _: Moment) -> list[Span]:
+    if not (git := summary.changes):
+        return []
+    if git.commits:
+        return [(f"+{git.added:,}", "green"), " ", (f"-{git.removed:,}", "red")]
+    return [(count(git.uncommitted_count, "file"), "yellow")] * bool(git.uncommitted_count)
+
+
+def _context(summary: Summary, _: Moment) -> list[Span]:
+    used, size = summary.usage.context_used or 0, summary.usage.context_size or 0
+    return [(spending.context_share(summary.usage), "yellow" if used >= 0.8 * size else "dim")]
+
+
+def _cost(summary: Summary, _: Moment) -> list[Span]:
+    return [(spending.cost(summary.usage), "dim")] * (summary.usage.cost is not None)
+
+
 def _latest(summary: Summary, moment: Moment) -> list[Span]:
     for need in moment.swarm.asked if summary.status == "needs_person" or summary.questions else []:
         if need.session_id == summary.session_id:
@@ -81,25 +99,29 @@ def _latest(summary: Summary, moment: Moment) -> list[Span]:
 
 class Column(NamedTuple):
     title: str
-    width: int
-    needs: int  # the width of the list from which there is room for it
+    widest: int
+    rank: int  # where room is short, the lowest get it
     cell: Callable[[Summary, Moment], list[Span]]
 
 
 COLUMNS = [
-    Column("STATUS", 12, 0, lambda summary, moment: [moment.swarm.status(summary).badge]),
-    Column("SLOT", 5, 60, _slot),
-    Column("TIME/CAP", 16, 50, _time),
+    Column("STATUS", 12, 0, lambda summary, moment: [moment.swarm.shown_status(summary).badge]),
+    Column("SLOT", 7, 0, _slot),
+    Column("TIME/CAP", 18, 0, _time),
     Column(
         "MAIL",
-        8,
-        60,
+        9,
+        0,
         lambda each, _: [(f"{each.held} held", "yellow") if each.held else str(each.queued or "")],
     ),
-    Column("TURNS", 5, 96, lambda each, _: [(str(each.turn_count or ""), "dim")]),
-    Column("TOKENS", 6, 96, _tokens),
-    Column("LATEST", 400, 0, _latest),
+    Column("AGENT", 18, 3, lambda each, _: [(words.harness(each), "dim")]),
+    Column("CHANGES", 13, 2, _changes),
+    Column("COST", 9, 1, _cost),
+    Column("CTX", 4, 4, _context),
+    Column("TURNS", 5, 6, lambda each, _: [(str(each.turn_count or ""), "dim")]),
+    Column("TOKENS", 6, 5, _tokens),
 ]
+LATEST = Column("LATEST", 400, 0, _latest)
 
 
 def _name(row: Row, width: int) -> tuple[Span, ...]:
@@ -114,8 +136,28 @@ def _name(row: Row, width: int) -> tuple[Span, ...]:
 Cells = tuple[tuple[tuple[Span, ...], int], ...]  # the spans of each, and its width
 
 
-def heading(name_width: int, width: int) -> Cells:
-    titles = [("SESSION", name_width), *((each.title, each.width) for each in COLUMNS if each.needs <= width)]
+class ColumnWidths:
+    """A column is as wide as the most that it has had to show, so that the list does not jitter."""
+
+    def __init__(self) -> None:
+        self._needed: dict[Column, int] = {}
+
+    def choose(self, rows: list[Row], moment: Moment, room: int) -> dict[Column, int]:
+        for column in COLUMNS:
+            if longest := max((len(plain(_cell(column, row.entry, moment))) for row in rows), default=0):
+                needed = max(longest, len(column.title), self._needed.get(column, 0))
+                self._needed[column] = min(column.widest, needed)
+        chosen, left = set(), room
+        for column in sorted(filter(self._needed.__contains__, COLUMNS), key=lambda each: each.rank):
+            kept = max(LEAST_LATEST, LATEST_SHARE * room) if column.rank else LEAST_LATEST / 2
+            if left - self._needed[column] - 1 >= kept:
+                chosen.add(column)
+                left -= self._needed[column] + 1
+        return {**{each: self._needed[each] for each in COLUMNS if each in chosen}, LATEST: LATEST.widest}
+
+
+def heading(name_width: int, columns: dict[Column, int]) -> Cells:
+    titles = [("SESSION", name_width), *((each.title, width) for each, width in columns.items())]
     return tuple((((title, "dim"),), room) for title, room in titles)
 
 
@@ -131,9 +173,9 @@ def _cell(column: Column, entry: Entry, moment: Moment) -> list[Span]:
     return [given.get(column.title, "")]
 
 
-def of_row(row: Row, moment: Moment, name_width: int, width: int) -> Cells:
-    columns = ((tuple(_cell(each, row.entry, moment)), each.width) for each in COLUMNS if each.needs <= width)
-    return (_name(row, name_width), name_width), *columns
+def of_row(row: Row, moment: Moment, name_width: int, columns: dict[Column, int]) -> Cells:
+    made = ((tuple(_cell(each, row.entry, moment)), width) for each, width in columns.items())
+    return (_name(row, name_width), name_width), *made
 
 
 @lru_cache(maxsize=256)  # from one frame to the next, most lines stay the same

@@ -139,16 +139,19 @@ class Controls:
         if (
             request := need.request
         ):  # the key for always is not `a`, which opened this and may be pressed twice
-            always = {"Y": "Allow always"} if request.always else {}
-            tree = {"T": "Allow in the tree"} if request.rules else {}
+            always = {"Y": "Always"} if request.always else {}
+            tree = {"T": "In the tree"} if request.rules else {}
             own = dict.fromkeys("123456789"[: len(request.options)], "")
             title, body = "Permission request", need.details()
-            choices = {"y": "Allow", **always, **tree, "n": "Deny", **own}
+            choices = {"y": "Allow", **always, **tree, "n": "Deny", "N": "Say why not", **own}
         elif need.offer:
             title, choices = "Offer", {"y": "Accept, in a new tree", "n": "Dismiss"}
             body = [indent(need.offer.prompt, "  > ")]
         dialog = dialogs.reading(title, [(need.line, "bold"), "\n\n", *body], choices | onward)
         if (choice := await self._show_need(need, dialog)) in choices:
+            if need.request and choice == "N":
+                await self._deny_with_reason(need, need.request)
+                return False
             self.tell(f"{choices[choice] or 'Answer'}…")
             if need.request:
                 await self._decide(need.request, choice)
@@ -187,6 +190,13 @@ class Controls:
                 del self._drafts[key]
                 self.tell(f"Answered: {given.answer}" if given.answer else "Declined.")
                 return False
+
+    async def _deny_with_reason(self, need: Need, request: PendingPermission) -> None:
+        hint = "Say why, or what to do instead. The agent gets it as mail.", "dim"
+        dialog = dialogs.TextDialog(f"Deny: {asks.subject(request)}", hint, "Deny")
+        if (reason := await self._show_need(need, dialog)) is not None:
+            await self._client.deny(request.session_id, request.permission_id, reason=reason.strip() or None)
+            self.tell(f"Denied: {asks.subject(request)}")
 
     async def _decide(self, request: PendingPermission, choice: str) -> None:
         which, is_allowed, added = (request.session_id, request.permission_id), choice != "n", None

@@ -13,9 +13,10 @@ from textual.containers import Container, Vertical
 from textual.screen import Screen
 from textual.widgets import Static
 
-from acpmux_actors.cli.top import captions, dialogs, look
+from acpmux_actors.cli.top import captions, dialogs, look, work_pane
 from acpmux_actors.cli.top.controls import KEYS, Controls
 from acpmux_actors.cli.top.outline import Outline
+from acpmux_actors.cli.top.pager import Pager
 from acpmux_actors.cli.top.session_list import SessionPane
 from acpmux_actors.cli.top.transcript_pane import TranscriptPane
 from acpmux_actors.client import Refusal
@@ -32,7 +33,9 @@ GATHER_SECONDS = 0.05  # news comes in batches, however fast the agents talk
 REDIAL_SECONDS = 1
 SIDE_BY_SIDE_COLUMNS = 150
 TICK_SECONDS = 1  # ages grow with no event to say so
-LIST_FRAME = 4  # lines: two borders, the slots and the column titles
+DIFF_SECONDS = 0.15, 3  # before a diff is read: once the selection rests, and while its agent goes on
+TALL_LINES = 32  # on a shorter screen, a long list takes the other pane's room
+LEAST_PANE_LINES = 6
 
 
 class Caption(Static):
@@ -58,6 +61,10 @@ class Dashboard(Screen[None]):
         Binding("i", "hide_idle"),
         Binding("z", "zoom"),
         Binding("o", "unfold"),
+        Binding("n", "next_trouble"),
+        Binding("d", "show('diff')"),
+        Binding("w", "show('tasks')"),
+        Binding("tab,shift+tab", "other_pane"),
         Binding("escape", "list_all"),
         Binding("question_mark", "help"),
         Binding("q", "app.quit"),
@@ -73,9 +80,11 @@ class Dashboard(Screen[None]):
         captioned = (Caption(id=name) for name in ("totals", "trouble", "banner", "slots", "facts", "keys"))
         self._totals, self._trouble, self._banner, self._slots, self._facts, self._keys = captioned
         self._left = Vertical(self._slots, self.sessions, id="trees")
-        self._right = Vertical(self._facts, self.transcript, id="session")
+        self._work, self._shown, self._work_version = work_pane.WorkPane(), "transcript", object()
+        self._is_reading_diff = False
+        self._right = Vertical(self._facts, self.transcript, self._work, id="session")
         self._left.border_title = look.text(("Sessions", "bold"))
-        self._labels = Text(), ""
+        self._title = Text()
 
     @property
     def swarm(self) -> SwarmState:
@@ -182,23 +191,56 @@ class Dashboard(Screen[None]):
 
     def _repaint(self) -> None:
         swarm, summary, entry = self.swarm, self.sessions.selected, self.sessions.entry
-        root = root_of(entry.name) if entry else ""
-        slots = captions.tree(root, swarm, now_ms()) if root in swarm.trees else Text()
-        self._totals.show(captions.totals(swarm))
-        self._banner.show(captions.banner(swarm.needs()))
+        root, is_short = root_of(entry.name) if entry else "", self.size.height < TALL_LINES
+        slots = captions.tree(root, swarm, now_ms(), is_short) if root in swarm.trees else Text()
+        self._totals.show(captions.totals(swarm, captions.filters(self.outline)))
+        self._banner.show(banner := captions.banner(swarm.needs()))
         self._slots.show(slots)
         if isinstance(entry, Unstarted | Unshown):
             self._facts.show(captions.unstarted(entry, swarm))
         else:
-            self._facts.show(captions.session(summary, swarm, now_ms()) if summary else Text())
+            plan = self.transcript.entries.reader.plan
+            self._facts.show(captions.session(summary, swarm, now_ms(), plan) if summary else Text())
         self._keys.show(captions.keys(self.size.width, bool(summary and self._controls.can_resume(summary))))
-        if (labels := (captions.filters(self.outline), entry.name if entry else "")) != self._labels:
-            self._labels = labels  # setting one repaints its whole pane
-            self._left.border_subtitle, self._right.border_title = labels[0], look.text((labels[1], "bold"))
-        is_stacked = self.size.width < SIDE_BY_SIDE_COLUMNS
-        frame = LIST_FRAME + slots.plain.count("\n")
-        room = max(2, self.sessions.row_count) + frame if is_stacked else self.size.height
-        self._left.styles.max_height = room  # a short list leaves the rest to the transcript
+        if (title := captions.pane_title(entry.name if entry else "", self._shown)) != self._title:
+            self._title = self._right.border_title = title  # setting it repaints the whole pane
+        self._share_room(slots.plain.count("\n") + 2, self.size.height - 2 - bool(banner))
+        self._update_work(root)
+
+    def _share_room(self, frame: int, room: int) -> None:
+        """A short list leaves the rest to the other pane."""
+        is_stacked, wanted = self.size.width < SIDE_BY_SIDE_COLUMNS, max(2, self.sessions.row_count) + frame
+        is_crowded = is_stacked and self.size.height < TALL_LINES and wanted + LEAST_PANE_LINES > room
+        self.set_class(is_crowded, "-crowded")
+        self._left.styles.max_height = wanted if is_stacked and not is_crowded else room
+        self.set_class(is_stacked and self.size.height < TALL_LINES, "-short")
+
+    def _update_work(self, root: str) -> None:
+        entry, tasks = self.sessions.entry, self.swarm.boards.get(root)
+        if self._shown == "tasks" and (tasks is not self._work_version or root != self._work.subject):
+            self._work_version = tasks
+            self._work.show(root, work_pane.task_lines(tasks))
+        elif self._shown == "diff":
+            name = entry.name if entry and not isinstance(entry, Unshown) else ""
+            summary = self.sessions.selected
+            version = name, tasks and tasks.tip, summary and (summary.last_seq, summary.changes)
+            if is_new := self._work.subject != ("diff", name):
+                self._work.show(("diff", name), [[("Reading the diff…" * bool(name), "dim")]])
+            if name and (is_new or (version != self._work_version and not self._is_reading_diff)):
+                self._work_version, self._is_reading_diff = version, True
+                self.workers.cancel_group(self, "diff")
+                self._run(partial(self._read_diff, name, DIFF_SECONDS[not is_new]), group="diff")
+
+    async def _read_diff(self, name: str, delay: float) -> None:
+        await asyncio.sleep(delay)
+        try:
+            lines = [*work_pane.diff_lines(await self._client.diff(name, patch=True))]
+        except Refusal as refusal:
+            lines = [[(refusal.message, "yellow")]]
+        self._is_reading_diff = False
+        if self._work.subject == ("diff", name):
+            self._work.show(("diff", name), lines)
+        self._repaint()
 
     # What the person does
 
@@ -261,9 +303,17 @@ class Dashboard(Screen[None]):
     def action_hide_idle(self) -> None:
         self._filter(self.outline.search, not self.outline.hides_idle)
 
+    def action_next_trouble(self) -> None:
+        entry = self.sessions.entry
+        if name := self.outline.next_trouble(entry.name if entry else None):
+            self.sessions.reveal(name)
+        else:
+            self._controls.tell("Nothing has failed, is blocked or asks.")
+
     def action_list_all(self) -> None:
-        if self.has_class("-zoomed"):
-            self.action_zoom()
+        if self._shown != "transcript" or self.has_class("-zoomed"):
+            self._show_pane("transcript")
+            self._zoom(False)
         else:
             self._filter("", hides_idle=False)
             self.sessions.focus()
@@ -273,9 +323,34 @@ class Dashboard(Screen[None]):
         self.sessions.reload()
         self._repaint()
 
+    @property
+    def _pane(self) -> Pager:
+        return self.transcript if self._shown == "transcript" else self._work
+
+    def action_show(self, wanted: str) -> None:
+        self._show_pane("transcript" if wanted == self._shown else wanted)
+        if self.has_class("-short") and self._shown != "transcript":
+            self._zoom(True)
+
+    def _show_pane(self, shown: str) -> None:
+        has_focus, self._shown, self._work.subject = self._pane.has_focus, shown, None
+        self.set_class(shown != "transcript", "-work")
+        if has_focus:
+            self._pane.focus()
+        self._repaint()
+
+    def action_other_pane(self) -> None:
+        if self.has_class("-crowded") or self.has_class("-zoomed"):
+            self.action_zoom()
+        else:
+            (self._pane if self.sessions.has_focus else self.sessions).focus()
+
     def action_zoom(self) -> None:
-        self.toggle_class("-zoomed")
-        (self.transcript if self.has_class("-zoomed") else self.sessions).focus()
+        self._zoom(not self.has_class("-zoomed"))
+
+    def _zoom(self, is_on: bool) -> None:
+        self.set_class(is_on, "-zoomed")
+        (self._pane if is_on else self.sessions).focus()
 
     def action_unfold(self) -> None:
         self.transcript.toggle_folds()

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from acpmux_actors.client.results import Summary
 from acpmux_actors.core.names import parent_of
-from acpmux_actors.view.swarm import Entry, SwarmState
+from acpmux_actors.view.swarm import Entry, SwarmState, Unshown
+from acpmux_actors.view.words import TROUBLES
 
 
 class Row(NamedTuple):
@@ -23,6 +24,13 @@ class Outline:
 
     def first_match(self) -> Summary | None:
         return next(filter(self._passes, self._listed()), None)
+
+    def next_trouble(self, after: str | None) -> str | None:
+        """The name of the next that has failed, is blocked or asks, going round."""
+        entries = [*self.swarm.with_unstarted(self.swarm.listed())]
+        start = next((index + 1 for index, each in enumerate(entries) if each.name == after), 0)
+        others = (each for each in entries[start:] + entries[:start] if not isinstance(each, Unshown))
+        return next((each.name for each in others if self.swarm.shown_status(each) in TROUBLES), None)
 
     def rows(self) -> list[Row]:
         is_filtered = self.search or self.hides_idle
@@ -59,6 +67,7 @@ class Outline:
         is_at_rest = summary.status == "idle" and not (
             summary.paused or summary.last_error or summary.failure
         )
+        is_at_rest &= not summary.questions
         task = self.swarm.resting_task(summary)
         is_at_rest &= not task or task.state in ("done", "cancelled")
         return self.search.lower() in summary.name.lower() and not (self.hides_idle and is_at_rest)

@@ -47,6 +47,7 @@ class SessionPane(ScrollView, can_focus=True):
         self._cursor = 0
         self._selected_name: str | None = None  # a task's stays the same when it gets its session
         self._longest_name = 0
+        self._widths = cells.ColumnWidths()
 
     @property
     def selected(self) -> Summary | None:
@@ -83,15 +84,17 @@ class SessionPane(ScrollView, can_focus=True):
         self.refresh()
 
     def select(self, session_id: str) -> None:
-        """Lifts whatever hides it."""
+        if summary := self._outline.swarm.summaries.get(session_id):
+            self.reveal(summary.name)
+
+    def reveal(self, name: str) -> None:
+        """Selects it, and lifts whatever hides it."""
         outline = self._outline
-        if not (summary := outline.swarm.summaries.get(session_id)):
-            return
-        if self._index_of(summary.name) is None:
-            outline.folded = {name for name in outline.folded if not is_within(summary.name, name)}
+        if self._index_of(name) is None:
+            outline.folded = {each for each in outline.folded if not is_within(name, each)}
             outline.search, outline.hides_idle = "", False
             self.reload()
-        if (index := self._index_of(summary.name)) is not None:
+        if (index := self._index_of(name)) is not None:
             self._move_to(index)
 
     def _index_of(self, name: str | None) -> int | None:
@@ -150,9 +153,11 @@ class SessionPane(ScrollView, can_focus=True):
         width, style = self.scrollable_content_region.width, self.rich_style
         name_width = max(LEAST_NAME_WIDTH, min(self._longest_name + 1, width // 4))
         moment, top = cells.Moment(self._outline.swarm, now_ms()), self.scroll_offset.y
-        self._shown = [cells.line(cells.heading(name_width, width), False, width, style)]
-        for index, row in enumerate(self._rows[top : top + self._height], top):
-            made = cells.of_row(row, moment, name_width, width)
+        rows = self._rows[top : top + self._height]
+        columns = self._widths.choose(rows, moment, width - name_width - 2)
+        self._shown = [cells.line(cells.heading(name_width, columns), False, width, style)]
+        for index, row in enumerate(rows, top):
+            made = cells.of_row(row, moment, name_width, columns)
             self._shown.append(cells.line(made, index == self._cursor, width, style))
         if not self._rows:
             self._shown.append(
