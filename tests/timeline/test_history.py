@@ -19,7 +19,7 @@ def record(value):
 def read(logs, top="lead", now=1000, last=None, **summary):
     """`summary` holds fields of the last session's."""
     logs = {"lead": ROOT} | logs
-    members = [Record(name=name, status="idle") for name in logs]
+    members = [Record(name=name, status="idle", usage=Record(turns=0, cost=None), tree=None) for name in logs]
     members[-1].update(summary)
     events = {
         name: [record({"at": at * 1000, "kind": kind, "msg": msg}) for at, kind, msg in log]
@@ -149,3 +149,21 @@ def test_each_moment_goes_to_exactly_the_weightiest_thing_then(layers):
     for at in range(30):
         covering = sorted(each.doing for each in layers if each.start <= at < each.end)
         assert [each.doing for each in flat if each.start <= at < each.end] == covering[-1:]
+
+
+def test_checks_landings_and_cost_are_drawn():
+    work = [
+        (10, "check_started", {"number": 1, "commit": "abc", "changes": ["lead/a"]}),
+        (20, "check_finished", {"number": 1, "passes": False, "isGood": False, "code": 1, "log": "log"}),
+        (20, "sent_back", {"name": "lead/a", "reason": "no", "broken": ["test_x"]}),
+        (40, "check_started", {"number": 2, "commit": "def", "changes": ["lead/a"]}),
+        (50, "check_finished", {"number": 2, "passes": True, "isGood": True, "code": 0, "log": "log"}),
+        (50, "landed", {"name": "lead/a", "commit": "def", "summary": "Mend x"}),
+    ]
+    usage = Record(turns=2, tokens=None, cost=1.5, costIsEstimate=False, costIsPartial=False)
+    past = read({"lead": ROOT + work, "lead/a": turn(1, 9)}, usage=usage)
+    assert [each[:3] for each in past.checks] == [(10_000, 20_000, False), (40_000, 50_000, True)]
+    svg = picture.draw(past)
+    for expected in "sent back: it breaks test_x", "landed as def: Mend x", "check 1 runs on a, and fails":
+        assert expected in svg
+    assert svg.count("$1.50") == 2

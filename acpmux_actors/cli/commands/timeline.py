@@ -36,7 +36,8 @@ def _svg_file(ctx: click.Context, param: click.Parameter, value: str) -> str:
 def timeline(name: str, file: str, last: float | None) -> None:
     """Draw where the time of a session and its descendants went.
 
-    It shows turns, slots in use against the capacity, waits, turn cap notices and digests.
+    It shows turns, slots in use against the capacity, waits, turn cap notices, digests, checks,
+    landings and cost.
     """
     past = history.read(connect(), name, now_ms(), None if last is None else max(1, round(last * 1000)))
     svg = picture.draw(past)
@@ -53,6 +54,10 @@ def timeline(name: str, file: str, last: float | None) -> None:
         "end": past.end,
         "sessions": len(past.lanes),
         "timeMs": {camel(doing.name.lower()): ms for doing, ms in totals(past).items()},
+        "checks": len(past.checks),
+        "landed": sum(each.has_landed for each in past.landings),
+        "sentBack": sum(not each.has_landed for each in past.landings),
+        "usage": past.total,
     }
     length = duration(past.end - past.start)
     output.report(result, f"wrote {file}: {count(len(past.lanes), 'session')} over {length}")

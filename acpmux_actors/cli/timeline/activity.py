@@ -25,6 +25,10 @@ KINDS = [
     "resumed",
     "start_failed",
     "stalled",
+    "check_started",
+    "check_finished",
+    "landed",
+    "sent_back",
 ]
 
 

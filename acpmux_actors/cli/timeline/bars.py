@@ -1,26 +1,35 @@
 """The bottom of the picture: a row of bars for each session."""
 
+from collections import defaultdict
+
 from acpmux_actors.cli.timeline.activity import Activity, Doing
+from acpmux_actors.cli.timeline.history import History, LandingMark
+from acpmux_actors.cli.timeline.landing import draw_marks
 from acpmux_actors.cli.timeline.overview import LOOKS, span
 from acpmux_actors.cli.timeline.svg import FAINT, INK, LEFT, MARGIN, RIGHT, STRIPE, WIDTH, Axis, Page, local
+from acpmux_actors.view import spending
 from acpmux_actors.view.text import clip, count
 
 ROWS_PER_AXIS = 50  # the times are repeated, so that they are never far away
 NOTICE, DIGEST = "#f2600c", "#0b8043"
 MARK_GAP, LABEL_GAP = 7, 34
 DEEPEST_INDENT = 6
+FIGURES = {"turns": 124, "in turns": 62, "cost": 0}  # how far from the right margin each ends
 IN_TURN = [doing for doing in Doing if doing >= Doing.WORKING]
 
 
-def draw_bars(page: Page, lanes: list[Activity], axis: Axis, y: float) -> float:
+def draw_bars(page: Page, history: History, axis: Axis, y: float) -> float:
+    lanes, landings = history.lanes, defaultdict[str, list[LandingMark]](list)
+    for mark in history.landings:
+        landings[mark.name].append(mark)
     page.text(MARGIN, y, "Sessions", font_size=14, font_weight=700)
     _notice(page, LEFT + 5, y - 9)
     page.text(LEFT + 16, y, count(sum(len(lane.notices) for lane in lanes), "turn cap notice"), FAINT)
     _digest(page, LEFT + 175, y - 4)
     digests = count(sum(len(lane.digests) for lane in lanes), "digest")
     page.text(LEFT + 186, y, f"{digests} of several messages", FAINT)
-    page.text(WIDTH - MARGIN - 62, y, "turns", FAINT, text_anchor="end")
-    page.text(WIDTH - MARGIN, y, "in turns", FAINT, text_anchor="end")
+    for title, inset in FIGURES.items():
+        page.text(WIDTH - MARGIN - inset, y, title, FAINT, text_anchor="end")
     pitch = 26 if len(lanes) <= 12 else 16 if len(lanes) <= 60 else 12
     y += 14
     for first in range(0, len(lanes), ROWS_PER_AXIS):
@@ -29,24 +38,26 @@ def draw_bars(page: Page, lanes: list[Activity], axis: Axis, y: float) -> float:
             page.rect(MARGIN, y + row * pitch, WIDTH - 2 * MARGIN, pitch, STRIPE)
         axis.draw_grid(page, y, len(block) * pitch)
         for lane in block:
-            _labels(page, lane, lanes[0].name, y, pitch)
+            _labels(page, lane, history, y, pitch)
             _stretches(page, lane, axis, y, pitch)
             _marks(page, lane, axis, y, pitch)
+            draw_marks(page, landings[lane.name], axis, y + pitch / 2)
             y += pitch
         axis.draw_labels(page, y + 14)
         y += 22
     return y
 
 
-def _labels(page: Page, lane: Activity, top: str, y: float, pitch: int) -> None:
+def _labels(page: Page, lane: Activity, history: History, y: float, pitch: int) -> None:
     size = 12 if pitch > 12 else 10
     y += pitch / 2 + size * 0.35
-    depth = lane.name.count("/") - top.count("/")
+    depth = lane.name.count("/") - history.lanes[0].name.count("/")
     x = MARGIN + 4 + 10 * min(depth, DEEPEST_INDENT)
     name = clip(lane.name.rpartition("/")[2], int((LEFT - x) / (size * 0.62)))
     page.text(x, y, name, font_size=size, font_weight=400 if depth else 700)
-    page.text(WIDTH - MARGIN - 62, y, f"{len(lane.turns):,}", FAINT, font_size=size, text_anchor="end")
-    page.text(WIDTH - MARGIN, y, span(lane.time(*IN_TURN)), FAINT, font_size=size, text_anchor="end")
+    figures = f"{len(lane.turns):,}", span(lane.time(*IN_TURN)), spending.cost(history.usage[lane.name])
+    for figure, inset in zip(figures, FIGURES.values(), strict=True):
+        page.text(WIDTH - MARGIN - inset, y, figure, FAINT, font_size=size, text_anchor="end")
 
 
 def _stretches(page: Page, lane: Activity, axis: Axis, y: float, pitch: int) -> None:

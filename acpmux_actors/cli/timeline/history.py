@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from acpmux_actors.cli.timeline.activity import KINDS, Activity, ActivityReader, Doing
 from acpmux_actors.client import Client, Refusal
-from acpmux_actors.client.results import Event, Summary
+from acpmux_actors.client.results import Event, Summary, Usage
 from acpmux_actors.core.names import is_within, root_of
+from acpmux_actors.view import board, spending
 from acpmux_actors.view.swarm import SwarmState
+from acpmux_actors.view.transcript import LogReader
 
 
 class Load(NamedTuple):
@@ -23,6 +25,21 @@ class Load(NamedTuple):
     waiting: int
 
 
+class CheckBar(NamedTuple):
+    start: int
+    end: int
+    passes: bool | None  # None if it has not ended
+    is_good: bool  # no worse than the tip
+    note: str
+
+
+class LandingMark(NamedTuple):
+    at: int
+    name: str
+    has_landed: bool  # or was sent back
+    note: str
+
+
 @dataclass
 class History:
     start: int
@@ -30,6 +47,10 @@ class History:
     is_going_on: bool
     lanes: list[Activity]  # of the session that was asked for and its descendants
     loads: list[Load]  # of their whole tree, which shares the slots
+    checks: list[CheckBar]  # likewise
+    landings: list[LandingMark]
+    usage: dict[str, Usage]  # of each lane, over its whole life
+    total: Usage
 
 
 def read(client: Client, name: str, now: int, last_ms: int | None = None) -> History:
@@ -66,6 +87,8 @@ def of_logs(
     """`members` are the summaries of a whole tree, root first. They tell only what is still going on."""
     shown = [member for member in members if is_within(member.name, top)]
     times = [event.at for member in shown for event in logs[member.name]]
+    work = [each for each in logs[root_of(top)] if each.kind in board.NEWS and is_within(each.msg.name, top)]
+    times += [each.at for each in work]
     is_going_on = any(member.status != "idle" for member in shown)
     end = max(*times, now if is_going_on else 0, min(times) + 1)
     start = max(min(times), end - last_ms) if last_ms else min(times)
@@ -80,7 +103,31 @@ def of_logs(
     capacities = [(each.at, each.msg.capacity) for each in logs[root_of(top)] if each.kind == "capacity_set"]
     loads = list(_loads(lanes, capacities, start, end))
     lanes = [lane for lane in lanes if lane.name == top or (is_within(lane.name, top) and lane.stretches)]
-    return History(start, end, is_going_on, lanes, loads)
+    checks = [each for each in _checks(logs[root_of(top)], end) if each.end >= start and each.start <= end]
+    landings = [
+        LandingMark(each.at, each.msg.name, each.kind == "landed", _told(each))
+        for each in work
+        if each.at >= start
+    ]
+    usage = {member.name: member.usage for member in shown}
+    return History(start, end, is_going_on, lanes, loads, checks, landings, usage, spending.total(shown))
+
+
+def _told(event: Event) -> str:
+    passage = LogReader().read(event)
+    return passage.text if passage else ""
+
+
+def _checks(log: Sequence[Event], end: int) -> Iterator[CheckBar]:
+    runs = [each for each in log if each.kind in ("check_started", "check_finished")]
+    for first, following in pairwise([*runs, None]):
+        if first and first.kind == "check_started":
+            note = f"check {first.msg.number} {_told(first)}"
+            if following and following.kind == "check_finished":
+                verdict = following.msg.passes, following.msg.is_good
+                yield CheckBar(first.at, following.at, *verdict, f"{note}, and {_told(following)}")
+            else:
+                yield CheckBar(first.at, following.at if following else end, None, False, note)
 
 
 def _loads(lanes: list[Activity], capacities: list[tuple[int, int]], start: int, end: int) -> Iterator[Load]:

@@ -3,6 +3,7 @@
 from acpmux_actors.cli.timeline.activity import Activity, Doing
 from acpmux_actors.cli.timeline.history import History
 from acpmux_actors.cli.timeline.svg import FAINT, LEFT, MARGIN, WIDTH, Page, local
+from acpmux_actors.view import spending
 from acpmux_actors.view.text import clip, count, duration
 
 LOOKS = {
@@ -63,6 +64,7 @@ def _facts(history: History) -> list[str]:
         span(history.end - history.start),
         count(len(history.lanes), "session"),
         count(turns, "turn"),
+        *filter(None, [spending.cost_in_words(history.total)]),
         "still at work" if history.is_going_on else "quiet since then",
     ]
 

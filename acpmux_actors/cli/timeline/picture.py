@@ -6,6 +6,7 @@ from itertools import groupby
 from acpmux_actors.cli.timeline.activity import Doing
 from acpmux_actors.cli.timeline.bars import draw_bars
 from acpmux_actors.cli.timeline.history import History, Load
+from acpmux_actors.cli.timeline.landing import draw_landing
 from acpmux_actors.cli.timeline.overview import LOOKS, draw_overview, span
 from acpmux_actors.cli.timeline.svg import FAINT, INK, LEFT, MARGIN, RIGHT, RULE, WIDTH, Axis, Page
 
@@ -17,7 +18,9 @@ def draw(history: History) -> str:
     axis = Axis(history.start, history.end)
     y = draw_overview(page, history, 20)
     y = draw_slots(page, history, axis, y + GAP)
-    y = draw_bars(page, history.lanes, axis, y + GAP)
+    if history.checks or history.landings:
+        y = draw_landing(page, history, axis, y + GAP)
+    y = draw_bars(page, history, axis, y + GAP)
     return page.render(WIDTH, round(y) + 12)
 
 

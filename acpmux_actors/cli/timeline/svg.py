@@ -48,7 +48,7 @@ class Page:
 
 
 WIDTH, MARGIN = 1200, 24
-LEFT, RIGHT = 210, 1060  # of the plots
+LEFT, RIGHT = 210, 1000  # of the plots
 
 MOST_TICKS = 12
 _MINUTE, _HOUR, _DAY = 60, 3600, 86400

@@ -7,13 +7,24 @@ TEAMS = ("api", "cli", "docs", "store", "web")
 LANES = ("build", "lint", "port", "review", "test")
 STEPS = ("read it", "planned", "wrote a test", "saw it fail", "fixed it", "saw it pass", "tidied", "pushed")
 STEP_SECONDS = 0.17
+FULLEST_CONTEXT, DOLLARS_A_TOKEN = 170_000, 1e-6
 
 HIRE = "Set up your team."
 START = "Start the work."
 
 
+def use_model(turn: Turn) -> None:
+    """Reports a made-up call of a model, so that the views have a cost and a context to show."""
+    context = turn.memory["context"] = turn.memory.get("context", 12_000) + turn.random.randrange(
+        2_000, 9_000
+    )
+    turn.call_model(min(context, FULLEST_CONTEXT))
+    turn.spend(round(turn.context * DOLLARS_A_TOKEN, 3))
+
+
 async def delegate(turn: Turn, children: tuple[str, ...]) -> bool:
     """Passes an order on, and says whether the work has started."""
+    use_model(turn)
     orders = [mail.text for mail in turn.take()]
     for child in children:
         if HIRE in orders:
@@ -51,11 +62,13 @@ async def team(turn: Turn) -> str:
 
 
 async def lane(turn: Turn) -> str:
+    use_model(turn)
     if turn.text != START:
         return "Ready."
     for step in STEPS:
         await turn.work(STEP_SECONDS * turn.random.uniform(0.7, 1.3), title=step)
         await turn.send(LEAD, step)
+        use_model(turn)
     return "Done."
 
 

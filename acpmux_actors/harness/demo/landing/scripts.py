@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from acpmux_actors.harness import Turn
 from acpmux_actors.harness.demo.landing.project import test_file
+from acpmux_actors.harness.demo.scripts import use_model
 
 ROOT = "shop"
 HARNESS = "builder"
@@ -61,6 +62,7 @@ RIVALS = {"cart": "stock", "stock": "cart", "label": "receipt", "receipt": "labe
 
 
 async def coordinator(turn: Turn) -> str:
+    use_model(turn)
     if not turn.mail[0].from_person:
         return "The shop is built."
     await turn.add_tasks(
@@ -71,6 +73,7 @@ async def coordinator(turn: Turn) -> str:
 
 async def worker(turn: Turn) -> None:
     name = turn.name.rpartition("/")[2]
+    use_model(turn)
     if notices := [mail.body for mail in turn.mail if mail.kind == "landing notice"]:
         _repair(turn, notices[0])
     else:
