@@ -14,7 +14,7 @@ from acpmux_actors.view.text import Span, clip, harmless, parts
 Item = TypeVar("Item")
 
 _SGR = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "urgent": 35, "cyan": 36, "code": 36}
-_GAP, _LEAST_LAST_WIDTH = 2, 20
+_GAP, _LEAST_LAST_WIDTH, _ROOMY_LAST_WIDTH = 2, 20, 26
 _ERASE_LINE = "\r\x1b[K"
 
 _json = False
@@ -151,16 +151,27 @@ def listing(key: str, items: list[Item], if_none: str, **more: object) -> list[I
     return [] if _json else items
 
 
-def print_table(header: Sequence[str], rows: Sequence[Sequence[Span]]) -> None:
+def print_table(header: Sequence[str], rows: Sequence[Sequence[Span]], spare: Sequence[str] = ()) -> None:
     if rows:
-        stdout.lines(table(header, rows, stdout.columns))
+        stdout.lines(table(header, rows, stdout.columns, spare))
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[Span]], width: int | None) -> list[list[Span]]:
-    """Lines, without the columns that are empty throughout. The last column is cut to fit `width`."""
+def table(
+    header: Sequence[str], rows: Sequence[Sequence[Span]], width: int | None, spare: Sequence[str] = ()
+) -> list[list[Span]]:
+    """Lines, without the columns that are empty throughout.
+
+    To fit `width`, the `spare` columns go, in that order, and then the last column is cut.
+    """
     columns = [[(title, "dim"), *map(parts, cells)] for title, *cells in zip(header, *rows, strict=True)]
-    *padded, last = [column for column in columns if any(text for text, _ in column[1:])]
-    widths = [max(len(text) for text, _ in column) + _GAP for column in padded]
+    used = {column[0][0]: column for column in columns if any(text for text, _ in column[1:])}
+    sizes = {title: max(len(text) for text, _ in column) + _GAP for title, column in used.items()}
+    sizes[[*used][-1]] = min(sizes[[*used][-1]] - _GAP, _ROOMY_LAST_WIDTH)
+    for title in spare:
+        if width and title in used and sum(sizes.values()) > width:
+            del used[title], sizes[title]
+    *padded, last = used.values()
+    widths = [*sizes.values()][:-1]
     if width:
         room = max(width - sum(widths), _LEAST_LAST_WIDTH)
         last = [(clip(text, room), style) for text, style in last]
@@ -181,7 +192,7 @@ def page(lines: Iterable[Sequence[Span]]) -> None:
         return stdout.lines(lines)
     import click
 
-    os.environ.setdefault("LESS", "FRX")  # as git does: with colour, and only if it fills the screen
+    os.environ.setdefault("LESS", "-FRX")  # as git does: with colour, and only if it fills the screen
     paint = (lambda span: harmless(parts(span)[0])) if os.environ.get("NO_COLOR") else _coloured
     return click.echo_via_pager("".join(paint(span) for line in lines for span in (*line, "\n")))
 

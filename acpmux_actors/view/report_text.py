@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from acpmux_actors.view import board, spending, words
 from acpmux_actors.view.document import Block, Grid, Heading, Item, Paragraph, Verbatim, as_markdown
 from acpmux_actors.view.report import ChangeSize, CheckOutcome, ResultBranch, Setback, TreeReport, WorkItem
-from acpmux_actors.view.text import Line, Span, clip, count, duration, harmless, one_line
+from acpmux_actors.view.text import Line, Span, clip, count, duration, harmless, one_line, unbolded
 
 # Characters for each list, so that the whole stays within the 65,536 of a pull request's body.
 TABLE_ROOM, SETBACKS_ROOM, LIST_ROOM = 24_000, 18_000, 3_000
@@ -72,7 +72,7 @@ def _quoted(text: str) -> Verbatim:
 def _overview(report: TreeReport) -> Iterator[Block]:
     if tally := Counter(each.state for each in report.work[1:]):
         landed = sum(bool(each.commits) for each in report.work[1:])
-        states = ", ".join(f"{number:,} {state}" for state, number in tally.most_common())
+        states = ", ".join(words.tally(number, state) for state, number in tally.most_common())
         yield Item([("Work: ", "bold"), states, f"; {landed:,} landed" * bool(report.result)])
     if result := report.result:
         size = (
@@ -162,7 +162,7 @@ def _row(item: WorkItem, top: str) -> list[Span]:
         _code(item.agent or ""),
         duration(item.worked_ms) if item.worked_ms else "",
         spending.cost(item.usage) if item.usage else "",
-        _code(board.first_line(item.summary)),
+        _code(unbolded(board.first_line(item.summary))),
     ]
 
 

@@ -22,6 +22,10 @@ def one_line(text: object) -> str:
     return " ".join(harmless(str(text)).split())
 
 
+def unbolded(markdown: str) -> str:
+    return re.sub(r"(?<!\w)\*\*(\w[^*]*)\*\*", r"\1", markdown)
+
+
 def clip(text: str, width: int) -> str:
     return text if len(text) <= width else text[: max(0, width - 1)] + "…"
 

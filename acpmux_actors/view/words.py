@@ -1,6 +1,5 @@
 """The words for a session's state, its limits and its mail."""
 
-import re
 import shlex
 from typing import NamedTuple
 
@@ -8,7 +7,7 @@ from acpmux_actors.client import as_dict, results
 from acpmux_actors.client.results import Limit, QueuedMail, Receipt, Summary
 from acpmux_actors.core.names import root_of
 from acpmux_actors.view import tool_calls
-from acpmux_actors.view.text import Span, clock, count, duration, one_line
+from acpmux_actors.view.text import Span, clock, count, duration, one_line, unbolded
 
 MINUTE_MS = 60_000
 
@@ -89,6 +88,11 @@ _DELIVERIES = {
 }
 
 
+def tally(number: int, label: str) -> str:
+    """Of those with one status."""
+    return f"{number:,} {label if number == 1 else label.replace('s ', ' ')}"
+
+
 def how_to_resume(summary: Summary, tree: bool = False) -> str:
     name, resume = summary.name, f"acpmux session resume {{}}{' --tree' * tree}".format
     remedy, cwd = _REMEDIES[summary.pause_cause or "cancel"], one_line(shlex.quote(summary.cwd))
@@ -126,7 +130,7 @@ def latest(summary: Summary, now: int) -> Span:
         return f"{duration(now - summary.tool.since)} {title}", "cyan"
     is_being_written = summary.turn and not summary.last_line.startswith("```")
     line = summary.last_line if is_being_written else summary.first_line or summary.last_line
-    return re.sub(r"\*\*(\w[^*]*)\*\*", r"\1", one_line(line))
+    return unbolded(one_line(line))
 
 
 def changes(summary: Summary) -> str:

@@ -63,3 +63,5 @@ def test_durations_keep_two_units(ms, text):
 def test_a_table_drops_empty_columns_and_fits_the_terminal():
     lines = table(["NAME", "MAIL", "LINE"], [["lead", "", "x" * 50], ["a", "", ""]], width=30)
     assert list(map(plain, lines)) == ["NAME  LINE", "lead  " + "x" * 23 + "…", "a"]
+    wide = ["NAME", "AGENT", "COST", "LINE"], [["lead", "claude/opus", "$1", "x" * 50]]
+    assert plain(table(*wide, width=40, spare=["AGENT", "COST"])[0]) == "NAME  COST  LINE"

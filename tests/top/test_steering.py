@@ -177,5 +177,6 @@ async def test_a_request_is_allowed_for_the_tree_or_by_its_own_option(client, to
             view.press("a")
             await view.sees(shown)
             view.press(key)
-        await view.sees("answered by person: allow-always")
+        await view.sees("• Last", "allowed by you")
+    assert client.events("lead", kinds=["permission_decision"])[-1].msg.option_id == "allow-always"
     assert client.set_rules("lead").allow == ["true *"]

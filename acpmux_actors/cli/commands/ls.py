@@ -10,6 +10,8 @@ from acpmux_actors.view import spending, words
 from acpmux_actors.view.swarm import SwarmState
 from acpmux_actors.view.text import now_ms
 
+HEADER = ["NAME", "STATUS", "HARNESS", "MODE", "TURNS", "COST", "MAIL", "CHANGES", "LATEST"]
+SPARE = ["TURNS", "CHANGES", "MODE", "HARNESS"]
 NO_SESSIONS = 'No sessions yet. Start one with `acpmux run "TASK"` or `acpmux new`.'
 
 
@@ -34,6 +36,4 @@ def ls() -> None:
         ]
         for summary in output.listing("sessions", swarm.listed(), NO_SESSIONS)
     ]
-    output.print_table(
-        ["NAME", "STATUS", "HARNESS", "MODE", "TURNS", "COST", "MAIL", "CHANGES", "LATEST"], rows
-    )
+    output.print_table(HEADER, rows, SPARE)

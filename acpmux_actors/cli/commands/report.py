@@ -15,11 +15,11 @@ from acpmux_actors.view import board, report_text
 from acpmux_actors.view.document import Block, Grid, Heading, Item, Paragraph, Verbatim, as_markdown
 from acpmux_actors.view.report import ChangeSize, TreeReport, as_json, goal_of, make_report
 from acpmux_actors.view.swarm import SwarmState
-from acpmux_actors.view.text import Line, now_ms, parts, plain
+from acpmux_actors.view.text import Line, now_ms, parts
 from acpmux_actors.view.tool_calls import MARGIN
 
 FIRST_MAIL = 10  # among which the goal is looked for
-LEAST_SUMMARY_WIDTH = 30
+SPARE = ["AGENT", "ATTEMPTS", "TIME"]  # the columns that a narrow terminal goes without
 
 
 @click.command(
@@ -81,15 +81,9 @@ def _for_terminal(blocks: Iterable[Block], width: int) -> Iterator[Line]:
 
 
 def _table(grid: Grid, width: int) -> Iterator[Line]:
-    """Where the last column does not fit, it goes below its row."""
     header = [title.upper() for title in grid.header]
     rows = [
         [(text, "" if style == "code" else style) for text, style in map(parts, row)] for row in grid.rows
     ]
-    narrow = output.table(header[:-1], [row[:-1] for row in rows], None)
-    if max(len(plain(line)) for line in narrow) + LEAST_SUMMARY_WIDTH <= width:
-        yield from (["  ", *line] for line in output.table(header, rows, width - 2))
-        return
-    for line, (last, _) in zip(narrow, [("", ""), *(row[-1] for row in rows)], strict=True):
+    for line in output.table(header, rows, width - 2, SPARE):
         yield ["  ", *line]
-        yield from [output.stdout.fitted(["    ", (last, "dim")])] if last else []

@@ -28,6 +28,7 @@ HEADER = [
     "HOST",
     "LATEST",
 ]
+SPARE = ["USAGE", "BRANCH", "CONTEXT", "MODE", "LAST TURN", "CHANGES", "HARNESS", "HOST"]
 
 
 @click.command(epilog=examples("acpmux tree", "acpmux tree lead/review"))
@@ -71,7 +72,7 @@ def _print_members(swarm: SwarmState, members: list[Summary], top: str) -> None:
         depth = entry.name.count("/") - top.count("/")
         cells = _task_cells(swarm, entry.task) if isinstance(entry, Unstarted) else _cells(swarm, entry)
         rows.append(["  " * depth + entry.name.rpartition("/")[2] if depth else entry.name, *cells])
-    output.print_table(HEADER, rows)
+    output.print_table(HEADER, rows, SPARE)
     if left_out:
         output.stdout.line((f"  {board.more(left_out, top)}", "dim"))
 

@@ -46,7 +46,7 @@ def totals(swarm: SwarmState, filters: Text) -> Text:
     labels = dict.fromkeys(
         each.label for each in _STATUSES if counts[each.label] and styles[each.label] != "dim"
     )
-    facts = {label: (f"{counts[label]:,} {label}", styles[label]) for label in labels}
+    facts = {label: (words.tally(counts[label], label), styles[label]) for label in labels}
     troubles = look.dotted(*(facts.pop(each.label, "") for each in words.TROUBLES))
     quiet = "all quiet" if counts and swarm.is_quiet else ""
     rest = look.dotted((count(len(swarm.summaries), "session"), "dim"), (quiet, "dim"), *facts.values())
@@ -101,9 +101,10 @@ def legend() -> list[Span]:
     return [span for (sign, style), meaning in rows for span in ((f"{sign:<14}", style), f"{meaning}\n")]
 
 
-def keys(width: int, can_resume: bool) -> Text:
+def keys(width: int, can_resume: bool, is_zoomed: bool) -> Text:
     """As many as fit."""
     pairs = [(key, word) for key, word, _ in _KEYS if word and (can_resume or key != "r")]
+    pairs[0] = ("tab", "Sessions") if is_zoomed else pairs[0]
     always = [("?", "Help"), ("q", "Quit")]
     while pairs and len(look.keys(*pairs, *always).plain.rstrip()) > width:
         pairs.pop()
@@ -146,7 +147,7 @@ def session(summary: Summary, swarm: SwarmState, now: int, plan: list[PlanStep])
     )
     reasons = [cells.pause(summary), _obstacle(summary, swarm.tree_of(summary), now)]
     if (task := swarm.resting_task(summary)) and task.state in ("failed", "blocked"):
-        reasons.append(swarm.detail(task))
+        reasons = [swarm.detail(task), (board.remedy(task), "dim")]
     reasons += [(plan_progress(plan), "cyan")] * bool(plan and turn)
     return look.text(*facts, *(span for reason in reasons if reason for span in ("\n", reason)))
 

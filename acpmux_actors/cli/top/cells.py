@@ -88,13 +88,15 @@ def _cost(summary: Summary, _: Moment) -> list[Span]:
     return [(spending.cost(summary.usage), "dim")] * (summary.usage.cost is not None)
 
 
-def _latest(summary: Summary, moment: Moment) -> list[Span]:
+def latest(summary: Summary, moment: Moment) -> list[Span]:
     for need in moment.swarm.asked if summary.status == "needs_person" or summary.questions else []:
         if need.session_id == summary.session_id:
             return [(one_line(need.cause), "urgent")]
     last = moment.swarm.latest(summary)
     quietly = (last, "" if summary.turn else "dim") if isinstance(last, str) else last
-    return look.dotted(pause(summary), silence(summary, moment.now), quietly)
+    task = moment.swarm.resting_task(summary)
+    paused = "" if task and task.state == "failed" else pause(summary)  # which would say the same
+    return look.dotted(paused, silence(summary, moment.now), quietly)
 
 
 class Column(NamedTuple):
@@ -121,7 +123,7 @@ COLUMNS = [
     Column("TURNS", 5, 6, lambda each, _: [(str(each.turn_count or ""), "dim")]),
     Column("TOKENS", 6, 5, _tokens),
 ]
-LATEST = Column("LATEST", 400, 0, _latest)
+LATEST = Column("LATEST", 400, 0, latest)
 
 
 def _name(row: Row, width: int) -> tuple[Span, ...]:

@@ -13,7 +13,7 @@ from textual.containers import Container, Vertical
 from textual.screen import Screen
 from textual.widgets import Static
 
-from acpmux_actors.cli.top import captions, dialogs, look, work_pane
+from acpmux_actors.cli.top import captions, cells, dialogs, look, work_pane
 from acpmux_actors.cli.top.controls import KEYS, Controls
 from acpmux_actors.cli.top.outline import Outline
 from acpmux_actors.cli.top.pager import Pager
@@ -196,12 +196,15 @@ class Dashboard(Screen[None]):
         self._totals.show(captions.totals(swarm, captions.filters(self.outline)))
         self._banner.show(banner := captions.banner(swarm.needs()))
         self._slots.show(slots)
-        if isinstance(entry, Unstarted | Unshown):
+        if self._shown == "tasks":
+            self._facts.show(Text())
+        elif isinstance(entry, Unstarted | Unshown):
             self._facts.show(captions.unstarted(entry, swarm))
         else:
             plan = self.transcript.entries.reader.plan
             self._facts.show(captions.session(summary, swarm, now_ms(), plan) if summary else Text())
-        self._keys.show(captions.keys(self.size.width, bool(summary and self._controls.can_resume(summary))))
+        can_resume = bool(summary and self._controls.can_resume(summary))
+        self._keys.show(captions.keys(self.size.width, can_resume, self.has_class("-zoomed")))
         if (title := captions.pane_title(entry.name if entry else "", self._shown)) != self._title:
             self._title = self._right.border_title = title  # setting it repaints the whole pane
         self._share_room(slots.plain.count("\n") + 2, self.size.height - 2 - bool(banner))
@@ -217,9 +220,13 @@ class Dashboard(Screen[None]):
 
     def _update_work(self, root: str) -> None:
         entry, tasks = self.sessions.entry, self.swarm.boards.get(root)
-        if self._shown == "tasks" and (tasks is not self._work_version or root != self._work.subject):
-            self._work_version = tasks
-            self._work.show(root, work_pane.task_lines(tasks))
+        version: object
+        if self._shown == "tasks":
+            moment, members = cells.Moment(self.swarm, now_ms()), self.swarm.trees.get(root, [])
+            doing = {each.name: cells.latest(each, moment) for each in members if each.turn or each.questions}
+            if (version := (tasks, doing)) != self._work_version or root != self._work.subject:
+                self._work_version = version
+                self._work.show(root, work_pane.task_lines(tasks, doing))
         elif self._shown == "diff":
             name = entry.name if entry and not isinstance(entry, Unshown) else ""
             summary = self.sessions.selected
@@ -351,6 +358,7 @@ class Dashboard(Screen[None]):
     def _zoom(self, is_on: bool) -> None:
         self.set_class(is_on, "-zoomed")
         (self._pane if is_on else self.sessions).focus()
+        self._repaint()
 
     def action_unfold(self) -> None:
         self.transcript.toggle_folds()

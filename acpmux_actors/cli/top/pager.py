@@ -1,9 +1,10 @@
 """Scrolling text of any length. Only the lines on screen are wrapped, so its size costs no time."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import accumulate, islice
 from typing import ClassVar, NamedTuple
 
+from rich.cells import chop_cells
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
@@ -13,9 +14,11 @@ from textual.widget import Widget
 
 from acpmux_actors.cli.top import look
 from acpmux_actors.view.text import Line, Span, count, parts
+from acpmux_actors.view.tool_calls import MARGIN
 
 LONGEST_LINE = 2000  # characters. A longer one goes on in the next.
 WHEEL_ROWS = 3
+GOES_ON = "  ┆ "
 
 
 class PagerLine(NamedTuple):
@@ -101,6 +104,12 @@ class Pager(Widget, can_focus=True):
         """Rows after the first are set in, so that none can pass for the start of a line of ours."""
         spans, margin = self.lines[index]
         hanging = margin or "    "
+        if spans[:1] == [(MARGIN, "dim")]:  # a tool's output, whose columns matter more than its words
+            text, width = look.text(*spans[1:]), max(8, self.size.width - len(MARGIN))
+            text.expand_tabs(4)
+            ends = accumulate(map(len, chop_cells(text.plain, width)))
+            pieces = text.divide([*ends][:-1])
+            return [look.text((GOES_ON if at else MARGIN, "dim")) + row for at, row in enumerate(pieces)]
         rows = look.text(*spans).wrap(self.app.console, max(8, self.size.width - len(hanging)), tab_size=4)
         return [look.text(hanging if number else margin) + row for number, row in enumerate(rows)]
 

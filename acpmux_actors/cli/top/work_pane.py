@@ -29,8 +29,8 @@ def diff_lines(diff: Diff) -> Iterator[Line]:
     yield from patches.patch_lines(diff.patch or "")
 
 
-def task_lines(tasks: Tasks | None) -> Iterator[Line]:
-    """By state, with those that need the person first."""
+def task_lines(tasks: Tasks | None, doing: dict[str, Line]) -> Iterator[Line]:
+    """By state, with those that need the person first. `doing` is for the running, by name."""
     if not (tasks and tasks.tasks):
         yield [("This tree has no tasks.", "dim")]
         return
@@ -42,9 +42,9 @@ def task_lines(tasks: Tasks | None) -> Iterator[Line]:
         yield from [[]] * bool(number)
         yield [(badge, style), (f"  {len(members):,}", "dim")]
         for task in members:
-            commit = f"{board.short(task.commit)} " if task.commit else ""
-            yield [
-                f"  {board.within_tree([task.name])[0]:{width}}  ",
-                (commit, "dim"),
-                board.detail(task, tasks),
-            ]
+            name, commit = (
+                board.within_tree([task.name])[0],
+                f"{board.short(task.commit)} " * bool(task.commit),
+            )
+            detail = doing.get(task.name) if state == "running" else None
+            yield [f"  {name:{width}}  ", (commit, "dim"), *(detail or [board.detail(task, tasks)])]
