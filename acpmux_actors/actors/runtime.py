@@ -22,14 +22,8 @@ _KINDS: "dict[str, type[Actor]]" = {}
 
 
 class _Inbox(deque[Any]):
-    on_put: Callable[[bool], None]  # with whether a reply is awaited
-
-    def put(self, envelope: Any, /) -> None:
-        self.append(envelope)
-        self.on_put(envelope.reply_to is not None)
-
-    def get(self) -> Any:
-        return self.popleft()
+    put: Callable[[Any], None]  # the runtime's, while the actor is enlisted
+    get = deque.popleft
 
     def empty(self) -> bool:
         return not self
@@ -214,20 +208,22 @@ class Runtime:
             self._sweep_at = 2 * len(self._actors) + KEPT_DORMANT
 
     def enlist(self, actor: Actor) -> None:
-        def on_put(is_asked: bool) -> None:
+        def put(envelope: Any) -> None:
+            is_asked = envelope.reply_to is not None
             if is_asked and self._is_delivering:
                 raise TypeError("An actor cannot wait for another, since they share a thread; use tell")
+            actor.actor_inbox.append(envelope)
             self._ready.append(actor)
             if is_asked:
                 self._deliver()
 
-        self._actors[actor.address], actor.actor_inbox.on_put = actor, on_put
+        self._actors[actor.address], actor.actor_inbox.put = actor, put
 
     def stop(self, address: str) -> None:
         if actor := self._actors.pop(address, None):
             pykka.ActorRegistry.unregister(actor.actor_ref)
             actor.actor_stopped.set()
-            del actor.actor_inbox.on_put
+            del actor.actor_inbox.put
             actor.on_stop()
 
     def _load(self, address: str) -> Actor | None:

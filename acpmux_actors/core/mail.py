@@ -9,6 +9,7 @@ from acpmux_actors.core.names import root_of
 from acpmux_actors.core.vocabulary import Json, Outcome, ProvenanceKind
 
 AGENT_KINDS = frozenset({"subsession_message", "agent_message", "lane_report", "tasks"})
+_COMMAND = re.compile(r"/[\w:-]+(\s|$)")
 
 
 class Provenance(Struct, rename="camel", omit_defaults=True, frozen=True):
@@ -68,7 +69,7 @@ class Mail(Struct, omit_defaults=True, kw_only=True):
     @property
     def is_command(self) -> bool:
         """A slash command. The agent would take all else in its prompt for arguments, or drop it."""
-        return self.from_person and re.match(r"/[\w:-]+(\s|$)", self.text) is not None
+        return not self.provenance and bool(self.blocks and _COMMAND.match(str(self.blocks[0].get("text"))))
 
     @property
     def kind(self) -> ProvenanceKind | None:
@@ -76,7 +77,7 @@ class Mail(Struct, omit_defaults=True, kw_only=True):
 
     @property
     def from_agent(self) -> bool:
-        return self.kind in AGENT_KINDS
+        return self.provenance is not None and self.provenance.kind in AGENT_KINDS
 
     @property
     def is_message(self) -> bool:
@@ -110,11 +111,11 @@ def text_block(text: str) -> Json:
 
 
 def size_of(blocks: list[Json]) -> int:
-    plain = (block for block in blocks if block.keys() == {"type", "text"} and block["type"] == "text")
-    others = [block for block in blocks if block.keys() != {"type", "text"} or block["type"] != "text"]
-    return sum(len(block["text"].encode()) for block in plain) + sum(
-        len(json.encode(each)) for each in others
-    )
+    size = 0
+    for block in blocks:
+        is_plain = len(block) == 2 and block["type"] == "text"
+        size += len(block["text"].encode() if is_plain else json.encode(block))
+    return size
 
 
 def text_of(blocks: list[Json]) -> str:

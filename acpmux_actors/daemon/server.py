@@ -41,6 +41,7 @@ class Server:
         self._trust = TrustFile(home.trusted)
         self._alarm: asyncio.TimerHandle | None = None
         self._will_step = False
+        self._is_watched = self._is_in_place = False  # the store; a watch spares each step a look at it
         self._finished: asyncio.Future[bool] = self._loop.create_future()
         self.engine = Engine(store, self, Secrets(dict(os.environ), lambda: os.urandom(24).hex()))
         descriptors = DescriptorLimit()
@@ -59,6 +60,7 @@ class Server:
         await self._listener.listen()
         if watch := watch_folder(self._home.path):
             self._loop.add_reader(watch[0], self._files_changed, watch[1])
+            self._is_watched, self._is_in_place = True, False
 
     async def serve(self) -> None:
         keep_agents = await self._finished
@@ -67,6 +69,7 @@ class Server:
 
     def _files_changed(self, reset: Callable[[], object]) -> None:
         reset()
+        self._is_in_place = False
         self.wake()
         self._restoring = self._loop.create_task(self._restore_files())
 
@@ -92,7 +95,8 @@ class Server:
         self._will_step = False
         if self._finished.done():
             return
-        if self._store.is_in_place():
+        if self._is_in_place or self._store.is_in_place():
+            self._is_in_place = self._is_watched
             self.engine.step()
         else:  # whatever it accepted from now on would be lost
             log.warning("The store has been deleted or moved, so the daemon ends its agents and exits")

@@ -130,10 +130,12 @@ def is_block(block: Any) -> bool:
 
 
 def is_deeper(value: Any, levels: int) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    inner = value.values() if isinstance(value, dict) else value
-    return not levels or any(is_deeper(each, levels - 1) for each in inner)
+    layer = [value]
+    for _ in range(levels + 1):
+        if not (containers := [each for each in layer if isinstance(each, dict | list)]):
+            return False
+        layer = [item for each in containers for item in (each.values() if isinstance(each, dict) else each)]
+    return True
 
 
 def loose(raw: Raw | bytes) -> Json:

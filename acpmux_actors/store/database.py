@@ -7,6 +7,7 @@ open transaction when its table is next read. A read returns a copy, so changing
 import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 from typing import Any, Generic, TypeVar
 
 import msgpack
@@ -20,15 +21,16 @@ R = TypeVar("R")
 TABLES: "list[Table[Any]]" = []
 _DISK_ERRORS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
 
+HOT_RECORDS = 64
+
 packer = msgpack.Packer()
 
 
-def pack(record: Any) -> bytes:
-    return packer.pack(msgspec.to_builtins(record, builtin_types=(bytes,)))
+pack = msgspec.msgpack.Encoder().encode  # which takes a record as it is, where `packer` needs a copy
 
 
 def unpack(data: bytes, shape: type[R]) -> R:
-    return msgspec.convert(msgpack.unpackb(data), shape, builtin_types=(bytes,))
+    return msgspec.msgpack.decode(data, type=shape)
 
 
 def is_disk_fault(error: BaseException) -> bool:
@@ -44,16 +46,24 @@ class Table(Generic[R]):
     """One kind of record, by the columns of its key. Declaring it is enough: the store makes what is missing.
 
     A `cached` table is small, has frozen records, and is scanned far more often than it changes.
+    The last few records of a `hot` table stay decoded, and `get` gives a shallow copy of one.
     """
 
     def __init__(
-        self, name: str, record: type[R], *key: str, as_json: bool = False, cached: bool = False
+        self,
+        name: str,
+        record: type[R],
+        *key: str,
+        as_json: bool = False,
+        cached: bool = False,
+        hot: bool = False,
     ) -> None:
         self.name, self.record, self.key, self.cached = name, record, key, cached
+        self.hot = hot
         self.column = "json" if as_json else "record"
         self.encode: Callable[[Any], bytes] = msgspec.json.encode if as_json else pack
         self.decode: Callable[[bytes], R] = (
-            msgspec.json.Decoder(record).decode if as_json else lambda data: unpack(data, record)
+            (msgspec.json if as_json else msgspec.msgpack).Decoder(record).decode
         )
         TABLES.append(self)
 
@@ -82,24 +92,37 @@ class Rows(Generic[R]):
         self._select = f"SELECT {table.column} FROM {table.name}"
         self._where = " AND ".join(f"{column} = ?" for column in table.key)
         self._upsert = f"INSERT OR REPLACE INTO {table.name} VALUES ({'?, ' * len(table.key)}?)"
-        self.cache: list[R] | None = None
+        self._cache: list[R] | None = None
+        self._hot: dict[object, R | None] = {}
+
+    def forget(self) -> None:
+        self._cache = None
+        self._hot.clear()
 
     def put(self, key: object, record: R | None) -> None:
-        self._unwritten[key], self.cache = record, None
+        self._unwritten[key], self._cache = record, None
+        if self._table.hot:
+            if len(self._hot) >= HOT_RECORDS:
+                self._hot.clear()
+            self._hot[key] = record
 
     def delete(self, key: object) -> None:
         self.put(key, None)
 
     def get(self, key: object) -> R | None:
+        if key in self._hot:
+            return copy(self._hot[key])
         return next(iter(self._read(f"WHERE {self._where}", _columns(key))), None)
 
     def scan(self, first: object = None, last: object = None) -> list[R]:
         """In the order of the keys: all, or those whose first column is `first`, or from that to `last`."""
+        if first is None and self._cache is not None:
+            return self._cache
         order = f"ORDER BY {', '.join(self._table.key)}"
         if first is not None:
             return self._read(f"WHERE {self._table.key[0]} BETWEEN ? AND ? {order}", (first, last or first))
-        records = self._read(order, ()) if self.cache is None else self.cache
-        self.cache = records if self._table.cached else None
+        records = self._read(order, ())
+        self._cache = records if self._table.cached else None
         return records
 
     def count(self, first: object) -> int:
@@ -112,7 +135,7 @@ class Rows(Generic[R]):
         self._database.begin()
         sql = f"DELETE FROM {self._table.name} WHERE {self._table.key[0]} BETWEEN ? AND ?"
         self._database.db.execute(sql, (first, last or first))
-        self.cache = None
+        self.forget()
 
     def flush(self) -> None:
         self._unwritten.flush()
@@ -185,7 +208,7 @@ class Database:
         for writes in self.unwritten:
             writes.clear()
         for rows in self._rows.values():
-            rows.cache = None
+            rows.forget()
         if self._is_open:
             self._is_open = False
             with suppress(sqlite3.OperationalError):  # some errors have rolled it back already

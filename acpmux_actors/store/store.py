@@ -23,7 +23,7 @@ from acpmux_actors.store.database import Database, Table, Unwritten, pack, packe
 from acpmux_actors.store.erasing import REMOVED
 from acpmux_actors.store.schema import key, key_range
 
-TREES = Table("trees", TreeState, "id")
+TREES = Table("trees", TreeState, "id", hot=True)
 LIMITS = Table("limits", UsageLimit, "harness", "host", cached=True)
 PRICES = Table("prices", ModelPrices, "model")
 LANDINGS = Table("landings", LandingState, "root_id")
@@ -167,9 +167,10 @@ class Store(Database):
 
     def limit_on(self, harness: str, host: str | None, now: int) -> UsageLimit | None:
         """`harness` may have its model after a slash."""
-        wanted = harness.partition("/")[0], host
-        limits = (each for each in self[LIMITS].scan() if each.until > now)
-        return next((each for each in limits if (each.harness, each.host) == wanted), None)
+        for limit in self[LIMITS].scan():
+            if limit.until > now and (limit.harness, limit.host) == (harness.partition("/")[0], host):
+                return limit
+        return None
 
     # Mail
 
