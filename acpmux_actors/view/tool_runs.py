@@ -1,5 +1,6 @@
 """One tool call from its start to its end: what it ran, how that went, and what it printed or changed."""
 
+import json
 import re
 from typing import Any, Literal, NamedTuple
 
@@ -53,6 +54,7 @@ class ToolRun:
         self.call: dict[str, Any] = {}  # the latest of each field that says what it is
         self._cwd = cwd
         self._command: str | None = None
+        self._directory: str | None = None  # of the command, if that is not the session's
         self._decider = ""
         self._output: list[str] = []
         self._diffs: list[dict[str, Any]] = []
@@ -71,8 +73,9 @@ class ToolRun:
             if self.state != "denied":  # OpenCode calls a command completed whatever its exit code
                 self.state = "failed" if status == "failed" or self.exit_code else "done"
 
-    def ask(self, tool_call: dict[str, Any], command: str | None) -> None:
+    def ask(self, tool_call: dict[str, Any], command: str | None, directory: str | None) -> None:
         self._describe(tool_call)
+        self._directory = directory
         self.state, self.is_named, self._command = "asking", True, command
 
     def decide(self, by: str, is_allowed: bool, at: int) -> None:
@@ -141,11 +144,16 @@ class ToolRun:
         return [line.rstrip() for line in harmless(text).rstrip().split("\n")] if text.strip() else []
 
     def rows(self) -> list[Row]:
-        """All there is to see: the command if the label lacks some of it, then the diff or the output."""
+        """What the label lacks of its command or arguments, then the whole diff or output."""
         rows: list[Row] = []
         if (command := harmless(self.command).strip()) and command != self.label:
             rows += [(line, "bold") for line in f"$ {command}".split("\n")]
-        for diff in (edits := self._edits()):
+        if self._directory:
+            rows.append((f"in {one_line(self._directory)}", "yellow"))
+        edits, given = self._edits(), self.call.get("rawInput")
+        if given and not (command or edits or tool_calls.paths(self.call) or tool_calls.ours(self.call)):
+            rows.append((harmless(json.dumps(given, ensure_ascii=False)), "bold"))
+        for diff in edits:
             if (path := self._from_cwd(one_line(diff.get("path")))) not in self.label:
                 rows.append((path, "bold"))
             # Its line numbers are left out, since an agent may give only a piece of the file.
@@ -170,8 +178,11 @@ class ToolRun:
             return excerpt(rows, 4, 16)
         if self._edits():
             return excerpt(rows, 12, 0)
-        is_command = self.command or (self.call.get("kind") == "execute" and not tool_calls.ours(self.call))
-        return excerpt(rows, 1, 4) if is_command else excerpt(rows, 0, 0)
+        if tool_calls.ours(self.call):  # which answers with a receipt
+            return Excerpt([], 0, [])
+        return (
+            excerpt(rows, 1, 4) if self.command or self.call.get("kind") == "execute" else excerpt(rows, 0, 0)
+        )
 
 
 def _size(diffs: list[dict[str, Any]]) -> int:

@@ -93,7 +93,7 @@ class LogReader:
             case "permission_request":
                 run = self.runs.setdefault(str(msg.tool_call.get("toolCallId")), ToolRun(event.at, self._cwd))
                 was_named = run.is_named
-                run.ask(msg.tool_call, msg.get("command"))
+                run.ask(msg.tool_call, msg.get("command"), msg.get("directory"))
                 allowing = [each["optionId"] for each in msg.options if each["kind"].startswith("allow")]
                 self._requests[msg.permission_id] = run, allowing
                 return _run_news(run, event.at, is_start=not was_named)

@@ -125,7 +125,7 @@ def latest(summary: Summary, now: int) -> Span:
         return limit(summary.limit)
     if (error := summary.last_error or summary.failure) and not summary.turn:
         return one_line(error), "red"
-    if summary.tool and summary.status != "needs_person":
+    if summary.tool and not (summary.status == "needs_person" and summary.last_line):
         title = tool_calls.label({"title": summary.tool.title.replace(f"{summary.cwd}/", "")})
         return f"{duration(now - summary.tool.since)} {title}", "cyan"
     is_being_written = summary.turn and not summary.last_line.startswith("```")
@@ -147,7 +147,8 @@ def harness(summary: Summary) -> str:
 
 def mode(summary: Summary) -> str:
     """With the effort."""
-    return one_line(", ".join(filter(None, [summary.mode, summary.effort and f"{summary.effort} effort"])))
+    effort = "" if summary.effort in (None, "default") else f"{summary.effort} effort"
+    return one_line(", ".join(filter(None, [summary.mode, effort])))
 
 
 def slots(active: int, capacity: int, waiting: int) -> str:

@@ -40,7 +40,7 @@ def test_the_work_of_a_tree_is_reported_and_shown(acpmux, tmp_path):
         assert screen.exit_code() == 0
 
     for command in "report", "diff":
-        assert "Did you mean fix?" in acpmux(command, "fox", code=4).stderr
+        assert "Did you mean fix?" in acpmux(command, "fixx", code=4).stderr
         words = {
             "COMP_WORDS": f"acpmux {command} fix/",
             "COMP_CWORD": "2",

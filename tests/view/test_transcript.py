@@ -102,6 +102,17 @@ def test_our_own_tools_say_to_whom_and_what(title, raw_input, expected):
     assert news(call({"title": title, "rawInput": raw_input})) == [expected]
 
 
+def test_what_a_request_asks_for_is_shown_whole():
+    def asked(**fields):
+        return shown([("permission_request", {"permissionId": "p", "options": [], **fields})])
+
+    assert asked(toolCall={"title": "Tidy"}, command="ls\nrm x", directory="/etc") == [
+        "▲ ls rm x  asks permission",
+        *("  │ $ ls", "  │ rm x", "  │ in /etc"),
+    ]
+    assert asked(toolCall={"title": "fetch", "rawInput": {"url": "u"}})[1] == '  │ {"url": "u"}'
+
+
 def test_long_output_is_folded_and_a_failure_keeps_more():
     def ran(status):
         output = "\n".join(map(str, range(100)))

@@ -11,10 +11,10 @@ from acpmux_actors.view import spending
 from acpmux_actors.view.text import clip, count
 
 ROWS_PER_AXIS = 50  # the times are repeated, so that they are never far away
-NOTICE, DIGEST = "#f2600c", "#0b8043"
+NOTICE, DIGEST = "#f2600c", "#5b3fb8"
 MARK_GAP, LABEL_GAP = 7, 34
 DEEPEST_INDENT = 6
-FIGURES = {"turns": 124, "in turns": 62, "cost": 0}  # how far from the right margin each ends
+FIGURES = {"turns": 134, "in turns": 76, "cost": 0}  # how far from the right margin each ends
 IN_TURN = [doing for doing in Doing if doing >= Doing.WORKING]
 
 

@@ -71,6 +71,12 @@ def _tokens(summary: Summary, _: Moment) -> list[Span]:
     return [(str(tokens or ""), "dim")]
 
 
+def _agent(summary: Summary, _: Moment) -> list[Span]:
+    """A model's name may say the harness too."""
+    model = one_line(summary.model or "")
+    return [(model if model.startswith(summary.harness) else words.harness(summary), "dim")]
+
+
 def _changes(summary: Summary, _: Moment) -> list[Span]:
     if not (git := summary.changes):
         return []
@@ -116,7 +122,7 @@ COLUMNS = [
         0,
         lambda each, _: [(f"{each.held} held", "yellow") if each.held else str(each.queued or "")],
     ),
-    Column("AGENT", 18, 3, lambda each, _: [(words.harness(each), "dim")]),
+    Column("AGENT", 19, 3, _agent),
     Column("CHANGES", 13, 2, _changes),
     Column("COST", 9, 1, _cost),
     Column("CTX", 4, 4, _context),

@@ -42,9 +42,7 @@ def task_lines(tasks: Tasks | None, doing: dict[str, Line]) -> Iterator[Line]:
         yield from [[]] * bool(number)
         yield [(badge, style), (f"  {len(members):,}", "dim")]
         for task in members:
-            name, commit = (
-                board.within_tree([task.name])[0],
-                f"{board.short(task.commit)} " * bool(task.commit),
-            )
+            (name,) = board.within_tree([task.name])
+            commit = f"{board.short(task.commit)} " if task.commit else ""
             detail = doing.get(task.name) if state == "running" else None
             yield [f"  {name:{width}}  ", (commit, "dim"), *(detail or [board.detail(task, tasks)])]
