@@ -31,6 +31,7 @@ admitting: Hook[[Runtime, TreeState, SessionState]] = Hook()  # a new session; i
 published: Hook[[Context, Creation]] = Hook()
 mail_accepted: Hook[[Context, Mail]] = Hook()
 between_turns: Hook[[Context]] = Hook()  # after each message to a session that has `work`
+while_opened: Hook[[Context]] = Hook()  # after each message to a session that is `opened`
 forgot: Hook[[Context]] = Hook()  # its conversation was lost or compacted
 turn_starting: Hook[[Context]] = Hook()  # what it enqueues goes in with the prompt
 calling_tool: Hook[[Context]] = Hook()  # so the model will be asked again in this turn

@@ -135,6 +135,7 @@ class Create(Message, frozen=True):
     with_changes: bool | None = None
     coordinator: bool = False
     effort: str | None = None
+    mode: str | None = None
     first_mail: Mail | None = None
     fork_of: str | None = None
 

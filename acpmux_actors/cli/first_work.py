@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import click
 
 from acpmux_actors.cli import question
+from acpmux_actors.cli.attachments import with_files
 from acpmux_actors.cli.params import at_most_one, mention_unread_input, message
 from acpmux_actors.client import Client, Refusal
 from acpmux_actors.client.results import Summary
+from acpmux_actors.client.verbs import Content
 
 tasks_option = click.option(
     "--tasks",
@@ -24,7 +26,7 @@ def make_it_land(options: dict[str, Any]) -> None:
 
 
 class FirstWork(NamedTuple):
-    text: str | None
+    text: Content | None
     tasks: list[dict[str, Any]]
 
     @classmethod
@@ -33,7 +35,7 @@ class FirstWork(NamedTuple):
         at_most_one(tasks=path, parent=options["parent"])
         if path == "-" and (stdin or text == "-"):
             raise click.UsageError("Only one of TEXT and --tasks can come from stdin.")
-        tasks = []
+        tasks, attached = [], options.pop("attached")
         if path is not None:
             from acpmux_actors.cli import task_file
             from acpmux_actors.system.projects import checkout_of
@@ -42,7 +44,9 @@ class FirstWork(NamedTuple):
             if checkout_of(options["cwd"] or "."):  # in one directory they would undo each other's work
                 make_it_land(options)
         if text is not None or stdin:
-            return cls(message(text, stdin), tasks)
+            return cls(with_files(message(text, stdin), attached), tasks)
+        if attached:
+            raise click.UsageError("--attach goes with a message. Give TEXT too.")
         mention_unread_input()
         return cls(None, tasks)
 

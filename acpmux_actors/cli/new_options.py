@@ -25,12 +25,16 @@ def _rule_option(name: str, effect: str) -> Callable[[Function], Function]:
 
 allow_option = _rule_option("--allow", "Let the tree run such commands unasked, as in 'pytest *'.")
 deny_option = _rule_option("--deny", "Refuse such commands under any policy, as in 'git push *'.")
+effort_option = click.option("--effort", metavar="EFFORT", help="How hard its model thinks, as in high.")
+mode_option = click.option("--mode", metavar="MODE", help="One of its agent's modes, as in plan.")
 
 _OPTIONS = [
     click.option("-n", "--name", metavar="NAME", help="Its name. By default one is made up."),
     click.option(
         "-m", "--harness", metavar="HARNESS[/MODEL]", help="Which agent to run, and on which model."
     ),
+    effort_option,
+    mode_option,
     click.option(
         "--cwd", type=click.Path(file_okay=False), help="Where it works: here, or where its parent does."
     ),

@@ -149,7 +149,8 @@ class Verbs:
     ) -> r.Summary:
         """Creates a session, sends it `text` if any, and returns its summary.
 
-        Options: harness, model, policy, capacity, coordinator, parent, worktree, worktrees, with_changes,
+        Options: harness, model, effort, mode, policy, capacity, coordinator, parent, worktree, worktrees,
+        with_changes,
         check, setup, allow, deny, fallback, writable, shared, host, task_hosts, max_turns, max_tokens,
         max_cost, env, umask. A root gets this process's directory, environment and umask by default.
         """
@@ -187,6 +188,15 @@ class Verbs:
     @verb
     async def remove(self, session: str, *, tree: bool = False) -> r.SessionsRemoved:
         return await self._once(r.SessionsRemoved, "remove", session_id=session, tree=tree)
+
+    @verb
+    async def release(self, session: str) -> r.opening.OwnProgram:
+        """Pauses it and ends its process, until `take_back`. Returns how to run its agent's own program."""
+        return await self._once(r.opening.OwnProgram, "release", session_id=session)
+
+    @verb
+    async def take_back(self, session: str) -> r.Ok:
+        return await self._ensure(r.Ok, "take_back", session_id=session)
 
     # Mail
 
@@ -308,6 +318,18 @@ class Verbs:
             start = {"after_seq": page.events[-1].seq} if page.has_more else {}
 
     @verb
+    async def search(self, text: str, under: str | None = None, *, limit: int = 50) -> list[r.search.Match]:
+        """In prompts, replies, commands and their output. The newest session comes first."""
+        matches: list[r.search.Match] = []
+        cursor = None
+        while len(matches) < limit:
+            page = await self._ensure(r.search.Matches, "search", session_id=under, text=text, cursor=cursor)
+            matches += page.matches
+            if not (cursor := page.next):
+                break
+        return matches[:limit]
+
+    @verb
     async def attach(self, session: str, after_seq: int | None = None, *, tree: bool = False) -> r.Attached:
         """Subscribes to new events, or those after `after_seq`. `tree` adds the descendants' new ones."""
         summary = await self.summary(session)
@@ -386,6 +408,19 @@ class Verbs:
     async def set_shared(self, session: str, shared: bool | None = None) -> r.settings.SharedState:
         """Whether agents of other trees may read this root's tree, and send it mail."""
         return await self._ensure(r.settings.SharedState, "set_shared", session_id=session, shared=shared)
+
+    @verb
+    async def set_model(
+        self, session: str, model: str | None = None, *, effort: str | None = None, mode: str | None = None
+    ) -> r.models.Offerings:
+        """Returns what is in use, and what else the agent offers."""
+        for key, value in fields(mode=mode, model=model).items():
+            await self.call("session/set_config_option", sessionId=session, configId=key, value=value)
+        if effort is not None:  # last, since each model has its own
+            await self.call(
+                "session/set_config_option", sessionId=session, configId="thought_level", value=effort
+            )
+        return await self._ensure(r.models.Offerings, "models", session_id=session)
 
     async def _clearable(
         self, kind: type[Result], method: str, session: str, **values: float | Clearable

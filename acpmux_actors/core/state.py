@@ -93,6 +93,13 @@ class Pause(Struct, frozen=True):
     cause: PauseCause = "cancel"
 
 
+class Opened(Stored):
+    """The person has its conversation in the agent's own program, so no pause of it is lifted."""
+
+    act: str  # of the pause that this caused, if there was none
+    asker: Asker | None  # until its process has gone
+
+
 class Standing(Struct, frozen=True):
     """All that a tree knows of one session, or of other work such as its check."""
 
@@ -136,6 +143,7 @@ class SessionState(Stored, kw_only=True):
     creation: Creation | None = None
     removal: Removal | None = None
     paused: Pause | None = None
+    opened: Opened | None = None
     prompted_to: int = 0  # the person's prompts up to this id get their turns though the budget is used up
     backoff: Backoff = field(default_factory=Backoff)
     deadlines: dict[Deadline, int] = {}

@@ -26,6 +26,7 @@ class Agent(Arguments):
         None
     )
     model: Annotated[str | None, Meta(description="Default: yours.")] = None
+    effort: Annotated[str | None, Meta(description="How hard it thinks: low, medium, high...")] = None
     cwd: Annotated[str | None, Meta(description="Inside the root's directory. Default: yours.")] = None
     worktree: Annotated[bool | None, Meta(description="Whether it gets its own git worktree.")] = None
     with_changes: Annotated[bool | None, Meta(description="Whether that has your uncommitted edits.")] = None
@@ -49,6 +50,8 @@ def order(call: Call, wanted: Agent | SessionOptions, cwd: str | None, mail: Mai
         name=wanted.name,
         harness=wanted.harness,
         model=wanted.model,
+        effort=wanted.effort,
+        mode=getattr(wanted, "mode", None),
         cwd=cwd,
         host=wanted.host,
         worktree=wanted.worktree,

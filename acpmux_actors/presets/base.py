@@ -67,6 +67,7 @@ class Preset:
     install = "Check its argv under `harnesses` in config.json."
     login = "Log in with the agent's own command, then try again."
     mode: str | None = None  # the one in which the agent asks before it acts
+    asking_modes: ClassVar[list[str]] = []  # all in which it does; none if that is unknown
     sandboxed_mode: str | None = None  # in its place, if that has a sandbox, which cannot start inside ours
     folders: ClassVar[list[AgentFolder]] = []  # what it must write in a sandbox
     tool_limit_ms = 60_000
@@ -97,6 +98,10 @@ class Preset:
     ) -> Launch:
         """`speaks_acp`: the program has been seen to, as it is, so it may be a wrapper that adds the word."""
         return Launch(program, {}, {})
+
+    def own_program(self, program: list[str], conversation: str) -> list[str] | None:
+        """The agent's own terminal program, on that conversation. `program` is the one that speaks ACP."""
+        return None
 
     def inert_blocks(self, text: str) -> list[Json]:
         """Text that the person did not write, in a form from which the agent takes no command or file."""

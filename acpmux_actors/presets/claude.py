@@ -39,6 +39,7 @@ class Claude(Preset):
     install = f"Install it with `npm install -g {package}`."
     login = "Run `claude-agent-acp --cli auth login` and unset ANTHROPIC_API_KEY, or set a valid one."
     mode = "default"
+    asking_modes: ClassVar = [mode, "plan"]
     tool_limit_ms = 600_000
     result_bytes = 45_000  # it moves a result of 50,000 characters to a file
     result_lines = result_bytes
@@ -84,6 +85,9 @@ class Claude(Preset):
             "settings": settings,
         }
         return {"claudeCode": {"options": options}}
+
+    def own_program(self, program: list[str], conversation: str) -> list[str]:
+        return [*program, "--cli", "--resume", conversation]
 
     def inert_blocks(self, text: str) -> list[Json]:
         return [text_block(text), text_block(_CLOSING)]

@@ -25,6 +25,7 @@ class Codex(Preset):
     install = f"Install it with `npm install -g {package}`."
     login = "Run `codex-acp cli login`."
     mode = "read-only"  # the others write unasked, or ask a reviewer model
+    asking_modes: ClassVar = [mode]
     sandboxed_mode = "agent-full-access"  # in which it never asks
     folders: ClassVar = [
         AgentFolder(
@@ -65,6 +66,10 @@ class Codex(Preset):
         elif sandboxed:
             features["hooks"], config["hooks"] = True, _hook_against_other_servers("sandboxed")
         return Launch(program, {}, {}, {"CODEX_CONFIG": config})
+
+    def own_program(self, program: list[str], conversation: str) -> list[str]:
+        """Its shared server would keep the conversation locked after the program has ended."""
+        return [*program, "cli", "resume", "--no-daemon", conversation]
 
     def inert_blocks(self, text: str) -> list[Json]:
         """It looks for `$skill` and `[@plugin](...)` in each block by itself."""

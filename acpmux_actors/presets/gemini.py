@@ -58,6 +58,7 @@ exec "$@"
 _WHERE = re.compile(r"\[current working directory .*|\[in ([^]]+)\](?: \([^]]*\))?", re.DOTALL)
 # It takes a leading shell off by rules of its own, which agree with a shell's only for these quotes.
 _UNWRAPPED_ITS_OWN_WAY = re.compile(r"""\s*\S*sh\s+-c\s(?!('[^']*'|"[^"\\$`]*")\Z)""", re.IGNORECASE)
+_ACP_FLAGS = {"--acp", "--experimental-acp"}
 _TRUST = "GEMINI_CLI_TRUST_WORKSPACE"
 
 
@@ -68,6 +69,7 @@ class Gemini(Preset):
     install = f"Install it with `npm install -g {package}`."
     login = "Run `gemini` and sign in, or set GEMINI_API_KEY."
     mode = "default"
+    asking_modes: ClassVar = [mode, "plan"]
     tool_limit_ms = 600_000
     result_bytes = 36_000  # elsewhere than over ACP, it cuts at 40,000 characters
     result_lines = result_bytes
@@ -104,7 +106,7 @@ class Gemini(Preset):
         speaks_acp: bool = False,
         sandboxed: bool = False,
     ) -> Launch:
-        acp = [] if speaks_acp or {"--acp", "--experimental-acp"} & set(program) else ["--acp"]
+        acp = [] if speaks_acp or _ACP_FLAGS & set(program) else ["--acp"]
         check = ["/bin/sh", "-c", _UNLESS_SYSTEM_POLICIES, "sh"] if asking != "nothing" or sandboxed else []
         servers = _OUR_SERVER_ONLY if asking == "everything" or sandboxed else ""
         own_sandbox = {"GEMINI_SANDBOX": "false"} if sandboxed else {}  # a container would be outside ours
@@ -117,6 +119,9 @@ class Gemini(Preset):
                 + servers.format(ours=json.dumps(_full_names(tools)))
             },
         )
+
+    def own_program(self, program: list[str], conversation: str) -> list[str]:
+        return [*(word for word in program if word not in _ACP_FLAGS), "--resume", conversation]
 
     def shell_command(self, tool_call: Json, earlier: Json) -> ShellCommand | None:
         """Gemini makes both the id and the title, which is the command itself."""

@@ -24,6 +24,7 @@ class OpenCode(Preset):
     agent_name = "OpenCode"
     install = f"Install it with `npm install -g {package}`."
     login = "Run `opencode auth login`."
+    asking_modes: ClassVar = ["build", "plan"]  # any other is an agent with rules of its own
     result_bytes = 48_000
     result_lines = 1_800
     always_covers_any_file = True
@@ -74,6 +75,9 @@ class OpenCode(Preset):
         if kind == "search" and dig(given, "pattern") and not dig(given, "path"):
             return FileAccess("read", ["."])
         return super().file_access(tool_call, earlier)
+
+    def own_program(self, program: list[str], conversation: str) -> list[str]:
+        return [*(word for word in program if word != "acp"), "--session", conversation]
 
     def shell_command(self, tool_call: Json, earlier: Json) -> ShellCommand | None:
         """Before one that goes outside its directory, it asks for leave to do that."""

@@ -67,6 +67,8 @@ class SessionOptions(Strict):
     name: str | None = None
     harness: str | None = None
     model: str | None = None
+    effort: str | None = None
+    mode: str | None = None
     policy: Policy | None = None
     capacity: Positive | None = None
     coordinator: bool = False

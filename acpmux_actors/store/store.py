@@ -141,6 +141,12 @@ class Store(Database):
             return self._select("published ORDER BY number")
         return self._select(f"(name = ?1 OR {_BELOW}) AND published ORDER BY number", top)
 
+    def newest(self, top: str | None, at_most: int, limit: int) -> list[tuple[int, str, str]]:
+        """The numbers, ids and names of published sessions, from the number `at_most` down."""
+        within = f"AND (name = ?1 OR {_BELOW})" if top else ""
+        sql = f"SELECT number, id, name FROM sessions WHERE published AND number <= ?2 {within}"
+        return self.query(self._sessions, f"{sql} ORDER BY number DESC LIMIT ?3", top, at_most, limit)
+
     def live(self, top: str | None = None) -> Iterator[SessionState]:
         if top is None:
             return self._select("live")

@@ -151,7 +151,7 @@ def turn_in_mode(client, model, project, harness, name):
 @pytest.mark.parametrize("config", [{"maxIdleAgents": 1}])
 def test_conversation_model_and_mode_survive_an_idle_stop_and_a_kill(client, model, project, harness):
     chosen_model, mode, api_model = CHOICES[harness]
-    client.new("a", harness=harness, model=chosen_model)
+    client.new("a", harness=harness, model=chosen_model, policy="approve-all")
     client.call("session/set_mode", sessionId="a", modeId=mode)
     client.ask("a", "Remember the word quince.")
 

@@ -83,6 +83,8 @@ PERSONS = {
     "_acpmux/set_check": {"check": "true"},
     "_acpmux/set_rules": {"allow": ["*"]},
     "_acpmux/answer": {"text": "yes"},
+    "_acpmux/release": {},
+    "_acpmux/take_back": {},
     "_acpmux/merge": {},
     "_acpmux/clean": {},
     "_acpmux/cancel": {},
@@ -101,7 +103,10 @@ PERSONS_UNTARGETED = {
 OPEN_TO_AGENTS = {
     *("initialize", "session/new", "session/list", "session/load", "session/resume"),
     *("session/prompt", "_session/steering", "_acpmux/offer", "_acpmux/offers", "_acpmux/forum/rules"),
-    *(f"_acpmux/{each}" for each in ("status", "sessions", "info", "last", "events", "pending", "diff")),
+    *(
+        f"_acpmux/{each}"
+        for each in ("status", "sessions", "info", "last", "events", "pending", "diff", "search", "models")
+    ),
     *(
         f"_acpmux/{each}"
         for each in ("attach", "detach", "watch", "wait", "tasks", "add_tasks", "update_task")

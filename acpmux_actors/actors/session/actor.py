@@ -62,6 +62,14 @@ def configure(ctx: Context, message: m.Configure) -> None:
     dispatch.arm_cap(ctx)
 
 
+def follow_policy(ctx: Context, message: m.SetPolicy | m.RulesChanged) -> None:
+    if isinstance(message, m.SetPolicy):
+        permissions.set_policy(ctx, message)
+    else:
+        permissions.review(ctx, message)
+    choices.follow_policy(ctx)
+
+
 # A feature may add its own.
 HANDLERS: dict[type, Callable[[Context, Any], object]] = {
     m.Wakeup: wake,
@@ -95,8 +103,8 @@ HANDLERS: dict[type, Callable[[Context, Any], object]] = {
     m.Decide: permissions.decide,
     m.WatchLimit: usage_limits.watch,
     m.LimitOver: usage_limits.over,
-    m.RulesChanged: permissions.review,
-    m.SetPolicy: permissions.set_policy,
+    m.RulesChanged: follow_policy,
+    m.SetPolicy: follow_policy,
     m.Choose: choices.choose,
     m.Priced: handshake.priced,
     m.Park: parking.asked_to_park,
@@ -118,6 +126,8 @@ def advance(ctx: Context) -> None:
         dispatch.start_if_able(ctx)
     if state.calls:
         waits.review(ctx)
+    if state.opened:
+        hooks.while_opened.run(ctx)
     if state.removal:
         removal.finish_if_ready(ctx)
     if state.process:

@@ -17,7 +17,7 @@ from acpmux_actors.core.state import LOCAL, Creation, SessionState
 from acpmux_actors.core.vocabulary import Policy
 from acpmux_actors.presets import preset_for, program_for
 from acpmux_actors.protocol import events
-from acpmux_actors.protocol.options import EFFORT, MODEL
+from acpmux_actors.protocol.options import EFFORT, MODE, MODEL
 
 
 def draft(
@@ -58,7 +58,11 @@ def draft(
         with_changes=parent.with_changes if parent and order.with_changes is None else order.with_changes,
         umask=parent.umask if parent else None,
         policy=policy,
-        choices={key: value for key, value in ((MODEL, chosen), (EFFORT, order.effort)) if value},
+        choices={
+            key: value
+            for key, value in ((MODEL, chosen), (EFFORT, order.effort), (MODE, order.mode))
+            if value
+        },
         coordinator=order.coordinator,
         creation=Creation(
             asker=order.asker,
@@ -156,6 +160,8 @@ def notes(state: SessionState, runtime: Runtime) -> list[str]:
             f"acpmux does not know the agent of the {state.harness} harness, so the policy {state.policy} "
             "binds only what that agent chooses to ask."
         )
+    if EFFORT in state.choices and state.process and EFFORT not in state.in_use:
+        said.append("Its agent offers no choice of effort for this model, so none is set.")
     if state.left_out:
         said.append(f"Its worktree lacks these untracked files: {names.listed(state.left_out)}.")
     return said

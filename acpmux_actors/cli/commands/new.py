@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from acpmux_actors.cli import output
+from acpmux_actors.cli.attachments import attach_option
 from acpmux_actors.cli.first_work import FirstWork, tasks_option
 from acpmux_actors.cli.new_options import new_options
 from acpmux_actors.cli.params import connect, stdin_option
@@ -20,6 +21,7 @@ from acpmux_actors.cli.root import examples
 )
 @new_options
 @tasks_option
+@attach_option
 @stdin_option
 @click.argument("text", required=False)
 def new(text: str | None, stdin: bool, tasks: str | None, **options: Any) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from acpmux_actors.cli import cleanup, ending, failure, merging, output
+from acpmux_actors.cli.attachments import attach_option
 from acpmux_actors.cli.boards import read_boards
 from acpmux_actors.cli.first_work import FirstWork, make_it_land, tasks_option
 from acpmux_actors.cli.follow import Follower
@@ -38,6 +39,7 @@ REDRAW_SECONDS = 0.5
 @click.option("--merge", is_flag=True, help="Land the work, and merge it into your branch if all goes well.")
 @timeout_option("Cancel the tree after this long.")
 @click.option("--ephemeral", is_flag=True, help="Use a scratch home, and leave no process behind.")
+@attach_option
 @stdin_option
 @click.argument("text", required=False)
 def run(

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from acpmux_actors.cli import output
+from acpmux_actors.cli.attachments import attach_option, with_files
 from acpmux_actors.cli.params import (
     at_most_one,
     connect,
@@ -26,6 +27,7 @@ from acpmux_actors.view import words
     epilog=examples(
         'acpmux send lead "How far along are you?"',
         'acpmux send lead --steer --no-wait "Leave the docs alone"',
+        'acpmux send lead --attach screenshot.png "The button is cut off"',
         "git diff | acpmux send lead/review -",
         'acpmux send lead --from ci --prompt-id build-81 "The build is red"',
     )
@@ -39,6 +41,7 @@ from acpmux_actors.view import words
 @click.option("--no-wake", is_flag=True, help="Start no turn: it goes in with the next. Prints the receipt.")
 @click.option("--from", "from_agent", metavar="SENDER", help="Send it as agent mail under this name.")
 @click.option("--prompt-id", metavar="ID", help="Mail with the same id is delivered only once.")
+@attach_option
 @stdin_option
 @timeout_option("Stop waiting for the reply. The mail stays.")
 def send(
@@ -57,12 +60,12 @@ def send(
     """
     at_most_one(no_steer=options["steer"] is False, steer_only=options["steer_only"])
     text = message(text, stdin or (text is None and not sys.stdin.isatty()))
-    client = connect()
+    client, content = connect(), with_files(text, options.pop("attached"))
     if no_wait or no_wake or options["from_agent"] is not None or client.is_agent:
-        receipt = client.send(name, text, wake=not no_wake, **options)
+        receipt = client.send(name, content, wake=not no_wake, **options)
         output.report(receipt, words.receipt(name, receipt))
     else:
-        _stream_reply(client, name, client.start_exchange(name, text, **options), timeout)
+        _stream_reply(client, name, client.start_exchange(name, content, **options), timeout)
 
 
 def _stream_reply(client: Client, name: str, exchange: Exchange, timeout: float | None) -> None:

@@ -9,7 +9,7 @@ from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.operations import Call, operation
 from acpmux_actors.actors.runtime import Actor
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.core.state import SessionState
+from acpmux_actors.core.state import LOCAL, SessionState
 from acpmux_actors.core.work import DiffSize, LandedChange
 from acpmux_actors.features.work import records as r
 from acpmux_actors.protocol import wire
@@ -49,20 +49,25 @@ def diff(call: Call, params: DiffOf) -> Diff:
     subject: Subject = "session"
     if name == root.name and ranges:
         subject = "result"
-    elif state and state.host:  # only what has landed is on this machine
-        if not ranges or (work and work.unlanded):
-            raise Refusal(
-                "diff.failed", f"The work of {name} is on {state.host}, in {state.cwd}. Run git there."
+    elif state and state.host and ranges:  # what has landed is on this machine, and the rest is not
+        if work and work.unlanded:
+            advice = (
+                f"Some work of {name} has landed, and some is on {state.host}. Ask for the unlanded alone."
             )
+            raise Refusal("diff.failed", advice)
     elif state and not (state.branch and work):
         subject, directory, base = "directory", state.cwd, f"HEAD@{{{state.created_at // 1000}}}"
     elif state and work and work.has_worktree:
-        directory, base = state.cwd, (work.lands and result and result.tip) or work.base
+        directory, base = state.cwd, (work.lands and not state.host and result and result.tip) or work.base
     elif state and work and work.changes and not (work.lands or params.unlanded):  # merged, and then cleaned
         checkout, ranges = state.within[0] if state.within else work.source, [(work.base, work.changes.head)]
     job = Compare(checkout, ranges, directory, base, root.policy == "sandboxed", params.patch, params.paths)
     # It asks for no tree's environment, since a tree that has lost that would be paused.
-    call.on_hangup = m.JOBS, jobs.Drop(jobs.start(call.runtime, ADDRESS, "", job, asker=call.asker))
+    link = state.link if state and directory else LOCAL
+    call.on_hangup = (
+        m.JOBS,
+        jobs.Drop(jobs.start(call.runtime, ADDRESS, "", job, asker=call.asker, link=link)),
+    )
 
     def shaped(found: Compared) -> Diff:
         is_cut = found.is_cut or len(found.files) < found.size.files

@@ -138,7 +138,7 @@ def between_turns(ctx: Context) -> None:
         if _has_tip(ctx) and work.has_worktree and (tip := _tip(ctx)) and tip != work.offered:
             work.offered = tip
             _start(ctx, UpdateWorktree(state.branch or "", tip))
-    elif work.must_retire and not (ctx.mailbox.claim() or work.is_queued):
+    elif work.must_retire and not (state.opened or ctx.mailbox.claim() or work.is_queued):
         _retire(ctx)
 
 

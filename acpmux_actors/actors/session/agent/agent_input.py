@@ -174,7 +174,7 @@ def _response(ctx: Context, response: jsonrpc.RpcMessage) -> None:
     elif turn and request_id == str(turn.instalments.request):
         steering.answered(ctx, response)
     elif request := ctx.process.requests.pop(request_id, None):
-        if request.asker:
+        if request.asker or (request.choice and not ctx.process.is_starting):
             choices.answered(ctx, request, response)
         elif ctx.process.is_starting:
             handshake.answered(ctx, request, response)

@@ -1,6 +1,7 @@
 """The mode, model and config options that the person chose, which every new process gets again."""
 
 from acpmux_actors.actors import messages as m
+from acpmux_actors.actors.session.agent import permissions
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mail import Asker
@@ -14,9 +15,45 @@ def wanted(ctx: Context) -> dict[str, str | bool]:
     """The model comes first, because it can change what else is offered."""
     mode = (ctx.state.policy == "sandboxed" and ctx.preset.sandboxed_mode) or ctx.preset.mode
     chosen = ({MODE: mode} if mode and options.values(ctx.options, MODE) else {}) | ctx.state.choices
-    if EFFORT in chosen and not options.values(ctx.options, EFFORT):
-        del chosen[EFFORT]  # not every agent or model has one
+    efforts = options.values(ctx.options, EFFORT)
+    if EFFORT in chosen and chosen[EFFORT] not in efforts and (ctx.state.has_history or not efforts):
+        del chosen[EFFORT]  # not every agent has one, and a later model may lack this one
+    if MODE in chosen and why_not_mode(ctx, chosen[MODE]):
+        chosen[MODE] = _modes_within_policy(ctx)[0]
     return dict(sorted(chosen.items(), key=lambda choice: choice[0] != MODEL))
+
+
+def _modes_within_policy(ctx: Context) -> list[str]:
+    """Empty if any will do."""
+    state, preset = ctx.state, ctx.preset
+    if state.policy == "approve-all" and not permissions.deny_rules(ctx.runtime, state):
+        return []
+    return (
+        [preset.sandboxed_mode]
+        if state.policy == "sandboxed" and preset.sandboxed_mode
+        else preset.asking_modes
+    )
+
+
+def why_not_mode(ctx: Context, mode: object) -> str | None:
+    if mode is None or not (allowed := _modes_within_policy(ctx)) or mode in allowed:
+        return None
+    bound = "the deny rules" if ctx.state.policy == "approve-all" else f"the policy {ctx.state.policy}"
+    return (
+        f"In the mode {mode!r} the agent could not be held to {bound}. Choose {' or '.join(allowed)}, "
+        "or let it do more with `acpmux session policy`."
+    )
+
+
+def suits_policy(ctx: Context) -> bool:
+    """A mode that was chosen under a looser policy does not."""
+    mode = ctx.state.choices.get(MODE)
+    return mode != ctx.state.in_use.get(MODE) or not why_not_mode(ctx, mode)
+
+
+def follow_policy(ctx: Context) -> None:
+    if ctx.state.process and ctx.process.phase == "ready" and not suits_policy(ctx):
+        ask(ctx, MODE, wanted(ctx)[MODE])
 
 
 def note_options(ctx: Context, given: Json) -> None:
@@ -39,10 +76,12 @@ def note_update(ctx: Context, update: acp.Update) -> None:
 
 def choose(ctx: Context, message: m.Choose) -> None:
     key, value, agent = options.key_for(ctx.options, message.key), message.value, ctx.state.process
-    if agent and agent.phase == "ready":
+    if key == MODE and (reason := why_not_mode(ctx, value)):
+        raise Refusal("mode.unasked", reason)
+    if agent and agent.phase == "ready" and (key != EFFORT or value in options.values(ctx.options, key)):
         return ask(ctx, key, value, message.asker)
     if value not in (allowed := options.values(ctx.options, key)):
-        raise Refusal("params.invalid", f"The agent offers no {key} {value!r}.{_choose_from(allowed)}")
+        raise Refusal("params.invalid", f"The agent offers no {_word(key)} {value!r}.{_choose_from(allowed)}")
     _keep(ctx, key, value, {})
     if agent and agent.phase == "tuning":
         agent.to_choose.append(key)
@@ -85,7 +124,12 @@ def explain(ctx: Context, request: AgentRequest, error: str) -> str:
     if not request.choice:
         return error
     key, value = request.choice
-    return f"The agent refused the {key} {value!r}: {error}.{_choose_from(options.values(ctx.options, key))}"
+    advice = _choose_from(options.values(ctx.options, key))
+    return f"The agent refused the {_word(key)} {value!r}: {error}.{advice}"
+
+
+def _word(key: str) -> str:
+    return "effort" if key == EFFORT else key
 
 
 def _choose_from(allowed: list[str | bool]) -> str:

@@ -13,6 +13,7 @@ from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.presets import preset_for, recognise
 from acpmux_actors.protocol import acp, frames, jsonrpc, tools
 from acpmux_actors.protocol.acp import dig
+from acpmux_actors.protocol.options import MODE
 
 
 def begin(ctx: Context, started: frames.Started) -> None:
@@ -131,6 +132,12 @@ def _opened(ctx: Context, method: str, result: Json) -> None:
                 ctx.note("context_lost", agent.restore_error or "The agent cannot restore a conversation.")
         metering.opened(ctx, source if method == "session/fork" else None)
         state.conversation, state.has_history = conversation, method == "session/fork"
+    if (
+        state.creation
+        and not state.creation.fork_of
+        and (why := choices.why_not_mode(ctx, state.choices.get(MODE)))
+    ):
+        return fail(ctx, why, "mode.unasked")
     agent.become("tuning")
     choices.note_options(ctx, result)
     agent.to_choose = list(choices.wanted(ctx) | state.choices)

@@ -2,7 +2,7 @@
 
 from acpmux_actors.actors import hooks
 from acpmux_actors.actors.session import notices
-from acpmux_actors.actors.session.agent import process
+from acpmux_actors.actors.session.agent import choices, process
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.turn import retries, slot, stalls, usage_limits
 from acpmux_actors.core import digest
@@ -33,7 +33,7 @@ def start_if_able(ctx: Context) -> None:
         elif failure := process.start(ctx):
             retries.fail_start(ctx, failure)
     elif state.process.phase == "ready" and state.process.reachable:
-        if process.suits_policy(ctx):
+        if process.suits_policy(ctx) and choices.suits_policy(ctx):
             _dispatch(ctx)
         else:
             process.stop(ctx)

@@ -1,12 +1,16 @@
-"""The `acpmux session` commands that stop, copy and remove."""
+"""The `acpmux session` commands that stop, open, copy and remove."""
+
+import os
+import signal
 
 import click
 
-from acpmux_actors.cli import output, question
+from acpmux_actors.cli import cleanup, output, question
 from acpmux_actors.cli.params import connect, name_argument, tree_option
 from acpmux_actors.cli.question import create
 from acpmux_actors.cli.root import Group, examples
-from acpmux_actors.client import Refusal
+from acpmux_actors.client import Client, Refusal, as_dict
+from acpmux_actors.system.spelling import laid_over, with_home
 from acpmux_actors.view import words
 from acpmux_actors.view.swarm import SwarmState
 from acpmux_actors.view.text import count, one_line, some
@@ -59,6 +63,45 @@ def resume(name: str, tree: bool) -> None:
     output.stdout.line(f"resumed {_whom(name, tree)}" if was_paused or tree else f"{name} was not paused")
     if not tree and (left := sum(bool(each.paused) for each in client.sessions(name))):
         output.note(f"Still paused: {count(left, 'descendant')}. Add --tree to resume those too.")
+
+
+@verbs.command(
+    "open", epilog=examples("acpmux session open lead/api", "acpmux session open lead -- --verbose")
+)
+@name_argument
+@click.argument("arguments", metavar="[-- ARGUMENT...]", nargs=-1)
+def open_(name: str, arguments: tuple[str, ...]) -> int:
+    """Continue a session's conversation in its agent's own program.
+
+    The session is paused meanwhile, and its mail waits. When you leave the program it goes on, and knows what
+    was said there. That program follows its own settings, not the tree's policy.
+    """
+    import subprocess
+
+    cleanup.exit_on(signal.SIGTERM, signal.SIGHUP)
+    with Client() as client:
+        own = client.release(name)
+    try:
+        env = laid_over(os.environ, as_dict(own.env)) | {"PWD": own.cwd}
+        argv = [*(with_home(word, env) for word in own.argv), *arguments]
+        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the program
+        code = subprocess.call(argv, cwd=own.cwd, env=env)
+    except OSError as error:
+        raise Refusal(
+            "open.failed", f"{own.argv[0]} could not be run in {own.cwd}: {error.strerror}."
+        ) from None
+    finally:
+        connect().take_back(name)
+    if output.as_json():
+        output.print_json({"argv": argv, "cwd": own.cwd, "exitCode": code})
+    else:
+        session = connect().summary(name)
+        output.note(
+            f"{name} is still paused. {words.how_to_resume(session)}"
+            if session.paused
+            else f"{name} goes on."
+        )
+    return int(code != 0)
 
 
 @verbs.command(epilog=examples("acpmux session fork lead -n second-opinion"))

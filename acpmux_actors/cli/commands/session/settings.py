@@ -2,13 +2,14 @@
 
 import click
 
-from acpmux_actors.cli import output
-from acpmux_actors.cli.new_options import POLICIES
+from acpmux_actors.cli import offerings, output
+from acpmux_actors.cli.new_options import POLICIES, effort_option, mode_option
 from acpmux_actors.cli.params import (
     POSITIVE,
     at_most_one,
     cap_ms,
     command_line,
+    completing,
     connect,
     dollars,
     name_argument,
@@ -76,6 +77,27 @@ def budget(name: str, turns: int | None, tokens: int | None, cost: float | None,
     output.report(state, f"{spending.budget(state)}; spent {spending.usage(state.spent)}")
     if (turns or tokens or cost or clear) and (root := client.summary(name)).paused:
         output.note(f"{root.name} is still paused. {words.how_to_resume(root)}")
+
+
+@verbs.command(epilog=examples("acpmux session model lead", "acpmux session model lead opus --effort high"))
+@name_argument
+@click.argument(
+    "model",
+    required=False,
+    shell_complete=completing(lambda client, name: client.set_model(name).model.offered),
+)
+@effort_option
+@mode_option
+def model(name: str, model: str | None, effort: str | None, mode: str | None) -> None:
+    """Read or set the model, its effort and the agent's mode.
+
+    A mode in which the agent acts unasked needs the policy approve-all, and no deny rules.
+    """
+    offered = connect().set_model(name, model, effort=effort, mode=mode)
+    if output.as_json():
+        output.print_json(offered)
+    else:
+        output.stdout.lines(offerings.lines(offered))
 
 
 @verbs.command(epilog=examples("acpmux session policy lead approve-edits"))

@@ -1,0 +1,64 @@
+"""Searching the logs."""
+
+import pytest
+
+from acpmux_actors.features import search
+from acpmux_actors.store import stretches
+
+
+def found(client, text, *under, **options):
+    matches = client.search(text, *under, **options)
+    return [(each.name, each.where, each.before + each.text + each.after) for each in matches]
+
+
+def test_prompts_replies_commands_and_output_are_found_once_each_with_their_line(swarm):
+    async def work(turn):
+        turn.update("tool_call", toolCallId="1", title="Run", rawInput={"command": "pytest -k Quince"})
+        for status in ("in_progress", "completed"):
+            content = [{"type": "content", "content": {"type": "text", "text": "ok\nFAILED quince.py\nend"}}]
+            turn.update("tool_call_update", toolCallId="1", status=status, content=content)
+        return "The quince test fails."
+
+    swarm.script({"a": work})
+    swarm.new("a")
+    swarm.ask("a", "Fix QUINCE")
+
+    assert found(swarm, "quince") == [
+        ("a", "reply", "The quince test fails."),
+        ("a", "output", "FAILED quince.py"),
+        ("a", "command", "pytest -k Quince"),
+        ("a", "prompt", "Fix QUINCE"),
+    ]
+    assert found(swarm, "toolCallId") == found(swarm, "q.ince") == []
+    (match,) = swarm.search("quince", limit=1)
+    assert swarm.events("a", match.seq - 1)[0].msg["content"]["text"] == "The quince test fails."
+
+
+@pytest.mark.parametrize("text", ['say "a\\b"', "Größe/日本語", "plain"])
+@pytest.mark.parametrize("stretch", [1, 4, 1024])
+def test_text_is_found_wherever_chunks_and_calls_divide_it(swarm, monkeypatch, text, stretch):
+    monkeypatch.setattr(stretches, "STRETCH_EVENTS", stretch)
+    monkeypatch.setattr(search, "CALL_BYTES", 1)
+
+    async def stutter(turn):
+        for letter in f"So: {text}":
+            turn.say(letter)
+            await turn.sleep(1)
+
+    swarm.script({"a": stutter})
+    swarm.new("a")
+    swarm.ask("a", "go")
+
+    assert [each.text for each in swarm.search(text.lower())] == [text]
+
+
+def test_a_search_keeps_to_a_subtree_and_an_agents_to_what_it_may_read(swarm, monkeypatch):
+    monkeypatch.setattr(search, "CALL_SESSIONS", 2)
+    for name in ("mine", "secret", "open"):
+        swarm.new(name, shared=name == "open")
+        swarm.send(name, "quince", wake=False)
+    swarm.new("kid", "hang", parent="mine")
+
+    assert [each[0] for each in found(swarm, "quince")] == ["open", "secret", "mine"]
+    assert [each[0] for each in found(swarm, "quince", "secret")] == ["secret"]
+    assert [each[0] for each in found(swarm.client("mine/kid"), "quince")] == ["open", "mine"]
