@@ -34,8 +34,8 @@ def _block(path: str) -> tuple[Json, int]:
         raise click.BadParameter(
             f"{path} is neither UTF-8 text nor a PNG, JPEG, GIF or WebP image. Name its path in TEXT instead."
         ) from None
-    resource = {"uri": Path(path).absolute().as_uri(), "mimeType": "text/plain", "text": text}
-    return {"type": "resource", "resource": resource}, len(data)
+    # Not as an ACP resource, beside which Gemini drops a message's images.
+    return {"type": "text", "text": f"<file path={path!r}>\n{text}\n</file>\n"}, len(data)
 
 
 def _read(ctx: click.Context, _: object, paths: tuple[str, ...]) -> list[Json]:

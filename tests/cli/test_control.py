@@ -37,8 +37,8 @@ def test_attached_files_go_with_the_message_and_a_bad_one_starts_nothing(acpmux,
     assert client.sessions() == []
     acpmux("run", "-n", "a", "--attach", tmp_path / "a.png", "echo one")
     acpmux("send", "a", "--attach", tmp_path / "b.md", "echo two")
-    first, second = (each.msg["blocks"] for each in client.events("a", kinds=["user_message"]))
-    assert (b64decode(first[0]["data"]), second[0]["resource"]["text"]) == (b"\x89PNG", "é")
+    first, second = (each.msg.get("blocks", each.msg["text"]) for each in client.events("a", kinds=["user_message"]))
+    assert (b64decode(first[0]["data"]), second.splitlines()[1]) == (b"\x89PNG", "é")
 
 
 def test_open_runs_the_agents_own_program_in_its_directory_and_then_lets_it_go_on(acpmux, client, tmp_path):
