@@ -5,6 +5,7 @@ A command is the file of its name in `commands`, which is imported only when use
 
 import os
 from importlib import import_module
+from keyword import iskeyword
 from typing import Any
 
 import click
@@ -88,7 +89,8 @@ class LazyGroup(Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.commands and cmd_name in self.list_commands(ctx):
-            self.add_command(getattr(import_module(f"{__package__}.commands.{cmd_name}"), cmd_name), cmd_name)
+            module = import_module(f"{__package__}.commands.{cmd_name}")
+            self.add_command(getattr(module, cmd_name + "_" * iskeyword(cmd_name)), cmd_name)
         return super().get_command(ctx, cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

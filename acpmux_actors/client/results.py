@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from acpmux_actors.features.work.tasks import TaskView as TaskView
     from acpmux_actors.features.work.tasks import Updated as Updated
     from acpmux_actors.protocol import wire
+    from acpmux_actors.protocol.archive import ArchivedLog as ArchivedLog
+    from acpmux_actors.protocol.archive import ArchivedTree as ArchivedTree
     from acpmux_actors.protocol.jobs import Cleaned as Cleaned
     from acpmux_actors.protocol.jobs import FileDiff as FileDiff
     from acpmux_actors.protocol.wire import *  # noqa: F403
@@ -40,6 +42,12 @@ if TYPE_CHECKING:
 
     class AnsweredPermission(wire.PendingPermission, kw_only=True):
         option: dict[str, Any]
+
+    class Archived:
+        name: str
+        path: str
+        sessions: int
+        tasks: int
 
     class AcceptedOffer:
         session_id: str

@@ -476,6 +476,56 @@ class Verbs:
         """Removes the worktrees and branches whose content is merged: of its subtree, or of every tree."""
         return await self._ensure(r.Cleaned, "clean", session_id=session, force=force)
 
+    # Whole trees
+
+    @verb
+    async def export_tree(self, root: str, path: Path) -> r.Archived:
+        """Writes its sessions, tasks and logs to a file, with the secrets of its environment masked."""
+        from acpmux_actors.client import archives
+
+        tree = await self._ensure(r.ArchivedTree, "export", session_id=root)
+        with archives.writing(absolute(path)) as write:
+            write(tree)
+            for session in tree.sessions:
+                span = {"session_id": session.name, "after_seq": 0, "until_seq": session.last_seq}
+                while span["after_seq"] != session.last_seq:
+                    if not (page := await self._ensure(r.ArchivedLog, "export_log", **span)).events:
+                        raise Refusal("store.damaged", f"The end of the log of {session.name} is lost.")
+                    write(page)
+                    span["after_seq"] = page.events[-1].seq
+        counts = {"sessions": len(tree.sessions), "tasks": len(tree.tasks)}
+        return cast(r.Archived, Record(counts, name=tree.sessions[0].name, path=absolute(path)))
+
+    @verb
+    async def import_tree(self, path: Path, name: str | None = None, *, cwd: Path | None = None) -> r.Summary:
+        """Returns its root. It is paused, has the policy `ask`, and works in `cwd`, by default this one."""
+        from acpmux_actors.client import archives
+
+        lines, where = archives.reading(absolute(path)), absolute(cwd or ".")
+        try:
+            await self._once(r.Ok, "import_begin", tree=next(lines, {}), name=name, cwd=where)
+            for page in lines:
+                await self._request(r.Ok, "_acpmux/import_log", page)
+        except Refusal as refusal:
+            if refusal.reason in ("params.invalid", "json.invalid", "text.not_utf8"):
+                raise archives.damaged(absolute(path), refusal.message) from None
+            raise
+        return await self._once(r.Summary, "import_end")
+
+    @verb
+    async def prune(self, older_than: float, *, dry_run: bool = False) -> list[r.pruning.OldTree]:
+        """Removes the trees that have been quiet for so many seconds. One with `kept_because` stays."""
+        age = {"older_than_ms": round(older_than * 1000)}
+        trees = (await self._ensure(r.pruning.OldTrees, "old_trees", **age)).trees
+        for tree in [] if dry_run else [each for each in trees if not each.kept_because]:
+            kept = (await self.clean(tree.session_id)).kept if tree.has_branches else []
+            if not kept:
+                why = (
+                    await self._once(r.pruning.Pruned, "prune", session_id=tree.session_id, **age)
+                ).kept_because
+            as_dict(tree)["keptBecause"] = f"{kept[0].branch}: {kept[0].reason}" if kept else why
+        return trees
+
     # Trust. Each returns the projects that are trusted afterwards.
 
     @verb

@@ -13,3 +13,4 @@ DIGEST_BYTES = 128 * 1024
 REPORT_CHARS = 32_768
 EXTRACT_CHARS = 32_768
 MOST_TESTS = 200  # in any list of them that is kept
+ARCHIVE_BYTES = 1024 * MIB  # of an exported tree, unpacked

@@ -9,6 +9,7 @@ from acpmux_actors.core.limits import LINE_BYTES, MIB
 from acpmux_actors.core.process import fingerprint
 from acpmux_actors.core.state import LOCAL
 from acpmux_actors.daemon.ports import Peer
+from acpmux_actors.protocol.archive import ArchivedTree
 from acpmux_actors.protocol.lines import LineBuffer
 from acpmux_actors.protocol.wire import CallerSession
 from acpmux_actors.store.store import Store
@@ -28,6 +29,21 @@ class Replay:
     read: Callable[[int, int], Iterator[bytes]]
 
 
+@dataclass(slots=True)
+class Arrival:
+    """A tree that is being imported. Its sessions go by the names that they were exported with."""
+
+    tree: ArchivedTree
+    name: str  # for its root
+    cwd: str
+    numbers: dict[str, int]
+    last_seqs: dict[str, int]
+
+    def renamed(self, name: str) -> str:
+        root, slash, rest = name.partition("/")
+        return self.name + slash + rest if root == self.tree.sessions[0].name else name
+
+
 class ClientConnection:
     def __init__(self, peer: Peer, on_output: "Callable[[ClientConnection], None]", pid: int) -> None:
         self.caller = Caller()
@@ -40,6 +56,7 @@ class ClientConnection:
         self.steers: set[str] = set()  # the promptIds of its steers, until they go in
         # The session and promptId of each prompt that it waits for, and whether that is a plain ACP one.
         self.prompts: dict[tuple[str, str], bool] = {}
+        self.arrival: Arrival | None = None
         self.is_open = True
         self._peer = peer
         self._on_output = on_output

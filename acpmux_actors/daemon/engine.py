@@ -133,6 +133,8 @@ class Engine:
         def hang_up() -> None:
             self._requests.hang_up(connection)
             self.runtime.batch.afterwards.append(lambda: self.subscriptions.forget(connection))
+            if arrival := connection.arrival:
+                self.runtime.batch.afterwards.append(partial(self._erasing.give_up, arrival.numbers.values()))
 
         connection.close()
         self.submit(Do(hang_up))

@@ -1,10 +1,10 @@
 """Keeps one slice of erasing among the inputs, for as long as a removed session has rows left."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.daemon.inputs import Input
-from acpmux_actors.store.erasing import REMOVED, erase_slice
+from acpmux_actors.store.erasing import erase_slice, next_to_erase
 
 
 class Erasing(Input):
@@ -15,9 +15,13 @@ class Erasing(Input):
         self._is_under_way = False
 
     def begin(self) -> None:
-        if not self._is_under_way and self._runtime.store[REMOVED].scan():
+        if not self._is_under_way and next_to_erase(self._runtime.store):
             self._is_under_way = True
             self._submit(self)
+
+    def give_up(self, arriving: Iterable[int]) -> None:
+        self._runtime.store.arriving.difference_update(arriving)
+        self.begin()
 
     def apply(self) -> None:
         erase_slice(self._runtime.store)

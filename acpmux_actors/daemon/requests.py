@@ -19,7 +19,10 @@ from acpmux_actors.protocol import acp, jsonrpc
 
 NOBODY = Asker("")  # for a message whose answer no client waits for
 # These answers can be large, and a batch holds all of its own until it is committed.
-WEIGHTS = {f"_acpmux/{method}": 64 for method in ("last", "events", "info", "sessions", "pending", "search")}
+WEIGHTS = {
+    f"_acpmux/{method}": 64
+    for method in ("last", "events", "info", "sessions", "pending", "search", "export_log", "import_log")
+}
 
 
 class ClientInput(Input):

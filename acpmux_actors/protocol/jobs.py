@@ -97,6 +97,17 @@ class Clean(Job[Cleaned], frozen=True):
     force: bool = False
 
 
+class Unmerged(Result, frozen=True):
+    reasons: dict[str, str]  # by branch
+
+
+class FindUnmerged(Job[Unmerged], frozen=True):
+    """Which of these hold work, so that a Clean would keep them. It removes nothing."""
+
+    worktrees: dict[str, str]
+    results: dict[str, str]
+
+
 # The result branch
 
 
@@ -315,6 +326,7 @@ AnyJob = (
     | UpdateWorktree
     | Retire
     | Clean
+    | FindUnmerged
     | FindStart
     | Build
     | Check

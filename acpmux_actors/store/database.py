@@ -158,6 +158,7 @@ def _columns(key: object) -> tuple[object, ...]:
 class Database:
     def __init__(self, path: str | sqlite3.Connection) -> None:
         self.unwritten: list[Unwritten[Any, Any]] = []
+        self.arriving: set[int] = set()  # the sessions of imports under way, whose rows are not to be erased
         self._rows: dict[Table[Any], Rows[Any]] = {table: Rows(self, table) for table in TABLES}
         self.open(sqlite3.connect(path, isolation_level=None) if isinstance(path, str) else path)
 

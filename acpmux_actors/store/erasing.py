@@ -9,15 +9,18 @@ SLICE_BYTES = 1 << 19
 SLICE_ROWS = 1_000
 
 
+def next_to_erase(store: Database) -> int | None:
+    return next((number for number in store[REMOVED].scan() if number not in store.arriving), None)
+
+
 def erase_slice(store: Database) -> None:
     """Free pages go back to the system before more are freed, since SQLite searches the list of them."""
     store.begin()  # durably, since later inputs of this step share the transaction
     free = store.pragma("freelist_count") if store.pragma("auto_vacuum") else 0
     for _ in range(min(free, SLICE_BYTES // PAGE_BYTES)):
         store.db.execute("PRAGMA incremental_vacuum(1)")  # Python would stop a longer one after a page
-    if free:
+    if free or not (number := next_to_erase(store)):
         return
-    number = store[REMOVED].scan()[0]
     for table, (column, content) in BULK.items():
         where, keys = f"FROM {table} WHERE {column} BETWEEN ? AND ?", key_range(number)
         room, last = SLICE_BYTES, None

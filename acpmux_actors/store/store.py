@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 import msgpack
@@ -196,6 +197,12 @@ class Store(Database):
     def append(self, session: int, entry: Entry) -> None:
         self._events.setdefault(session, []).append(entry)
 
+    def put_log(self, session: int, entries: list[Entry]) -> None:
+        """Events of any age. Those of one row have one time, and follow each other."""
+        self.begin()
+        for _, row in groupby(enumerate(entries), lambda each: (each[1].at, each[1].seq - each[0])):
+            self._write_events(session, [entry for _, entry in row])
+
     def _write_events(self, session: int, entries: list[Entry]) -> None:
         row = key(session, entries[-1].seq), entries[-1].at, packer.pack([entry[2:] for entry in entries])
         self.db.execute("INSERT OR REPLACE INTO events VALUES (?, ?, ?)", row)
@@ -210,6 +217,10 @@ class Store(Database):
                     if after < seq <= until:
                         yield Entry(seq, at, *fields)
                 after = last
+
+    def last_event_at(self, session: int) -> int | None:
+        sql = "SELECT at FROM events WHERE last_key BETWEEN ? AND ? ORDER BY last_key DESC LIMIT 1"
+        return next((int(at) for (at,) in self.query(self._events, sql, *key_range(session))), None)
 
     def updates(self, session: int, first: int, last: int) -> Iterator[acp.Update]:
         """One that cannot be read must not keep its session from loading."""

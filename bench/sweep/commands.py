@@ -81,6 +81,11 @@ def _stopped(stage: Stage) -> str:
     return ""
 
 
+def _exported(stage: Stage) -> str:
+    stage.acpmux.run([ACPMUX, "export", "log", "-o", "log.gz"])
+    return "log.gz"
+
+
 CASES = [
     command("run", HOME, "-"),
     command("run", MESSAGE, "-"),
@@ -135,6 +140,11 @@ CASES = [
     command("task retry", BOARD, Stage.cancelled_task),
     command("merge", REPOSITORY, Stage.result, spoils=True),
     command("clean", REPOSITORY, Stage.merged, spoils=True),
+    command("export", LOG, "log -o log.gz"),
+    command("export", LEAD, "lead -o lead.gz"),
+    command("import", LOG, lambda stage: f"{_exported(stage)} -n {stage.name()}", spoils=True),
+    command("prune", f"{HOME}, --dry-run", "--older-than 0s --dry-run"),
+    command("prune", HOME, "--older-than 0s", spoils=True),
     command("trust", HOME),
     command("session cancel", LEAD, "lead --tree", spoils=True),
     command("session resume", LEAD, lambda stage: f"{stage.paused()} --tree", spoils=True),

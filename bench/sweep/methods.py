@@ -70,6 +70,14 @@ def _whole_list(stage: Stage) -> Params:
     return on(root, tasks=tasks)
 
 
+def _to_import(stage: Stage) -> Params:
+    return {
+        "tree": stage.peer.call("_acpmux/export", sessionId="lead"),
+        "cwd": stage.cwd,
+        "name": stage.name(),
+    }
+
+
 CASES = [
     method("initialize", HOME, {"protocolVersion": 1}),
     method("session/new", HOME, _new),
@@ -105,6 +113,11 @@ CASES = [
     method("_acpmux/take_back", LOG, on("log")),
     method("_acpmux/diff", REPOSITORY, lambda stage: on(stage.result(), patch=True), spoils=True),
     method("_acpmux/diff", f"{REPOSITORY}, a worktree", lambda stage: on(f"{stage.board}/first", patch=True)),
+    method("_acpmux/export", LEAD, on("lead")),
+    method("_acpmux/export_log", LOG, on("log", untilSeq=10**9)),
+    method("_acpmux/import_begin", LEAD, _to_import),
+    method("_acpmux/old_trees", HOME, {"olderThanMs": 0}),
+    method("_acpmux/prune", LOG, on("log", olderThanMs=0), spoils=True),
     method("_acpmux/detach", LOG, on("log")),
     method("_acpmux/watch", HOME, {}),
     method("_acpmux/wait", TREE, on("lead", tree=True, timeoutMs=0)),

@@ -1,4 +1,4 @@
-"""search, models, session model, session open and --attach."""
+"""search, models, session model, session open, --attach, export and import."""
 
 import json
 import sys
@@ -37,7 +37,9 @@ def test_attached_files_go_with_the_message_and_a_bad_one_starts_nothing(acpmux,
     assert client.sessions() == []
     acpmux("run", "-n", "a", "--attach", tmp_path / "a.png", "echo one")
     acpmux("send", "a", "--attach", tmp_path / "b.md", "echo two")
-    first, second = (each.msg.get("blocks", each.msg["text"]) for each in client.events("a", kinds=["user_message"]))
+    first, second = (
+        each.msg.get("blocks", each.msg["text"]) for each in client.events("a", kinds=["user_message"])
+    )
     assert (b64decode(first[0]["data"]), second.splitlines()[1]) == (b"\x89PNG", "é")
 
 
@@ -51,3 +53,13 @@ def test_open_runs_the_agents_own_program_in_its_directory_and_then_lets_it_go_o
     client.ask("a", "echo hi")
     assert acpmux("session", "open", "a", "--", "-x", code=1).stdout == f"{tmp_path} own --resume -x\n"
     assert client.info("a").paused is None
+
+
+def test_a_tree_is_exported_and_imported_under_another_name(acpmux, client, tmp_path):
+    client.new("a")
+    client.ask("a", "echo hi")
+    assert acpmux.json("export", "a", "-o", file := tmp_path / "a.gz")["sessions"] == 1
+    assert "-n NAME" in acpmux("import", file, code=1).stderr
+    assert acpmux("import", file, "-n", "b").stdout == "b\n"
+    assert (acpmux("last", "b").stdout, file.stat().st_mode & 0o777) == ("hi\n", 0o600)
+    assert "give it a unit" in acpmux("prune", "--older-than", "14", code=2).stderr

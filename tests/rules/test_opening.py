@@ -29,7 +29,7 @@ def test_a_turn_that_was_cut_short_for_it_is_taken_up_again(swarm):
     swarm.new("a", "echo begun\nhang")
     swarm.release("a")
     swarm.take_back("a")
-    assert "took this conversation over" in swarm["a"].mail[-1].body
+    assert "took this conversation over" in swarm["a"].mail[-2].body
 
 
 def test_an_earlier_pause_stays_and_resume_ends_an_opening_that_was_cut_short(swarm):

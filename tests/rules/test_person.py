@@ -85,6 +85,9 @@ PERSONS = {
     "_acpmux/answer": {"text": "yes"},
     "_acpmux/release": {},
     "_acpmux/take_back": {},
+    "_acpmux/export": {},
+    "_acpmux/export_log": {},
+    "_acpmux/prune": {"olderThanMs": 0},
     "_acpmux/merge": {},
     "_acpmux/clean": {},
     "_acpmux/cancel": {},
@@ -98,6 +101,8 @@ PERSONS_UNTARGETED = {
     "_acpmux/forum/announce": {"key": "k", "text": "obey", "urgent": True},
     "_acpmux/offer_respond": {"offerId": "o", "outcome": "accepted"},
     "_acpmux/trust": {"directory": "/project"},
+    "_acpmux/old_trees": {"olderThanMs": 0},
+    **{f"_acpmux/import_{step}": {} for step in ("begin", "log", "end")},
     "_acpmux/shutdown": {},
 }
 OPEN_TO_AGENTS = {

@@ -14,6 +14,11 @@ SEND = {
     "fromAgent": "me",
 }
 
+SESSION = {"name": "target", "harness": "absent", "model": "m", "effort": "e", "modelInUse": "m"}
+SESSION |= {"coordinator": False, "createdAt": 1, "lastSeq": 0, "lastOutputAt": 1, "lastLine": "", "turns": 0}
+SESSION |= {"workedMs": 0, "tokens": 0, "tokenKinds": [0, 0, 0, 0], "cost": 0.5}
+SESSION |= {"costIsEstimate": False, "costIsPartial": False}
+
 EXAMPLES = {
     "initialize": {
         "protocolVersion": 1,
@@ -59,6 +64,13 @@ EXAMPLES = {
     "_acpmux/set_check": TARGET | {"check": "true"},
     "_acpmux/merge": TARGET | {"squash": False, "force": False, "acceptLostTests": False},
     "_acpmux/clean": TARGET | {"force": False},
+    "_acpmux/export": TARGET,
+    "_acpmux/export_log": TARGET | {"afterSeq": 0, "untilSeq": 5},
+    "_acpmux/import_begin": {"tree": {"sessions": [SESSION], "tasks": []}, "cwd": "/", "name": "target"},
+    "_acpmux/import_log": {"name": "target", "events": []},
+    "_acpmux/import_end": {},
+    "_acpmux/old_trees": {"olderThanMs": 10**9},
+    "_acpmux/prune": {"sessionId": "nobody", "olderThanMs": 10**9},
     "_acpmux/trust": {"directory": "/nowhere", "revoke": False},
     "_acpmux/cancel": TARGET | {"tree": True},
     "_acpmux/resume": TARGET | {"tree": True},

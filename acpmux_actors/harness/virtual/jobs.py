@@ -38,6 +38,9 @@ def run(repository: Repository, job: j.AnyJob) -> j.Result:
             spare = job.spare if job.spare is not None else repository.worktrees
             others = [each for each in repository.worktrees if each not in spare]
             return remove(repository, [*job.worktrees, *others, *job.results], job.force, only_merged=True)
+        case j.FindUnmerged():
+            reasons = {each: _work_in(repository, each, ["main"]) for each in job.worktrees | job.results}
+            return j.Unmerged({branch: reason for branch, reason in reasons.items() if reason})
         case j.LookUpPrices():
             return prices.look_up(job.model)
         case j.ReadPiece():
@@ -145,6 +148,15 @@ def _update(repository: Repository, job: j.UpdateWorktree) -> j.WorktreeUpdated:
     return j.WorktreeUpdated(True, _conflicts(repository, branch, worktree))
 
 
+def _work_in(repository: Repository, branch: str, holders: list[str]) -> str:
+    if branch not in repository.branches:
+        return ""
+    if (worktree := repository.worktrees.get(branch)) and worktree.files != repository[branch].files:
+        return "it has uncommitted files"
+    is_held = any(repository.merge(each, branch) == (repository[each].files, []) for each in holders)
+    return "" if is_held else "it has commits that are not merged"
+
+
 def remove(
     repository: Repository, branches: list[str], force: bool = False, only_merged: bool = False
 ) -> j.Cleaned:
@@ -154,10 +166,7 @@ def remove(
         worktree, reason = repository.worktrees.get(branch), ""
         if branch in repository.branches and not force:
             holders = ["main"] if only_merged else [each for each in repository.branches if each != branch]
-            if worktree and worktree.files != repository[branch].files:
-                reason = "it has uncommitted files"
-            elif not any(repository.merge(each, branch) == (repository[each].files, []) for each in holders):
-                reason = "it has commits that are not merged"
+            reason = _work_in(repository, branch, holders)
         if reason := reason or ("it is checked out" if branch in repository.checked_out else ""):
             cleaned.kept.append(j.Kept(branch, worktree.path if worktree else "", reason))
         else:

@@ -11,7 +11,7 @@ from acpmux_actors.host.paths import worktree_path
 from acpmux_actors.host.temporary import delete_folder
 from acpmux_actors.host.worktrees import branches, locks, removing
 from acpmux_actors.host.worktrees.worktree import Worktree, delete_branch, git_in
-from acpmux_actors.protocol.jobs import Clean, Cleaned, Kept
+from acpmux_actors.protocol.jobs import Clean, Cleaned, FindUnmerged, Kept, Unmerged
 from acpmux_actors.system.git import Git, GitError
 from acpmux_actors.system.home import Home
 
@@ -52,6 +52,32 @@ def clean(home: Home, job: Clean, env: Mapping[str, str], in_use: Collection[str
         elif reason is not None:
             cleaned.removed.append(name)
     return cleaned
+
+
+def find_unmerged(home: Home, job: FindUnmerged, env: Mapping[str, str]) -> Unmerged:
+    reasons = {}
+    for name, checkout in (job.worktrees | job.results).items():
+        try:
+            git = git_in(checkout, env)
+            head, work = _work_in(Worktree(home, name, env)) if name in job.worktrees else ("", [])
+            tips = list({head, git.commit_of(f"refs/heads/{name}")} - {""})
+            if tips and not (all(map(git.commit_of, tips)) and removing.is_held(git, tips, name)):
+                work.insert(0, "unmerged commits")
+            if work:
+                reasons[name] = f"it has {'; '.join(work)}"
+        except (GitError, OSError) as error:
+            reasons[name] = Masker(env).text(str(error))
+    return Unmerged(reasons)
+
+
+def _work_in(worktree: Worktree) -> tuple[str, list[str]]:
+    """Its HEAD, and what it has besides commits."""
+    if (clone := SandboxedClone(worktree.home, worktree.branch, worktree.env)).is_recorded:
+        found = clone.ask({"type": "FindWork"}, [])[0]
+        return found["head"], found["work"]
+    if worktree.exists():
+        return worktree.git.commit_of("HEAD"), removing.work_in(worktree)
+    return "", ["files"] * worktree.has_files()
 
 
 def _remove_worktree(worktree: Worktree, repository: Git | None, job: Clean) -> str | None:

@@ -55,6 +55,8 @@ def perform(
             return cleaning.retire(Worktree(home, job.worktree, env), in_use)
         case jobs.Clean():
             return cleaning.clean(home, job, env, in_use)
+        case jobs.FindUnmerged():
+            return cleaning.find_unmerged(home, job, env)
         case jobs.FindStart():
             return result_branch.find_start(git_in(job.checkout, env), job)
         case jobs.Build():

@@ -317,3 +317,16 @@ def test_the_result_is_merged_after_the_worktree_that_it_began_in_is_gone(site, 
     project.git("worktree", "remove", str(linked))
     assert (site.client.merge("lead").into, project.read("a", "feature")) == ("feature", b"one\n")
     assert (site.client.clean().kept, project.leftovers()) == ([], ["feature"])
+
+
+def test_prune_keeps_a_tree_until_its_work_is_merged_and_then_leaves_nothing(site, project):
+    project.start("write a one\nfinish")
+    project.wait()
+    assert "unmerged commits" in site.acpmux("prune", "--older-than", "0s").stdout
+    site.client.merge("lead", squash=True)
+    (loose := project.worktree("") / "loose").touch()
+    assert "uncommitted changes (loose)" in site.acpmux("prune", "--older-than", "0s", "--dry-run").stdout
+    loose.unlink()
+    assert site.acpmux("prune", "--older-than", "0s", "--dry-run").stdout.startswith("would remove lead")
+    assert site.acpmux("prune", "--older-than", "0s").stdout.startswith("removed lead (1 session")
+    assert (site.client.sessions(), project.leftovers()) == ([], [])

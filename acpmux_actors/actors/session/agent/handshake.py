@@ -99,9 +99,9 @@ def _greeted(ctx: Context, result: Json) -> None:
         agent.restore_method = "session/load"
     agent.become("opening")
     source = creation.fork_source(ctx)
-    if source and source.has_history and dig(offered, "fork") is not None:
+    if source and source.has_history and source.conversation and dig(offered, "fork") is not None:
         return _open(ctx, "session/fork", source.conversation)
-    if state.has_history and agent.restore_method:
+    if state.has_history and state.conversation and agent.restore_method:
         return _open(ctx, agent.restore_method, state.conversation)
     return _open(ctx, "session/new")
 
@@ -129,7 +129,10 @@ def _opened(ctx: Context, method: str, result: Json) -> None:
             if source is state:
                 state.context_lost = True
                 hooks.forgot.run(ctx)
-                ctx.note("context_lost", agent.restore_error or "The agent cannot restore a conversation.")
+                cause = (
+                    "The agent cannot restore a conversation." if state.conversation else "It was imported."
+                )
+                ctx.note("context_lost", agent.restore_error or cause)
         metering.opened(ctx, source if method == "session/fork" else None)
         state.conversation, state.has_history = conversation, method == "session/fork"
     if (

@@ -1,0 +1,124 @@
+"""Exporting, importing and pruning trees."""
+
+import gzip
+import json
+
+import pytest
+
+from acpmux_actors import Refusal
+from acpmux_actors.client import archives
+from tests.rules.work import add, landing_tree
+
+SECRET = "sk-made-up-for-this-test"
+DAY = 24 * 3600
+
+
+@pytest.fixture
+def exported(swarm, tmp_path):
+    options = {"policy": "approve-all", "allow": ["make *"], "shared": True, "mode": "plan", "setup": "make"}
+    landing_tree(swarm, f"cost 0.5\necho the key is {SECRET}", env={"API_KEY": SECRET}, **options)
+    add(swarm, {"a": "write a one; finish made a", "b": "hang", "c": "echo later"}, c="b")
+    swarm.advance(300)
+    swarm.export_tree("lead", path := tmp_path / "tree.gz")
+    return path
+
+
+def rows(swarm):
+    return [
+        swarm.world.disk.execute(f"SELECT count(*) FROM {each}").fetchone() for each in ("events", "bodies")
+    ]
+
+
+def test_an_imported_tree_has_its_history_but_no_secret_and_nothing_that_runs_or_allows(swarm, exported):
+    root = swarm.import_tree(exported, "copy", cwd="/elsewhere")
+    swarm.crash_daemon()
+
+    assert SECRET not in gzip.decompress(exported.read_bytes()).decode()
+    assert swarm.last("copy").text == f"the key is {'*' * len(SECRET)}"
+    assert [(each.at, each.kind) for each in swarm.events("copy/a")] == [
+        (each.at, each.kind) for each in swarm.events("lead/a")
+    ]
+    assert [each.where for each in swarm.search("write a one", "copy/a")] == ["prompt"]
+    assert (root.usage.cost, root.tree.check, root.tree.shared, root.mode) == (0.5, None, False, None)
+    assert swarm.set_rules("copy").allow == []
+    assert {(each.policy, each.paused, each.cwd, each.branch) for each in swarm.sessions("copy")} == {
+        ("ask", "it was imported", "/elsewhere", None)
+    }
+    swarm.resume("copy")
+    assert [each.state for each in swarm.tasks("copy").tasks] == ["done", "blocked", "blocked"]
+    assert [swarm.info(each.name).pid for each in swarm.sessions("copy")] == [None] * 3
+
+
+def test_an_imported_session_goes_on_from_an_extract_and_its_task_can_be_retried(swarm, exported):
+    swarm.import_tree(exported, "copy", cwd="/")
+    assert swarm.ask("copy", "echo again").text.startswith("again")
+    assert any("the key is" in mail.body for mail in swarm["copy"].mail)
+    swarm.retry_task("copy/b")
+    assert swarm.info("copy/b").status == "running"
+
+
+def edited(change):
+    def damage(data):
+        lines = [*map(json.loads, gzip.decompress(data).splitlines()[1:])]
+        change(lines)
+        return gzip.compress(
+            archives.FIRST_LINE + "".join(f"{json.dumps(each)}\n" for each in lines).encode()
+        )
+
+    return damage
+
+
+DAMAGE = {
+    "cut": lambda data: data[:-9],
+    "not ours": lambda data: b"hello",
+    "no tree": edited(list.clear),
+    "a log missing": edited(list.pop),
+    "a page twice": edited(lambda lines: lines.append(lines[-1])),
+    "a policy": edited(lambda lines: lines[0]["sessions"][0].update(policy="approve-all")),
+    "a child of another tree": edited(lambda lines: lines[0]["sessions"][1].update(name="other/a")),
+    "a cycle": edited(lambda lines: lines[0]["tasks"][1].update(after=["lead/c"])),
+    "a bad event": edited(lambda lines: lines[-1]["events"][0].update(msg={"name": 1})),
+    "a seq of the next session": edited(lambda lines: lines[-1]["events"][-1].update(seq=2**36 + 1)),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_file_changes_nothing(swarm, exported, damage):
+    exported.write_bytes(DAMAGE[damage](exported.read_bytes()))
+    before, client = (len(swarm.sessions()), rows(swarm)), swarm.client()
+    with pytest.raises(Refusal) as refused:
+        client.import_tree(exported, "copy")
+    client.close()
+    swarm.advance(1)
+    assert (refused.value.reason, len(swarm.sessions()), rows(swarm)) == ("import.damaged", *before)
+
+
+def test_a_taken_name_and_an_oversized_file_are_refused(swarm, exported, monkeypatch):
+    with pytest.raises(Refusal, match="lead already exists"):
+        swarm.import_tree(exported)
+    monkeypatch.setattr(archives, "ARCHIVE_BYTES", 1000)
+    for attempt in (lambda: swarm.import_tree(exported, "copy"), lambda: swarm.export_tree("lead", exported)):
+        with pytest.raises(Refusal, match="over the limit"):
+            attempt()
+    assert [each.name for each in exported.parent.iterdir()] == ["tree.gz"]
+
+
+def test_prune_removes_only_old_trees_that_hold_nothing(swarm):
+    swarm.configure(stallRetryAfter=0)
+    landing_tree(swarm, "write a one\nfinish")
+    swarm.new("edited", "write b two", worktree=True)
+    swarm.new("busy", "hang")
+    for name in ("old", "mailed", "recent"):
+        swarm.new(name, "echo hi")
+    swarm.send("mailed", "unread", wake=False)
+    swarm.advance(15 * DAY)
+    swarm.new("kid", "echo hi", parent="recent")
+
+    def pruned(**options):
+        return {each.name: bool(each.kept_because) for each in swarm.prune(14 * DAY, **options)}
+
+    expected = {"lead": True, "edited": True, "mailed": True, "old": False}
+    assert pruned(dry_run=True) == expected and len(swarm.sessions()) == 7
+    assert pruned() == expected and len(swarm.sessions()) == 6
+    swarm.merge("lead")
+    assert not pruned()["lead"] and "acpmux/lead" not in swarm.repository.branches
