@@ -8,6 +8,7 @@ from jsonschema import Draft202012Validator
 from pydantic import ValidationError
 
 from acpmux_actors.daemon import schema
+from acpmux_actors.protocol.frames import PYTHON
 from tests.cli.projects import make_project
 from tests.rig import official
 from tests.rig.waiting import until
@@ -85,7 +86,24 @@ def test_real_results_notifications_and_events_fit_the_schema(stage, tmp_path):
     call("set_rules", **target, allow=["make *"])
     stage.client.new("solo", cwd=str(make_project(tmp_path / "app")), worktree=True)
     call("merge", sessionId="solo")
+    call("diff", sessionId="solo", patch=True)
     call("clean", sessionId="solo")
+    assert call("search", text="help")["matches"]
+    call("models", **target)
+    tree = call("export", sessionId="solo")
+    call("import_begin", tree=tree, cwd="/", name="copy")
+    call("import_log", **call("export_log", sessionId="solo", untilSeq=tree["sessions"][0]["lastSeq"]))
+    call("import_end")
+    assert call("old_trees", olderThanMs=0)["trees"]
+    call("prune", sessionId="copy", olderThanMs=0)
+    like_claude = {"argv": [PYTHON, "-P", "-m", "acpmux_actors.harness.agent"], "preset": "claude"}
+    config = Path(stage.client.home.config)
+    (settings := json.loads(config.read_text()))["harnesses"]["like"] = like_claude
+    config.write_text(json.dumps(settings))
+    stage.client.new("own", harness="like")
+    stage.client.ask("own", "echo hi")
+    call("release", sessionId="own")
+    call("take_back", sessionId="own")
     call("remove", **target, tree=True)
     call("shutdown")
     peer.until(lambda: peer.has_ended)

@@ -10,7 +10,7 @@ from acpmux_actors.cli.root import examples
 @click.command(
     "import", epilog=examples("acpmux import port.acpmux.gz", "acpmux import port.acpmux.gz -n their-port")
 )
-@click.argument("file", type=click.Path(exists=True, dir_okay=False))
+@click.argument("file", type=click.Path(dir_okay=False))
 @click.option("-n", "--name", metavar="NAME", help="A name for its root, in place of its own.")
 @click.option(
     "--cwd", type=click.Path(exists=True, file_okay=False), help="Where it would work. By default here."

@@ -60,7 +60,8 @@ def send(
     """
     at_most_one(no_steer=options["steer"] is False, steer_only=options["steer_only"])
     text = message(text, stdin or (text is None and not sys.stdin.isatty()))
-    client, content = connect(), with_files(text, options.pop("attached"))
+    content = with_files(text, options.pop("attached"))
+    client = connect()
     if no_wait or no_wake or options["from_agent"] is not None or client.is_agent:
         receipt = client.send(name, content, wake=not no_wake, **options)
         output.report(receipt, words.receipt(name, receipt))
