@@ -189,7 +189,8 @@ class Owner:
         unfinished = [each for root in roots for each in self._tasks(root) if each.is_open]
         for task in unfinished:
             if task.state in ("blocked", "failed"):
-                self._update(task.name, "retry", "")
+                has_begun = task.name in self._ledger.sessions  # or else a budget may refuse its harness
+                self._update(task.name, "retry", "", harness=None if has_begun else "scripted")
             elif task.adder and self._is_held_by(task.adder):
                 self._person.post(self._ledger.sessions[task.adder], {})
         if unfinished:
