@@ -29,6 +29,7 @@ GROUPS = {
     "neutral": [*figures.NEUTRAL],
     "swarm": [*figures.SWARM],
     "landing": [*figures.LANDING],
+    "load": [*figures.LOAD],
     "all": [*figures.PARTS, "sweep"],
 }
 
@@ -44,9 +45,12 @@ def _parts(_ctx: click.Context, _option: click.Parameter, text: str) -> list[str
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog=f"neutral is {', '.join(figures.NEUTRAL)}. swarm is {', '.join(figures.SWARM)}. "
     f"landing is {', '.join(figures.LANDING)}. "
-    "sweep times every command, tool and wire method. all is all four.",
+    f"load is {', '.join(figures.LOAD)}. "
+    "sweep times every command, tool and wire method. all is everything.",
 )
-@click.option("--only", metavar="PARTS", default="neutral,swarm,landing", show_default=True, callback=_parts)
+@click.option(
+    "--only", metavar="PARTS", default="neutral,swarm,landing,load", show_default=True, callback=_parts
+)
 @click.option("--rounds", metavar="N", type=click.IntRange(1), help="By default 3, or 1 with --quick.")
 @click.option("--quick", is_flag=True, help="Small sizes. The targets are meant for the full ones.")
 @click.option("--case", metavar="TEXT", default="", help="Sweep only the cases whose line has this text.")

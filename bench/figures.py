@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from bench.rig.lab import Numbers, Sizes
-from bench.scenarios import neutral
+from bench.scenarios import load, neutral
 from bench.scenarios.disk import disk
 from bench.scenarios.endurance import endurance
 from bench.scenarios.flood import SENDERS, flood
@@ -208,6 +208,42 @@ def _repository(sizes: Sizes) -> Iterator[Figure]:
     )
 
 
+def _output(sizes: Sizes) -> Iterator[Figure]:
+    yield Figure("Store after a command prints 160 KB", "MB", of("store", load.command_output), at_most=1)
+    title = f"Store per byte of text, {sizes.streams} agents at 50 chunks a second"
+    yield Figure(title, "", of("per_byte", load.slow_streams), at_most=3)
+    yield Figure("  another session's turn, p99", "ms", of("p99", load.slow_streams), at_most=50)
+    line = of("line", load.long_line, label="the line")
+    for process in ("daemon", "host"):
+        title = f"The {process}'s peak memory for a line of {load.LINE_MB} MB"
+        yield Figure(title, "MB", of(process, load.long_line), line, 4)
+
+
+def _removal(sizes: Sizes) -> Iterator[Figure]:
+    title = f"Another session's worst turn while a log of {sizes.log_mb:,} MB is removed"
+    yield Figure(title, "ms", of("worst", load.removal), at_most=100)
+    yield Figure(
+        "  the store afterwards",
+        "MB",
+        of("left", load.removal),
+        of("full", load.removal, label="before"),
+        0.01,
+    )
+    shallow = of("ms", load.deep_removal, 100, label="depth 100")
+    yield Figure("Removing a tree of depth 1,000", "ms", of("ms", load.deep_removal, 1000), shallow, 15)
+
+
+def _reading(sizes: Sizes) -> Iterator[Figure]:
+    short = of("ms", load.last, 0, label="a short log")
+    yield Figure(f"`last` on {sizes.events:,} events", "ms", of("ms", load.last, sizes.events), short, 1.5)
+    few = of("ms", load.permissions, 100, 1, label="100")
+    yield Figure(
+        "1,000 permission requests, open at once", "ms", of("ms", load.permissions, 1000, 1), few, 15
+    )
+    listing = of("listing", load.permissions, 1, load.DIFF_LINES)
+    yield Figure(f"`pending` with a diff of {load.DIFF_LINES:,} lines", "ms", listing, at_most=300)
+
+
 NEUTRAL = {"turns": _turns, "stream": _stream, "commands": _commands, "memory": _memory}
 SWARM = {
     "flood": _flood,
@@ -218,4 +254,5 @@ SWARM = {
     "endurance": _endurance,
 }
 LANDING = {"queue": _queue, "coordinator": _coordinator, "board": _board, "repository": _repository}
-PARTS: dict[str, Callable[[Sizes], Iterator[Figure]]] = NEUTRAL | SWARM | LANDING
+LOAD = {"output": _output, "removal": _removal, "reading": _reading}
+PARTS: dict[str, Callable[[Sizes], Iterator[Figure]]] = NEUTRAL | SWARM | LANDING | LOAD

@@ -1,7 +1,7 @@
 """The whole daemon, less its I/O: bytes and alarms go in, and effects come out through `Ports`."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from random import Random
@@ -31,7 +31,7 @@ from acpmux_actors.core.state import LOCAL
 from acpmux_actors.daemon import methods
 from acpmux_actors.daemon.calls import Services
 from acpmux_actors.daemon.connection import ClientConnection
-from acpmux_actors.daemon.erasing import Erasing
+from acpmux_actors.daemon.housekeeping import Housekeeping
 from acpmux_actors.daemon.inputs import Do, Input, Tell
 from acpmux_actors.daemon.links import Links
 from acpmux_actors.daemon.ports import Peer, Ports
@@ -41,6 +41,7 @@ from acpmux_actors.daemon.stopping import Stopping
 from acpmux_actors.daemon.subscriptions import Subscriptions
 from acpmux_actors.daemon.tunnels import Tunnels
 from acpmux_actors.protocol import jsonrpc, wire
+from acpmux_actors.store import erasing, packing
 from acpmux_actors.store.database import is_damage
 from acpmux_actors.store.store import Store
 
@@ -80,7 +81,8 @@ class Engine:
         self.receive: Callable[[ClientConnection, bytes], None] = self._requests.receive
         self.seal: Callable[[Batch], None] = self.links.seal
         self.inputs_after_reload: Callable[[], list[Input]] = self._requests.inputs_after_reload
-        self._erasing = Erasing(self.runtime, self.submit)
+        self._erasing = Housekeeping(self.runtime, self.submit, erasing.erase_slice)
+        self._packing = Housekeeping(self.runtime, self.submit, packing.pack_slice)
         self._at_work: set[str] = set()  # the trees, by root
         self._unflushed: dict[ClientConnection, None] = {}
 
@@ -95,7 +97,9 @@ class Engine:
         for root_id in sorted(roots - {""}):
             self.submit(Do(partial(runtime.tell, m.TREE + root_id, m.Review())))  # to hear if it is at work
         self.ring()
-        self._erasing.begin()
+        if erasing.next_to_erase(runtime.store):
+            self._erasing.begin()
+        packing.find_unpacked(runtime.store)
         in_use = [state.link for state in live if state.needs_host] + runtime.store.links_with_unsent_frames()
         for link in dict.fromkeys([LOCAL, *in_use, *(job.link for job in jobs)]):
             self.ports.dial(link)
@@ -134,10 +138,14 @@ class Engine:
             self._requests.hang_up(connection)
             self.runtime.batch.afterwards.append(lambda: self.subscriptions.forget(connection))
             if arrival := connection.arrival:
-                self.runtime.batch.afterwards.append(partial(self._erasing.give_up, arrival.numbers.values()))
+                self.runtime.batch.afterwards.append(partial(self._give_up_import, arrival.numbers.values()))
 
         connection.close()
         self.submit(Do(hang_up))
+
+    def _give_up_import(self, numbers: Iterable[int]) -> None:
+        self.runtime.store.arriving.difference_update(numbers)
+        self._erasing.begin()
 
     # The step
 
@@ -183,6 +191,8 @@ class Engine:
             self.links.replace_outdated_host()
         if batch.removed:
             self._erasing.begin()
+        if runtime.store.to_pack:
+            self._packing.begin()
         self._at_work.difference_update(state.id for state in batch.removed)
         self.ports.keep_awake(bool(self._at_work) and runtime.settings.keep_awake)
         runtime.sweep([state.id for state in batch.removed])

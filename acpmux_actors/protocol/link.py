@@ -18,8 +18,8 @@ from acpmux_actors.protocol.frames import VERSION, Ack, Frame, Welcome
 MAGIC = b"\0acpmux-link\0"
 ACK_BYTES = MIB // 4
 _PROBE_SECONDS = 5
+_RENEWAL_BYTES = 4 * MIB
 
-_packer = msgpack.Packer(unicode_errors="surrogateescape")  # paths and environments may hold any bytes
 _KINDS: dict[str, Any] = {kind.__name__: kind for kind in get_args(Frame)}
 
 
@@ -34,7 +34,9 @@ class Packet(NamedTuple):
 
 
 def pack(frame: Frame, acknowledged: int = 0, number: int = 0) -> bytes:
-    return _packer.pack((acknowledged, number, type(frame).__name__, frame))
+    """Paths and environments may hold any bytes. A packer that was kept would keep its largest buffer too."""
+    packet = acknowledged, number, type(frame).__name__, frame
+    return msgpack.Packer(unicode_errors="surrogateescape").pack(packet)
 
 
 def _packet(acknowledged: int, number: int, kind: str, fields: list[Any]) -> Packet:
@@ -50,9 +52,13 @@ class Reader:
 
     def __init__(self) -> None:
         self._opening = b""
+        self._renew()
+
+    def _renew(self) -> None:
         self._unpacker = msgpack.Unpacker(
             read_size=1 << 16, max_buffer_size=8 * LINE_BYTES, unicode_errors="surrogateescape"
         )
+        self._fed = 0
 
     def feed(self, data: bytes) -> list[Packet]:
         if missing := len(MAGIC) - len(self._opening):
@@ -63,9 +69,15 @@ class Reader:
             self._opening, data = seen[: len(MAGIC)], data[missing:]
         try:
             self._unpacker.feed(data)
-            return [_packet(*fields) for fields in self._unpacker]
+            packets, self._fed, end = [], self._fed + len(data), 0
+            for fields in self._unpacker:
+                packets.append(_packet(*fields))
+                end = self._unpacker.tell()
         except (KeyError, TypeError, ValueError, msgpack.UnpackException) as error:
             raise LinkError(f"it sent a frame that this version does not know ({error!r})") from error
+        if end == self._fed > _RENEWAL_BYTES:  # its buffer stays as large as the largest frame
+            self._renew()
+        return packets
 
 
 def has_other_version(host: socket.socket) -> bool:

@@ -10,10 +10,9 @@ from contextlib import suppress
 from copy import copy
 from typing import Any, Generic, TypeVar
 
-import msgpack
 import msgspec
 
-from acpmux_actors.store import schema
+from acpmux_actors.store import blocks, schema
 
 K = TypeVar("K")
 R = TypeVar("R")
@@ -23,10 +22,8 @@ _DISK_ERRORS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOP
 
 HOT_RECORDS = 64
 
-packer = msgpack.Packer()
 
-
-pack = msgspec.msgpack.Encoder().encode  # which takes a record as it is, where `packer` needs a copy
+pack = msgspec.msgpack.Encoder().encode
 
 
 def unpack(data: bytes, shape: type[R]) -> R:
@@ -157,6 +154,7 @@ def _columns(key: object) -> tuple[object, ...]:
 
 class Database:
     def __init__(self, path: str | sqlite3.Connection) -> None:
+        self.has_shrunk = False  # inside, and not yet on the disk
         self.unwritten: list[Unwritten[Any, Any]] = []
         self.arriving: set[int] = set()  # the sessions of imports under way, whose rows are not to be erased
         self._rows: dict[Table[Any], Rows[Any]] = {table: Rows(self, table) for table in TABLES}
@@ -168,6 +166,7 @@ class Database:
         db.execute("PRAGMA fullfsync = ON")
         db.execute("PRAGMA secure_delete = FAST")  # zeroing freed pages would write as much as is deleted
         schema.migrate(db)
+        db.create_function("block_content", 1, blocks.content)
         db.execute(f"PRAGMA wal_autocheckpoint = {schema.LOG_PAGES}")
         db.execute(f"PRAGMA journal_size_limit = {schema.LOG_BYTES}")
         for table in TABLES:
@@ -222,6 +221,7 @@ class Database:
         """The file gets shorter only when the write-ahead log is folded into it."""
         with suppress(sqlite3.OperationalError):
             self.db.execute("PRAGMA wal_checkpoint")
+            self.has_shrunk = False
 
     def repair(self) -> bool:
         """Tries to get rid of damage, between two batches. Only a file can have any."""

@@ -13,14 +13,29 @@ def next_to_erase(store: Database) -> int | None:
     return next((number for number in store[REMOVED].scan() if number not in store.arriving), None)
 
 
-def erase_slice(store: Database) -> None:
-    """Free pages go back to the system before more are freed, since SQLite searches the list of them."""
-    store.begin()  # durably, since later inputs of this step share the transaction
+def give_space_back(store: Database, but: int = 0) -> bool:
+    """A slice of the free pages goes back to the system. Returns whether there were more than `but` bytes."""
     free = store.pragma("freelist_count") if store.pragma("auto_vacuum") else 0
+    if free * PAGE_BYTES <= but:
+        return False
+    store.begin()  # durably, since later inputs of this step share the transaction
     for _ in range(min(free, SLICE_BYTES // PAGE_BYTES)):
         store.db.execute("PRAGMA incremental_vacuum(1)")  # Python would stop a longer one after a page
-    if free or not (number := next_to_erase(store)):
-        return
+    store.has_shrunk = True
+    return True
+
+
+def erase_slice(store: Database) -> bool:
+    """Free pages go back to the system before more are freed, since SQLite searches the list of them."""
+    if give_space_back(store):
+        return True
+    if number := next_to_erase(store):
+        _erase_some(store, number)
+    return bool(number)
+
+
+def _erase_some(store: Database, number: int) -> None:
+    store.begin()
     for table, (column, content) in BULK.items():
         where, keys = f"FROM {table} WHERE {column} BETWEEN ? AND ?", key_range(number)
         room, last = SLICE_BYTES, None

@@ -1,11 +1,12 @@
 """The sessions, their mail and logs, and the links' numbers. A feature declares its own `Table`."""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 import msgpack
@@ -20,7 +21,8 @@ from acpmux_actors.core.usage import ModelPrices
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol import acp, jsonrpc, link
 from acpmux_actors.protocol.events import Entry
-from acpmux_actors.store.database import Database, Table, Unwritten, pack, packer, unpack
+from acpmux_actors.store import blocks
+from acpmux_actors.store.database import Database, Table, Unwritten, pack, unpack
 from acpmux_actors.store.erasing import REMOVED
 from acpmux_actors.store.schema import key, key_range
 
@@ -32,7 +34,11 @@ MAILBOX = Table("mailbox", Mail, "key")  # without the bodies, which outlast it
 BODIES = Table("bodies", list[Json], "key", as_json=True)
 RESULTS = Table("results", PromptResult, "session", "prompt_id")
 OPTIONS = Table("options", Json, "session", as_json=True)  # an agent's modes, models and config options
+PACKED = Table("packed", int, "session")  # the seq up to which a log is in blocks
 
+BLOCK_BYTES, BLOCK_ROWS = 1 << 20, 2048  # before compression
+LEAST_BLOCK_BYTES = 1 << 13
+SHORT_TURNS_BYTES = 1 << 16  # that they add up to before they are packed, which then slows few of them
 RESOLVED_NAMES = 256
 AT_WORK = 2  # in the column `live`
 # "0" follows "/" in ASCII, so this range of the name index is exactly one subtree.
@@ -63,6 +69,23 @@ class LinkChange:
     outbox: list[tuple[int, bytes]] = field(default_factory=list)
 
 
+@dataclass(slots=True)
+class _Unpacked:
+    """What a log has gained since it was last packed."""
+
+    rows: int = 0
+    size: int = 0
+    before_turn: int = 0
+
+    def add(self, size: int, ends_turn: bool) -> bool:
+        """Returns whether it is time to pack it."""
+        self.rows, self.size = self.rows + 1, self.size + size
+        if not ends_turn:
+            return self.size >= BLOCK_BYTES or self.rows >= BLOCK_ROWS
+        in_turn, self.before_turn = self.size - self.before_turn, self.size
+        return in_turn >= LEAST_BLOCK_BYTES or self.size >= SHORT_TURNS_BYTES
+
+
 class Store(Database):
     def __init__(self, path: str | sqlite3.Connection) -> None:
         super().__init__(path)
@@ -70,6 +93,8 @@ class Store(Database):
         self._events: Unwritten[int, list[Entry]] = Unwritten(self, self._write_events)
         self.links: Unwritten[str, LinkChange] = Unwritten(self, self._write_link)
         self._relisted: dict[str, int] = {}  # liveness when put, since a write may come in mid-change
+        self.to_pack: dict[int, None] = {}  # sessions, by number
+        self._unpacked: dict[int, _Unpacked] = defaultdict(_Unpacked)
         self.resolve = lru_cache(RESOLVED_NAMES)(self._resolve)  # asked for every message
         (last_number,) = self.db.execute("SELECT coalesce(max(number), 0) FROM sessions").fetchone()
         self._last_number = max([last_number, *self[REMOVED].scan()])
@@ -107,6 +132,8 @@ class Store(Database):
         self[MAILBOX].clear(*key_range(state.number))
         self[RESULTS].clear(state.number)
         self[OPTIONS].delete(state.number)
+        self[PACKED].delete(state.number)
+        self._unpacked.pop(state.number, None)
         self[TREES].delete(state.id)
         self[REMOVED].put(state.number, state.number)
         self.db.execute("DELETE FROM sessions WHERE number = ?", (state.number,))
@@ -132,6 +159,9 @@ class Store(Database):
 
     def find(self, target: str) -> SessionState:
         return next(self._select("id = ?", self.resolve(target)[0]))
+
+    def has_session(self, number: int) -> bool:
+        return bool(self._names("number = ?", number))
 
     def is_taken(self, name: str) -> bool:
         return bool(self._names("name = ?", name))
@@ -166,6 +196,17 @@ class Store(Database):
     def below(self, name: str) -> list[tuple[str, str]]:
         """The ids and names of all descendants, published or not."""
         return self._names(_BELOW, name)
+
+    def children(self, name: str) -> Iterator[str]:
+        """Their ids, published or not. It steps over each one's own descendants."""
+        after, where = f"{name}/", "name > ?2 AND name < ?1 || '0' ORDER BY name LIMIT 1"
+        while rows := self._names(where, name, after):
+            session_id, after = rows[0]
+            child, is_deeper, _ = after[len(name) + 1 :].partition("/")
+            if is_deeper:
+                after = f"{name}/{child}/~"
+            else:
+                yield session_id
 
     def tree(self, root_id: str) -> TreeState:
         if not (tree := self[TREES].get(root_id)):
@@ -204,19 +245,25 @@ class Store(Database):
             self._write_events(session, [entry for _, entry in row])
 
     def _write_events(self, session: int, entries: list[Entry]) -> None:
-        row = key(session, entries[-1].seq), entries[-1].at, packer.pack([entry[2:] for entry in entries])
+        row = key(session, entries[-1].seq), entries[-1].at, pack([entry[2:] for entry in entries])
         self.db.execute("INSERT OR REPLACE INTO events VALUES (?, ?, ?)", row)
+        if self._unpacked[session].add(len(row[2]), any(each.kind == "turn_result" for each in entries)):
+            self.to_pack[session] = None
+            del self._unpacked[session]
 
     def events(self, session: int, after: int, until: int) -> Iterator[Entry]:
         """Reads a few rows at a time, so that a slow reader holds no transaction open."""
         sql = "SELECT last_key, at, entries FROM events WHERE last_key BETWEEN ? AND ? LIMIT 16"
         while after < until and (rows := self.query(self._events, sql, *key_range(session, after))):
-            for last_key, at, packed in rows:
-                entries, last = _sound_entries(packed), last_key - key(session, 0)
-                for seq, fields in enumerate(entries, last - len(entries) + 1):
-                    if after < seq <= until:
-                        yield Entry(seq, at, *fields)
-                after = last
+            for last_key, at, packed in chain.from_iterable(map(blocks.split, rows)):
+                if (last := last_key - key(session, 0)) > after:
+                    entries = _sound_entries(packed)
+                    for seq, fields in enumerate(entries, last - len(entries) + 1):
+                        if after < seq <= until:
+                            yield Entry(seq, at, *fields)
+                if last >= until:
+                    return
+            after = rows[-1][0] - key(session, 0)
 
     def last_event_at(self, session: int) -> int | None:
         sql = "SELECT at FROM events WHERE last_key BETWEEN ? AND ? ORDER BY last_key DESC LIMIT 1"

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from itertools import groupby
 from typing import Any
 
 from acpmux_actors.view.text import Span, clip, indent, one_line, some
@@ -76,9 +77,24 @@ def diffs(tool_call: dict[str, Any]) -> list[dict[str, Any]]:
 def diff_rows(diff: dict[str, Any]) -> list[Row]:
     import difflib  # listings need only titles
 
+    from rapidfuzz.distance import Levenshtein
+
     old, new = (_lines(diff.get(key)) for key in ("oldText", "newText"))
-    changes = list(difflib.unified_diff(old, new, lineterm=""))[2:]
+    grouping: Any = difflib.SequenceMatcher()  # whose own matching takes a minute on a large file
+    grouping.get_opcodes = lambda: Levenshtein.opcodes(old, new, score_hint=1).as_list()
+    changes = []
+    for hunk in grouping.get_grouped_opcodes() if old != new else ():
+        changes.append(f"@@ -{_span(hunk[0][1], hunk[-1][2])} +{_span(hunk[0][3], hunk[-1][4])} @@")
+        for is_equal, steps in groupby(hunk, lambda step: step[0] == "equal"):
+            _, old_starts, old_ends, new_starts, new_ends = zip(*steps, strict=True)
+            changes += [(" " if is_equal else "-") + line for line in old[old_starts[0] : old_ends[-1]]]
+            changes += [] if is_equal else ["+" + line for line in new[new_starts[0] : new_ends[-1]]]
     return [(line, _DIFF_STYLES.get(line[0], "")) for line in changes]
+
+
+def _span(start: int, end: int) -> str:
+    """As a unified diff counts lines."""
+    return str(end) if end - start == 1 else f"{start + (end > start)},{end - start}"
 
 
 def within(value: object, *keys: str) -> object:

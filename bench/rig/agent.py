@@ -7,6 +7,10 @@
     since TIME         say the milliseconds since TIME
     sizes              say the size in bytes of each prompt so far
     hold, release      keep the turn open for steers; let it end
+    drip N MS          say N words, MS apart
+    output N           run a command that prints N lines, and send the end of its output again for each
+    noise MB           report a tool call on one line of that size, with text that does not compress
+    asks N LINES       ask for N permissions at once, each to edit so many lines
     ask                ask for a permission, and wait for the answer
     rest MS            do nothing at all
     write PATH TEXT    write a file
@@ -34,7 +38,9 @@ if TYPE_CHECKING:
     from typing import Any
 
 ORDER = re.compile(
-    r"^(echo|stream|steps|clock|since|sizes|hold|release|ask|rest|write|tool|flood|ping)\b ?(.*)", re.M
+    r"^(echo|stream|drip|output|noise|steps|clock|since|sizes|hold|release|asks?|rest|write|tool|flood|ping)"
+    r"\b ?(.*)",
+    re.M,
 )
 CHUNKS_PER_WRITE = 64
 GREETING = {
@@ -52,6 +58,11 @@ running: dict[str, Session] = {}  # those with work to do now
 
 def send(**message: object) -> None:
     unsent.append(json.dumps({"jsonrpc": "2.0", **message}) + "\n")
+
+
+def word(number: int) -> str:
+    """Six bytes, which compress no better than prose does."""
+    return f"{pow(number + 2, 7, 1_048_573) % 1_048_573:05x} "
 
 
 def flush() -> None:
@@ -107,6 +118,20 @@ class Session:
                     unsent.append(f'{self.opening}"{f"{number}:".ljust(size, "x")}"}}}}}}}}\n')
                     if number % CHUNKS_PER_WRITE == CHUNKS_PER_WRITE - 1:
                         yield True
+            elif verb == "drip":
+                count, pause = rest.split()
+                for number in range(int(count)):
+                    self.say(word(number))
+                    self.obey("rest", pause)
+            elif verb == "output":
+                yield from self.print_output(int(rest))
+            elif verb == "noise":
+                import base64
+
+                text = base64.b64encode(os.urandom(int(rest) * 3 << 18)).decode()
+                self.update("tool_call", toolCallId="noise", title="Read", status="completed", rawOutput=text)
+            elif verb == "asks":
+                self.ask_to_edit(*map(int, rest.split()))
             elif verb == "ask":
                 call = {"toolCallId": "edit", "title": "Edit a file", "kind": "edit"}
                 params = {"sessionId": self.id, "toolCall": call, "options": CHOICES}
@@ -114,6 +139,32 @@ class Session:
                 yield False
             else:
                 self.obey(verb, rest)
+
+    def update(self, kind: str, /, **fields: object) -> None:
+        send(
+            method="session/update",
+            params={"sessionId": self.id, "update": {"sessionUpdate": kind, **fields}},
+        )
+
+    def print_output(self, lines: int) -> Iterator[bool]:
+        """As OpenCode does."""
+        output, call = "", {"toolCallId": "test", "title": "pytest -v", "kind": "execute"}
+        self.update("tool_call", status="pending", **call)
+        for number in range(lines):
+            name = "_".join(word(number * 5 + each).strip() for each in range(5))
+            output = (output + f"tests/test_{number // 40}.py::test_{name} PASSED".ljust(79) + "\n")[-30_000:]
+            content = [{"type": "content", "content": {"type": "text", "text": output}}]
+            status = "completed" if number == lines - 1 else "in_progress"
+            self.update("tool_call_update", status=status, content=content, **call)
+            yield True
+
+    def ask_to_edit(self, count: int, lines: int) -> None:
+        old, new = ("".join(f"{word(n + shift * (n % 3))}= {n}\n" for n in range(lines)) for shift in (0, 1))
+        for number in range(count):
+            content = [{"type": "diff", "path": f"/{number}.py", "oldText": old, "newText": new}]
+            call = {"toolCallId": f"edit-{number}", "title": "Edit", "kind": "edit", "content": content}
+            params = {"sessionId": self.id, "toolCall": call, "options": CHOICES}
+            send(id=f"ask-{number}", method="session/request_permission", params=params)
 
     def obey(self, verb: str, rest: str) -> None:
         if verb == "clock":
@@ -127,8 +178,7 @@ class Session:
         elif verb == "steps":
             for number in range(int(rest)):
                 call = {"toolCallId": f"step-{number}", "title": "Read src/main.py", "status": "completed"}
-                update = {"sessionUpdate": "tool_call", "kind": "read", **call}
-                send(method="session/update", params={"sessionId": self.id, "update": update})
+                self.update("tool_call", **call, kind="read")
         elif verb == "rest":
             flush()
             time.sleep(int(rest) / 1000)

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from acpmux_actors.core.mail import PromptResult
 from acpmux_actors.core.state import SessionState
+from acpmux_actors.store import packing
 from acpmux_actors.store.schema import key
 from acpmux_actors.store.store import BODIES, RESULTS, TREES, Store
 from bench.rig.subjects import Acpmux
@@ -24,6 +25,7 @@ class Shape(NamedTuple):
     lanes: int = 0
     others: int = 0
     events: int = 0
+    depth: int = 0  # of a chain of descendants below `lead`
 
     @classmethod
     def retaining(cls, sessions: int, events: int) -> "Shape":
@@ -50,6 +52,9 @@ def fill(acpmux: Acpmux, shape: Shape) -> None:
         for turn in range(model.turns_for(max(shape.events // 2, TAIL))):
             model.add_turn(log, turn, store)
             store.commit(durable=False)
+        packing.find_unpacked(store)
+        while packing.pack_slice(store):
+            store.commit()
 
 
 def _sessions(store: Store, model: SessionState, shape: Shape) -> Iterator[SessionState]:
@@ -60,13 +65,15 @@ def _sessions(store: Store, model: SessionState, shape: Shape) -> Iterator[Sessi
         session_id = f"s-{number * 0x9E3779B97F4A7C15 % 2**64:016x}"  # scattered, as real ids are
         if not parent:
             store[TREES].put(session_id, replace(tree, root_id=session_id))
-        root_id, parent_id = (parent.id, parent.id) if parent else (session_id, None)
+        root_id, parent_id = (parent.root_id, parent.id) if parent else (session_id, None)
         identity = {"id": session_id, "number": number, "root_id": root_id, "parent_id": parent_id}
         return replace(model, name=name, last_seq=0, turn_count=0, **identity)
 
     lead = store.find("lead")
     for number in range(shape.lanes):
         yield copy(lane(number), lead)
+    for _ in range(shape.depth):
+        yield (lead := copy(f"{lead.name}/a", lead))
     for first in range(0, shape.others, SMALL_TREE):
         yield (root := copy(f"task-{first // SMALL_TREE:04}", None))
         for number in range(1, min(SMALL_TREE, shape.others - first)):

@@ -28,6 +28,9 @@ class Sizes:
     many_tasks: int = 300  # that all run
     boards: tuple[int, ...] = (3_000, 10_000)  # tasks that wait
     files: int = 50_000
+    streams: int = 100
+    stream_seconds: int = 20
+    log_mb: int = 1_000
 
 
 QUICK = Sizes(
@@ -41,6 +44,9 @@ QUICK = Sizes(
     many_tasks=30,
     boards=(1_000,),
     files=5_000,
+    streams=10,
+    stream_seconds=10,
+    log_mb=100,
 )
 
 

@@ -54,6 +54,10 @@ def memory_mb() -> dict[str, float]:
     return {kind: sum(getattr(size, kind) for size in sizes) / 2**20 for kind in ("rss", "pss")}
 
 
+def peak_mb(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+
+
 def cpu_ms(pid: int) -> float:
     """From the process's own CPU clock, since /proc counts only in ticks of 10 ms."""
     return time.clock_gettime((~pid << 3) | 2) * 1000

@@ -2,6 +2,10 @@
 
 import pytest
 
+from acpmux_actors.actors.messages import HostSaid
+from acpmux_actors.daemon.inputs import Tell
+from acpmux_actors.protocol import jsonrpc
+from acpmux_actors.protocol.frames import Lines
 from tests.rules.support import (
     MINUTE,
     by_turn,
@@ -401,3 +405,28 @@ def test_a_steer_is_not_given_up_for_a_silence_that_is_the_link_s(swarm):
     swarm.restore_link("box")
     swarm.wait("solo")
     assert swarm["solo"].texts == ["work 2", "echo late"]
+
+
+def test_a_late_call_from_a_cancelled_turn_is_no_sign_that_the_next_prompt_was_read(swarm):
+    swarm.new("solo", "hang")
+    swarm.cancel("solo")
+    swarm.advance(1)
+    swarm.world.process("solo").stdin.pause(True)
+    swarm.send("solo", "next")
+    swarm.advance(1)
+    runtime = swarm.world.daemon.engine.runtime
+    state = runtime.store.find("solo")
+    call = jsonrpc.request(99, "tools/call", {"name": "ListAgents", "arguments": {}})
+    late = HostSaid(Lines(f"{state.process.stream}/0", call))
+    swarm.world.daemon.engine.submit(Tell(runtime, state.id, late))
+    swarm.advance(1)
+    swarm.crash_host()
+    swarm.advance(60)
+    assert swarm["solo"].texts == ["hang", "next"]
+
+
+def test_removing_a_tree_takes_each_child_however_their_names_sort(swarm):
+    for name in ("t", "t/a", "t/a/x", "t/a/x/y", "t/a-b", "t/a-b/_", "t/a0", "t/B", "t/B/z", "t0", "t-"):
+        swarm.new(name.rpartition("/")[2], parent=name.rpartition("/")[0] or None)
+    swarm.remove("t", tree=True)
+    assert [each.name for each in swarm.sessions()] == ["t0", "t-"]

@@ -3,7 +3,8 @@
 import pytest
 
 from acpmux_actors.features import search
-from acpmux_actors.store import stretches
+from acpmux_actors.store import packing, stretches
+from acpmux_actors.store.blocks import MAGIC
 
 
 def found(client, text, *under, **options):
@@ -62,3 +63,20 @@ def test_a_search_keeps_to_a_subtree_and_an_agents_to_what_it_may_read(swarm, mo
     assert [each[0] for each in found(swarm, "quince")] == ["open", "secret", "mine"]
     assert [each[0] for each in found(swarm, "quince", "secret")] == ["secret"]
     assert [each[0] for each in found(swarm.client("mine/kid"), "quince")] == ["open", "mine"]
+
+
+def test_text_is_found_once_in_a_packed_log_also_where_two_blocks_meet(swarm, monkeypatch):
+    monkeypatch.setattr(packing, "BLOCK_ROWS", 3)
+    monkeypatch.setattr(packing, "LEAST_BLOCK_BYTES", 1)
+
+    async def spell(turn):
+        for chunk in ["filler " * 2000 + "\n", *"a quince pie"]:
+            turn.say(chunk)
+            await turn.sleep(1)
+
+    swarm.script({"a": spell})
+    swarm.new("a", "go")
+    swarm.wait("a")
+    swarm.advance(1)
+    assert all(row.startswith(MAGIC) for (row,) in swarm.world.disk.execute("SELECT entries FROM events"))
+    assert [(name, where) for name, where, _ in found(swarm, "quince")] == [("a", "reply")]

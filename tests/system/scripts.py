@@ -1,5 +1,6 @@
 """The agents of these tests. Each real agent process loads this file, so it imports little."""
 
+import base64
 import os
 import signal
 import sys
@@ -55,7 +56,8 @@ async def firehose(turn):
     while gate and not os.path.exists(gate[0]):
         await turn.sleep(0.01)
     for number in range(int(count)):
-        turn.update("tool_call", toolCallId=str(number), title="x" * int(size), status="completed")
+        title = base64.b64encode(os.urandom(int(size)))[: int(size)].decode()  # which hardly compresses
+        turn.update("tool_call", toolCallId=str(number), title=title, status="completed")
     return "done"
 
 

@@ -70,7 +70,8 @@ def test_doctor_finds_damage_that_the_running_daemon_has_not_met_and_its_remedy_
     site.acpmux("daemon", "restart")
     with closing(sqlite3.connect(f"file:{site.home}/store.sqlite3?immutable=1", uri=True)) as db:
         (row,) = db.execute("SELECT entries FROM events WHERE length(entries) > 10000 LIMIT 1").fetchone()
-    zero_page(site, row[:100])
+    data = (site.home / "store.sqlite3").read_bytes()
+    zero_page(site, next(part for at in (5_000, 5_100) if (part := row[at : at + 50]) in data))
     finding = store_finding(site)
     assert finding.status == "problem"
     site.acpmux(*finding.remedy.split("`")[1].split()[1:])
@@ -137,7 +138,7 @@ def test_removing_a_big_log_holds_up_nobody_and_gives_its_space_back(site, made_
     path = site.home / "store.sqlite3"
     if made_by == "the release":
         shutil.copy(SAMPLES / "format-1.sqlite3", path)
-    fill_log(site, "firehose", 40, MIB)
+    fill_log(site, "firehose", 56, MIB)
     site.new("other", "echo ready")
     assert path.stat().st_size > 30 * MIB
 
@@ -149,7 +150,7 @@ def test_removing_a_big_log_holds_up_nobody_and_gives_its_space_back(site, made_
 @only_linux
 def test_removing_a_big_log_needs_little_room(site):
     disk = Tmpfs(site)
-    fill_log(site, "firehose", 40, MIB)
+    fill_log(site, "firehose", 56, MIB)
     site.new("other")
     disk.fill(leaving=8 * MIB)
     site.client.remove("firehose")

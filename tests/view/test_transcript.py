@@ -1,14 +1,16 @@
 """`calls/` has what each real agent sent for one script: commands, a read, edits, mail and a denial."""
 
 import json
+import subprocess
 from pathlib import Path
+from random import Random
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from acpmux_actors.client import Record
-from acpmux_actors.view import entries, markdown
+from acpmux_actors.view import entries, markdown, tool_calls
 from acpmux_actors.view.text import plain
 from acpmux_actors.view.transcript import LogReader
 
@@ -167,3 +169,17 @@ def test_a_very_long_message_is_cut_into_entries_that_stay_in_their_fence(monkey
 def test_updates_of_any_shape_give_printable_lines(updates):
     pairs = [*call(*updates), update("plan", **updates[0]), say(str(updates[0].get("text")))]
     assert all(line.isprintable() for line in [*shown(pairs, full=True), *news(pairs[:-1])])
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_an_edit_is_shown_as_a_diff_that_git_can_apply(seed, tmp_path):
+    random = Random(seed)
+    old = [f"{random.randrange(6)}\n" for _ in range(random.choice((1, 3, 40)))]
+    new = [each for line in old for each in random.choice([[line]] * 9 + [[], ["x\n"], [line, "y\n"]])] + [
+        "z\n"
+    ]
+    (tmp_path / "f").write_text("".join(old))
+    rows = tool_calls.diff_rows({"oldText": "".join(old), "newText": "".join(new)})
+    patch = "".join(f"{line}\n" for line in ("--- a/f", "+++ b/f", *(text for text, _ in rows)))
+    subprocess.run(["git", "apply"], input=patch, text=True, cwd=tmp_path, check=True)
+    assert (tmp_path / "f").read_text() == "".join(new)

@@ -21,8 +21,7 @@ def remove(ctx: Context, message: m.Remove) -> None:
         runtime.answer(state.creation.asker, Refusal("start.failed", "Its parent was removed."))
         return discard(ctx)
     if not state.removal:
-        below = runtime.store.below(state.name)
-        children = [child for child, name in below if names.parent_of(name) == state.name]
+        children = list(runtime.store.children(state.name))
         state.removal = Removal(askers=[], children=children)
         for child in children:
             runtime.tell(child, m.Remove())

@@ -56,7 +56,8 @@ def _call(ctx: Context, stream: str, request: jsonrpc.RpcMessage) -> None:
     if params.meta and params.meta.progress_token:
         call.progress_token = bytes(params.meta.progress_token)
     if state.turn:
-        state.turn.has_output = True
+        # A call comes by another pipe than the end of a turn, and so may be late, from one that was cut.
+        state.turn.has_output |= not state.last or state.last.outcome == "completed"
         state.turn.instalments.calls_made += 1
     if params.name not in TOOLS:
         advice = f"There is no tool {params.name[:80]!r}. Use: {', '.join(TOOLS)}."
