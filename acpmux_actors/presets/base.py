@@ -22,6 +22,13 @@ _NAMED_AS_OURS = re.compile(rf"{SERVER}[\W_]+(\w+)")
 _OUR_COMMANDS = re.compile(r"\bacpmux (send|wait)\b")
 
 
+class Launching(NamedTuple):
+    asking: Asking
+    tools: Tools
+    speaks_acp: bool = False  # the program has been seen to, so it may be a wrapper that adds the word
+    sandboxed: bool = False
+
+
 class Launch(NamedTuple):
     argv: list[str]
     env: dict[str, str]
@@ -88,15 +95,7 @@ class Preset:
     makes_no_folders = False  # an allowed edit fails if the folder of its file is missing
     forgets_cut_turns = False  # it may drop a failed or cancelled turn from its conversation, prompt and all
 
-    def launch(
-        self,
-        program: list[str],
-        asking: Asking,
-        tools: Tools,
-        speaks_acp: bool = False,
-        sandboxed: bool = False,
-    ) -> Launch:
-        """`speaks_acp`: the program has been seen to, as it is, so it may be a wrapper that adds the word."""
+    def launch(self, program: list[str], how: Launching) -> Launch:
         return Launch(program, {}, {})
 
     def own_program(self, program: list[str], conversation: str) -> list[str] | None:

@@ -10,8 +10,16 @@ from typing import ClassVar
 from acpmux_actors.core.mail import text_block
 from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.shell import LONGEST_LINE
-from acpmux_actors.core.vocabulary import Asking, Json
-from acpmux_actors.presets.base import FileAccess, Launch, Preset, ShellCommand, Tools, is_compaction_call
+from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.presets.base import (
+    FileAccess,
+    Launch,
+    Launching,
+    Preset,
+    ShellCommand,
+    Tools,
+    is_compaction_call,
+)
 from acpmux_actors.protocol.acp import dig
 from acpmux_actors.protocol.sandbox import AgentFolder
 from acpmux_actors.protocol.tools import SERVER
@@ -42,14 +50,8 @@ class Codex(Preset):
     cancel_leaves_commands = True
     makes_no_folders = True  # in its read-only mode
 
-    def launch(
-        self,
-        program: list[str],
-        asking: Asking,
-        tools: Tools,
-        speaks_acp: bool = False,
-        sandboxed: bool = False,
-    ) -> Launch:
+    def launch(self, program: list[str], how: Launching) -> Launch:
+        asking, sandboxed = how.asking, how.sandboxed
         # Called from its JavaScript tool, ours would be hidden from the model and could outlive their turn.
         features: Json = {"code_mode": {"direct_only_tool_namespaces": [f"mcp__{SERVER}"]}}
         features["goals"] = False  # with one, it starts turn after turn by itself

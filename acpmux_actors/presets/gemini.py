@@ -4,8 +4,8 @@ import json
 import re
 from typing import ClassVar
 
-from acpmux_actors.core.vocabulary import Asking, Json
-from acpmux_actors.presets.base import Launch, Preset, ShellCommand, Tools
+from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.presets.base import Launch, Launching, Preset, ShellCommand, Tools
 from acpmux_actors.protocol import options
 from acpmux_actors.protocol.acp import dig
 from acpmux_actors.protocol.sandbox import AgentFolder
@@ -98,14 +98,8 @@ class Gemini(Preset):
     has_own_allow_rules = can_ask_for_every_command = True
     forgets_cut_turns = always_covers_any_file = True
 
-    def launch(
-        self,
-        program: list[str],
-        asking: Asking,
-        tools: Tools,
-        speaks_acp: bool = False,
-        sandboxed: bool = False,
-    ) -> Launch:
+    def launch(self, program: list[str], how: Launching) -> Launch:
+        asking, tools, speaks_acp, sandboxed = how
         acp = [] if speaks_acp or _ACP_FLAGS & set(program) else ["--acp"]
         check = ["/bin/sh", "-c", _UNLESS_SYSTEM_POLICIES, "sh"] if asking != "nothing" or sandboxed else []
         servers = _OUR_SERVER_ONLY if asking == "everything" or sandboxed else ""

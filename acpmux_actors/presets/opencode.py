@@ -3,8 +3,8 @@
 from typing import ClassVar
 
 from acpmux_actors.core.retry import Failure
-from acpmux_actors.core.vocabulary import Asking, Json
-from acpmux_actors.presets.base import FileAccess, Launch, Preset, ShellCommand, Tools
+from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.presets.base import FileAccess, Launch, Launching, Preset, ShellCommand, Tools
 from acpmux_actors.protocol.acp import dig
 from acpmux_actors.protocol.sandbox import AgentFolder
 from acpmux_actors.protocol.tools import SERVER
@@ -44,14 +44,8 @@ class OpenCode(Preset):
     ]
     has_own_allow_rules = can_ask_for_every_command = True
 
-    def launch(
-        self,
-        program: list[str],
-        asking: Asking,
-        tools: Tools,
-        speaks_acp: bool = False,
-        sandboxed: bool = False,
-    ) -> Launch:
+    def launch(self, program: list[str], how: Launching) -> Launch:
+        asking, tools, speaks_acp, sandboxed = how
         always = dict.fromkeys(_full_names(tools), "allow") | _NEVER
         # An agent's own rules come after the general ones.
         asked = {"nothing": {}, "commands": {"bash*": "ask"}, "everything": _ASK}[asking]

@@ -6,6 +6,7 @@ import pytest
 
 from acpmux_actors.core.settings import HarnessEntry, Settings
 from acpmux_actors.presets import BUILT_IN, REAL, preset_for
+from acpmux_actors.presets.base import Launching
 
 
 def found(name, argv, preset=None, recognised=None):
@@ -45,13 +46,13 @@ def test_a_stated_preset_comes_first_then_the_program_then_the_name():
 @pytest.mark.parametrize(("harness", "word"), [("opencode", "acp"), ("gemini", "--acp")])
 def test_the_word_that_starts_acp_is_given_once(harness, word):
     launch = REAL[harness].launch
-    assert launch([harness], "nothing", []).argv.count(word) == 1
-    assert launch([harness, word], "nothing", []).argv.count(word) == 1
-    assert word not in launch(["wrapper"], "nothing", [], speaks_acp=True).argv
+    assert launch([harness], Launching("nothing", [])).argv.count(word) == 1
+    assert launch([harness, word], Launching("nothing", [])).argv.count(word) == 1
+    assert word not in launch(["wrapper"], Launching("nothing", [], speaks_acp=True)).argv
 
 
 def test_gemini_refuses_deny_all_where_system_policies_would_displace_ours(tmp_path):
-    argv = REAL["gemini"].launch(["echo", "started"], "everything", []).argv
+    argv = REAL["gemini"].launch(["echo", "started"], Launching("everything", [])).argv
     argv = [word.replace("/etc/gemini-cli/policies", str(tmp_path)) for word in argv]
     assert subprocess.check_output(argv, text=True).startswith("started --acp")
 

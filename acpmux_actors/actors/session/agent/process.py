@@ -13,6 +13,7 @@ from acpmux_actors.core.retry import Failure
 from acpmux_actors.core.state import Pause
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.presets import program_for
+from acpmux_actors.presets.base import Launching
 from acpmux_actors.protocol import frames
 from acpmux_actors.store.store import LANDINGS
 
@@ -38,9 +39,8 @@ def start(ctx: Context) -> Failure | None:
     env = settings.harnesses[state.harness].env if state.harness in settings.harnesses else {}
     try:
         program, confinement = program_for(state.harness, settings), sandbox.describe(ctx)
-        launch = ctx.preset.launch(
-            program, asking, TOOLS, bool(state.recognised), sandboxed=bool(confinement)
-        )
+        how = Launching(asking, TOOLS, bool(state.recognised), sandboxed=bool(confinement))
+        launch = ctx.preset.launch(program, how)
         within = [settings.move_dir(path, None, state.host) for path in state.within]
         trusted = {settings.move_dir(path, None, state.host) for path in ctx.runtime.trusted}
     except Refusal as refusal:
