@@ -26,6 +26,7 @@ CONTEXT_CHARS = 80
 Where = Literal["prompt", "reply", "command", "output"]
 
 _TEXTS = re.compile(rb'"text": ?"([^"\\]*+(?:\\.[^"\\]*+)*+)')
+_CHUNK_START = b'"sessionupdate":"agent_message_chunk","content":{"type":"text",'  # nobody's words
 _ODD_ESCAPE = re.compile(rb"\\(?:u(?!00[01])|/)")  # which some agents write where we would not
 _NOT_WORDS = ("type", "data", "blob", "mimeType")
 _REPEATS = ("transcript", "briefing")
@@ -88,7 +89,7 @@ class Wanted:
     def may_be_in(self, data: bytes) -> bool:
         data = data.lower() if self._stored.isascii() else data.decode(errors="ignore").lower().encode()
         return (
-            self._stored in data
+            (self._stored in data and self._stored in data.replace(_CHUNK_START, b""))
             or self._stored in b"".join(_TEXTS.findall(data))
             or bool(self._may_be_escaped and _ODD_ESCAPE.search(data))
         )

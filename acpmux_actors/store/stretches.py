@@ -23,27 +23,36 @@ class Stretch(NamedTuple):
     data: bytes  # its events in order, and then the bodies of its mail
 
 
+def _of_each_table(what: str) -> str:
+    selects = (
+        f"(SELECT {what.format(content)} FROM {table} WHERE {column} BETWEEN ?1 AND ?2)"
+        for table, (column, content) in BULK.items()
+    )
+    return f"SELECT {', '.join(selects)}"
+
+
+_SIZES, _DATA = _of_each_table(_SIZE), _of_each_table(_BYTES)
+_FIRST_ROW = "SELECT min(last_key) FROM events WHERE last_key BETWEEN ? AND ?"
+_LAST_ROW = "SELECT max(last_key) FROM events WHERE last_key BETWEEN ? AND ?"
+
+
 def newest_first(store: Store, session: int, until: int | None, overlap: int) -> Iterator[Stretch]:
     """Of what is committed. Each one's `data` also has at least `overlap` events from before it."""
     zero, (first, last) = key(session, 0), key_range(session)
 
-    def row_end(at_most: int) -> int:
-        sql = "SELECT max(last_key) FROM events WHERE last_key BETWEEN ? AND ?"
-        return int(store.db.execute(sql, (first, at_most)).fetchone()[0] or zero)
+    def ask(sql: str, low: int, high: int) -> tuple[Any, ...]:
+        return tuple(store.db.execute(sql, (max(first, low + 1), high)).fetchone())
 
-    def gather(what: str, low: int, high: int) -> tuple[Any, ...]:
-        selects = (
-            f"(SELECT {what.format(content)} FROM {table} WHERE {column} BETWEEN ?1 AND ?2)"
-            for table, (column, content) in BULK.items()
-        )
-        return tuple(store.db.execute(f"SELECT {', '.join(selects)}", (max(first, low + 1), high)).fetchone())
-
-    high = row_end(last if until is None else min(last, zero + until))
-    while high > zero:
+    end = last if until is None else min(last, zero + until)
+    # Since an earlier call stopped at `until`, a block may have been made around it.
+    high = (end < last and ask(_FIRST_ROW, end - 1, last)[0]) or ask(_LAST_ROW, zero, end)[0] or zero
+    while min(high, end) > zero:
         span = STRETCH_EVENTS
-        while span > 1 and sum(gather(_SIZE, high - span, high)) > STRETCH_BYTES:
+        while span > 1 and sum(ask(_SIZES, high - span, high)) > STRETCH_BYTES:
             span //= 4
-        low = row_end(high - span) if high - span > zero else zero
-        before, parts = gather(_BYTES, low - overlap, low)[0] or b"", gather(_BYTES, low, high)
-        yield Stretch(low - zero, high - zero, b"".join([before[-OVERLAP_BYTES:], *filter(None, parts)]))
+        low = (high - span > zero and ask(_LAST_ROW, zero, high - span)[0]) or zero
+        parts = ask(_DATA, low, high)  # first, while the last block that was unpacked is still at hand
+        before = (low > zero and ask(_DATA, low - overlap, low)[0]) or b""
+        data = b"".join([before[-OVERLAP_BYTES:], *filter(None, parts)])
+        yield Stretch(low - zero, min(high, end) - zero, data)
         high = low

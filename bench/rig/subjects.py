@@ -23,6 +23,7 @@ from tests.rig.waiting import PATIENCE_SECONDS
 AGENT_ARGV = [sys.executable, "-S", processes.AGENT]
 ACPMUX = str(Path(sys.executable).with_name("acpmux"))
 AT_ONCE = 5  # sessions that start together
+OPENING_ARGV = ["sh", "-c", f'[ "$0" = cli ] || exec {shlex.join(AGENT_ARGV)}']  # its own program only exits
 
 
 class Subject:
@@ -111,7 +112,7 @@ class Acpmux(Subject):
         self.home.create()
         self._sockets: dict[Prompter, socket.socket] = {}
         config = {
-            "harnesses": {"fake": {"argv": AGENT_ARGV}},
+            "harnesses": {"fake": {"argv": AGENT_ARGV}, "opens": {"argv": OPENING_ARGV, "preset": "codex"}},
             "defaultHarness": "fake",
             "maxIdleAgents": 100,
             "loopGuard": 10**9,  # it still counts, but a flood does not pause the tree

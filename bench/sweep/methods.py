@@ -110,6 +110,7 @@ CASES = [
     method("_acpmux/search", HOME, {"text": "quince"}),
     method("_acpmux/search", f"{LOG}, many matches", on("log", text="review")),
     method("_acpmux/models", LOG, on("log")),
+    method("_acpmux/release", TREE, lambda stage: on(stage.openable())),
     method("_acpmux/take_back", LOG, on("log")),
     method("_acpmux/diff", REPOSITORY, lambda stage: on(stage.result(), patch=True), spoils=True),
     method("_acpmux/diff", f"{REPOSITORY}, a worktree", lambda stage: on(f"{stage.board}/first", patch=True)),

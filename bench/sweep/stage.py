@@ -162,6 +162,11 @@ class Stage:
         self.acpmux.hold(session := self.acpmux.new(self.name(), parent="lead"))
         return session
 
+    def openable(self) -> str:
+        """A lane whose agent has a program of its own."""
+        self.peer.turn(self.acpmux.new(name := self.name(), parent="lead", harness="opens"), "echo hi")
+        return f"lead/{name}"
+
     def paused(self) -> str:
         self.peer.call("_acpmux/cancel", sessionId="lead", tree=True)
         return "lead"

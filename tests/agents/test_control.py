@@ -55,6 +55,12 @@ def test_the_chosen_model_and_effort_and_the_attached_files_reach_the_model(
             client.set_model("a", mode=UNASKED[harness])
 
 
+def test_models_lists_what_every_installed_agent_offers(client, acpmux):
+    listed = acpmux.json("models")["harnesses"]
+    assert all(model in listed[harness]["model"]["offered"] for harness, model in MODELS.items())
+    assert "high" in listed["codex"]["effort"]["offered"]
+
+
 def test_a_change_by_slash_model_is_listed_at_once(client, model):
     client.new("a", harness="claude")
     client.ask("a", model.script())

@@ -146,3 +146,14 @@ def test_what_git_alone_cannot_carry_is_refused_with_the_remedy(ends, tmp_path, 
     with pytest.raises(GitError, match="uses a filter"):
         ends.send()
     assert not ends.mirror.exists()
+
+
+def test_a_task_on_another_machine_has_a_diff_before_and_after_it_lands(client, tmp_path):
+    client.new(
+        "lead", cwd=project(tmp_path / "repo"), task_hosts=["box"], policy="approve-all", worktrees=True
+    )
+    client.add_tasks("lead", [{"name": "a", "brief": "write a one"}])
+    for state in ("needs_person", "done"):
+        assert client.wait("lead", tree=True).state == state
+        assert "+one" in client.diff("lead/a", patch=True).patch
+        client.send("lead/a", "finish")

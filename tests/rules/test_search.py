@@ -80,3 +80,18 @@ def test_text_is_found_once_in_a_packed_log_also_where_two_blocks_meet(swarm, mo
     swarm.advance(1)
     assert all(row.startswith(MAGIC) for (row,) in swarm.world.disk.execute("SELECT entries FROM events"))
     assert [(name, where) for name, where, _ in found(swarm, "quince")] == [("a", "reply")]
+
+
+def test_nothing_is_missed_or_found_twice_if_the_log_is_packed_between_two_calls(swarm, monkeypatch):
+    monkeypatch.setattr(stretches, "STRETCH_EVENTS", 4)
+    monkeypatch.setattr(search, "CALL_BYTES", 1)
+    swarm.new("a")
+    for _ in range(5):
+        swarm.ask("a", "echo quince")
+    page = swarm.call("_acpmux/search", text="quince")
+    count = len(page["matches"])
+    swarm.ask("a", f"echo {'x' * 100_000}")
+    swarm.advance(60)
+    while cursor := page["next"]:
+        count += len((page := swarm.call("_acpmux/search", text="quince", cursor=cursor))["matches"])
+    assert count == 10

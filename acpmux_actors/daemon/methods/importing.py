@@ -179,6 +179,7 @@ def end(call: ClientCall, params: wire.Nothing) -> wire.Summary:
         tree.kinds, tree.cost = tree.kinds + state.meter.kinds, tree.cost + state.meter.cost
         store.put_session(state)
         store[REMOVED].delete(state.number)
+        store.to_pack[state.number] = None
         runtime.batch.sessions[state.id] = state
     store[TREES].put(root.id, tree)
     _keep(call, None)

@@ -51,9 +51,7 @@ def diff(call: Call, params: DiffOf) -> Diff:
         subject = "result"
     elif state and state.host and ranges:  # what has landed is on this machine, and the rest is not
         if work and work.unlanded:
-            advice = (
-                f"Some work of {name} has landed, and some is on {state.host}. Ask for the unlanded alone."
-            )
+            advice = f"Some work of {name} has landed, and some is on {state.host}. See that with --unlanded."
             raise Refusal("diff.failed", advice)
     elif state and not (state.branch and work):
         subject, directory, base = "directory", state.cwd, f"HEAD@{{{state.created_at // 1000}}}"

@@ -245,7 +245,7 @@ class Turn:
     # acpmux's tools. Each raises ToolError if it fails.
 
     async def spawn(self, name: str, message: str, **options: Any) -> Json:
-        """Options: harness, model, cwd, worktree, host."""
+        """Options: harness, model, effort, cwd, worktree, host."""
         return await self.call("Agent", {"name": name, "message": message, **options})
 
     async def send(self, target: str | None, message: str, *, wake: bool = True) -> str:
