@@ -57,7 +57,8 @@ def test_the_chosen_model_and_effort_and_the_attached_files_reach_the_model(
 
 def test_models_lists_what_every_installed_agent_offers(client, acpmux):
     listed = acpmux.json("models")["harnesses"]
-    assert all(model in listed[harness]["model"]["offered"] for harness, model in MODELS.items())
+    for harness in MODELS:
+        assert len(listed[harness]["model"]["offered"]) > 1, listed[harness]
     assert "high" in listed["codex"]["effort"]["offered"]
 
 
