@@ -120,6 +120,7 @@ class SessionState(Stored, kw_only=True):
     root_id: str
     parent_id: str | None = None
     created_at: int
+    imported_at: int = 0
     harness: str
     recognised: str | None = None  # the built-in harness that its agent turned out to be
     cwd: str  # as its host calls it

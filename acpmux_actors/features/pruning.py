@@ -88,6 +88,7 @@ def prune(call: Call, params: PruneTree) -> Pruned:
 def _quiet_since(call: Call, members: list[SessionState], older_than_ms: int) -> int | None:
     """None unless that is long enough ago."""
     since = max(call.store.last_event_at(each.number) or each.created_at for each in members)
+    since = max(since, members[0].imported_at)
     is_busy = any(each.at_work or each.opened or each.removal for each in members)
     is_old = since <= call.runtime.now - older_than_ms
     return since if is_old and not (is_busy or call.store.tree(members[0].id).others) else None

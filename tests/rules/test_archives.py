@@ -122,3 +122,13 @@ def test_prune_removes_only_old_trees_that_hold_nothing(swarm):
     assert pruned() == expected and len(swarm.sessions()) == 6
     swarm.merge("lead")
     assert not pruned()["lead"] and "acpmux/lead" not in swarm.repository.branches
+
+
+def test_an_imported_tree_has_no_diff_and_is_as_young_as_its_import(swarm, tmp_path):
+    swarm.new("a", "echo hi")
+    swarm.export_tree("a", tmp_path / "a.gz")
+    swarm.advance(15 * DAY)
+    swarm.import_tree(tmp_path / "a.gz", "copy")
+    with pytest.raises(Refusal, match="its files stayed"):
+        swarm.diff("copy")
+    assert [each.name for each in swarm.prune(14 * DAY)] == ["a"]

@@ -174,7 +174,7 @@ def end(call: ClientCall, params: wire.Nothing) -> wire.Summary:
                 task=number, is_persons_task=given.by_person, is_closed=task.state != "blocked"
             )
     for state in states.values():
-        state.paused, state.umask = pause, call.umask
+        state.paused, state.umask, state.imported_at = pause, call.umask, runtime.now
         tree.turns, tree.tokens = tree.turns + state.turn_count, tree.tokens + (state.tokens or 0)
         tree.kinds, tree.cost = tree.kinds + state.meter.kinds, tree.cost + state.meter.cost
         store.put_session(state)

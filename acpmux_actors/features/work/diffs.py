@@ -43,6 +43,8 @@ class Diff(wire.Open):
 @operation("_acpmux/diff", who="known")
 def diff(call: Call, params: DiffOf) -> Diff:
     name, state, root = _find(call, params.session_id)
+    if state and state.imported_at and not state.conversation:
+        raise Refusal("diff.failed", f"{name} was imported, and its files stayed where it was exported.")
     result, work = call.store[LANDINGS].get(root.id), state.work if state else None
     ranges = [] if params.unlanded else _landed(call.store, name, root)
     checkout, directory, base = result.repository if result else "", "", ""
@@ -54,7 +56,11 @@ def diff(call: Call, params: DiffOf) -> Diff:
             advice = f"Some work of {name} has landed, and some is on {state.host}. See that with --unlanded."
             raise Refusal("diff.failed", advice)
     elif state and not (state.branch and work):
-        subject, directory, base = "directory", state.cwd, f"HEAD@{{{state.created_at // 1000}}}"
+        subject, directory, base = (
+            "directory",
+            state.cwd,
+            f"HEAD@{{{(state.imported_at or state.created_at) // 1000}}}",
+        )
     elif state and work and work.has_worktree:
         directory, base = state.cwd, (work.lands and not state.host and result and result.tip) or work.base
     elif state and work and work.changes and not (work.lands or params.unlanded):  # merged, and then cleaned
