@@ -9,11 +9,13 @@ from pathlib import Path
 from acpmux_actors.cli.timeline import history, picture
 from acpmux_actors.cli.top.dashboard import Top
 from acpmux_actors.client import Client, scratch
+from acpmux_actors.harness.demo.landing.scenario import land
+from acpmux_actors.harness.demo.landing.scripts import ROOT
 from acpmux_actors.harness.demo.scenario import CONFIG, play
 from acpmux_actors.harness.demo.scripts import LEAD
 from acpmux_actors.view.text import now_ms
 
-SIZE = 150, 38
+SIZE = 176, 38
 CELL_WIDTH = 12.2  # in rich's SVG
 GLANCE_SECONDS = 0.1
 FONTS = "ui-monospace, Menlo, 'DejaVu Sans Mono', Consolas, monospace"
@@ -61,10 +63,12 @@ def self_contained(svg: str) -> str:
 
 
 def main(folder: Path) -> None:
-    with scratch(CONFIG) as client:
+    with scratch(CONFIG, keep_worktrees=False) as client:
         client.status()
         pictures = {"top.svg": asyncio.run(photograph_top(client))}
         pictures["timeline.svg"] = picture.draw(history.read(client, LEAD, now_ms()))
+        land(client)
+        pictures["landing.svg"] = picture.draw(history.read(client, ROOT, now_ms()))
     for name, svg in pictures.items():
         (folder / name).write_text(svg, encoding="utf-8")
         print(f"wrote {folder / name}")
