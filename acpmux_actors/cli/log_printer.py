@@ -69,6 +69,8 @@ class LogPrinter:
     def _say(self, text: str) -> None:
         if output.stdout.is_terminal:
             self._speech = (self._speech or self._fence) + text
+            if len(self._speech) > entries.LONGEST_SPEECH * (1 if text.endswith("\n") else 2):
+                self._end_speech()
         else:
             self._spans.append(text)
             self._is_mid_line = not text.endswith("\n")

@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.tree import SyntaxTreeNode
 
-LONGEST_BLOCK = 30_000  # characters. A longer one is shown as written.
+LONGEST_BLOCK = 20_000  # characters. A longer one is shown as written.
 WIDEST_COLUMN = 40  # a longer cell pushes its own row along, and no other
 _FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})(.*)")
 _LANGUAGE = re.compile(r"(?:```|~~~)\w{1,20}$", re.MULTILINE)
-_MARKUP = re.compile(r"[*`|\\]|\]\(|^\s*(?:[#>+-]|~~~|\d+[.)])", re.MULTILINE)
+_MARKUP = re.compile(r"[*`|\\]|\]\(|^ *(?:[#>+-]|~~~|\d+[.)])", re.MULTILINE)
 
 
 def blocks(text: str) -> tuple[list[str], str]:
@@ -45,7 +45,10 @@ def _block(text: str) -> list[Line]:
     if len(text) <= LONGEST_BLOCK and _MARKUP.search(text):
         from markdown_it.tree import SyntaxTreeNode
 
-        made = [*_children(SyntaxTreeNode(_parser().parse(text)))]
+        try:
+            made = [*_children(SyntaxTreeNode(_parser().parse(text)))]
+        except RecursionError:  # emphasis within emphasis, without end
+            made = []
         # Markdown drops some text, such as a row's extra cells or what is nested too deep.
         if _letters("".join(map(plain, made))) >= _letters(_LANGUAGE.sub("", text)):
             return [[(harmless(words), style) for words, style in map(parts, line)] for line in made]

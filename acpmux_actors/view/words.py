@@ -127,7 +127,7 @@ def latest(summary: Summary, now: int) -> Span:
         return one_line(error), "red"
     if summary.tool and not (summary.status == "needs_person" and summary.last_line):
         title = tool_calls.label({"title": summary.tool.title.replace(f"{summary.cwd}/", "")})
-        return f"{duration(now - summary.tool.since)} {title}", "cyan"
+        return f"{duration(now - summary.tool.since)} · {title}", "cyan"
     is_being_written = summary.turn and not summary.last_line.startswith("```")
     line = summary.last_line if is_being_written else summary.first_line or summary.last_line
     return unbolded(one_line(line))

@@ -43,6 +43,6 @@ def test_the_latest_is_the_running_tool_and_then_the_start_of_the_final_message(
     swarm.advance(seconds=35)
     summary = swarm.summary("lead")
     now = summary.tool.since + 35_000
-    assert (words.latest(summary, now), words.silence_ms(summary, now)) == (("35s pytest -x", "cyan"), 0)
+    assert (words.latest(summary, now), words.silence_ms(summary, now)) == (("35s · pytest -x", "cyan"), 0)
     swarm.wait("lead")
     assert words.latest(swarm.summary("lead"), now) == "All green."
