@@ -18,7 +18,11 @@ async def lead(turn):
     if turn.text == "hang":
         await turn.work(hours=1, title="make forever")
 
-SCRIPTS = {"lead": lead}
+async def worker(turn):
+    turn.files["t/one"] = "oops"
+    await turn.finish("I give up", blocked=turn.number > 1)
+
+SCRIPTS = {"lead": lead, "fix/a": worker}
 """
 
 
@@ -60,11 +64,9 @@ def test_a_follower_is_told_of_a_call_that_goes_on_and_a_terminal_gets_markdown_
     read_until(piped.stdout, "turn interrupted")
 
 
-def test_a_blocked_task_says_why_its_work_was_last_sent_back(acpmux, client, logged, tmp_path):
+def test_a_blocked_task_says_why_its_work_was_last_sent_back(acpmux, client, tmp_path):
     client.new("fix", cwd=make_project(tmp_path / "project"), check="! grep -r oops t")
-    client.add_tasks("fix", [{"name": "a", "brief": "write t/one oops\nfinish"}])
-    logged("fix", "sent_back")
-    client.send("fix/a", "blocked I give up")
+    client.add_tasks("fix", [{"name": "a", "brief": "go"}])
     said = acpmux("wait", "fix", "--tree", code=5).stderr
     assert "Last sent back, before it was blocked:\n  fix/a  The check fails with its change" in said
     assert "  │ > t/one:oops\n" in acpmux("session", "tail", "fix/a", "--failures").stdout

@@ -151,8 +151,14 @@ def test_markdown_is_rendered_however_it_was_cut():
 
 
 @pytest.mark.parametrize(
-    "text", ["see __init__.py, 2*3*4, <b>&#27; and C:\\*", ">" * 30 + " deep", "|a|\n|-|\n|b|hidden|", "*a " * 2000 + " a*" * 2000],
-    ids=["no markup", "deep", "wide", "nested"]
+    "text",
+    [
+        "see __init__.py, 2*3*4, <b>&#27; and C:\\*",
+        ">" * 30 + " deep",
+        "|a|\n|-|\n|b|hidden|",
+        "*a " * 2000 + " a*" * 2000,
+    ],
+    ids=["no markup", "deep", "wide", "nested"],
 )
 def test_what_markdown_would_change_or_drop_stays_as_written(text):
     assert shown([say(text)]) == text.split("\n")
