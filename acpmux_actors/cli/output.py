@@ -164,12 +164,12 @@ def table(
     To fit `width`, the `spare` columns go, in that order, and then the last column is cut.
     """
     columns = [[(title, "dim"), *map(parts, cells)] for title, *cells in zip(header, *rows, strict=True)]
-    used = {column[0][0]: column for column in columns if any(text for text, _ in column[1:])}
-    sizes = {title: max(len(text) for text, _ in column) + _GAP for title, column in used.items()}
+    used = {at: column for at, column in enumerate(columns) if any(text for text, _ in column[1:])}
+    sizes = {at: max(len(text) for text, _ in column) + _GAP for at, column in used.items()}
     sizes[[*used][-1]] = min(sizes[[*used][-1]] - _GAP, _ROOMY_LAST_WIDTH)
-    for title in spare:
-        if width and title in used and sum(sizes.values()) > width:
-            del used[title], sizes[title]
+    for at in map(header.index, spare):
+        if width and at in used and sum(sizes.values()) > width:
+            del used[at], sizes[at]
     *padded, last = used.values()
     widths = [*sizes.values()][:-1]
     if width:

@@ -20,5 +20,5 @@ def test_cost_is_shown_and_budgeted(acpmux, client):
 
 def test_a_fallback_is_checked_and_shown(acpmux):
     assert "nobody" in acpmux("new", "--fallback", "nobody", code=1).stderr
-    acpmux("new", "-n", "lead", "--fallback", "scripted/large")
-    assert "scripted/large" in acpmux("session", "info", "lead").stdout
+    acpmux("new", "-n", "lead", "--fallback", "codex/large")
+    assert "codex/large" in acpmux("session", "info", "lead").stdout

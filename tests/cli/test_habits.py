@@ -65,7 +65,7 @@ def test_the_manual_has_every_command():
         ("session turn-cap lead --off --clear", "only one of --off and --clear"),
         ("wait lead --timeout nan", "number of seconds"),
         ("wait lead --timeout 3w", "such as 90s"),
-        ("new --max-tokens 2m", "500k or 2M"),
+        ("new --max-tokens 2x", "500k or 2M"),
         ("new --max-turns 1.5", "whole number"),
         ("trust --list --revoke", "only one of"),
         ("send lead", "nothing to send"),
