@@ -46,10 +46,10 @@ def _parts(_ctx: click.Context, _option: click.Parameter, text: str) -> list[str
     epilog=f"neutral is {', '.join(figures.NEUTRAL)}. swarm is {', '.join(figures.SWARM)}. "
     f"landing is {', '.join(figures.LANDING)}. "
     f"load is {', '.join(figures.LOAD)}. "
-    "sweep times every command, tool and wire method. all is everything.",
+    "web is the web page, in Chromium. sweep times every command, tool and wire method. all is everything.",
 )
 @click.option(
-    "--only", metavar="PARTS", default="neutral,swarm,landing,load", show_default=True, callback=_parts
+    "--only", metavar="PARTS", default="neutral,swarm,landing,load,web", show_default=True, callback=_parts
 )
 @click.option("--rounds", metavar="N", type=click.IntRange(1), help="By default 3, or 1 with --quick.")
 @click.option("--quick", is_flag=True, help="Small sizes. The targets are meant for the full ones.")
@@ -142,6 +142,7 @@ def _setting(lab: Lab, rounds: int) -> dict[str, Any]:
         "python": platform.python_version(),
         "acpx": acpx.VERSION if lab.acpx else "left out (see --install-acpx)",
         "mergetrain": mergetrain.VERSION if lab.mergetrain else "left out (see --install-mergetrain)",
+        "chromium": "left out (`bin/test --web` installs it)" if lab.lacks("chromium") else "installed",
         "sizes": "quick" if lab.sizes is QUICK else "full",
         "rounds": rounds,
     }

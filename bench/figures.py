@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from bench.rig.lab import Numbers, Sizes
-from bench.scenarios import load, neutral
+from bench.scenarios import load, neutral, web
 from bench.scenarios.disk import disk
 from bench.scenarios.endurance import endurance
 from bench.scenarios.flood import SENDERS, flood
@@ -244,6 +244,30 @@ def _reading(sizes: Sizes) -> Iterator[Figure]:
     yield Figure(f"`pending` with a diff of {load.DIFF_LINES:,} lines", "ms", listing, at_most=300)
 
 
+def _web(sizes: Sizes) -> Iterator[Figure]:
+    def of_swarm(number: str) -> Source:
+        return of(number, web.large_home, "chromium")
+
+    home = f"{web.SESSIONS:,} sessions, {sizes.events:,} events"
+    for number, title, most in (
+        ("needs", f"Web page, {home}: first view of what needs you", 1000),
+        ("request", "  a permission request shows", 200),
+        ("tree", f"  first view of a tree of {web.SESSIONS // 2}", 1000),
+        ("row", "  a session's news shows there", 200),
+        ("log", "  first view of the longest transcript", 1000),
+        ("speech", "  new words show there", 200),
+    ):
+        yield Figure(title, "ms", of_swarm(number), at_most=most)
+    browser = of("browser_cpu", web.large_home, "chromium", label="Chromium's renderers")
+    yield Figure("  idle CPU of `acpmux web`", "ms/s", of_swarm("cpu"), at_most=0.1, beside=[browser])
+    for number, title, most in (
+        ("diff", f"Web page, a diff of {web.DIFF_LINES:,} lines: first view", 1000),
+        ("request", "  a permission request is counted there", 200),
+        ("edit", "  an edit shows after its turn", 200),
+    ):
+        yield Figure(title, "ms", of(number, web.long_diff, "chromium"), at_most=most)
+
+
 NEUTRAL = {"turns": _turns, "stream": _stream, "commands": _commands, "memory": _memory}
 SWARM = {
     "flood": _flood,
@@ -255,4 +279,4 @@ SWARM = {
 }
 LANDING = {"queue": _queue, "coordinator": _coordinator, "board": _board, "repository": _repository}
 LOAD = {"output": _output, "removal": _removal, "reading": _reading}
-PARTS: dict[str, Callable[[Sizes], Iterator[Figure]]] = NEUTRAL | SWARM | LANDING | LOAD
+PARTS: dict[str, Callable[[Sizes], Iterator[Figure]]] = NEUTRAL | SWARM | LANDING | LOAD | {"web": _web}

@@ -5,12 +5,14 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bench.rig import history
 from bench.rig.acpx import Installation
 from bench.rig.subjects import Acpmux, Acpx, Direct, Subject
+from tests.web import browsers
 
 Numbers = dict[str, float]
 
@@ -59,6 +61,8 @@ class Lab:
     _stores: dict[history.Shape, Path] = field(default_factory=dict)
 
     def lacks(self, peer: str | int) -> bool:
+        if peer == "chromium":
+            return not (browsers.program() and find_spec("playwright"))
         return (peer == "acpx" and not self.acpx) or (peer == "mergetrain" and not self.mergetrain)
 
     @contextmanager

@@ -2,6 +2,9 @@
 
 import shutil
 import signal
+import time
+from collections.abc import Callable
+from typing import NoReturn
 
 import click
 
@@ -17,9 +20,12 @@ from acpmux_actors.harness.demo.promises import figures, promises
 from acpmux_actors.harness.demo.scenario import CONFIG, play
 from acpmux_actors.harness.demo.tally import DemoTally
 
+GLANCE_SECONDS = 0.1
 
-@click.command(epilog=examples("acpmux demo", "acpmux demo --json"))
-def demo() -> int:
+
+@click.command(epilog=examples("acpmux demo", "acpmux demo --web", "acpmux demo --json"))
+@click.option("--web", is_flag=True, help="Watch it on the web page, and answer and merge there.")
+def demo(web: bool) -> int:
     """Run a scripted swarm through a real daemon, then land a dozen tasks, and check both outcomes.
 
     It needs no agent, key or network. It uses a scratch home, and leaves no process or file. The exit
@@ -33,6 +39,9 @@ def demo() -> int:
     def heed_signals() -> None:
         if signals:
             raise KeyboardInterrupt
+
+    if web:
+        _on_the_web(heed_signals)
 
     def watch_swarm(tally: DemoTally) -> None:
         heed_signals()
@@ -60,3 +69,20 @@ def demo() -> int:
         command = 'acpmux run --coordinator --check "make test" "GOAL"'
         output.stdout.line("\nNow with a real agent: ", (command, "cyan"))
     return 0 if kept else failure.FAILED
+
+
+def _on_the_web(heed_signals: Callable[[], None]) -> NoReturn:
+    from acpmux_actors.cli.commands.web import shown
+    from acpmux_actors.web.demo import scenario
+
+    with (
+        scratch(scenario.CONFIG, keep_worktrees=False) as client,
+        shown(client, opens=output.can_draw()) as served,
+    ):
+        output.note(("The agents start when you sign in. Their scratch home goes with the page.", "dim"))
+        while not served.admission.has_admitted.wait(GLANCE_SECONDS):
+            heed_signals()
+        scenario.play(client, heed_signals)
+        while True:
+            heed_signals()
+            time.sleep(GLANCE_SECONDS)
