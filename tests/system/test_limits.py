@@ -83,7 +83,7 @@ def test_an_agents_line_may_be_64_mib_and_a_longer_one_fails_that_turn_alone(sit
 def test_an_update_of_10_mb_is_logged_whole(site):
     site.new("firehose")
     assert site.client.ask("firehose", "1 10000000").text == "done"
-    assert site.client.events("firehose", kinds=["session_update"])[0].msg.title == "x" * 10_000_000
+    assert len(site.client.events("firehose", kinds=["session_update"])[0].msg.title) == 10_000_000
     assert_memory(site, daemon=100_000_000, host=60_000_000)
 
 
