@@ -254,6 +254,9 @@ def _web(sizes: Sizes) -> Iterator[Figure]:
         ("request", "  a permission request shows", 200),
         ("tree", f"  first view of a tree of {web.SESSIONS // 2}", 1000),
         ("row", "  a session's news shows there", 200),
+        ("report", "  first view of its report", 1000),
+        ("timeline", "  first view of its timeline", 1000),
+        ("search", "  first view of a search through all events", 1000),
         ("log", "  first view of the longest transcript", 1000),
         ("speech", "  new words show there", 200),
     ):

@@ -38,7 +38,7 @@ class Tab:
         self._lab, self._page, self.server = lab, page, psutil.Process(server)
         self._origin = page.url.removesuffix("/")
 
-    def first_view(self, address: str, selector: str, text: str) -> float:
+    def first_view(self, address: str, selector: str, text: str, loads: int = 3) -> float:
         """The slowest, which is usually the server's first of that view."""
 
         def load() -> float:
@@ -48,7 +48,7 @@ class Tab:
             self._page.evaluate(WATCH, [selector, text, PATIENCE_SECONDS * 1000])
             return self._page.evaluate("window.shown") - start * 1000
 
-        return max(load() for _ in range(self._lab.sizes.repeats))
+        return max(load() for _ in range(loads))
 
     def update(self, selector: str, cause: Callable[[str], object], text: str = "news {}") -> float:
         """From when `cause` returns, by which the daemon has the news, until its text shows."""
@@ -97,6 +97,9 @@ def large_home(lab: Lab, _browser: str) -> Numbers:
             numbers["request"] = _requests(lab, acpmux, tab)
             numbers["log"] = tab.first_view("/session/log", ".speech", "ready")
             numbers["speech"] = tab.update(".speech", lambda text: peer.post("log", f"echo {text}"))
+            numbers["search"] = tab.first_view("/search?q=news", ".hits", "news 1", loads=1)
+            numbers["report"] = tab.first_view("/report/lead", "#report", "lane-00003", loads=1)
+            numbers["timeline"] = tab.first_view("/timeline/lead", "#picture", "Sessions", loads=1)
             numbers["tree"] = tab.first_view("/tree/lead", ".rows", "lane-00003")
             numbers["row"] = tab.update(".rows", lambda text: peer.post(lane(3), f"echo {text}"))
             return numbers | _idle(lab, tab)

@@ -177,3 +177,17 @@ def test_a_draft_a_fold_and_the_place_survive_everything(client, acpmux, serve, 
     sees(tab, "lead")
     set_hidden(page, False)
     is_as_it_was(9)
+
+
+def test_tabs_opened_in_the_background_leave_the_browsers_connections_free(client, server, visit):
+    client.new("lead")
+    page = visit(server, "/session/lead")
+    for _ in range(6):
+        tab = page.context.new_page()
+        tab.add_init_script('Object.defineProperty(document, "hidden", { value: true, configurable: true })')
+        tab.goto("/trees")
+    page.get_by_label("Message to lead").fill("echo through")
+    press(page, "Send")
+    sees(page, "through", ".speech")
+    set_hidden(tab, False)
+    sees(tab, "through")

@@ -35,6 +35,7 @@ function connectIn(ms) {
 // `stays` is for a new address that shows more of the same view.
 async function connect(stays = false) {
   disconnect();
+  if (document.hidden) return; // a browser allows only six connections, and a phone's would die in its sleep
   if (!entry()) history.replaceState({ entry: randomId() }, "");
   const { signal } = (connection = new AbortController());
   const pin = stays ? null : (shown === entry() ? here() : savedPlace())?.pin;
@@ -147,8 +148,7 @@ async function start() {
   connect();
 }
 
-// A hidden tab holds no connection: a browser allows only six, and a phone's would die in its sleep.
-document.addEventListener("visibilitychange", () => (document.hidden ? (savePlace(), disconnect()) : connect()));
+document.addEventListener("visibilitychange", () => (savePlace(), connect()));
 addEventListener("online", () => connect());
 addEventListener("pagehide", savePlace);
 addEventListener("popstate", start);
