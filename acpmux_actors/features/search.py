@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import accumulate
 from typing import Annotated, Literal
@@ -26,6 +27,9 @@ CONTEXT_CHARS = 80
 Where = Literal["prompt", "reply", "command", "output"]
 
 _TEXTS = re.compile(rb'"text": ?"([^"\\]*+(?:\\.[^"\\]*+)*+)')
+_PIECES = re.compile(rb'"terminal_output_delta": ?\{"data": ?"([^"\\]*+(?:\\.[^"\\]*+)*+)')
+_COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")  # which a transcript leaves out too
+_STORED_COLOURS = re.compile(rb"\\u001b\[[0-9;]*[mk]")
 _CHUNK_START = b'"sessionupdate":"agent_message_chunk","content":{"type":"text",'  # nobody's words
 _ODD_ESCAPE = re.compile(rb"\\(?:u(?!00[01])|/)")  # which some agents write where we would not
 _NOT_WORDS = ("type", "data", "blob", "mimeType")
@@ -67,7 +71,8 @@ def search(call: Call, params: Search) -> Matches:
             room -= len(stretch.data)
             if wanted.may_be_in(stretch.data):
                 room -= len(stretch.data) * DECODING_COST
-                for entry, where, part, found in reversed([*wanted.find(call.store, number, stretch)]):
+                in_order = sorted(wanted.find(call.store, number, stretch), key=lambda each: each[0].seq)
+                for entry, where, part, found in reversed(in_order):
                     if (where, part) not in seen:  # each update of a tool call may repeat the last
                         seen.add((where, part))
                         matches.append(Match(session_id, name, entry.seq, entry.at, where, *_around(found)))
@@ -76,6 +81,7 @@ def search(call: Call, params: Search) -> Matches:
     return Matches(matches, (sessions[-1][0], 0) if len(sessions) == CALL_SESSIONS else None)
 
 
+Chunks = list[tuple[Entry, str]]
 Found = tuple[Entry, Where, object, re.Match[str]]  # the third tells one message or tool call from another
 
 
@@ -88,34 +94,40 @@ class Wanted:
 
     def may_be_in(self, data: bytes) -> bool:
         data = data.lower() if self._stored.isascii() else data.decode(errors="ignore").lower().encode()
+        data = _STORED_COLOURS.sub(b"", data)
         return (
             (self._stored in data and self._stored in data.replace(_CHUNK_START, b""))
-            or self._stored in b"".join(_TEXTS.findall(data))
+            or any(self._stored in b"".join(each.findall(data)) for each in (_TEXTS, _PIECES))
             or bool(self._may_be_escaped and _ODD_ESCAPE.search(data))
         )
 
     def find(self, store: Store, session: int, stretch: Stretch) -> Iterator[Found]:
         """The first match in each message, command and output, if it ends within the stretch."""
-        chunks: list[tuple[Entry, str]] = []
+        chunks: Chunks = []
+        streamed = defaultdict[str, Chunks](list)  # by tool call, as Codex sends its output
         for entry in store.events(session, max(0, stretch.after - self.overlap), stretch.until):
             fields = acp.loose(entry.msg) if entry.kind in ("session_update", "queued") else {}
             kind = fields.get("sessionUpdate", entry.kind)
             if kind == acp.MESSAGE and isinstance(text := acp.dig(fields, "content", "text"), str):
                 chunks.append((entry, text))
             elif kind in (acp.THOUGHT, "tool_call", "tool_call_update", "turn_started"):
-                yield from self._in_reply(chunks, stretch.after)
+                yield from self._in_chunks(chunks, stretch.after, "reply")
                 chunks = []
+                if isinstance(piece := acp.dig(fields, "_meta", "terminal_output_delta", "data"), str):
+                    streamed[str(fields.get("toolCallId"))].append((entry, _COLOURS.sub("", piece)))
             for where, value in _parts(store, session, entry, fields) if entry.seq > stretch.after else ():
                 if found := next(filter(None, map(self._pattern.search, _strings(value))), None):
                     yield entry, where, str(fields.get("toolCallId", entry.seq)), found
-        yield from self._in_reply(chunks, stretch.after)
+        yield from self._in_chunks(chunks, stretch.after, "reply")
+        for call, pieces in streamed.items():
+            yield from self._in_chunks(pieces, stretch.after, "output", call)
 
-    def _in_reply(self, chunks: list[tuple[Entry, str]], after: int) -> Iterator[Found]:
+    def _in_chunks(self, chunks: Chunks, after: int, where: Where, part: str = "") -> Iterator[Found]:
         ends = list(accumulate(len(text) for _, text in chunks))
         for found in self._pattern.finditer("".join(text for _, text in chunks)):
             first, last = (chunks[bisect_right(ends, at)][0] for at in (found.start(), found.end() - 1))
             if last.seq > after:
-                yield first, "reply", first.seq, found
+                yield first, where, part or first.seq, found
                 return
 
 
@@ -124,12 +136,10 @@ def _parts(store: Store, session: int, entry: Entry, fields: Json) -> list[tuple
         return [("prompt", store.body(session, entry.seq))]
     if fields.get("sessionUpdate") not in ("tool_call", "tool_call_update"):
         return []
-    streamed = [
-        acp.dig(fields, "_meta", each, "data") for each in ("terminal_output", "terminal_output_delta")
-    ]
+    printed = acp.dig(fields, "_meta", "terminal_output", "data")
     return [
         ("command", [fields.get("title"), fields.get("rawInput")]),
-        ("output", [fields.get("content"), fields.get("rawOutput"), streamed]),
+        ("output", [fields.get("content"), fields.get("rawOutput"), printed]),
     ]
 
 
@@ -140,10 +150,10 @@ def _strings(value: object) -> Iterator[str]:
         for each in value:
             yield from _strings(each)
     elif isinstance(value, str):
-        yield value
+        yield _COLOURS.sub("", value)
 
 
 def _around(found: re.Match[str]) -> tuple[str, str, str]:
     text, (start, end) = found.string, found.span()
     before, after = text[max(0, start - CONTEXT_CHARS) : start], text[end : end + CONTEXT_CHARS]
-    return before.rpartition("\n")[2], found[0], after.partition("\n")[0]
+    return before.rpartition("\n")[2], found[0], after.partition("\n")[0].rstrip()

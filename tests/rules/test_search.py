@@ -95,3 +95,20 @@ def test_nothing_is_missed_or_found_twice_if_the_log_is_packed_between_two_calls
     while cursor := page["next"]:
         count += len((page := swarm.call("_acpmux/search", text="quince", cursor=cursor))["matches"])
     assert count == 10
+
+
+def test_output_is_found_as_a_transcript_shows_it(swarm):
+    async def work(turn):
+        turn.update(
+            "tool_call", toolCallId="1", status="failed", rawOutput="\x1b[31mFAILED\x1b[0m a.py   \r\n"
+        )
+        for piece in "b.py::test_b ", "\x1b[31mFAI", "LED\x1b[0m\n":  # as Codex streams it
+            turn.update("tool_call_update", toolCallId="2", _meta={"terminal_output_delta": {"data": piece}})
+            await turn.sleep(1)
+
+    swarm.script({"a": work})
+    swarm.new("a")
+    swarm.ask("a", "go")
+
+    assert found(swarm, "failed a.py") == [("a", "output", "FAILED a.py")]
+    assert found(swarm, "test_b failed") == [("a", "output", "b.py::test_b FAILED")]
