@@ -35,4 +35,9 @@ def _bar(file: FileDiff, most: int) -> Line:
 def cautions(diff: Diff) -> list[str]:
     shared = f"{diff.name} has no worktree of its own, so these changes may be anyone's."
     cut = f"This is only the start. Ask for a part: `acpmux diff {diff.name} PATH`."
-    return [shared] * (diff.of == "directory" and bool(diff.files)) + [cut] * diff.truncated
+    inner = [
+        f"{one_line(each.path)} is a git repository of its own, so its changes are not shown."
+        for each in diff.files
+        if each.path.endswith("/")
+    ]
+    return [shared] * (diff.of == "directory" and bool(diff.files)) + inner + [cut] * diff.truncated

@@ -34,7 +34,7 @@ def test_the_work_of_a_tree_is_reported_and_shown(acpmux, tmp_path):
         ["git", "apply"], input=acpmux("diff", "fix/b").stdout, text=True, cwd=acpmux.cwd, check=True
     )
     assert (acpmux.cwd / "b.txt").read_text() == "draft\n"
-    assert acpmux("diff", "fix", "other").stderr == "fix has changed nothing in those paths.\n"
+    assert acpmux("diff", "fix", "other").stderr.startswith("fix has changed nothing in those paths")
     with terminal(acpmux, "diff", "fix/b", PAGER="sed s/^/paged:/", NO_COLOR="1") as screen:
         screen.expect("paged:+draft")
         assert screen.exit_code() == 0

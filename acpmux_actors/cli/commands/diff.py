@@ -24,7 +24,8 @@ def diff(name: str, paths: tuple[str, ...], stat: bool, unlanded: bool) -> None:
     if output.as_json():
         return output.print_json(found)
     if not found.files:
-        return output.note(f"{found.name} has changed nothing{' in those paths' * bool(paths)}.")
+        where = " in those paths, which count from the repository's top" * bool(paths)
+        return output.note(f"{found.name} has changed nothing{where}.")
     output.page(patches.stat_lines(found) if stat else patches.patch_lines(found.patch or ""))
     for caution in patches.cautions(found):
         output.warn(caution)

@@ -57,7 +57,17 @@ def of_directory(home: Home, job: Compare, env: Mapping[str, str]) -> Compared:
         names = "".join(f"{name}\0" for name in now.work if not name.endswith("/"))
         git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=names, **aside)
         start = _parting(git, worktree, now.head, job.base) or git("hash-object", "-t", "tree", "--stdin")
-        return _compare(git, start, git("write-tree", **aside), job, PATCH_BYTES, **aside)
+        found = _compare(git, start, git("write-tree", **aside), job, PATCH_BYTES, **aside)
+    folders = [
+        *(each for each in now.work if each.endswith("/")),
+        *(f"{each}/" for each in now.edited_submodules),
+    ]
+    wanted = tuple(f"{each.rstrip('/')}/" for each in job.paths)
+    # Git does not compare what is in another repository, so that is only named.
+    files = found.files + [
+        FileDiff(each, None, 0, 0, False) for each in folders if each.startswith(wanted or "")
+    ]
+    return Compared(size_of(files), files, found.patch, found.is_cut)
 
 
 def _parting(git: Git, worktree: Worktree | None, head: str, base: str) -> str:

@@ -6,6 +6,7 @@ import pytest
 
 from acpmux_actors import Refusal
 from acpmux_actors.protocol.jobs import PATCH_BYTES
+from acpmux_actors.view import patches
 from tests.host.repos import git, write
 
 
@@ -79,3 +80,13 @@ def test_a_directory_outside_any_repository_has_no_diff(site):
     site.new("lead")
     with pytest.raises(Refusal, match="not in a repository"):
         site.client.diff("lead")
+
+
+def test_a_repository_within_the_worktree_is_named(site, project):
+    cwd = Path(site.new("lead", worktree=True).cwd)
+    write(cwd, {"app/main.py": "print()\n"})
+    git(cwd / "app", "init", "-q")
+
+    assert stats(site, "lead") == stats(site, "lead", paths=["app"]) == {"app/": (0, 0)}
+    assert stats(site, "lead", paths=["ap"]) == {}
+    assert "app/ is a git repository of its own" in patches.cautions(site.client.diff("lead"))[0]
