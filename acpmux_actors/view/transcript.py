@@ -58,7 +58,7 @@ class LogReader:
     def __init__(self, cwd: str = "") -> None:
         self.runs: dict[str, ToolRun] = {}  # the open tool calls, by id
         self.plan: list[PlanStep] = []
-        self._cwd = cwd
+        self.cwd = cwd
         self._requests: dict[str, tuple[ToolRun, list[str]]] = {}  # each with the options that allow it
         self._message: list[str] = []
         self._is_broken_off = False
@@ -91,7 +91,7 @@ class LogReader:
                 heading = f"from {words.sender(source.get('kind'), source.get('from'))}{labels}"
                 return Passage("mail", event.at, heading, "cyan", (msg.get("text") or "",))
             case "permission_request":
-                run = self.runs.setdefault(str(msg.tool_call.get("toolCallId")), ToolRun(event.at, self._cwd))
+                run = self.runs.setdefault(str(msg.tool_call.get("toolCallId")), ToolRun(event.at, self.cwd))
                 was_named = run.is_named
                 run.ask(msg.tool_call, msg.get("command"), msg.get("directory"))
                 allowing = [each["optionId"] for each in msg.options if each["kind"].startswith("allow")]
@@ -119,7 +119,7 @@ class LogReader:
 
     def _tool_news(self, update: dict[str, Any], at: int) -> Passage | None:
         key = str(update.get("toolCallId"))
-        run = self.runs[key] = self.runs.get(key) or ToolRun(at, self._cwd)
+        run = self.runs[key] = self.runs.get(key) or ToolRun(at, self.cwd)
         was_named = run.is_named
         run.take(update, at)
         if run.ended_at is not None:

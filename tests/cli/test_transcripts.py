@@ -19,6 +19,7 @@ async def lead(turn):
         await turn.work(hours=1, title="make forever")
 
 async def worker(turn):
+    turn.update("tool_call", toolCallId="1", title=f"Edit {turn.cwd}/t/one", status="completed")
     turn.files["t/one"] = "oops"
     await turn.finish("I give up", blocked=turn.number > 1)
 
@@ -70,3 +71,9 @@ def test_a_blocked_task_says_why_its_work_was_last_sent_back(acpmux, client, tmp
     said = acpmux("wait", "fix", "--tree", code=5).stderr
     assert "Last sent back, before it was blocked:\n  fix/a  The check fails with its change" in said
     assert "  │ > t/one:oops\n" in acpmux("session", "tail", "fix/a", "--failures").stdout
+
+
+def test_progress_gives_a_tasks_paths_from_its_worktree(acpmux, tmp_path):
+    acpmux.cwd = make_project(tmp_path / "project")
+    progress = acpmux("run", "-n", "fix", "--tasks", "-", "--check", "true", input="## a\ngo\n").stderr
+    assert "fix/a • Edit t/one\n" in progress

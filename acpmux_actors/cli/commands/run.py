@@ -2,6 +2,7 @@
 
 import signal
 import time
+from collections import defaultdict
 from functools import partial
 from typing import Any
 
@@ -142,7 +143,7 @@ def _work(client: Client, top: Summary, work: FirstWork, deadline: float | None,
     follower.home_lasts = not ephemeral
     client.attach(top.session_id, 0, tree=True)  # the first check may have begun
     work.give(client, top)
-    readers, names = dict[str, LogReader](), {top.session_id: top.name}
+    readers, names = defaultdict[str, LogReader](LogReader), {top.session_id: top.name}
     while True:
         answered = follower.answered
         waiting = client.start_wait(
@@ -185,10 +186,10 @@ def _show_progress(
             names[event.session_id] = event.msg.name
         if event.kind == "user_message" and provenance(event).get("kind") == "turn_cap":
             return Passage("step", event.at, "reached its turn cap", "yellow")
-        if event.session_id not in readers:
-            author = swarm.summaries.get(event.session_id)
-            readers[event.session_id] = LogReader(author.cwd if author else "")
-        passage = readers[event.session_id].read(event)
+        reader = readers[event.session_id]
+        if author := swarm.summaries.get(event.session_id):  # whose first events come before its worktree
+            reader.cwd = author.cwd
+        passage = reader.read(event)
         return passage if passage and passage.kind in ("tool", "step", "landing") else None
 
     while not waiting.done and follower.remaining != 0:

@@ -86,7 +86,8 @@ def _stream_reply(client: Client, name: str, exchange: Exchange, timeout: float 
             output.note((step.text, step.style))
 
     try:
-        follower = Follower(client, client.summary(receipt.session_id), timeout)
+        session = client.summary(receipt.session_id)
+        follower, reader.cwd = Follower(client, session, timeout), session.cwd
         client.attach(receipt.session_id, exchange.cursor)
         for event in follower.events(exchange.answer):
             show(event)
