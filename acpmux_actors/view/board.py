@@ -94,9 +94,9 @@ def repair(root: str) -> str:
     return f"Add work with `acpmux task add {root} NAME BRIEF`, or merge it with --force."
 
 
-def remedy(task: TaskView) -> str:
-    """For one that is blocked or has failed."""
-    if task.state == "blocked":
+def remedy(task: TaskView, has_worker: bool = True) -> str:
+    """For one that is blocked or has failed. An imported one may be blocked before it has begun."""
+    if task.state == "blocked" and has_worker:
         return f"Answer with `acpmux send {task.name} TEXT`, or `acpmux task cancel` it."
     return f"Try again with `acpmux task retry {task.name} [TEXT]`, or cancel it."
 

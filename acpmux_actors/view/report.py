@@ -130,8 +130,12 @@ def make_report(
     end = max(
         [*(each.last_output_at or each.created_at for each in members.values()), *(each.at for each in news)]
     )
-    if any(each.status != "idle" for each in members.values()) or swarm.is_checking(top):
+    if any(each.status not in ("idle", "needs_person") for each in members.values()) or swarm.is_checking(
+        top
+    ):
         state, end = "at_work", now
+    elif any(each.turn for each in members.values()):  # which waits for the person
+        end = now
     has_result = bool(result and any(each.commits for each in work))
     has_diff = has_result or bool(work[0].size or work[0].uncommitted)
     return TreeReport(
@@ -203,7 +207,7 @@ def _setbacks(
         if task.state in ("failed", "blocked"):
             reason, inspect = task.reason or "", words.how_to_inspect(name) if name in members else None
             earlier = None if why.get(name, "") in reason else why[name]
-            yield Setback(name, task.state, reason, earlier, board.remedy(task), inspect)
+            yield Setback(name, task.state, reason, earlier, board.remedy(task, name in members), inspect)
     for name, each in members.items():
         if (
             each.status == "idle"

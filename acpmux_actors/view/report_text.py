@@ -73,7 +73,7 @@ def _overview(report: TreeReport) -> Iterator[Block]:
     if tally := Counter(each.state for each in report.work[1:]):
         landed = sum(bool(each.commits) for each in report.work[1:])
         states = ", ".join(words.tally(number, state) for state, number in tally.most_common())
-        yield Item([("Work: ", "bold"), states, f"; {landed:,} landed" * bool(report.result)])
+        yield Item([("Work: ", "bold"), states, f"; {landed:,} landed" * bool(report.result or landed)])
     if result := report.result:
         size = (
             f": {_size(result.size)}, in {count(result.size.files, 'file')}"

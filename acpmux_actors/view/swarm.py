@@ -9,6 +9,7 @@ from acpmux_actors.client.results import Event, Notification, PendingPermission,
 from acpmux_actors.client.subscriptions import CHANGED, EVENT, REMOVED
 from acpmux_actors.core.names import is_within, parent_of, root_of
 from acpmux_actors.view import asks, board, spending, words
+from acpmux_actors.view.outcome import ask_to_finish
 from acpmux_actors.view.text import Span, duration, now_ms, one_line, some
 
 BOARD_PAUSE_MS = 200  # between two readings of a tree's tasks
@@ -315,12 +316,14 @@ class SwarmState:
         ]
         for task in stuck[:TASK_NEEDS]:
             worker = members[task.name].session_id if task.name in members else key
-            yield Need("task", worker, board.heading(task), board.cause(task.reason), board.remedy(task))
+            remedy = board.remedy(task, task.name in members)
+            yield Need("task", worker, board.heading(task), board.cause(task.reason), remedy)
         if rest := len(stuck[TASK_NEEDS:]):
             yield Need("task", key, root, f"{rest:,} more are stuck", f"See `acpmux task ls {root}`.")
         is_over = any(each.turn_count for each in members.values()) and not (
             busy or stuck or members[root].paused or self.is_checking(root)
         )
+        unlanded = words.changes(members[root]) if tasks.branch and tasks.tip == tasks.start else ""
         if top == root and tasks.waiting:
             yield Need("work", key, root, tasks.waiting, f"See `acpmux session tail {root}`.")
         elif top == root and is_over and tasks.passes is False:
@@ -328,6 +331,9 @@ class SwarmState:
         elif top == root and is_over and tasks.lost_tests:
             lost = f"{root} has lost tests that failed at the start"
             yield Need("work", key, lost, some(tasks.lost_tests), f"Decide with `acpmux merge {root}`.")
+        elif top == root and is_over and unlanded:
+            remedy = f"Go on with `{ask_to_finish(root)}`."
+            yield Need("work", key, f"{root} has changes, and nothing has landed", unlanded, remedy)
 
 
 def _has_work(summary: Summary) -> bool:

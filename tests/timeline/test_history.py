@@ -167,3 +167,9 @@ def test_checks_landings_and_cost_are_drawn():
     for expected in "sent back: it breaks test_x", "landed as def: Mend x", "check 1 runs on a, and fails":
         assert expected in svg
     assert svg.count("$1.50") == 2
+
+
+def test_a_question_that_waits_after_its_turn_does_not_stretch_the_picture():
+    logs = {"lead/a": turn(0, 10)}
+    assert read(logs, status="needs_person", turn=None).end == 10_000
+    assert read(logs, status="needs_person", turn=Record(startedAt=0)).end == 1_000_000

@@ -5,11 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from acpmux_actors.cli.commands.report import read_report
+from acpmux_actors.cli.commands.report import for_terminal, read_report
 from acpmux_actors.view import report_text
 from acpmux_actors.view.document import as_markdown
 from acpmux_actors.view.report import LostTest, OpenNeed, Setback, as_json
-from tests.rules.work import add, done, landing_tree
+from acpmux_actors.view.text import plain
+from tests.rules.work import add, done, landing_tree, tests_of
 
 FORGE = MarkdownIt("gfm-like")
 PIECES = ["`", "```", "|", "\\", "\n", "\r", " ", "<img src=x>", "![a](b)", "@me", "www.a.com", "Fixes #1"]
@@ -78,12 +79,60 @@ def test_children_with_no_tasks_are_reported_with_what_they_ask(swarm):
     swarm.new("lead", "spawn a echo All fine.\nspawn b stop max_tokens\nspawn c ask Push")
     swarm.advance(minutes=1)
     report = read_report(swarm, "lead")
-    assert (report.state, report.result) == ("at_work", None)
+    assert (report.state, report.result) == ("failed", None)
     assert [each.state for each in report.work[1:]] == ["done", "failed", "asks you"]
     assert report.work[1].summary == "All fine."
     assert [each.name for each in report.setbacks] == ["lead/b"]
     assert "`acpmux session allow lead/c " in markdown(report)
     assert read_report(swarm, "lead/a")[:4] == ("lead/a", "done", "echo All fine.", "All fine.")
+
+
+def test_a_question_that_waits_all_night_is_not_work(swarm):
+    swarm.new("lead", "work 60\nquestion Which port?")
+    swarm.advance(seconds=30)
+    assert read_report(swarm, "lead").state == "at_work"
+    swarm.advance(hours=8)
+    report = read_report(swarm, "lead")
+    assert (report.state, report.elapsed_ms < 120_000) == ("needs_person", True)
+
+
+def test_a_root_whose_changes_have_not_landed_is_not_done(swarm):
+    landing_tree(swarm, "write a one")
+    assert swarm.wait("lead", tree=True).state == "needs_person"
+    report = read_report(swarm, "lead")
+    assert report.state == "needs_person"
+    assert "`acpmux send lead 'Call Finish" in markdown(report)
+
+
+def test_the_persons_secrets_stay_out_of_it(swarm, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "made-up-token-1234")
+    check = "DB=postgres://me:hunter2@db API_KEY=made-up-key-5678 check"
+    swarm.repository.commit({"readme": "ok"})
+    swarm.repository.checks[check] = tests_of
+    swarm.new("lead", "echo log in with made-up-token-1234", check=check)
+    done(swarm)
+    report = read_report(swarm, "lead")
+    assert report.goal == f"echo log in with {'*' * 18}"
+    assert report.result.check == f"DB=postgres://me:*******@db API_KEY={'*' * 16} check"
+
+
+def test_an_imported_task_that_never_started_is_retried_not_answered(swarm, report, tmp_path):
+    swarm.export_tree("lead", tmp_path / "tree.gz")
+    swarm.import_tree(tmp_path / "tree.gz", "copy")
+    said = markdown(read_report(swarm, "copy"))
+    assert "`acpmux task retry copy/later" in said and "`acpmux send copy/quitter TEXT`" in said
+    assert "; 2 landed" in said
+
+
+def test_on_a_terminal_words_stay_whole_and_quoted_text_keeps_its_margin(report):
+    long = " ".join(["overflowing"] * 12)
+    report = report._replace(
+        reply=long, needs=[OpenNeed("lead asks", long, "Run `acpmux answer lead TEXT`.")]
+    )
+    lines = [*map(plain, for_terminal(report_text.blocks(report), 60))]
+    assert not [line for line in lines if len(line) > 60 and "overflowing" in line]
+    assert sum(line.split().count("overflowing") for line in lines) == 24
+    assert sum(line.count("overflowing") for line in lines if line.startswith("  │ ")) == 12
 
 
 def with_text(report, text, times=1):

@@ -1,7 +1,10 @@
 """Say what landed, what failed and why, and what it cost."""
 
+import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from textwrap import wrap
 
 import click
 
@@ -10,12 +13,13 @@ from acpmux_actors.cli.boards import read_boards
 from acpmux_actors.cli.params import connect, name_argument
 from acpmux_actors.cli.root import examples
 from acpmux_actors.client import Client, Refusal, as_dict
+from acpmux_actors.core.masking import Masker
 from acpmux_actors.core.names import root_of
 from acpmux_actors.view import board, report_text
 from acpmux_actors.view.document import Block, Grid, Heading, Item, Paragraph, Verbatim, as_markdown
 from acpmux_actors.view.report import ChangeSize, TreeReport, as_json, goal_of, make_report
 from acpmux_actors.view.swarm import SwarmState
-from acpmux_actors.view.text import Line, now_ms, parts
+from acpmux_actors.view.text import Line, now_ms, parts, plain
 from acpmux_actors.view.tool_calls import MARGIN
 
 FIRST_MAIL = 10  # among which the goal is looked for
@@ -39,7 +43,7 @@ def report(name: str) -> None:
     if output.as_json():
         output.print_json(as_json(made))
     elif width := output.stdout.columns:
-        output.page(_for_terminal(report_text.blocks(made), width))
+        output.page(for_terminal(report_text.blocks(made), width))
     else:
         output.stdout.line(as_markdown(report_text.blocks(made)))
 
@@ -54,12 +58,20 @@ def read_report(client: Client, name: str) -> TreeReport:
         with suppress(Refusal):  # the repository has gone, and all else can still be told
             size = ChangeSize(**as_dict(client.diff(root).size))
     mail = client.call("_acpmux/events", sessionId=top.session_id, kinds=["user_message"], limit=FIRST_MAIL)
-    return make_report(
-        top.name, swarm, news, goal_of(mail.events), client.last(top.name).text, size, now_ms()
-    )
+    goal, reply = goal_of(mail.events), client.last(top.name).text
+    return _without_secrets(make_report(top.name, swarm, news, goal, reply, size, now_ms()))
 
 
-def _for_terminal(blocks: Iterable[Block], width: int) -> Iterator[Line]:
+def _without_secrets(made: TreeReport) -> TreeReport:
+    """It is made to be published. Agents' words were masked on their way in, but not the person's."""
+    result = made.result
+    masker = Masker({**os.environ, "check": (result and result.check) or ""})  # which may set variables
+    if result and result.check:
+        result = result._replace(check=masker.text(result.check))
+    return made._replace(goal=masker.text(made.goal), result=result)
+
+
+def for_terminal(blocks: Iterable[Block], width: int) -> Iterator[Line]:
     before: Block | None = None
     for block in blocks:
         if before and isinstance(block, Heading | Paragraph) and not isinstance(before, Heading):
@@ -69,15 +81,28 @@ def _for_terminal(blocks: Iterable[Block], width: int) -> Iterator[Line]:
             case Heading(line):
                 yield [(text, "bold" if style in ("", "code") else style) for text, style in map(parts, line)]
             case Paragraph(line):
-                yield ["  ", *line]
+                yield from _wrapped(line, 2, width)
             case Item(line, below):
-                yield ["  ", *line]
-                yield from (["    ", *each] for each in below)
+                yield from _wrapped(line, 2, width)
+                yield from (row for each in below for row in _wrapped(each, 4, width))
             case Verbatim(text):
                 for quoted in text.split("\n"):
-                    yield [(MARGIN, "dim"), quoted]
+                    for piece in wrap(quoted, max(1, width - len(MARGIN)), break_on_hyphens=False) or [""]:
+                        yield [(MARGIN, "dim"), piece]
             case Grid():
                 yield from _table(block, width)
+
+
+def _wrapped(line: Line, indent: int, width: int) -> Iterator[Line]:
+    """Broken between words. A command stays whole, to be copied."""
+    row: Line = [" " * indent]
+    for text, style in map(parts, line):
+        for word in [text] if text.startswith("acpmux ") else re.findall(r"\S+ *| +", text):
+            if row[1:] and len(plain(row)) + len(word) > width:
+                yield row
+                row = [" " * (indent + 2)]
+            row.append((word, style))
+    yield row
 
 
 def _table(grid: Grid, width: int) -> Iterator[Line]:

@@ -89,7 +89,7 @@ def of_logs(
     times = [event.at for member in shown for event in logs[member.name]]
     work = [each for each in logs[root_of(top)] if each.kind in board.NEWS and is_within(each.msg.name, top)]
     times += [each.at for each in work]
-    is_going_on = any(member.status != "idle" for member in shown)
+    is_going_on = any(each.turn if each.status == "needs_person" else each.status != "idle" for each in shown)
     end = max(*times, now if is_going_on else 0, min(times) + 1)
     start = max(min(times), end - last_ms) if last_ms else min(times)
     lanes = []
