@@ -97,7 +97,8 @@ class Wanted:
         data = _STORED_COLOURS.sub(b"", data)
         return (
             (self._stored in data and self._stored in data.replace(_CHUNK_START, b""))
-            or any(self._stored in b"".join(each.findall(data)) for each in (_TEXTS, _PIECES))
+            or self._stored in b"".join(_TEXTS.findall(data))
+            or (b"terminal_output_delta" in data and self._stored in b"".join(_PIECES.findall(data)))
             or bool(self._may_be_escaped and _ODD_ESCAPE.search(data))
         )
 
