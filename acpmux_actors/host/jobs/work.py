@@ -175,8 +175,21 @@ def _describe(git: Git, now: Status, bases: list[str], unresolved: list[Conflict
     files, commits = [], 0
     if now.head and bases:
         parted = git.merge_base(now.head, *bases) or git("hash-object", "-t", "tree", "--stdin")
-        files = diffs.files_between(git, parted, now.head)
+        files = diffs.files_between(git, "--find-renames", parted, now.head)
         commits = len(changes.commits(git, "--no-merges", now.head, "--not", *bases))
-    size, paths = diffs.size_of(files), [each.path for each in files]
-    summary = Changes(now.head, commits, size.added, size.removed, now.work[:_SHOWN_FILES], len(now.work))
-    return Inspected(summary, sorted({*paths, *now.work})[:MOST_FILES], unresolved)
+    size, own = diffs.size_of(files), _own_work(git, now)
+    paths = [path for each in files for path in (each.path, each.old_path) if path]
+    summary = Changes(now.head, commits, size.added, size.removed, own[:_SHOWN_FILES], len(own))
+    return Inspected(summary, sorted({*paths, *own})[:MOST_FILES], unresolved)
+
+
+def _own_work(git: Git, now: Status) -> list[str]:
+    """A merge that has stopped at a conflict has staged the other side's files."""
+    if not (now.work and (merging := records.text(f"{git.git_dir()}/MERGE_HEAD").split())):
+        return now.work
+    differing = {
+        *git.entries("diff-index", "--cached", "--name-only", merging[0]),
+        *now.unstaged,
+        *now.deleted,
+    }
+    return [name for name in now.work if name in differing]

@@ -90,3 +90,19 @@ def test_a_repository_within_the_worktree_is_named(site, project):
     assert stats(site, "lead") == stats(site, "lead", paths=["app"]) == {"app/": (0, 0)}
     assert stats(site, "lead", paths=["ap"]) == {}
     assert "app/ is a git repository of its own" in patches.cautions(site.client.diff("lead"))[0]
+
+
+def test_listings_count_neither_the_work_that_a_conflict_brought_in_nor_the_lines_of_a_moved_file(
+    site, project
+):
+    project.commit({"old": "one\ntwo\nthree\n"})
+    project.start()
+    project.race({"a": "write readme A; write other x; finish", "b": "write readme B; finish"})
+    assert site.client.summary("lead/b").changes.uncommitted == ["readme"]
+    assert site.client.wait("lead", tree=True).unlanded == {"lead/b": ["readme"]}
+
+    site.new("mover", worktree=True, policy="approve-all")
+    site.client.ask("mover", "sh git mv old new && git commit -qm Move")
+    site.client.wait("mover")
+    moved = site.client.summary("mover").changes
+    assert (moved.commits, moved.added, moved.removed) == (1, 0, 0)
