@@ -31,6 +31,10 @@ class Ending(Stored, kw_only=True):
     is_cut: bool = False  # the agent never answered the prompt
     steer_unsent: bool = False  # the steer in flight is known not to have reached the agent
 
+    @property
+    def was_refused(self) -> bool:
+        return bool(self.failure and self.failure.kind == "busy")
+
 
 class TurnState(Stored, kw_only=True):
     id: str
@@ -74,8 +78,11 @@ class TurnState(Stored, kw_only=True):
             self.cancelled = self.is_suspended = False
 
     def cut(self, ending: Ending) -> None:
-        """The agent will say no more. An answer that it has given stands, unless the work went on."""
-        if self.ending and not self.extended:
+        """The agent will say no more. An answer that it has given stands, unless the work went on.
+
+        That it never took the prompt stays true, whatever work a steer began.
+        """
+        if self.ending and (self.ending.was_refused or not self.extended):
             self.ending.steer_unsent = ending.steer_unsent
         else:
             ending.is_cut, self.ending = not self.ending, ending

@@ -430,3 +430,22 @@ def test_removing_a_tree_takes_each_child_however_their_names_sort(swarm):
         swarm.new(name.rpartition("/")[2], parent=name.rpartition("/")[0] or None)
     swarm.remove("t", tree=True)
     assert [each.name for each in swarm.sessions()] == ["t0", "t-"]
+
+
+def test_a_prompt_that_was_refused_as_busy_is_kept_though_a_steer_began_work_that_is_cut(swarm):
+    async def script(turn):
+        if turn.number == 1:
+            turn.busy()
+        await turn.work(30)
+
+    swarm.script({"solo": script})
+    swarm.traits("solo", steering="starts_turn", steer_seconds=1)
+    swarm.new("solo")
+    with swarm.racing():
+        swarm.send("solo", "first")
+        swarm.send("solo", "second", steer=True)
+    swarm.advance(3)
+    assert swarm["solo"].texts == ["second"]
+    swarm.kill_agent("solo")
+    swarm.wait("solo")
+    assert "first" in swarm["solo"].texts

@@ -32,7 +32,7 @@ def settle(ctx: Context) -> None:
     assert ending
     failure = ending.failure
     error = failure.message if failure else None
-    was_prompted = not (failure and failure.kind == "busy")
+    was_prompted = not ending.was_refused
     metering.settle(ctx, ending)
     if not was_prompted:
         ctx.forget_text()  # whatever came was the end of something earlier

@@ -130,6 +130,8 @@ class WorkLedger:
         result.branch = branch
         if not old:
             result.merged.clear()
+            result.verdicts.pop(new, None)  # a new result is judged by its own first check
+            result.reports.pop(new, None)
         elif old != new and not self.is_by_hand:
             merges = [each for each in repository.log(new) if each.number > repository[old].number]
             self._ledger.check("tip moved", TipMove(root, repository[old], repository[new], merges))
