@@ -1,14 +1,9 @@
 import json
-import re
-from pathlib import Path
 
-import msgspec
 import pytest
 
 from acpmux_actors import Refusal
 from acpmux_actors.cli import task_file
-from acpmux_actors.core.settings import ProjectSettings
-from tests.cli.test_habits import parse
 
 PLAN = """Keep the API.
 
@@ -82,13 +77,3 @@ def test_json_is_a_list_or_the_arguments_of_the_tool(read):
 def test_a_bad_file_is_refused_with_its_name_and_the_cause(read, content, cause):
     with pytest.raises(Refusal, match=f"plan: .*{cause}"):
         read(content, "plan")
-
-
-def test_the_manuals_examples_are_valid(read):
-    manual = (Path(__file__).parents[2] / "docs/tasks.md").read_text()
-    *commands, markdown, listed, settings = re.findall(r"(?s)```\w+\n(.*?)```", manual)
-    for plan in markdown, listed:
-        assert [task[:2] for task in read(plan, "plan")] == [("parser", []), ("cli", ["parser"])]
-    assert msgspec.json.decode(settings, type=ProjectSettings).check
-    for line in "".join(commands).replace("\\\n", "").splitlines():
-        parse(line.removeprefix("acpmux "))

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -73,21 +72,6 @@ def test_events_are_read_across_pages(client):
     assert [event.seq for event in events] == list(range(1, len(events) + 1))
     assert len(client.events("lead", kinds=["session_update"])) > 1000
     assert len(client.events("lead", last=2)) == 2
-
-
-def test_the_examples_in_the_guide_run(client, monkeypatch, capsys):
-    monkeypatch.setenv("ACPMUX_HOME", client.home.path)
-    monkeypatch.delenv("ACPMUX_SESSION_TOKEN", raising=False)
-    guide = (Path(__file__).parents[2] / "docs/python.md").read_text(encoding="utf-8")
-    for block in guide.split("```python\n")[1:]:
-        exec(block.partition("```")[0], {})
-    assert capsys.readouterr().out.splitlines() == [
-        "done You said: Split the migration among your agents",
-        f"{client.info('scout').session_id} completed",
-        "done",
-        "['You said: one', 'You said: two']",
-        "You said: hello",
-    ]
 
 
 def test_a_queue_is_cleared_in_several_rounds(client, monkeypatch):

@@ -12,8 +12,35 @@ from tests.system.site import only_full
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 
+from_git = pytest.mark.skipif(not (CHECKOUT / ".git").exists(), reason="needs the repository")
+
 
 @only_full
+@from_git
+def test_the_source_archive_is_whole_and_its_tests_run(tmp_path):
+    def run(*argv, cwd=tmp_path):
+        env = {key: value for key, value in without_session(os.environ).items() if "PYTEST" not in key}
+        done = subprocess.run(argv, cwd=cwd, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    run("git", "clone", "-q", CHECKOUT, "clone")
+    run(sys.executable, "-m", "pip", "install", "-q", "--target", "tools", "build")
+    run(sys.executable, "-m", "build", "--sdist", "--outdir", tmp_path, "../clone", cwd=tmp_path / "tools")
+    (archive,) = tmp_path.glob("acpmux_actors-*.tar.gz")
+    run("tar", "-xzf", archive)
+    unpacked = tmp_path / archive.name.removesuffix(".tar.gz")
+
+    committed = run("git", "ls-files", cwd=tmp_path / "clone").splitlines()
+    assert [name for name in committed if not (unpacked / name).exists()] == []
+    assert "Classifier: Typing :: Typed" in (unpacked / "PKG-INFO").read_text()
+    # Those that read files beside the code. The script makes its own environment, from the archive.
+    tests = "tests/manual/test_links.py", "tests/store/test_samples.py", "tests/golden"
+    assert " passed" in run("bin/test", "-q", "-n0", *tests, cwd=unpacked)
+
+
+@only_full
+@from_git
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_a_clean_install_runs_the_demo(tmp_path, source):
     env = {key: value for key, value in without_session(os.environ).items() if not key.startswith("PYTHON")}
