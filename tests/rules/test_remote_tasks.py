@@ -145,3 +145,22 @@ def test_an_unknown_host_and_a_root_elsewhere_are_refused(swarm):
         landing_tree(swarm, task_hosts=["east", "north"])
     with refused("params.invalid"):
         swarm.new("lead", host="east", task_hosts=["west"])
+
+
+def test_a_task_that_moves_does_not_wait_for_its_children_on_the_old_machine(swarm):
+    async def worker(turn):
+        await turn.work(30)
+        turn.files["a"] = "ok"
+        await turn.finish("mine")
+
+    swarm.script({"lead/a": worker})
+    landing_tree(swarm, task_hosts=["east", "west"])
+    swarm.configure(stallMs=0)
+    add(swarm, {"a": "the brief"})
+    swarm.advance(10)
+    swarm.new("kid", "work 600", parent="lead/a")
+    swarm.advance(5)
+    swarm.drop_link("east")
+    swarm.advance(30 * MINUTE)
+    assert (states(swarm), swarm["lead/a/kid"].outcomes) == ({"a": "done"}, ["interrupted"])
+    assert done(swarm).state == "done"

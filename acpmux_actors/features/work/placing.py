@@ -17,6 +17,7 @@ from acpmux_actors.core.tasks import Task
 from acpmux_actors.core.turn import Ending
 from acpmux_actors.features.work import records as r
 from acpmux_actors.features.work import worker
+from acpmux_actors.protocol import frames
 
 THIS_MACHINE = "local"
 MOST_MOVES = 5  # since a task that brings its machine down would do so on each
@@ -104,6 +105,17 @@ def _drop_job(ctx: Context) -> None:
         work.job = None
 
 
+def _leave_worktree(ctx: Context) -> str:
+    """Its children there would keep it open for ever. Tasks below it move by themselves."""
+    state, runtime = ctx.state, ctx.runtime
+    for each in runtime.store.live(state.name):
+        if each.id != state.id and each.link == state.link and not (each.work and each.work.task):
+            runtime.tell(each.id, m.Interrupt())
+    if state.branch and state.link == state.host:  # a frame for a pool would ask it for a node
+        ctx.send(frames.RemoveWorktree(state.branch))
+    return f"Any edits stay in {state.cwd} on {state.host}. "
+
+
 def _move(ctx: Context, name: str) -> None:
     """Whatever the old agent still does, nothing of it is heard or landed."""
     state, work, runtime, old = ctx.state, ctx.state.work, ctx.runtime, ctx.state.host
@@ -111,6 +123,7 @@ def _move(ctx: Context, name: str) -> None:
     had_begun, root = work.has_worktree, runtime.store.find(state.root_id)
     _drop_job(ctx)
     process.drop(ctx)
+    left_behind = _leave_worktree(ctx) if had_begun else ""
     work.has_worktree = work.must_inspect = False
     work.finish, work.sent_back, work.changes, work.unlanded, work.mirrored = None, None, None, [], ""
     if state.turn:
@@ -120,7 +133,7 @@ def _move(ctx: Context, name: str) -> None:
     state.link = runtime.settings.host(host).link_for(host, state.id, len(work.hosts_left)) if host else LOCAL
     state.cwd = work.source = (root.work and root.work.source) or root.cwd
     state.within = root.within
-    ctx.note("handed_over", f"It starts again on {name}. {work.host_trouble}")
+    ctx.note("handed_over", f"It starts again on {name}. {left_behind}{work.host_trouble}")
     if had_begun:
         brief, choices = runtime.store[r.BRIEFS].get((state.root_id, work.task)) or "", state.choices
         why = "Your machine has gone, with your edits. You have a new worktree, with all that has landed."
