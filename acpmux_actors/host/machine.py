@@ -9,11 +9,13 @@ import msgspec
 
 from acpmux_actors.host import kernel, process_tree
 from acpmux_actors.host.loop import Loop
+from acpmux_actors.host.paths import mirror_path, mirror_record
 from acpmux_actors.host.reaper import Reaper
 from acpmux_actors.host.sandbox import grants
 from acpmux_actors.host.temporary import TemporaryFolders
 from acpmux_actors.protocol.frames import RunJob, Spawn
 from acpmux_actors.protocol.sandbox import Sandbox
+from acpmux_actors.system.clones import listing_of
 from acpmux_actors.system.descriptors import DescriptorLimit
 from acpmux_actors.system.home import Home
 from acpmux_actors.system.installation import Installation, this_installation
@@ -57,17 +59,31 @@ class HostMachine:
 
     def remove_home(self) -> None:
         """Removes a remote host's home, unless it holds a worktree, a complaint or an agent's files."""
-        import glob
         import shutil
 
         aside = f"{self.home.path}.{os.getpid()}"
-        if not glob.glob("*", root_dir=self.home.file("worktrees")):
-            for copies in ("mirrors", "transfers"):
-                shutil.rmtree(self.home.file(copies), ignore_errors=True)
+        self._remove_copies()
         with suppress(OSError), os.scandir(self.home.path) as entries:
             if all(entry.path == self.bin or _is_empty(entry) for entry in entries):
                 os.rename(self.home.path, aside)  # in one step, since the next host may be waiting for it
                 shutil.rmtree(aside)
+
+    def _remove_copies(self) -> None:
+        """A mirror stays while it lists a worktree or a clone that is still here."""
+        import shutil
+        from glob import glob
+
+        shutil.rmtree(self.home.file("transfers"), ignore_errors=True)
+        worktrees = glob("*", root_dir=self.home.file("worktrees"))
+        for name in glob("*/", root_dir=self.home.file("mirrors")):
+            mirror = mirror_path(self.home, name.rstrip("/"))
+            listings = [f"{mirror}/.git/worktrees/{each}" for each in worktrees]
+            listings += [listing_of(each, f"{mirror}/.git") for each in worktrees]
+            if not any(map(os.path.exists, listings)):
+                remove(mirror_record(mirror))  # first, so that half a mirror counts as none
+                shutil.rmtree(mirror, ignore_errors=True)
+        with suppress(OSError):
+            os.rmdir(self.home.file("mirrors"))
 
     def _clear_after_dead_host(self) -> None:
         reaper = Reaper(self.loop, below=None)

@@ -13,9 +13,10 @@ from acpmux_actors.host.jobs.dispatch import perform
 from acpmux_actors.protocol.jobs import Piece, ReadPiece, Transfer, WritePiece, next_step
 from acpmux_actors.system.git import GitError
 from acpmux_actors.system.home import Home
-from tests.host.far import project, said
+from tests.host.far import configure, project, said
 from tests.host.repos import PLAIN, add_submodule, commit, git, new_repo
 from tests.host.test_argv_hosts import box, config  # noqa: F401
+from tests.rig.processes import living_in
 from tests.rig.waiting import until
 
 pytestmark = pytest.mark.slow
@@ -157,3 +158,50 @@ def test_a_task_on_another_machine_has_a_diff_before_and_after_it_lands(client, 
         assert client.wait("lead", tree=True).state == state
         assert "+one" in client.diff("lead/a", patch=True).patch
         client.send("lead/a", "finish")
+
+
+def test_a_worktree_that_is_kept_keeps_no_other_trees_mirror(client, box, tmp_path):  # noqa: F811
+    repo = project(tmp_path / "repo")
+    for root, policy, brief in [
+        ("plain", "approve-all", "write a one\nblocked why"),
+        ("confined", "sandboxed", "write a one\nblocked why"),
+        ("over", "approve-all", "write a one\nfinish"),
+    ]:
+        client.new(root, cwd=repo, task_hosts=["box"], policy=policy, worktrees=True)
+        client.add_tasks(root, [{"name": "a", "brief": brief}])
+        client.wait(root, tree=True)
+    needed = {client.summary(root).session_id for root in ("plain", "confined")}
+    stop_daemon(LocalEndpoint(client.home))
+    until(lambda: not living_in(box.home))
+    assert {each.stem for each in box.home.glob(".acpmux-actors-host/*/mirrors/*")} == needed
+
+
+def test_a_task_that_moved_leaves_no_empty_worktree_once_its_machine_is_back(client, box, tmp_path):  # noqa: F811
+    configure(client, hostGoneMs=1)
+    client.new("lead", cwd=project(tmp_path / "repo"), task_hosts=["box", "local"], worktrees=True)
+    brief = 'sh test -z "$WHERE" || { touch ~/began; sleep 600; }\nfinish'
+    client.add_tasks("lead", [{"name": "a", "brief": brief}])
+    until(lambda: (box.home / "began").exists())
+    (old,) = box.home.glob(".acpmux-actors-host/*/worktrees/acpmux-*")
+    box.cut()
+    assert client.wait("lead", tree=True).state == "done"
+    (moved,) = client.events("lead/a", kinds=["handed_over"])
+    assert str(old) in str(moved.msg)
+    box.mend()
+    client.new("caller", host="box", cwd=tmp_path)  # which dials at once
+    until(lambda: not old.exists())
+
+
+@pytest.mark.parametrize("place", ["core.excludesFile", "XDG_CONFIG_HOME", "HOME"])
+def test_a_mirror_ignores_what_the_person_ignores_everywhere(ends, tmp_path, monkeypatch, place):
+    ignore = tmp_path / ".config/git/ignore"
+    ignore.parent.mkdir(parents=True)
+    ignore.write_text("*.key")
+    (ends.repo / ".git/info/exclude").write_text("!public.key\n")
+    if place == "core.excludesFile":
+        git(ends.repo, "config", place, str(ignore))
+    else:
+        monkeypatch.setitem(PLAIN, place, str(tmp_path if place == "HOME" else tmp_path / ".config"))
+    ends.send()
+    monkeypatch.undo()
+    assert git(ends.mirror, "check-ignore", "secret.key", "public.key", "other") == "secret.key\n"

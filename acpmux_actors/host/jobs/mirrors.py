@@ -25,9 +25,17 @@ def describe(git: Git, transfer: Transfer) -> Mirrored:
         raise GitError(
             f"{git.folder} uses {what}, and only plain commits go to another machine. Run its tasks here."
         )
+    if ignored := _ignored_everywhere(git):  # first, since the repository's own patterns override these
+        files["info/exclude"] = f"{ignored}\n{files.get('info/exclude', '')}"
     settings = {name: value for name in _SETTINGS if (value := git("config", "--default=", name))}
     prefix = os.path.relpath(os.path.realpath(transfer.checkout), git.folder)
     return Mirrored(project_of(transfer.checkout), prefix, settings, files)
+
+
+def _ignored_everywhere(git: Git) -> str:
+    folder = git.env.get("XDG_CONFIG_HOME") or f"{git.env.get('HOME', '')}/.config"
+    path = git("config", "--type=path", f"--default={folder}/git/ignore", "core.excludesFile")
+    return records.text(os.path.join(git.folder, path)) if path else ""
 
 
 def git_of(home: Home, transfer: Transfer, env: Mapping[str, str]) -> Git:
