@@ -104,12 +104,12 @@ def _stamp(began: int, at: int) -> Span:
 def _story(tally: DemoTally) -> Iterator[Beat]:
     root, orders = tally.root, [turn for turn in tally.turns if turn.got("person")]
     if orders:
-        yield "hiring", orders[0].started_at, [f"{root} spawns teams, and each spawns its own lanes."]
+        yield "hiring", orders[0].started_at, [f"{root} spawns teams, and each spawns its own workers."]
     if len(orders) < 2:
         return
     turn = orders[1]
     cap = f"{(turn.cap_ms or 0) / 1000:g} s"
-    sharing = f"{len(tally.lanes)} lanes share {tally.capacity} slots."
+    sharing = f"{len(tally.lanes)} agents share {tally.capacity} slots."
     yield "work", turn.started_at, [f"{sharing} {root} starts them, in a turn capped at {cap}."]
     if messages := turn.got(MESSAGE):
         yield (

@@ -46,7 +46,7 @@ def test_the_demo_shows_the_swarm_and_the_landing_whatever_git_is_set_to(scratch
     assert (text.count(" landed as "), text.count(" sent back: ")) == (12, 3)
     assert "main: 13 tests pass, 0 fail" in text
     assert re.search(r"(?s)of 10 in use.*Turn cap reached.*one digest of \d+ messages", text), text
-    assert "30 lanes, at most 10 of 10 slots" in text
+    assert "30 agents, at most 10 of 10 slots" in text
     assert "200 sent, 200 delivered" in text
     assert "\x1b" not in text
 

@@ -203,3 +203,16 @@ def test_announcements_are_bounded_together_so_that_no_prompt_is_huge(swarm):
     swarm.announce("True0", "y" * 12_000)
     swarm.send("solo", "echo go")
     assert len(seen(swarm["solo"], "announcement")) == 8
+
+
+def test_a_retired_announcement_that_is_sent_now_starts_no_turn(swarm):
+    swarm.traits("solo", steering="none")
+    swarm.new("solo", "hang")
+    swarm.announce("main", "main is frozen", urgent=True)
+    swarm.cancel("solo")
+    swarm.resume("solo")
+    (waiting,) = swarm.info("solo").queue
+    swarm.retire("main")
+    swarm.send_now("solo", waiting.prompt_id)
+    assert (swarm.wait("solo").state, swarm["solo"].outcomes) == ("failed", ["interrupted"])
+    assert swarm.info("solo").queue == []

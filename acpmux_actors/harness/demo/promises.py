@@ -48,7 +48,7 @@ def promises(tally: DemoTally) -> list[Promise]:
         Promise(
             0 < tally.peak <= tally.capacity and not tally.holders,
             "The tree stayed within its capacity",
-            "{lanes} lanes, at most {peakSlots} of {capacity} slots".format_map(count),
+            "{lanes} agents, at most {peakSlots} of {capacity} slots".format_map(count),
         ),
         Promise(
             bool(heard) and heard == tally.sent,
@@ -67,7 +67,7 @@ def promises(tally: DemoTally) -> list[Promise]:
         ),
         Promise(
             tally.settled == tally.reported,
-            "Each lane's turn was reported once",
+            "Each agent's turn was reported once",
             "{laneTurns} turns, {reports} reports".format_map(count),
         ),
     ]

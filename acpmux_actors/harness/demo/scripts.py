@@ -49,7 +49,7 @@ async def hire(turn: Turn, name: str) -> None:
 async def lead(turn: Turn) -> str:
     if not await delegate(turn, TEAMS):
         senders = {mail.sender for mail in turn.mail if mail.kind == "message"}
-        return f"Read the news of {len(senders)} lanes." if senders else "The teams are getting ready."
+        return f"Read the news of {len(senders)} agents." if senders else "The teams are getting ready."
     while not turn.capped and await turn.wait() != "nothing_running":
         await turn.work(0.05, title=f"Read {len(turn.take())} messages")
     while any(agent["status"] != "idle" for agent in (await turn.list())["agents"][1:]):
@@ -58,7 +58,7 @@ async def lead(turn: Turn) -> str:
 
 
 async def team(turn: Turn) -> str:
-    return "My lanes have their orders." if await delegate(turn, LANES) else "Noted."
+    return "My workers have their orders." if await delegate(turn, LANES) else "Noted."
 
 
 async def lane(turn: Turn) -> str:

@@ -45,6 +45,9 @@ def _dispatch(ctx: Context) -> None:
     if cause := state.backoff.take_resume():
         ctx.enqueue_text("auto_resume", RESUME_TEXT.format(cause=cause), goes_first=True)
     hooks.turn_starting.run(ctx)
+    if not ctx.mailbox.claim():  # a hook has taken back what woke it
+        slot.release(ctx, unused=True)
+        return
     state.turn = turn = TurnState(id=runtime.new_id("turn"), started_at=runtime.now, active_at=runtime.now)
     state.turn_count += 1
     state.noise_notes = 0
