@@ -99,9 +99,7 @@ def clean(call: Call, params: CleanUp) -> j.Cleaned:
 def _why_not(state: SessionState, is_busy: bool, guest: str | None) -> str | None:
     assert state.work
     if state.host:
-        return (
-            f"it is on {state.host}; `acpmux session rm {state.name}` removes it, unless it holds work"
-        )
+        return f"it is on {state.host}; `acpmux session rm {state.name}` removes it, unless it holds work"
     if is_busy or state.work.is_pending or state.work.is_queued or state.has_waking_mail or state.opened:
         return f"{names.root_of(state.name) if is_busy else state.name} still has work under way"
     return guest and f"it is the directory of {guest}"
