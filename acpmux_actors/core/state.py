@@ -93,7 +93,7 @@ class Pause(Struct, frozen=True):
     cause: PauseCause = "cancel"
 
 
-class Opened(Stored):
+class OpenedElsewhere(Stored):
     """The person has its conversation in the agent's own program, so no pause of it is lifted."""
 
     act: str  # of the pause that this caused, if there was none
@@ -144,7 +144,7 @@ class SessionState(Stored, kw_only=True):
     creation: Creation | None = None
     removal: Removal | None = None
     paused: Pause | None = None
-    opened: Opened | None = None
+    opened: OpenedElsewhere | None = None
     prompted_to: int = 0  # the person's prompts up to this id get their turns though the budget is used up
     backoff: Backoff = field(default_factory=Backoff)
     deadlines: dict[Deadline, int] = {}

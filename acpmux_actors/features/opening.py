@@ -10,7 +10,7 @@ from acpmux_actors.actors.session.context import Context
 from acpmux_actors.core import names
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mail import Asker
-from acpmux_actors.core.state import Opened, Pause, SessionState
+from acpmux_actors.core.state import OpenedElsewhere, Pause, SessionState
 from acpmux_actors.presets import preset_for, program_for
 from acpmux_actors.protocol import wire
 
@@ -79,7 +79,7 @@ def _release(ctx: Context, message: Release) -> None:
     if state.opened:
         advice = f"{state.name} is open already. If that has ended, run `acpmux session resume {state.name}`."
         raise Refusal("open.failed", advice)
-    state.opened, state.prompted_to = Opened(ctx.runtime.new_id("pause"), message.asker), 0
+    state.opened, state.prompted_to = OpenedElsewhere(ctx.runtime.new_id("pause"), message.asker), 0
     pausing.pause(ctx, Pause(PAUSE_REASON, state.opened.act))
     if state.turn:
         pausing.suspend(ctx, CUT_SHORT)

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from acpmux_actors.cli.timeline import history, picture
-from acpmux_actors.cli.timeline.activity import Doing, Stretch, _flatten
+from acpmux_actors.cli.timeline.activity import Doing, Period, _flatten
 from acpmux_actors.client import Record
 
 ROOT = [(0, "created", {}), (0, "capacity_set", {"capacity": 1})]
@@ -143,7 +143,7 @@ def test_the_size_of_the_picture_does_not_grow_with_the_number_of_turns():
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
-@given(st.lists(st.builds(Stretch, st.integers(0, 30), st.integers(0, 30), st.sampled_from(Doing))))
+@given(st.lists(st.builds(Period, st.integers(0, 30), st.integers(0, 30), st.sampled_from(Doing))))
 def test_each_moment_goes_to_exactly_the_weightiest_thing_then(layers):
     flat = _flatten(layers)
     for at in range(30):

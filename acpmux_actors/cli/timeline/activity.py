@@ -47,7 +47,7 @@ class Doing(IntEnum):
     ASKING = 10
 
 
-class Stretch(NamedTuple):
+class Period(NamedTuple):
     start: int
     end: int
     doing: Doing
@@ -62,7 +62,7 @@ class Digest(NamedTuple):
 @dataclass
 class Activity:
     name: str
-    stretches: list[Stretch] = field(default_factory=list)  # in order, and never overlapping
+    stretches: list[Period] = field(default_factory=list)  # in order, and never overlapping
     slots: list[tuple[int, int]] = field(default_factory=list)
     turns: list[int] = field(default_factory=list)  # when each ended
     notices: list[int] = field(default_factory=list)
@@ -77,8 +77,8 @@ class ActivityReader:
 
     def __init__(self, name: str) -> None:
         self._lane = Activity(name)
-        self._closed: list[Stretch] = []
-        self._open: dict[Doing | str, Stretch] = {}  # a permission request is under its id
+        self._closed: list[Period] = []
+        self._open: dict[Doing | str, Period] = {}  # a permission request is under its id
         self._cap_ms: int | None = None
         self._retry_at = 0
         self._opening_mail: Counter[int] = Counter()
@@ -107,7 +107,7 @@ class ActivityReader:
             case "user_message":
                 self._take_mail(event)
             case "permission_request":
-                self._open[msg.permission_id] = Stretch(at, at, Doing.ASKING, tool_calls.title(msg.tool_call))
+                self._open[msg.permission_id] = Period(at, at, Doing.ASKING, tool_calls.title(msg.tool_call))
             case "permission_decision":
                 self._end(msg.permission_id, at)
             case "stalled":
@@ -121,7 +121,7 @@ class ActivityReader:
                 self._end(Doing.PAUSED, at)
 
     def waited(self, since: int, until: int) -> None:
-        self._closed.append(Stretch(since, until, Doing.WAITING_FOR_SLOT))
+        self._closed.append(Period(since, until, Doing.WAITING_FOR_SLOT))
 
     def finish(self, start: int, end: int) -> Activity:
         """The part between two times. Whatever is still open lasts to the end."""
@@ -155,9 +155,9 @@ class ActivityReader:
         if turn := self._end(Doing.WORKING, at):
             self._lane.turns.append(at)
             if self._cap_ms:
-                self._closed.append(Stretch(turn.start + self._cap_ms, at, Doing.PAST_CAP))
+                self._closed.append(Period(turn.start + self._cap_ms, at, Doing.PAST_CAP))
             if doing := {"errored": Doing.FAILED, "interrupted": Doing.INTERRUPTED}.get(outcome):
-                self._closed.append(Stretch(turn.start, at, doing, error))
+                self._closed.append(Period(turn.start, at, doing, error))
 
     def _release(self, at: int) -> None:
         if slot := self._end(Doing.STARTING, at):
@@ -167,20 +167,20 @@ class ActivityReader:
         self._end(Doing.BACKING_OFF, min(at, self._retry_at or at))
 
     def _begin(self, doing: Doing, at: int, note: str = "") -> None:
-        self._open.setdefault(doing, Stretch(at, at, doing, note))
+        self._open.setdefault(doing, Period(at, at, doing, note))
 
-    def _end(self, key: Doing | str, at: int) -> Stretch | None:
+    def _end(self, key: Doing | str, at: int) -> Period | None:
         if stretch := self._open.pop(key, None):
             self._closed.append(stretch._replace(end=at))
         return stretch
 
 
-def _flatten(layers: Iterable[Stretch]) -> list[Stretch]:
+def _flatten(layers: Iterable[Period]) -> list[Period]:
     """What shows from above."""
     waiting = sorted((each for each in layers if each.end > each.start), reverse=True)
     edges = sorted({edge for each in waiting for edge in (each.start, each.end)})
-    current: list[Stretch] = []
-    flat: list[Stretch] = []
+    current: list[Period] = []
+    flat: list[Period] = []
     shown = None
     for start, end in pairwise(edges):
         while waiting and waiting[-1].start == start:

@@ -20,10 +20,9 @@ class MaskedOutput:
 
     def write(self, data: bytes) -> None:
         self._text += self._decoder.decode(data)
-        reach = self._masker.reach
-        if len(self._text) > 4 * reach:
-            self._give(len(self._text) - reach)
-            self._text, self._given = self._text[-2 * reach :], reach
+        self._give(max(self._given, self._masker.unfinished(self._text)[0]))
+        done = max(0, self._given - self._masker.reach)
+        self._text, self._given = self._text[done:], self._given - done
 
     def finish(self) -> str:
         """Returns the end of it."""
@@ -33,5 +32,5 @@ class MaskedOutput:
 
     def _give(self, end: int) -> None:
         part = self._masker.text(self._text)[self._given : end]
-        self._end = (self._end + part)[-OUTPUT_CHARS:]
+        self._end, self._given = (self._end + part)[-OUTPUT_CHARS:], end
         self._on_text(part)
