@@ -1,7 +1,9 @@
 """What the person can do. A form names an action, and its fields are that function's arguments."""
 
+import asyncio
 import inspect
 import os
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from typing import Any, Literal
 
@@ -9,23 +11,42 @@ import msgspec
 
 from acpmux_actors.client import Refusal, as_dict
 from acpmux_actors.client.asynchronous import AsyncClient
-from acpmux_actors.core.names import is_within
 from acpmux_actors.view import asks, board, words
 from acpmux_actors.view.consent import DIRTY, Consent
 from acpmux_actors.view.text import clip, count, harmless, indent, one_line, some
-from acpmux_actors.web import comments
+from acpmux_actors.web import comments, merging
+from acpmux_actors.web.hunks import PatchLine
 from acpmux_actors.web.page import address
 
 Outcome = dict[str, Any]
 Action = Callable[..., Awaitable[Outcome]]
 
-QUOTED_CHARS = 200  # of the line that a comment is on
 ACTIONS: dict[str, Action] = {}
 
 
 def action(function: Action) -> Action:
     ACTIONS[function.__name__] = function
     return function
+
+
+class DoneForms:
+    """A form that is sent again, because its answer was lost, gets that answer and does nothing."""
+
+    def __init__(self, client: AsyncClient) -> None:
+        self._client = client
+        self._outcomes: dict[str, Outcome] = {}  # by `once`, which is new with each change to a form
+        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def submit(self, name: str, fields: dict[str, str]) -> Outcome:
+        if not (once := fields.get("once")):
+            return await perform(self._client, name, fields)
+        async with self._locks[once]:
+            if done := self._outcomes.get(once):
+                return done | {"said": f"It was done already, and not sent again. {done['said']}"}
+            outcome = await perform(self._client, name, fields)
+            if "said" in outcome:
+                self._outcomes[once] = outcome
+            return outcome
 
 
 async def perform(client: AsyncClient, name: str, fields: dict[str, str]) -> Outcome:
@@ -83,6 +104,8 @@ async def answer(
 ) -> Outcome:
     if not (decline or choice or text):
         raise Refusal("params.invalid", "There is no answer yet. Give one, or decline.")
+    if choice and text and not decline:
+        raise Refusal("params.invalid", "Give an option or your own words, not both.")
     given = await client.answer(session, None if decline else choice or text, question)
     return _said(f"Answered: {one_line(given.answer)}" if given.answer else "Declined.")
 
@@ -108,7 +131,7 @@ async def dismiss(client: AsyncClient, offer: str) -> Outcome:
 async def send(
     client: AsyncClient, session: str, message: str, steer: bool = False, once: str | None = None
 ) -> Outcome:
-    """With the same `once`, a form that is sent again after a lost answer gives no second mail."""
+    """With the same `once`, there is no second mail, even after a restart of the page's server."""
     return _said(words.receipt(session, await client.send(session, message, steer=steer, prompt_id=once)))
 
 
@@ -170,9 +193,9 @@ async def comment(
     once: str | None = None,
 ) -> Outcome:
     """`session` is whose diff it is."""
-    author = await comments.author(client, session, file, sign, code)
+    author = await comments.author(client, session, file, PatchLine(sign, line, code))
     place = f"{one_line(file)}, line {line}{' of the old version' * (sign == '-')}"
-    text = f"A review comment on {place}:\n\n{indent(clip(code, QUOTED_CHARS), '> ')}\n\n{comment}"
+    text = f"A review comment on {place}:\n\n{indent(clip(code, comments.QUOTED_CHARS), '> ')}\n\n{comment}"
     return await send(client, author, text, steer=True, once=once)
 
 
@@ -180,16 +203,17 @@ async def comment(
 async def merge(
     client: AsyncClient,
     session: str,
+    seen: str,
+    known: int = 0,
     squash: bool = False,
     sure: bool = False,
     force: bool = False,
     accept_lost_tests: bool = False,
 ) -> Outcome:
+    await merging.refuse_unseen(client, session, seen)
     if not sure:
-        left = [each.name for each in board.open_tasks(await client.tasks(session))]
         effect = "If your branch has moved, the two are checked together first. A conflict changes nothing."
-        if left := [name for name in left if is_within(name, session)]:
-            effect += f"\n\nNot done, so not merged: {some(left)}."
+        effect = "\n\n".join([*await merging.cautions(client, session, known), effect])
         answers = {"Merge": {"sure": "true"}, "Merge as one commit": {"sure": "true", "squash": "true"}}
         return _ask(f"Merge the work of {session}?", effect, answers)
     try:

@@ -23,6 +23,7 @@ STATIC = Path(__file__).with_name("static")
 def application(feed: SwarmFeed) -> Starlette:
     for name in TEMPLATES.list_templates():  # compiled now, and not while someone waits for a view
         TEMPLATES.get_template(name)
+    forms = actions.DoneForms(feed.client)
 
     async def shell(request: Request) -> Response:
         return FileResponse(STATIC / "shell.html")
@@ -36,7 +37,7 @@ def application(feed: SwarmFeed) -> Starlette:
 
     async def act(request: Request) -> Response:
         fields = msgspec.json.decode(await request.body(), type=dict[str, str])
-        return JSONResponse(await actions.perform(feed.client, request.path_params["name"], fields))
+        return JSONResponse(await forms.submit(request.path_params["name"], fields))
 
     async def on_refusal(request: Request, error: Exception) -> Response:
         return refused(400, harmless(str(error)))

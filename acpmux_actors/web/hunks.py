@@ -16,6 +16,7 @@ from acpmux_actors.view.text import harmless
 
 LONGEST_MARKED = 500  # characters in a line. Some lexers take very long over more.
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
+_KINDS = {"100755": "executable", "120000": "symbolic link", "160000": "submodule"}  # by mode
 _CLASSES = {
     token.Comment: "t-comment",
     token.Keyword: "t-keyword",
@@ -67,6 +68,8 @@ def _file(section: str) -> FilePatch:
             notes.append(f"was {_unquoted(row.removeprefix('rename from '))}")
         elif note := re.match(r"new file|deleted|new mode \d+|Binary", row):
             notes.append(note[0].lower())
+        if row.startswith(("new ", "deleted ", "index ")) and (kind := _KINDS.get(row.rpartition(" ")[2])):
+            notes.append(kind)
     return FilePatch(path, notes, [row for row in (mark + body).split("\n") if row and row[0] != "\\"])
 
 

@@ -49,3 +49,16 @@ def harness_of(client, script):
     harness = {"preset": "scripted", "env": {"ACPMUX_SCRIPT": str(path)}}
     Path(client.home.config).write_text(json.dumps({"harnesses": {"own": harness}}))
     return "own"
+
+
+def lose_next_answer(page):
+    """The next action is done, but the network drops its answer."""
+    page.evaluate("""() => {
+        const real = fetch;
+        window.fetch = async (path, options) => {
+            const response = await real(path, options);
+            if (!path.includes("/act/")) return response;
+            window.fetch = real;
+            throw new TypeError();
+        };
+    }""")

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from tests.rig.waiting import PATIENCE_SECONDS, until
 from tests.web.browsers import PHONE
-from tests.web.steps import card, follow, harness_of, is_told, mail_of, press, sees
+from tests.web.steps import card, follow, harness_of, is_told, lose_next_answer, mail_of, press, sees
 
 
 def test_permission_requests_on_a_phone(client, server, visit, tmp_path):
@@ -155,3 +155,22 @@ def test_a_new_tree_asks_for_consent_and_keeps_its_form_until_it_starts(client, 
     assert client.wait("fix").text == "begun"
     follow(page, "New tree")
     expect(page.get_by_role("textbox", name="Goal")).to_be_empty()
+
+
+def test_a_tree_whose_answer_was_lost_is_started_once(client, page):
+    page.goto("/new")
+    page.locator("[name=goal]").fill("echo once")
+    lose_next_answer(page)
+    press(page, "Start")
+    is_told(page, "What you typed is kept")
+    press(page, "Start")
+    is_told(page, "Started")
+    assert len(client.sessions()) == 1
+
+
+def test_words_beside_a_chosen_option_are_not_dropped(client, page):
+    client.new("lead", f"call AskPerson {json.dumps({'question': 'Which?', 'options': ['Red', 'Blue']})}")
+    page.get_by_label("Your answer").fill("but only the logo")
+    press(page, "Blue")
+    is_told(page, "not both")
+    expect(page.get_by_label("Your answer")).to_have_value("but only the logo")

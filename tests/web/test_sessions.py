@@ -2,7 +2,17 @@
 
 from playwright.sync_api import expect
 
-from tests.web.steps import card, follow, harness_of, is_told, mail_of, press, sees, set_hidden
+from tests.web.steps import (
+    card,
+    follow,
+    harness_of,
+    is_told,
+    lose_next_answer,
+    mail_of,
+    press,
+    sees,
+    set_hidden,
+)
 
 OUTPUT = "\n".join(f"line {number}." for number in range(300))
 SCRIPT = f"""
@@ -64,15 +74,7 @@ def test_send_steer_cancel_resume_and_the_mailbox(client, server, visit):
 def test_mail_whose_answer_was_lost_is_kept_and_goes_once(client, server, visit):
     client.new("lead")
     page = visit(server, "/session/lead")
-    page.evaluate("""() => {
-        const real = fetch;
-        window.fetch = async (path, options) => {
-            const response = await real(path, options);
-            if (!path.includes("/act/")) return response;
-            window.fetch = real;
-            throw new TypeError();
-        };
-    }""")
+    lose_next_answer(page)
     page.get_by_label("Message to lead").fill("echo once")
     press(page, "Send")
     is_told(page, "What you typed is kept")

@@ -2,33 +2,67 @@
 
 import { discard, draftKey } from "./forms.js";
 
+const PREFIX = "comment-";
+const KEPT_CHARS = 201; // of a line: one more than the mail quotes
 const template = document.getElementById("comment");
-const formId = (row) => `comment-${row.parentElement.dataset.session}-${row.id}`;
 
-function formUnder(row) {
-  if (!document.getElementById(formId(row))) {
-    const form = template.content.firstElementChild.cloneNode(true);
-    const [number, code] = row.children;
-    const facts = { ...row.parentElement.dataset, line: number.textContent, sign: number.dataset.sign, code: code.textContent };
-    for (const [name, value] of Object.entries(facts)) form.elements[name].value = value;
-    form.id = formId(row);
-    form.querySelector("[type=button]").addEventListener("click", () => discard(form));
-    row.after(form);
-  }
-  return document.getElementById(formId(row));
+// A form's id says which line it was begun on, so its draft can find that line in a diff that has moved on.
+const idFor = (facts) => PREFIX + encodeURIComponent(JSON.stringify(facts));
+const factsIn = (id) => JSON.parse(decodeURIComponent(id.slice(PREFIX.length)));
+const codeOf = (row) => [...(row?.lastChild.textContent ?? "").slice(0, 2 * KEPT_CHARS)].slice(0, KEPT_CHARS).join("");
+
+function factsOf(row) {
+  const { session, file } = row.parentElement.dataset;
+  const { textContent: line, dataset } = row.firstChild;
+  let above = row.previousElementSibling;
+  while (above?.matches(".comment")) above = above.previousElementSibling;
+  return { session, file, line, sign: dataset.sign, code: codeOf(row), above: above?.matches(".row") ? codeOf(above) : "" };
 }
 
-// Those that have a draft. One on another session's diff of the same file goes.
-export function restoreComments() {
-  for (const form of document.querySelectorAll(".comment")) {
-    if (form.elements.session.value !== form.parentElement.dataset.session) form.remove();
+// Of equal lines, one that has the same line above it, and then the nearest.
+function rowFor(wanted) {
+  const distance = ({ line, above }) => Math.abs(line - wanted.line) + (above === wanted.above ? 0 : 1e9);
+  return [...document.querySelectorAll(".row")]
+    .map((row) => [row, factsOf(row)])
+    .filter(([, facts]) => ["session", "file", "sign", "code"].every((key) => facts[key] === wanted[key]))
+    .sort(([, one], [, other]) => distance(one) - distance(other))[0]?.[0];
+}
+
+// Under its line. If that is gone or on another page, above the diff, where it quotes the line.
+function place(id, row = rowFor(factsIn(id))) {
+  let form = document.getElementById(id);
+  if (!form) {
+    form = Object.assign(template.content.firstElementChild.cloneNode(true), { id });
+    form.querySelector("[type=button]").addEventListener("click", () => discard(form));
   }
-  const drafts = new Set(Object.keys(sessionStorage));
-  for (const row of document.querySelectorAll(".row")) if (drafts.has(draftKey(formId(row)))) formUnder(row);
+  const { above, ...facts } = row ? factsOf(row) : factsIn(id);
+  for (const [name, value] of Object.entries(facts)) form.elements[name].value = value;
+  Object.assign(form.querySelector("p"), { hidden: Boolean(row), textContent: `${facts.file}, line ${facts.line}: ${facts.code}` });
+  let before = form.previousElementSibling;
+  while (before?.matches(".comment")) before = before.previousElementSibling;
+  const focused = form.contains(document.activeElement) && document.activeElement;
+  const lines = document.getElementById("lines");
+  if (row && before !== row) row.after(form);
+  if (!row && form.parentElement !== lines) lines.prepend(form);
+  if (focused) focused.focus({ preventScroll: true });
+  return form;
+}
+
+// Those that are open or have a draft. One on another session's diff goes, until that is shown again.
+export function restoreComments() {
+  const session = document.querySelector("[data-whose]")?.dataset.whose;
+  const drafts = Object.keys(sessionStorage).filter((key) => key.startsWith(draftKey(PREFIX)));
+  const open = [...document.querySelectorAll(".comment")].map((form) => form.id);
+  for (const id of new Set([...open, ...drafts.map((key) => key.slice(draftKey("").length))])) {
+    if (factsIn(id).session === session) place(id);
+    else document.getElementById(id)?.remove();
+  }
 }
 
 addEventListener("click", ({ target }) => {
-  if (target.matches(".row > button")) formUnder(target.parentElement).elements.comment.focus();
+  if (!target.matches(".row > button")) return;
+  const [row, next] = [target.parentElement, target.parentElement.nextElementSibling];
+  (next?.matches(".comment") ? next : place(idFor(factsOf(row)), row)).elements.comment.focus();
 });
 
 addEventListener("keydown", (event) => {

@@ -80,6 +80,7 @@ function show(news, parts, stays) {
   paint(page, parts);
   restoreComments();
   restoreDrafts();
+  noteReview();
   if (place) {
     returnTo(place, stays);
     holdMovedAnswers(before);
@@ -92,6 +93,14 @@ function show(news, parts, stays) {
     const field = document.querySelector("[data-focus]");
     if (field || !isFirst) (field ?? document.getElementById("main")).focus({ preventScroll: true });
   }
+}
+
+// How much had landed when this tab began its review, so that Merge can name what has landed since.
+function noteReview() {
+  const form = document.querySelector("[data-act=merge]");
+  if (!form) return;
+  sessionStorage[form.id] ??= form.elements.known.value;
+  form.elements.known.value = sessionStorage[form.id];
 }
 
 // A tap that was meant for one request must not answer the next, which has just slid under the finger.
@@ -133,6 +142,7 @@ page.addEventListener("submit", async (event) => {
   const form = event.target;
   if (!form.dataset.act) return go(`${form.getAttribute("action")}?${new URLSearchParams(new FormData(form))}`);
   const outcome = await submit(form, event.submitter);
+  if (outcome && form.dataset.act === "merge") sessionStorage.removeItem(form.id);
   if (outcome?.go) go(outcome.go);
 });
 

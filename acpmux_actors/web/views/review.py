@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from markupsafe import Markup
 
 from acpmux_actors.client import Refusal, as_dict
-from acpmux_actors.client.results import Diff, FileDiff
+from acpmux_actors.client.results import Diff, FileDiff, Summary
 from acpmux_actors.core.work import DiffSize
-from acpmux_actors.view.text import clip
-from acpmux_actors.web import hunks
+from acpmux_actors.view.text import count
+from acpmux_actors.web import hunks, merging
 from acpmux_actors.web.hunks import FilePatch, PatchLine
 from acpmux_actors.web.markup import digest
 from acpmux_actors.web.page import OpenPage
@@ -21,13 +21,14 @@ from acpmux_actors.web.views.paging import Paged
 
 LINES_PER_PAGE = 600
 HEADING_LINES = 4  # what a file counts for, beside its lines
-LONGEST_LINE = 5000
+LONGEST_LINE = 5000  # the rest is folded
 FILES_LISTED = 400
 REREAD_MS = 3000  # during a turn, whose edits no event tells of
 _ROW = (
     '<div class="row {kind}" id="{key}-{kind}{number}"><button tabindex="{tab}" data-sign="{sign}">{number}'
     "</button><code>{code}</code></div>"
 )
+_FOLDED = Markup("{}<details><summary>{}</summary>{}</details>")
 _KINDS = {"+": "added", "-": "removed", "=": "same"}
 
 
@@ -45,6 +46,7 @@ class ReadDiff(NamedTuple):
     starts: dict[str, tuple[int, str]]  # by path: its page, and its key
     sections: Paged[list[FileSection]]
     rows: dict[str, Markup]  # of the sections on this page, by key
+    fingerprint: str  # of what there was to merge, just before this was read
 
 
 def review(page: OpenPage) -> dict[str, Any]:
@@ -55,24 +57,37 @@ def review(page: OpenPage) -> dict[str, Any]:
     landings: dict[str, DiffSize] = {}  # by author
     for each in landed.landings if landed else ():
         landings[each.name] = landings.get(each.name, DiffSize()) + DiffSize(**as_dict(each.size))
-    facts = {"title": f"{top.name}: review", "root": top, "tasks": tasks, "landings": landings}
-    return facts | _diff(page, whose, (tip, top.changes))
+    facts: dict[str, Any] = {
+        "title": f"{top.name}: review",
+        "root": top,
+        "tasks": tasks,
+        "landings": landings,
+    }
+    version = tip, None if landings else _progress(page, top)
+    facts["known"] = landed and len(landed.landings)
+    return facts | _diff(page, whose, version, top.name)
 
 
 def changes(page: OpenPage) -> dict[str, Any]:
     summary = page.session()
-    age = page.now() - summary.turn.started_at if summary.turn and summary.status == "running" else 0
-    version = summary.worked_ms, summary.changes, age // REREAD_MS
     tasks = page.feed.swarm.boards.get(summary.name)
-    return session.facts(page, summary) | _diff(page, summary.name, (version, tasks and tasks.tip))
+    version = _progress(page, summary), tasks and tasks.tip
+    return session.facts(page, summary) | _diff(page, summary.name, version)
 
 
-def _diff(page: OpenPage, whose: str, version: object) -> dict[str, Any]:
-    only = page.query.get("file")
+def _progress(page: OpenPage, summary: Summary) -> object:
+    """It changes whenever the session's files may have."""
+    age = page.now() - summary.turn.started_at if summary.turn and summary.status == "running" else 0
+    return summary.worked_ms, summary.changes, age // REREAD_MS
+
+
+def _diff(page: OpenPage, whose: str, version: object, to_merge: str = "") -> dict[str, Any]:
+    only, client = page.query.get("file"), page.feed.client
 
     async def read() -> ReadDiff:
-        diff = await page.feed.client.diff(whose, patch=True, paths=[only] if only else [])
-        return await asyncio.to_thread(_laid_out, page, diff)
+        fingerprint = to_merge and await merging.fingerprint(client, to_merge)
+        diff = await client.diff(whose, patch=True, paths=[only] if only else [])
+        return await asyncio.to_thread(_laid_out, page, diff, fingerprint)
 
     try:
         return {"whose": whose, "read": page.fetched("diff", version, read), "most_files": FILES_LISTED}
@@ -80,7 +95,7 @@ def _diff(page: OpenPage, whose: str, version: object) -> dict[str, Any]:
         return {"whose": whose, "read": None, "no_diff": refusal.message}
 
 
-def _laid_out(page: OpenPage, diff: Diff) -> ReadDiff:
+def _laid_out(page: OpenPage, diff: Diff, fingerprint: str) -> ReadDiff:
     pages: list[list[FileSection]] = [[]]
     starts: dict[str, tuple[int, str]] = {}
     room, seen = LINES_PER_PAGE, Counter[str]()  # a task that has landed twice may have a file twice
@@ -99,15 +114,16 @@ def _laid_out(page: OpenPage, diff: Diff) -> ReadDiff:
         key: _rows(key, file.path, tuple(islice(file.lines(), start, start + LINES_PER_PAGE)))
         for key, file, start in paged.shown[0]
     }
-    return ReadDiff(diff, {each.path: each for each in diff.files}, starts, paged, rows)
+    return ReadDiff(diff, {each.path: each for each in diff.files}, starts, paged, rows, fingerprint)
 
 
 @lru_cache(128)  # most files are as they were when a diff is read again
-def _rows(key: str, path: str, whole: tuple[PatchLine, ...]) -> Markup:
+def _rows(key: str, path: str, lines: tuple[PatchLine, ...]) -> Markup:
     """Only the first line is a stop for Tab. The arrow keys go on from there."""
-    lines = [line._replace(text=clip(line.text, LONGEST_LINE)) for line in whole]
     rows, tab = [], 0
-    for (sign, number, _), code in zip(lines, hunks.marked(path, lines), strict=True):
+    for (sign, number, text), code in zip(lines, hunks.marked(path, lines), strict=True):
+        if rest := text[LONGEST_LINE:]:
+            code = _FOLDED.format(text[:LONGEST_LINE], count(len(rest), "more character"), rest)
         if sign == "@":
             rows.append(f'<div class="hunk">{code}</div>')
         else:
