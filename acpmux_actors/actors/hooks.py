@@ -38,4 +38,5 @@ calling_tool: Hook[[Context]] = Hook()  # so the model will be asked again in th
 turn_settled: Hook[[Context, TurnState, TurnResult]] = Hook()
 requests_ended: Hook[[Context, bytes | None]] = Hook()  # one of the agent's, or all, can get no answer now
 link_changed: Hook[[Context, LinkChanged]] = Hook()  # to its host, while it needs that
+worktree_lost: Hook[[Context]] = Hook()  # an open task's, on another machine
 removed: Hook[[Context]] = Hook()

@@ -4,6 +4,8 @@ from typing import Literal
 
 from acpmux_actors.core.vocabulary import Outcome, Stored
 
+MOST_MOVES = 5  # since a task that brings its machine down would do so on each
+
 # "file" is the file as it now is in the worktree, which may be gone.
 Side = Literal["mine", "theirs", "file"]
 
@@ -82,6 +84,10 @@ class Work(Stored):
     wakes: int = 0  # of a root, for a failing tip
     trouble: str | None = None  # why a root's last Finish landed nothing
     has_attempt: bool = False  # that Finish was sent back, and it may try again
+
+    @property
+    def may_move(self) -> bool:
+        return len(self.hosts_left) < MOST_MOVES
 
     @property
     def is_pending(self) -> bool:

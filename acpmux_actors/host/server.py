@@ -99,7 +99,9 @@ class HostServer:
         self._loop.after(SETTLE_SECONDS, self._check_files)
 
     def _check_files(self) -> None:
-        if self._home_is_gone():
+        if self._home_is_gone() and self._machine.is_remote:
+            self._leave()  # no agent can reach it now, and its daemon will start another
+        elif self._home_is_gone():
             self._consider_leaving()
         elif not self._leaving:
             for listener in self._listeners:

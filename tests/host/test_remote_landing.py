@@ -16,7 +16,7 @@ from acpmux_actors.system.home import Home
 from tests.host.far import configure, project, said
 from tests.host.repos import PLAIN, add_submodule, commit, git, new_repo
 from tests.host.test_argv_hosts import box, config  # noqa: F401
-from tests.rig.processes import living_in
+from tests.rig.processes import is_running, living_in
 from tests.rig.waiting import until
 
 pytestmark = pytest.mark.slow
@@ -205,3 +205,34 @@ def test_a_mirror_ignores_what_the_person_ignores_everywhere(ends, tmp_path, mon
     ends.send()
     monkeypatch.undo()
     assert git(ends.mirror, "check-ignore", "secret.key", "public.key", "other") == "secret.key\n"
+
+
+@pytest.mark.parametrize("wiped", ["*", "*/worktrees/acpmux-*"])
+@pytest.mark.parametrize("is_stopped", [True, False])
+def test_a_task_whose_worktree_was_wiped_starts_again(client, box, tmp_path, wiped, is_stopped):  # noqa: F811
+    configure(client, autoResumeDelaysMs=[])
+    client.new("lead", cwd=(repo := project(tmp_path / "repo")), task_hosts=["box"], worktrees=True)
+    client.add_tasks("lead", [{"name": "a", "brief": "write old one"}])
+    assert client.wait("lead", tree=True).state == "needs_person"
+    if is_stopped:
+        stop_daemon(LocalEndpoint(client.home))
+        client.close()
+        until(lambda: not living_in(box.home))
+    (folder,) = box.home.glob(f".acpmux-actors-host/{wiped}")
+    running = living_in(box.home)
+    folder.rename(tmp_path / "wiped")  # in one step
+    until(lambda: wiped != "*" or not any(is_running(each.pid) for each in running))
+    client.send("lead/a", "write new two\nfinish")
+    assert client.wait("lead", tree=True).state == "done", client.tasks("lead").tasks[0].reason
+    assert git(repo, "show", "acpmux/lead:new").strip() == "two"
+
+
+def test_the_diff_of_a_task_that_was_sent_back_has_only_its_own_files(client, tmp_path):
+    client.new("lead", cwd=project(tmp_path / "repo"), task_hosts=["box"], worktrees=True)
+    client.add_tasks("lead", [{"name": "late", "brief": "write shared late"}])
+    client.wait("lead", tree=True)
+    client.add_tasks("lead", [{"name": "early", "brief": "write shared early\nwrite other one\nfinish"}])
+    client.wait("lead", tree=True)
+    client.send("lead/late", "finish")
+    client.wait("lead", tree=True)
+    assert [each.path for each in client.diff("lead/late").files] == ["shared"]

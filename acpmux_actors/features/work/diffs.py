@@ -62,7 +62,8 @@ def diff(call: Call, params: DiffOf) -> Diff:
             f"HEAD@{{{(state.imported_at or state.created_at) // 1000}}}",
         )
     elif state and work and work.has_worktree:
-        directory, base = state.cwd, (work.lands and not state.host and result and result.tip) or work.base
+        tip = work.mirrored if state.host else result and result.tip
+        directory, base = state.cwd, (work.lands and tip) or work.base
     elif state and work and work.changes and not (work.lands or params.unlanded):  # merged, and then cleaned
         checkout, ranges = state.within[0] if state.within else work.source, [(work.base, work.changes.head)]
     job = Compare(checkout, ranges, directory, base, root.policy == "sandboxed", params.patch, params.paths)

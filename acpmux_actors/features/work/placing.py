@@ -20,7 +20,6 @@ from acpmux_actors.features.work import worker
 from acpmux_actors.protocol import frames
 
 THIS_MACHINE = "local"
-MOST_MOVES = 5  # since a task that brings its machine down would do so on each
 
 
 def check(runtime: Runtime, tree: TreeState, root: SessionState) -> None:
@@ -76,9 +75,7 @@ def _elsewhere(ctx: Context) -> str | None:
     known = [each for each in allowed if each in hosts or each == THIS_MACHINE]
     pools = [each for each in known if each in hosts and hosts[each].ray and state.work.has_worktree]
     untried = [each for each in known if each not in left]
-    return (
-        _least_busy(ctx.runtime, state, untried or pools) if len(state.work.hosts_left) < MOST_MOVES else None
-    )
+    return _least_busy(ctx.runtime, state, untried or pools) if state.work.may_move else None
 
 
 def give_up_on_host(ctx: Context) -> None:
@@ -99,6 +96,15 @@ def give_up_on_host(ctx: Context) -> None:
 DEADLINES["host"] = give_up_on_host
 
 
+@hooks.worktree_lost
+def start_again(ctx: Context) -> None:
+    """Its machine answers, but has been wiped or made anew."""
+    state = ctx.state
+    assert state.work and state.host
+    state.work.host_trouble = f"Its worktree {state.cwd} has gone."
+    _move(ctx, state.host, is_wiped=True)
+
+
 def _drop_job(ctx: Context) -> None:
     if (work := ctx.state.work) and work.job:
         ctx.runtime.tell(m.JOBS, jobs.Drop(work.job))
@@ -116,14 +122,14 @@ def _leave_worktree(ctx: Context) -> str:
     return f"Any edits stay in {state.cwd} on {state.host}. "
 
 
-def _move(ctx: Context, name: str) -> None:
+def _move(ctx: Context, name: str, is_wiped: bool = False) -> None:
     """Whatever the old agent still does, nothing of it is heard or landed."""
     state, work, runtime, old = ctx.state, ctx.state.work, ctx.runtime, ctx.state.host
     assert work and old
     had_begun, root = work.has_worktree, runtime.store.find(state.root_id)
     _drop_job(ctx)
     process.drop(ctx)
-    left_behind = _leave_worktree(ctx) if had_begun else ""
+    left_behind = _leave_worktree(ctx) if had_begun and not is_wiped else ""
     work.has_worktree = work.must_inspect = False
     work.finish, work.sent_back, work.changes, work.unlanded, work.mirrored = None, None, None, [], ""
     if state.turn:
@@ -136,7 +142,8 @@ def _move(ctx: Context, name: str) -> None:
     ctx.note("handed_over", f"It starts again on {name}. {left_behind}{work.host_trouble}")
     if had_begun:
         brief, choices = runtime.store[r.BRIEFS].get((state.root_id, work.task)) or "", state.choices
-        why = "Your machine has gone, with your edits. You have a new worktree, with all that has landed."
+        lost = "worktree" if is_wiped else "machine"
+        why = f"Your {lost} has gone, with your edits. You have a new worktree, with all that has landed."
         worker.take_up_again(ctx, why, r.Handover(state.harness, brief), m.Lift(cause="retries"))
         state.choices = choices
     else:

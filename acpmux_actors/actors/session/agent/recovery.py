@@ -31,6 +31,8 @@ def exited(ctx: Context, frame: frames.Exited) -> None:
         return handshake.fail(
             ctx, _choice_needed(frame), frame.cause, directory=frame.directory, files=frame.files
         )
+    if frame.cause == "cwd.missing" and ctx.is_open_task and ctx.state.is_mirrored and _may_move(ctx):
+        return hooks.worktree_lost.run(ctx)
     if frame.cause == UNAVAILABLE and agent.is_starting:
         return handshake.fail(ctx, detail, UNAVAILABLE)
     if agent.is_starting:
@@ -51,6 +53,11 @@ def exited(ctx: Context, frame: frames.Exited) -> None:
         ending.outcome, ending.stop_reason = "interrupted", "cancelled"
     turn_end.cut_short(ctx, ending)
     return retries.answer_open_prompts(ctx, detail) if frame.cause == "cwd.missing" else None
+
+
+def _may_move(ctx: Context) -> bool:
+    work = ctx.state.work
+    return bool(work and work.has_worktree and work.may_move and not ctx.state.removal)
 
 
 def _choice_needed(frame: frames.Exited) -> str:
