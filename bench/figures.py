@@ -59,45 +59,41 @@ def of(number: str, scenario: Callable[..., Numbers], *arguments: str | int, lab
 
 
 def each_of(number: str, scenario: Callable[..., Numbers], *arguments: int) -> list[Source]:
-    return [of(number, scenario, name, *arguments, label=name) for name in ("acpmux", "direct", "acpx")]
+    subjects = "acpmux", "released", "direct", "acpx"
+    return [of(number, scenario, name, *arguments, label=name) for name in subjects]
 
 
 BARE_TURN = of("p50", neutral.turns, "acpmux", label="bare turn")
 
 
 def _turns(_: Sizes) -> Iterator[Figure]:
-    ours, direct, acpx = each_of("p50", neutral.turns)
-    yield Figure("Turn, p50", "ms", ours, direct, 13, beside=[acpx, of("sync", disk, label="one fsync")])
-    ours, direct, acpx = each_of("p99", neutral.turns)
-    yield Figure("Turn, p99", "ms", ours, BARE_TURN, 3, beside=[direct, acpx])
-    ours, direct, acpx = each_of("cpu", neutral.turns)
-    yield Figure("CPU per turn, daemon and host", "ms", ours, direct, 20, beside=[acpx])
-    ours, direct, acpx = each_of("cold", neutral.turns)
-    yield Figure("Cold start to first reply", "ms", ours, acpx, 0.15, beside=[direct])
+    for number, title, most in (
+        ("p50", "Turn, p50", 0.68),
+        ("p99", "Turn, p99", 1),
+        ("cpu", "CPU per turn, daemon and host", 0.6),
+        ("cold", "Cold start to first reply", 1.15),
+    ):
+        ours, released, *others = each_of(number, neutral.turns)
+        yield Figure(title, "ms", ours, released, most, beside=others)
+    yield Figure("One fsync", "ms", of("sync", disk))
 
 
 def _stream(_: Sizes) -> Iterator[Figure]:
     for width, title in ((1, "Chunks streamed, one session"), (10, "Chunks streamed, ten sessions")):
-        ours, direct, acpx = each_of("rate", neutral.stream, width)
-        yield Figure(title, "/s", ours, direct, at_least=0.5, beside=[acpx])
+        ours, released, *others = each_of("rate", neutral.stream, width)
+        yield Figure(title, "/s", ours, released, at_least=1, beside=others)
 
 
 def _commands(_: Sizes) -> Iterator[Figure]:
-    for number, command, limit in (
-        ("ls", "ls", 0.25),
-        ("no_wait", "send --no-wait", 0.25),
-        ("send", "send", None),
-    ):
-        ours, _direct, acpx = each_of(number, neutral.commands)
-        yield Figure(f"`{command}`, whole process", "ms", ours, acpx, limit)
+    for number, command in (("ls", "ls"), ("no_wait", "send --no-wait"), ("send", "send")):
+        ours, released, _direct, acpx = each_of(number, neutral.commands)
+        yield Figure(f"`{command}`, whole process", "ms", ours, released, 1.15, beside=[acpx])
 
 
 def _memory(sizes: Sizes) -> Iterator[Figure]:
-    ours, _, acpx = each_of("rss", neutral.at_rest, sizes.sessions)
-    shared = Source(ours.run, "pss", "as PSS")
-    yield Figure(
-        f"RSS with {sizes.sessions} sessions, agents apart", "MB", ours, None, 64, beside=[shared, acpx]
-    )
+    ours, released, _, acpx = each_of("rss", neutral.at_rest, sizes.sessions)
+    title, shared = f"RSS with {sizes.sessions} sessions, agents apart", Source(ours.run, "pss", "as PSS")
+    yield Figure(title, "MB", ours, released, 1.15, beside=[shared, acpx])
 
 
 def _idle(sizes: Sizes) -> Iterator[Figure]:

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +13,7 @@ from tempfile import TemporaryDirectory
 from bench.rig import history
 from bench.rig.acpx import Installation
 from bench.rig.subjects import Acpmux, Acpx, Direct, Subject
+from tests.rig import release
 from tests.web import browsers
 
 Numbers = dict[str, float]
@@ -60,7 +62,13 @@ class Lab:
     mergetrain: Path | None
     _stores: dict[history.Shape, Path] = field(default_factory=dict)
 
+    @cached_property
+    def release(self) -> Path | None:
+        return release.unpack(self.folder / "release")
+
     def lacks(self, peer: str | int) -> bool:
+        if peer == "released":
+            return not self.release
         if peer == "chromium":
             return not (browsers.program() and find_spec("playwright"))
         return (peer == "acpx" and not self.acpx) or (peer == "mergetrain" and not self.mergetrain)
@@ -72,6 +80,9 @@ class Lab:
             if name == "acpx":
                 assert self.acpx
                 subject: Subject = Acpx(folder, self.acpx)
+            elif name == "released":
+                subject = Acpmux(folder, opens=False)
+                subject.env["PYTHONPATH"] = str(self.release)
             else:
                 subject = {"direct": Direct, "acpmux": Acpmux}[name](folder)
             with subject:

@@ -106,13 +106,15 @@ class Direct(Subject):
 
 
 class Acpmux(Subject):
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, opens: bool = True) -> None:
+        """`opens` adds a harness for `session open`, which the last release would refuse."""
         super().__init__(folder)
         self.home = Home(folder / ".acpmux-actors")
         self.home.create()
         self._sockets: dict[Prompter, socket.socket] = {}
         config = {
-            "harnesses": {"fake": {"argv": AGENT_ARGV}, "opens": {"argv": OPENING_ARGV, "preset": "codex"}},
+            "harnesses": {"fake": {"argv": AGENT_ARGV}}
+            | ({"opens": {"argv": OPENING_ARGV, "preset": "codex"}} if opens else {}),
             "defaultHarness": "fake",
             "maxIdleAgents": 100,
             "loopGuard": 10**9,  # it still counts, but a flood does not pause the tree

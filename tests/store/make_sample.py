@@ -44,7 +44,7 @@ def fill(swarm):
         "landing",
         [{"name": "a", "brief": "write a one\nfinish"}, {"name": "b", "brief": "x", "after": ["a"]}],
     )
-    swarm.new("landed", "write c three\nfinish", worktree=True, worktrees=True)
+    swarm.new("landed", "stream 2000 packed\nwrite c three\nfinish", worktree=True, worktrees=True)
     swarm.new("cleaned", worktree=True)
 
     swarm.new("unsent", cwd="/")

@@ -15,6 +15,7 @@ from acpmux_actors.features.announcements import ANNOUNCEMENTS
 from acpmux_actors.features.offers import OFFERS
 from acpmux_actors.protocol.events import KINDS
 from acpmux_actors.protocol.frames import Write
+from acpmux_actors.store import blocks
 from acpmux_actors.store.database import pack, unpack
 from acpmux_actors.store.schema import FORMAT
 from acpmux_actors.store.store import OPTIONS, RESULTS, Store
@@ -196,3 +197,7 @@ def test_a_real_daemon_goes_on_from_a_sample_as_after_a_reboot(site, sample):
         "outside message",
         "offer result",
     ]
+
+
+def test_the_newest_sample_has_a_packed_log():
+    assert blocks.MAGIC in (SAMPLES / f"format-{FORMAT}.sqlite3").read_bytes()

@@ -5,27 +5,17 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from tests.rig.processes import kill, processes_of, survivors
+from tests.rig.release import CHECKOUT, unpack
 from tests.rig.waiting import until
-
-CHECKOUT = Path(__file__).resolve().parents[2]
-RELEASE = "2e20680"
 
 
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
-    archive = subprocess.run(
-        ["git", "-C", CHECKOUT, "archive", RELEASE, "acpmux_actors"], capture_output=True
-    )
-    if archive.returncode:
-        pytest.skip("needs the repository's history")
-    folder = tmp_path_factory.mktemp("release")
-    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-    return folder
+    return unpack(tmp_path_factory.mktemp("release")) or pytest.skip("needs the repository's history")
 
 
 @pytest.fixture
