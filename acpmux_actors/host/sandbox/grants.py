@@ -2,7 +2,6 @@
 
 import glob
 import os
-import shutil
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -61,6 +60,8 @@ def resolve(sandbox: Sandbox, home: Home, env: Mapping[str, str], temporary: str
 
 def _variables(temporary: str, env: Mapping[str, str]) -> dict[str, str]:
     """Those that lead tools to the tree's own folder."""
+    import shutil  # only a host with a sandbox pays for it
+
     own = {name: os.path.join(temporary, "cache", below).rstrip("/") for name, below in _CACHES.items()}
     # With links to its cache, an edit in one worktree's packages would show in all.
     own |= {"UV_LINK_MODE": "copy", "pnpm_config_package_import_method": "clone-or-copy"}
