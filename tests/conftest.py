@@ -83,8 +83,9 @@ class Acpmux:
 
 
 @pytest.fixture(autouse=True, scope="session")
-def _ctrl_c_reaches_children() -> None:
-    """A shell starts background jobs with SIGINT ignored, and our children would inherit that."""
+def _signals_reach_children() -> None:
+    """A shell starts background jobs with SIGINT ignored, and `nohup` with SIGHUP. Children inherit that."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 

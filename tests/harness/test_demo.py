@@ -150,7 +150,7 @@ def test_a_broken_promise_is_shown_and_exits_1(log, as_json, monkeypatch, capsys
     monkeypatch.setattr(command.shutil, "which", lambda program: None)
     monkeypatch.setattr(signal, "signal", lambda number, handler: None)
     monkeypatch.setattr(output, "as_json", lambda: as_json)
-    assert command.demo.callback() == 1
+    assert command.demo.callback(web=False) == 1
     printed = capsys.readouterr().out
     if as_json:
         assert (json.loads(printed)["ok"], json.loads(printed)["notices"]) == (False, 2)
