@@ -42,7 +42,7 @@ class Load(NamedTuple):
         return cls(shape, mail, AGENT_MESSAGE_BYTES - 100, 10 * scale, tasks, sizes.files)
 
     def __str__(self) -> str:
-        lanes, others, events = self.shape
+        lanes, others, events, _ = self.shape
         return (
             f"{lanes + others + 2:,} sessions, a tree of {lanes:,}, "
             f"a log of {max(events // 2, TAIL):,} events, "
