@@ -20,7 +20,7 @@ def merge(client: Client, name: str, *, squash: bool = False, force: bool = Fals
             tests = indent(some(refusal.data["tests"], SHOWN, "\n"), "  ")
         finally:
             output.stderr.status("")
-        asked = f"These tests failed at the start, and are now gone or skipped:\n{tests}"
+        asked = f"These tests were failing, and are now gone or skipped:\n{tests}"
         if not (accepts := question.choose(asked, {"y": "Merge anyway", "n": "Do not merge"}, "n") == "y"):
             raise Refusal("command.declined", "Nothing was merged.")
 

@@ -89,7 +89,7 @@ class LandingState(Stored, kw_only=True):
     checked_out_in: str = ""
     failures: dict[str, list[str]] = {}  # recent contents that failed, and their tests
     flaky: list[str] = []
-    lost_tests: list[str] = []  # failed at the start, and are gone or skipped
+    lost_tests: list[str] = []  # were failing, and are gone or skipped
     merge: MergeRequest | None = None
 
     @property

@@ -95,7 +95,7 @@ class WorkOutcome:
                 return "the check fails", f"Its output is in {one_line(tasks.log)}\n{board.repair(top)}"
             case "lost_tests":
                 return (
-                    "tests that failed at the start are gone or skipped",
+                    "tests that were failing are gone or skipped",
                     f"Decide with `acpmux merge {top}`.",
                 )
             case "not_handed_in":

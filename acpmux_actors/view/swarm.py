@@ -329,7 +329,7 @@ class SwarmState:
         elif top == root and is_over and tasks.passes is False:
             yield Need("work", key, f"{root} fails its check", f"see {tasks.log}", board.repair(root))
         elif top == root and is_over and tasks.lost_tests:
-            lost = f"{root} has lost tests that failed at the start"
+            lost = f"{root} has lost tests that were failing"
             yield Need("work", key, lost, some(tasks.lost_tests), f"Decide with `acpmux merge {root}`.")
         elif top == root and is_over and unlanded:
             remedy = f"Go on with `{ask_to_finish(root)}`."

@@ -300,6 +300,21 @@ def test_a_failing_test_that_was_skipped_needs_the_person(swarm):
     assert swarm.merge("lead", accept_lost_tests=True).has_changed
 
 
+@pytest.mark.parametrize(
+    "first", [CheckRun(4, "cannot import"), CheckRun(1, "", {"p": True, "suite": False})]
+)
+def test_a_skipped_failing_test_needs_the_person_though_the_first_check_did_not_reach_it(swarm, first):
+    def check(files):
+        reports = tests_of(files)
+        return reports._replace(tests=reports.tests | {"p": True}) if "import" in files else first
+
+    landing_tree(swarm, files={"x": "bad"}, check=check)
+    add(swarm, {"mend": "write import ok; finish", "cheat": "write x skip; finish"}, cheat="mend")
+    assert (done(swarm).state, swarm.tasks("lead").lost_tests) == ("needs_person", ["suite::x"])
+    with refused("merge.tests_lost"):
+        swarm.merge("lead")
+
+
 def test_an_outage_costs_no_attempts_and_landing_goes_on_by_itself(swarm):
     is_down = []
 

@@ -106,7 +106,7 @@ def job_for(runtime: Runtime, state: LandingState, root: str) -> MergeInto | Non
         refuse(runtime, state, Refusal("merge.check_fails", advice))
     elif state.lost_tests and not (request.force or request.accepts_lost_tests):
         advice = (
-            "These tests failed at the start, and are now gone or skipped: "
+            "These tests were failing, and are now gone or skipped: "
             f"{names.listed(state.lost_tests, 20)}. If that is as it should be, add --force."
         )
         refuse(runtime, state, Refusal("merge.tests_lost", advice, tests=state.lost_tests))

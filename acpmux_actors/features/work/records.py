@@ -17,9 +17,9 @@ from acpmux_actors.store.database import Table
 TASKS = Table("tasks", Task, "root_id", "number")
 TASK_NUMBERS = Table("task_numbers", int, "root_id", "name")  # by name in lower case
 BRIEFS = Table("briefs", str, "root_id", "number")
-TESTS = Table("tests", Tests, "root_id", "commit_id")  # of the tip, of good runs, and under START
+TESTS = Table("tests", Tests, "root_id", "commit_id")  # of the tip, of good runs, and under FAILED
 LANDED = Table("landed", LandedChange, "root_id", "change_id")
-START = "start"
+FAILED = "failed"  # each test that has failed on a tip
 BRIEF = "brief"  # how the id of the mail with a task's brief begins
 
 BOARD = "tasks:"  # followed by the root's id, as is the next

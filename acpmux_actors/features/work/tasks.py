@@ -237,7 +237,7 @@ class Tasks(wire.Open):
     queue: list[str] = []
     waiting: str | None = None  # why nothing lands
     flaky: list[str] = []
-    lost_tests: list[str] = []  # failed at the start, and are gone or skipped
+    lost_tests: list[str] = []  # were failing, and are gone or skipped
     passed_at_start: bool | None = None  # the check's first run
     tests_passed_at_start: int | None = None
     tests_failed_at_start: int | None = None
@@ -401,9 +401,7 @@ def add_to_outcome(store: Store, members: list[SessionState], waited: wire.Waite
         waited.reason = f"the check fails on {result.branch}. See {result.verdict.log}"
     elif result and result.lost_tests:
         waited.state, waited.obstacle = "needs_person", wire.Obstacle(kind="lost_tests")
-        waited.reason = (
-            f"tests that failed at the start are gone or skipped: {names.listed(result.lost_tests)}"
-        )
+        waited.reason = f"tests that were failing are gone or skipped: {names.listed(result.lost_tests)}"
     elif result and result.tip == result.start and top.name in waited.unlanded:
         waited.state, waited.obstacle = "needs_person", wire.Obstacle(kind="not_handed_in")
         waited.reason = f"nothing has landed: {top.name} did not hand in its work"

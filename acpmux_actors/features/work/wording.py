@@ -64,7 +64,7 @@ def result_lines(landing: LandingState) -> list[str]:
         lines += [] if verdict.passes else [output_of(verdict)]
     if landing.lost_tests:
         lost = quoted(names.listed(landing.lost_tests))
-        lines.append(f"These tests failed at the start, and are now gone or skipped: {lost}")
+        lines.append(f"These tests were failing, and are now gone or skipped: {lost}")
     return lines
 
 

@@ -105,7 +105,7 @@ def _adopt(state: LandingState, commit: str) -> None:
 
 def _landed(ctx: LandingContext, run: Trial) -> None:
     state = ctx.state
-    before, start = ctx.tests_at(state.tip), ctx.tests_at(r.START)
+    before, failed = ctx.tests_at(state.tip), ctx.tests_at(r.FAILED)
     after = ctx.tests_at(run.commit) if run.ids else before
     lost = checks.lost(before.passed + before.failed, after) if before else []
     runs, changes = landing.after_landing(run, state.runs), state.changes_of(run)
@@ -125,7 +125,7 @@ def _landed(ctx: LandingContext, run: Trial) -> None:
             ctx.runtime.store[r.LANDED].put((state.root_id, change.id), landed)
         ctx.settle(change, r.ChangeLanded(commit, run.unjudged, own))
     ctx.forget_tests()
-    ctx.keep_tests(r.START, start)
+    ctx.keep_tests(r.FAILED, failed)
     ctx.keep_tests(run.commit, after)
     state.tip, state.runs = run.commit, runs
     if run.ids:

@@ -103,7 +103,7 @@ def _tip_checked_first(ctx: LandingContext, run: Trial, result: j.Checked) -> No
         return
     ctx.keep_tests(state.tip, result.tests)
     if not state.has_run:
-        ctx.keep_tests(r.START, result.tests)
+        ctx.keep_tests(r.FAILED, None)
         state.passed_at_start, state.tests_at_start = run.passes, run.tests
         ctx.runtime.tell(state.root_id, r.FirstOutput())
     state.verdict, state.has_run = run, True
@@ -155,5 +155,8 @@ def blame(ctx: LandingContext, run: Trial) -> None:
 
 
 def note_lost_tests(ctx: LandingContext, tests: Tests | None) -> None:
-    start = ctx.tests_at(r.START)
-    ctx.state.lost_tests = checks.lost(start.failed, tests)[:MOST_TESTS] if start else []
+    """Every failure on a tip counts, since the first check may not have reached all the tests."""
+    failed = (ctx.tests_at(r.FAILED) or Tests()).failed
+    ctx.state.lost_tests = checks.lost(failed, tests)[:MOST_TESTS]
+    if tests and tests.failed:
+        ctx.keep_tests(r.FAILED, Tests(failed=list(dict.fromkeys(failed + tests.failed))))
