@@ -22,6 +22,7 @@ from tests.rig.waiting import PATIENCE_SECONDS, until
 
 HASTY_DAEMON = """
 import sys
+from acpmux_actors.actors.session import removal
 from acpmux_actors.daemon import main
 from acpmux_actors.daemon.dialer import link_connection, link_process, route, supervisor
 from acpmux_actors.system.home import Home
@@ -320,6 +321,19 @@ def test_a_link_that_dies_in_silence_is_replaced(client, box, gates, hasty_daemo
     client.wait("a")
     assert (client.last("a").text.strip(), outcomes(client, "a")) == ("done", ["completed"])
     until(lambda: not is_running(frozen))
+
+
+def test_a_removal_does_not_wait_out_the_dial_to_a_frozen_host(client, box, gates, hasty_daemon):
+    hasty_daemon("link_connection.QUIET_S, route.DIAL_S, removal.RECONNECT_MS = 0.5, 600, 1")
+    repository = new_repo(box.home / "repository", {"file": ""})
+    worktree = client.new("a", gates.stop_at("a"), host="box", cwd=repository, worktree=True).cwd
+    gates.reached("a")
+    (host,) = living_in(box.home, "acpmux_actors.host")
+    host.suspend()
+    (kept,) = client.remove("a").kept
+    assert "its host has not answered" in kept.reason
+    host.resume()
+    until(lambda: not os.path.exists(worktree))
 
 
 def test_a_host_that_was_removed_from_the_settings_is_named(client, box):

@@ -164,3 +164,18 @@ def test_a_task_that_moves_does_not_wait_for_its_children_on_the_old_machine(swa
     swarm.advance(30 * MINUTE)
     assert (states(swarm), swarm["lead/a/kid"].outcomes) == ({"a": "done"}, ["interrupted"])
     assert done(swarm).state == "done"
+
+
+@pytest.mark.parametrize("brief", ["hang", "blocked why", "write a ok; work 100; finish"])
+def test_a_removal_does_not_wait_for_ever_for_a_frozen_machine(swarm, brief):
+    """It is frozen in a turn, while the agent is idle, and before the job that follows a turn."""
+    landing_tree(swarm, task_hosts=["east"])
+    swarm.world.job_ms = 1_000
+    add(swarm, {"a": brief})
+    swarm.advance(90)
+    swarm.until(lambda: swarm["lead/a"].outcomes or brief == "hang")
+    swarm.world.hosts["east"].freeze()
+    began = swarm.minutes
+    kept = swarm.remove("lead", tree=True).kept
+    assert swarm.minutes - began <= 5
+    assert "its host has not answered" in next(each.reason for each in kept if each.name == "lead/a")

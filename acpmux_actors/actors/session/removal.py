@@ -12,7 +12,8 @@ from acpmux_actors.core.mail import PromptResult
 from acpmux_actors.core.state import LOCAL, KeptWorktree, Removal, SessionState
 from acpmux_actors.protocol import frames, wire
 
-HOST_PATIENCE_MS = 300_000
+HOST_PATIENCE_MS = 300_000  # for all that its host must do
+RECONNECT_MS = 5_000  # in its place, while the link to another machine is down
 
 
 def remove(ctx: Context, message: m.Remove) -> None:
@@ -23,12 +24,27 @@ def remove(ctx: Context, message: m.Remove) -> None:
     if not state.removal:
         children = list(runtime.store.children(state.name))
         state.removal = Removal(askers=[], children=children)
+        _wait_for_host(ctx, is_down=bool(state.process and not state.process.reachable))
         for child in children:
             runtime.tell(child, m.Remove())
         ctx.tell_tree(m.Changed())  # the slots that this frees must not go to its tasks
     if message.asker:
         state.removal.askers.append(message.asker)
     return turn_end.cancel(ctx)
+
+
+def _wait_for_host(ctx: Context, is_down: bool) -> None:
+    ctx.arm("worktree", RECONNECT_MS if is_down and ctx.state.host else HOST_PATIENCE_MS)
+
+
+def _has_given_up(state: SessionState) -> bool:
+    return "worktree" not in state.deadlines
+
+
+@hooks.link_changed
+def follow_link(ctx: Context, message: m.LinkChanged) -> None:
+    if ctx.state.removal:
+        _wait_for_host(ctx, is_down=message.change == "down")
 
 
 def child_removed(ctx: Context, message: m.ChildRemoved) -> None:
@@ -40,7 +56,8 @@ def child_removed(ctx: Context, message: m.ChildRemoved) -> None:
 def finish_if_ready(ctx: Context) -> None:
     state, removal = ctx.state, ctx.state.removal
     assert removal
-    if state.turn or removal.awaits_host or (state.work and state.work.job and not state.paused):
+    awaits_job = state.work and state.work.job and not (state.paused or _has_given_up(state))
+    if state.turn or removal.awaits_host or awaits_job:
         return
     if state.process and state.process.reachable:
         process.stop(ctx)
@@ -52,7 +69,7 @@ def _remove_worktree(ctx: Context) -> None:
     """The last session to work in a worktree takes it along: a fork may outlast its source."""
     state, worktree = ctx.state, names.worktree_of(ctx.state.cwd)
     assert state.removal
-    is_out_of_reach = state.process is not None
+    is_out_of_reach = state.process is not None or _has_given_up(state)
     process.drop(ctx)
     if not worktree:
         return _finish(ctx)
@@ -65,7 +82,7 @@ def _remove_worktree(ctx: Context) -> None:
         return _finish(ctx, f"it is the directory of {names.listed(users)}" if state.branch else "")
     ctx.send(frames.RemoveWorktree(worktree[1], f"{state.id}.worktree"))
     state.removal.awaits_host = True
-    return give_up_on_host(ctx) if is_out_of_reach else ctx.arm("worktree", HOST_PATIENCE_MS)
+    return give_up_on_host(ctx) if is_out_of_reach else None
 
 
 def _has_left(other: SessionState, state: SessionState) -> bool:
@@ -86,7 +103,12 @@ def link_changed(ctx: Context, message: m.LinkChanged) -> None:
 
 
 def give_up_on_host(ctx: Context) -> None:
-    _finish(ctx, "its host has not answered. It goes once that does, unless it holds work")
+    state = ctx.state
+    if state.removal and state.removal.awaits_host:
+        _finish(ctx, "its host has not answered. It goes once that does, unless it holds work")
+    elif state.process:
+        state.process.reachable = False
+        turn_end.cancel(ctx)
 
 
 def _finish(ctx: Context, kept_because: str = "") -> None:

@@ -56,6 +56,11 @@ class VirtualHost:
         self.hang_up()
         self._begin_run()
 
+    def freeze(self) -> None:
+        """It reads no more from its link, which stays open."""
+        if self._pipes:
+            self._pipes[0].pause()
+
     # The link
 
     def accept(self, to_daemon: Pipe) -> Pipe:
