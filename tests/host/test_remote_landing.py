@@ -98,7 +98,7 @@ def test_only_what_a_mirror_lacks_is_sent_and_in_bounded_pieces(ends):
     assert sum(ends.send()) < 1_000
     assert ends.send() == []
     assert git(ends.mirror, "rev-parse", "acpmux/lead") == git(ends.repo, "rev-parse", "HEAD")
-    assert not [file for home in ends.homes for file in os.listdir(home.file("transfers"))]
+    assert not [file for home in ends.homes for file in Path(home.path).rglob("*-s-*")]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -108,12 +108,35 @@ def test_a_transfer_ends_whole_though_jobs_run_twice_and_its_files_are_lost(ends
     def meddle(job):
         if random.random() < 0.4 and next(faults, None) is not None:
             ends.do(job)
-            for file in Path(random.choice(ends.homes).path).glob("transfers/*"):
+            for file in Path(random.choice(ends.homes).path).rglob("*-s-*.pack"):
                 file.unlink()
 
     ends.send(meddle)
     git(ends.mirror, "fsck", "--full")
     assert git(ends.mirror, "show", "acpmux/lead:large") == (ends.repo / "large").read_text()
+
+
+def test_a_stop_in_the_middle_of_a_transfer_leaves_no_pack(client, home, ends):
+    client.status()
+    ends.homes[0] = client.home
+    ends.do(ReadPiece(ends.transfer(ends.repo), have=[]))
+    assert list(home.rglob("*.pack"))
+    stop_daemon(LocalEndpoint(client.home))
+    until(lambda: not LocalEndpoint(client.home).has_host())
+    assert not list(home.rglob("*.pack"))
+
+
+def test_the_pack_of_a_transfer_that_was_given_up_goes_once_it_is_old(ends):
+    home, first = ends.homes[0], ReadPiece(ends.transfer(ends.repo), have=[])
+    piece = ends.do(first)
+    (pack,) = Path(home.path).rglob("*.pack")
+    os.utime(pack, (0, 0))
+    ends.do(ReadPiece(first.transfer, [], piece.pack, len(piece.data)))
+    transfers.discard_abandoned(home)
+    assert pack.exists()
+    os.utime(pack, (0, 0))
+    transfers.discard_abandoned(home)
+    assert not pack.exists()
 
 
 def test_a_shallow_clone_is_mirrored_as_one(ends, tmp_path):

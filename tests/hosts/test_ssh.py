@@ -154,8 +154,8 @@ def test_a_board_lands_though_the_link_is_cut_during_a_transfer_each_way(client,
         {"name": "c", "brief": "sh wc -c <shifted >c\nfinish", "after": ["a"]},
     ]
     client.add_tasks("lead", tasks)
-    cut_when(sshd.home, ".acpmux-actors-host/*/transfers/in-*")
-    cut_when(home, "transfers/in-*")
+    cut_when(sshd.home, ".acpmux-actors-host/*/transfers/*/in-*")
+    cut_when(home, "transfers/*/in-*")
 
     assert client.wait("lead", tree=True).state == "done"
     client.merge("lead")
@@ -163,7 +163,7 @@ def test_a_board_lands_though_the_link_is_cut_during_a_transfer_each_way(client,
     assert (repo / "b").read_text().startswith("127.0.0.1")
     assert int((repo / "c").read_text()) == LARGE_BYTES
     assert len(git(repo, "rev-list", "--merges", "--first-parent", "main").split()) == len(tasks)
-    assert not list(sshd.home.glob(".acpmux-actors-host/*/transfers/*"))
+    assert not list(sshd.home.glob(".acpmux-actors-host/*/transfers/*/*"))
 
 
 def test_a_failed_login_a_missing_install_and_a_banner_each_say_what_to_do(client, sshd):

@@ -11,7 +11,7 @@ import msgspec
 from acpmux_actors.core.masking import Masker
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.host.helpers import decoder, encode
-from acpmux_actors.host.jobs import cleaning, clones
+from acpmux_actors.host.jobs import cleaning, clones, transfers
 from acpmux_actors.host.jobs.dispatch import perform
 from acpmux_actors.host.process_tree import MARK
 from acpmux_actors.host.sandbox.confining import Unavailable
@@ -49,6 +49,7 @@ def _answer(home: Home, body: Json, env: Mapping[str, str]) -> object:
 
 def serve(home: Home) -> None:
     commands.adopt_orphans()
+    transfers.discard_abandoned(home)
     os.umask(usual_umask := os.umask(0))
     requests = decoder()
     while data := os.read(0, 1 << 16):

@@ -29,7 +29,7 @@ def perform(
     in_use: Collection[str] = (),
     writable: list[str] | None = None,
 ) -> jobs.Result:
-    """`in_use` names the worktrees in which an agent works. It raises Failure or OSError.
+    """`in_use` names the worktrees in which an agent works. It raises GitError or OSError.
 
     A check is sandboxed if it has `writable`. Any other job is if its worktree is a private clone.
     """

@@ -6,7 +6,6 @@ import shutil
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from glob import escape, glob
 from tempfile import TemporaryDirectory
 
 from acpmux_actors.core.limits import MIB
@@ -19,7 +18,8 @@ from acpmux_actors.system.home import Home
 
 PIECE_BYTES = MIB // 2
 PACK_BYTES = 4_096 * MIB
-_ABANDONED_SECONDS = 86_400
+_ABANDONED_SECONDS = 3_600
+_PACKS = "transfers/acpmux-packs"
 _HASH = re.compile(r"[0-9a-f]{40,64}")
 
 
@@ -35,6 +35,7 @@ def read(home: Home, job: ReadPiece, env: Mapping[str, str]) -> Piece:
     with open(path := _file(home, "out", transfer, pack), "rb") as file:
         size = os.fstat(file.fileno()).st_size
         data = os.pread(file.fileno(), PIECE_BYTES, offset)
+        os.utime(file.fileno())  # it is not abandoned
     if offset + len(data) == size or size > PACK_BYTES:
         os.unlink(path)
     _require_size(size)
@@ -60,16 +61,25 @@ def write(home: Home, job: WritePiece, env: Mapping[str, str]) -> Written:
     return Written(False, have=[*filter(None, [git.commit_of(f"refs/heads/{transfer.branch}")])])
 
 
+def discard_abandoned(home: Home) -> None:
+    """The packs of transfers that were given up, as when their session was removed."""
+    with suppress(OSError):
+        for entry in list(os.scandir(home.file(_PACKS))):
+            if entry.is_file() and time.time() - entry.stat().st_mtime > _ABANDONED_SECONDS:
+                os.unlink(entry)
+
+
 def _file(home: Home, way: str, transfer: Transfer, pack: str) -> str:
-    return os.path.join(home.file("transfers"), f"{way}-{transfer.session}-{pack}.pack")
+    return home.file(f"{_PACKS}/{way}-{transfer.session}-{pack}.pack")
 
 
 def _prepare_folder(home: Home) -> str:
-    os.makedirs(folder := home.file("transfers"), mode=0o700, exist_ok=True)
-    for path in glob(f"{escape(folder)}/*.pack"):
-        with suppress(FileNotFoundError):
-            if time.time() - os.stat(path).st_mtime > _ABANDONED_SECONDS:
-                os.unlink(path)
+    """It is listed among the host's `TemporaryFolders`, so it goes when the host leaves or is replaced."""
+    folder, listed = home.file(_PACKS), home.file("temporary")
+    for each in (folder, listed):
+        os.makedirs(each, mode=0o700, exist_ok=True)
+    with suppress(FileExistsError):
+        os.symlink(folder, f"{listed}/{os.path.basename(folder)}")
     return folder
 
 
