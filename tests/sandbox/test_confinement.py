@@ -4,6 +4,7 @@ import json
 import shlex
 import subprocess
 import sys
+import tomllib
 from functools import partial
 from pathlib import Path
 
@@ -72,6 +73,50 @@ def test_tools_that_ignore_the_usual_cache_and_temporary_folders_are_led_to_the_
     for name in ("GOPATH", "UV_TOOL_DIR", "WORKON_HOME", "npm_config_store_dir", "pnpm_config_store_dir"):
         assert given[name].startswith(f"{given['TMPDIR']}/")
     assert shlex.split(given["JAVA_TOOL_OPTIONS"]) == ["-Xmx1g", f"-Djava.io.tmpdir={given['TMPDIR']}"]
+
+
+CARGO_SETTINGS = """
+[source.crates-io]
+replace-with = "mirror"
+[source.mirror]
+directory = "vendor"
+[registry]
+token = "secret"
+global-credential-providers = ["cargo:libsecret"]
+[registries.own]
+index = "sparse+https://registry.invalid/"
+token = "secret"
+[build]
+jobs = 2
+target-dir = "/elsewhere"
+[target.'cfg(unix)']
+rustflags = ["--cfg", 'word="é"']
+"""
+
+
+def test_cargo_gets_the_persons_settings_and_none_of_their_credentials(site, repo):
+    for folder in (".cargo", "vendor"):
+        (site.user / folder).mkdir()
+    (site.user / ".cargo/config.toml").write_text(CARGO_SETTINGS)
+    (site.user / ".cargo/credentials.toml").write_text('[registry]\ntoken = "secret"\n')
+    site.new("lead", env=site.acpmux.env | {"CARGO_HOME": ""})
+    assert tomllib.loads(site.sh("lead", 'cat "$CARGO_HOME"/*')) == {
+        "source": {"crates-io": {"replace-with": "mirror"}, "mirror": {"directory": f"{site.user}/vendor"}},
+        "registry": {},
+        "registries": {"own": {"index": "sparse+https://registry.invalid/"}},
+        "build": {"jobs": 2},
+        "target": {"cfg(unix)": {"rustflags": ["--cfg", 'word="é"']}},
+    }
+    site.sh("lead", f'rm -r "$CARGO_HOME" && ln -s {site.user}/vendor "$CARGO_HOME"')
+    site.client.new("kid", parent="lead")
+    assert list((site.user / "vendor").iterdir()) == []
+
+
+def test_cargo_gets_no_second_copy_of_settings_that_lie_above_the_worktrees(site, repo):
+    (above := site.folder / ".cargo").mkdir()
+    (above / "config.toml").write_text(CARGO_SETTINGS)
+    site.new("lead", env=site.acpmux.env | {"CARGO_HOME": str(above)})
+    assert site.sh("lead", 'test -e "$CARGO_HOME/config.toml" || echo none') == "none\n"
 
 
 def test_writable_adds_a_directory(site, repo):

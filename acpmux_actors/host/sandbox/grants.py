@@ -28,7 +28,6 @@ _CACHES = {
     "YARN_CACHE_FOLDER": "yarn",
     "YARN_GLOBAL_FOLDER": "berry",
     "BUN_INSTALL_CACHE_DIR": "bun",
-    "CARGO_HOME": "cargo",
     "GOCACHE": "go-build",
     "GOMODCACHE": "go-mod",
     "GOPATH": "go",  # where it keeps the state of the checksum database
@@ -42,7 +41,7 @@ class Grants(NamedTuple):
 
 
 def resolve(sandbox: Sandbox, home: Home, env: Mapping[str, str], temporary: str | None) -> Grants:
-    """It makes the folders that an agent could not make for itself. It raises Failure or OSError."""
+    """It makes the folders that an agent could not make for itself. It raises GitError or OSError."""
     if not temporary:
         raise GitError("no private temporary directory could be made; check TMPDIR, and the room in it")
     if sandbox.is_new:
@@ -55,7 +54,11 @@ def resolve(sandbox: Sandbox, home: Home, env: Mapping[str, str], temporary: str
     real = [os.path.realpath(path) for path in _outermost(paths)]
     for folder_of_ours in (home.path, os.path.dirname(acpmux_actors.__file__), sys.prefix, sys.base_prefix):
         require_outside(real, folder_of_ours, "which acpmux runs from")
-    return Grants(real, _variables(temporary, env), settings)
+    from acpmux_actors.host.sandbox import cargo  # only a host with a sandbox pays for it
+
+    variables = _variables(temporary, env)
+    cargo.copy_settings(env, sandbox.directory or home.path, variables["CARGO_HOME"])
+    return Grants(real, variables, settings)
 
 
 def _variables(temporary: str, env: Mapping[str, str]) -> dict[str, str]:
@@ -68,7 +71,7 @@ def _variables(temporary: str, env: Mapping[str, str]) -> dict[str, str]:
     if shutil.which("pnpm", path=env.get("PATH")):  # up to version 10 it reads names of which npm warns
         own |= {name[1:]: value for name, value in own.items() if name.startswith("pnpm_")}
     java = f'{env.get("JAVA_TOOL_OPTIONS", "")} "-Djava.io.tmpdir={temporary}"'  # it ignores TMPDIR
-    return own | {"TMPDIR": temporary, "JAVA_TOOL_OPTIONS": java.lstrip()}
+    return own | {"TMPDIR": temporary, "CARGO_HOME": f"{temporary}/cargo", "JAVA_TOOL_OPTIONS": java.lstrip()}
 
 
 def require_outside(writable: Iterable[str], folder: str, what: str) -> None:
