@@ -6,7 +6,6 @@ import re
 import sys
 from pathlib import Path
 
-from acpmux_actors.cli.timeline import history, picture
 from acpmux_actors.cli.top.dashboard import Top
 from acpmux_actors.client import Client, scratch
 from acpmux_actors.harness.demo.landing.scenario import land
@@ -14,6 +13,7 @@ from acpmux_actors.harness.demo.landing.scripts import ROOT
 from acpmux_actors.harness.demo.scenario import CONFIG, play
 from acpmux_actors.harness.demo.scripts import LEAD
 from acpmux_actors.view.text import now_ms
+from acpmux_actors.view.timeline import history, picture
 
 SIZE = 176, 38
 CELL_WIDTH = 12.2  # in rich's SVG

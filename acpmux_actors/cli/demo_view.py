@@ -155,9 +155,9 @@ def _picture(tally: DemoTally) -> Iterator[Spans]:
         mark, style = (
             ("●", "green") if name in tally.holders else ("○", "yellow") if name in waiting else ("·", "dim")
         )
-        _, team, *lane = name.split("/")
+        _, team, *worker = name.split("/")
         rows.setdefault(team, [INDENT]).append(
-            (f"{mark} {lane[0]:8}" if lane else f"{mark} {team + '/':9}", style)
+            (f"{mark} {worker[0]:8}" if worker else f"{mark} {team + '/':9}", style)
         )
     yield from rows.values()
     yield [INDENT, ("● holds a slot", "green"), ("   ○ waits for one", "yellow"), ("   · idle", "dim")]

@@ -318,6 +318,22 @@ class Verbs:
             start = {"after_seq": page.events[-1].seq} if page.has_more else {}
 
     @verb
+    async def tree_events(self, session: str, kinds: Sequence[str]) -> AsyncIterator[r.reading.LogPart]:
+        """The events of some kinds in the logs of a session and its descendants, each log in order."""
+
+        def ask(cursor: object) -> ClientRequest[r.reading.LogParts]:
+            params = fields(session_id=session, kinds=kinds, cursor=cursor)
+            return self._channel.request("_acpmux/tree_events", params, True)
+
+        request: ClientRequest[r.reading.LogParts] | None = ask(None)
+        while request:
+            page = await self.result(request)
+            request = ask(page.next) if page.next else None
+            await self._connection.flush()  # so that the daemon reads on while these are dealt with
+            for part in page.logs:
+                yield part
+
+    @verb
     async def search(self, text: str, under: str | None = None, *, limit: int = 50) -> list[r.search.Match]:
         """In prompts, replies, commands and their output. The newest session comes first."""
         matches: list[r.search.Match] = []

@@ -1,6 +1,6 @@
 """`prune`: finding the trees that are old and hold nothing, and removing one if that is still so."""
 
-from itertools import groupby
+from functools import partial
 from typing import ClassVar
 
 from acpmux_actors.actors import jobs
@@ -11,6 +11,8 @@ from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.state import SessionState
 from acpmux_actors.core.tasks import CLOSED
 from acpmux_actors.core.vocabulary import Count
+from acpmux_actors.features import long_reads
+from acpmux_actors.features.long_reads import Slices
 from acpmux_actors.features.work import records as r
 from acpmux_actors.protocol import wire
 from acpmux_actors.protocol.jobs import FindUnmerged, Unmerged
@@ -46,23 +48,37 @@ class Pruned(wire.Open):
 
 @operation("_acpmux/old_trees")
 def old_trees(call: Call, params: OlderThan) -> OldTrees:
-    store, job, trees = call.store, FindUnmerged({}, {}), []
-    for _, group in groupby(
-        sorted(store.published(), key=lambda each: each.root_id), lambda each: each.root_id
-    ):
-        members = list(group)
-        if (since := _quiet_since(call, members, params.older_than_ms)) is None:
-            continue
-        root, why, own = members[0], _why_kept(store, members), _branches(store, members)
-        branches = [*own.worktrees, *own.results]
-        trees.append((OldTree(root.id, root.name, len(members), since, bool(branches), why), branches))
-        if not why:
-            job.worktrees.update(own.worktrees)
-            job.results.update(own.results)
+    return long_reads.answer(call, _old_trees(call, params.older_than_ms), partial(_ask_git, call))
+
+
+def _old_trees(call: Call, older_than_ms: int) -> Slices[list[tuple[OldTree, FindUnmerged]]]:
+    store, trees, quiet_since = call.store, dict[str, list[SessionState]](), dict[str, int]()
+
+    def add(state: SessionState) -> None:
+        trees.setdefault(state.root_id, []).append(state)
+        quiet_since[state.root_id] = max(quiet_since.get(state.root_id, 0), _last_news(store, state))
+
+    def if_old(members: list[SessionState]) -> tuple[OldTree, FindUnmerged] | None:
+        root, since = members[0], quiet_since[members[0].id]
+        if not store.has_session(root.number) or not _is_old(call, members, since, older_than_ms):
+            return None
+        own, why = _branches(store, members), _why_kept(store, members)
+        return OldTree(root.id, root.name, len(members), since, bool(own.worktrees or own.results), why), own
+
+    yield from long_reads.gathered(map(add, store.published()))
+    return [*filter(None, (yield from long_reads.gathered(map(if_old, trees.values()))))]
+
+
+def _ask_git(call: Call, trees: list[tuple[OldTree, FindUnmerged]]) -> OldTrees:
+    job = FindUnmerged({}, {})
+    for own in (own for tree, own in trees if not tree.kept_because):
+        job.worktrees.update(own.worktrees)
+        job.results.update(own.results)
 
     def judged(unmerged: Unmerged) -> OldTrees:
-        for tree, branches in trees:
-            reasons = (f"{each}: {unmerged.reasons[each]}" for each in branches if each in unmerged.reasons)
+        for tree, own in trees:
+            holding = (each for each in (*own.worktrees, *own.results) if each in unmerged.reasons)
+            reasons = (f"{each}: {unmerged.reasons[each]}" for each in holding)
             tree.kept_because = tree.kept_because or next(reasons, None)
         return OldTrees(sorted((tree for tree, _ in trees), key=lambda tree: tree.quiet_since))
 
@@ -75,7 +91,8 @@ def prune(call: Call, params: PruneTree) -> Pruned:
     """`clean` comes first: a tree that still has a worktree or a result branch stays."""
     root = call.store.find(call.find(params.session_id).root_id)
     members = list(call.store.published(root.name))
-    if _quiet_since(call, members, params.older_than_ms) is None:
+    since = max(_last_news(call.store, each) for each in members)
+    if not _is_old(call, members, since, params.older_than_ms):
         return Pruned("it has not been quiet for that long")
     if why := _why_kept(call.store, members):
         return Pruned(why)
@@ -85,13 +102,14 @@ def prune(call: Call, params: PruneTree) -> Pruned:
     return call.later(lambda _: Pruned(None))
 
 
-def _quiet_since(call: Call, members: list[SessionState], older_than_ms: int) -> int | None:
-    """None unless that is long enough ago."""
-    since = max(call.store.last_event_at(each.number) or each.created_at for each in members)
-    since = max(since, members[0].imported_at)
+def _last_news(store: Store, state: SessionState) -> int:
+    return max(store.last_event_at(state.number) or state.created_at, state.imported_at)
+
+
+def _is_old(call: Call, members: list[SessionState], quiet_since: int, older_than_ms: int) -> bool:
     is_busy = any(each.at_work or each.opened or each.removal for each in members)
-    is_old = since <= call.runtime.now - older_than_ms
-    return since if is_old and not (is_busy or call.store.tree(members[0].id).others) else None
+    is_old = quiet_since <= call.runtime.now - older_than_ms
+    return is_old and not (is_busy or call.store.tree(members[0].id).others)
 
 
 def _why_kept(store: Store, members: list[SessionState]) -> str | None:

@@ -2,32 +2,61 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from acpmux_actors.actors.operations import Call, operation
 from acpmux_actors.core import names
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.limits import MIB, REPORT_CHARS
-from acpmux_actors.core.vocabulary import Count, Json
-from acpmux_actors.features import summaries
+from acpmux_actors.core.state import SessionState
+from acpmux_actors.core.vocabulary import LARGEST, Count, Json
+from acpmux_actors.features import long_reads, summaries
+from acpmux_actors.features.long_reads import Slices
 from acpmux_actors.presets import preset_for
 from acpmux_actors.protocol import jsonrpc, tools, wire
+from acpmux_actors.protocol.events import Entry
+from acpmux_actors.store.database import unpack
+from acpmux_actors.store.store import Store
 
 T = TypeVar("T")
 
 EVENT_PAGE_BYTES = 8 * MIB
+# A share of looking through logs, which is some ten milliseconds.
+SHARE_BYTES, SHARE_SESSIONS = 4 * MIB, 500
+QUERY_BYTES, EVENT_BYTES = 4096, 512  # what a query, and an event that is found, count for
 FRAME_BYTES = 1024  # of a tool's page, for all but its items
 
 
 @operation("_acpmux/sessions", who="anyone")
 def sessions(call: Call, params: wire.Sessions) -> wire.SessionList:
     top = call.find(params.session_id).name if params.session_id else None
-    states = (state for state in call.store.published(top) if call.may_reach(state.name))
-    return wire.SessionList([summaries.summary(call.store, state, call.runtime.now) for state in states])
+    return long_reads.answer(call, _summaries(call, top), wire.SessionList)
+
+
+def _summaries(call: Call, top: str | None) -> Slices[list[Any]]:
+    """All are as of the last slice, which `watch` relies on. It makes again those that have changed."""
+    store, made = call.store, dict[object, msgspec.Raw]()
+
+    def listed() -> list[tuple[str, bytes, bytes | None]]:
+        return [row for row in store.packed(top) if call.may_reach(row[0])]
+
+    def make(row: tuple[str, bytes, bytes | None]) -> None:
+        if row not in made:
+            with suppress(Refusal):  # its tree has been removed since
+                summary = summaries.summary(store, unpack(row[1], SessionState), call.runtime.now)
+                made[row] = msgspec.Raw(jsonrpc.encode(summary))
+
+    yield from long_reads.gathered(map(make, rows := listed()))
+    if len(rows) >= long_reads.SLICE_ITEMS:
+        for row in (rows := listed()):
+            make(row)
+    return [made[row] for row in rows]
 
 
 @operation("session/list", who="anyone")
@@ -36,36 +65,37 @@ def list_for_acp(call: Call, params: wire.ListSessions) -> Json:
     if params.cursor is not None:
         raise Refusal("params.invalid", "The list has one page, so no cursor is valid. Leave it out.")
     real = cache(os.path.realpath)
-    return {
-        "sessions": [
-            {
-                "sessionId": state.id,
-                "cwd": params.cwd or state.cwd,
-                "title": state.name,
-                "updatedAt": time.strftime(
-                    "%FT%TZ", time.gmtime((state.last_output_at or state.created_at) // 1000)
-                ),
-                "_meta": {"acpmux": {"name": state.name, "parent": names.parent_of(state.name)}},
-            }
-            for state in call.store.published()
-            if call.may_reach(state.name)
-            and (not params.cwd or real(params.cwd) in map(real, [state.cwd, *state.within[-1:]]))
-        ]
-    }
+
+    def shown(state: SessionState) -> Json | None:
+        places = [state.cwd, *state.within[-1:]]
+        if not call.may_reach(state.name) or (params.cwd and real(params.cwd) not in map(real, places)):
+            return None
+        updated_at = time.gmtime((state.last_output_at or state.created_at) // 1000)
+        return {
+            "sessionId": state.id,
+            "cwd": params.cwd or state.cwd,
+            "title": state.name,
+            "updatedAt": time.strftime("%FT%TZ", updated_at),
+            "_meta": {"acpmux": {"name": state.name, "parent": names.parent_of(state.name)}},
+        }
+
+    listing = long_reads.gathered(map(shown, call.store.published()))
+    return long_reads.answer(call, listing, lambda listed: {"sessions": [*filter(None, listed)]})
 
 
 @operation("_acpmux/info", who="anyone")
 def info(call: Call, params: wire.InfoOf) -> wire.Info:
     state, now = call.find(params.session_id), call.runtime.now
     mailbox = call.store.mailbox(state.number) if params.queue and state.queued else ()
-    waiting = (mail for mail in mailbox if mail.instalment is None)
-    return wire.Info(
+    queue = (summaries.queued(mail, state.is_past_cap(now)) for mail in mailbox if mail.instalment is None)
+    about = wire.Info(
         **msgspec.structs.asdict(summaries.summary(call.store, state, now)),
-        queue=[summaries.queued(mail, state.is_past_cap(now)) for mail in waiting],
+        queue=[],
         pid=state.process.pid if state.process else None,
         commands_seq=state.commands_at or None,
         steers=state.process.steers if state.process else None,
     )
+    return long_reads.answer(call, long_reads.gathered(queue), lambda queue: replace(about, queue=queue))
 
 
 @operation("_acpmux/last", who="anyone")
@@ -75,19 +105,76 @@ def last(call: Call, params: wire.Target) -> wire.LastReply:
     return wire.LastReply(session_id=state.id, turn_id=turn_id, outcome=outcome, text=call.store.reply(state))
 
 
+class Sieve:
+    """Finds the events of some kinds. It gives None whenever it has done a share of work."""
+
+    def __init__(self, store: Store, kinds: Iterable[str]) -> None:
+        self._store, self._kinds, self._room = store, frozenset(kinds), SHARE_BYTES
+        self.read_to = 0  # the seq at which it last gave None
+
+    def sift(self, session: int, after: int) -> Iterator[Entry | None]:
+        for entries, read_to, size in self._store.sift(session, after, self._kinds):
+            yield from entries
+            self._room -= QUERY_BYTES + size + EVENT_BYTES * len(entries)
+            if self._room <= 0:
+                self._room, self.read_to = SHARE_BYTES, read_to
+                yield None
+
+
 @operation("_acpmux/events", who="anyone")
 def events(call: Call, params: wire.Events) -> wire.EventPage:
-    state, size = call.find(params.session_id), 0
+    state = call.find(params.session_id)
+    return long_reads.answer(call, _event_page(call.store, state, params), lambda page: page)
+
+
+def _event_page(store: Store, state: SessionState, params: wire.Events) -> Slices[wire.EventPage]:
     page: list[Any] = []  # encoded as they are added, to know their size
-    after = params.after_seq if params.last is None else max(0, state.last_seq - params.last)
-    for entry in call.store.events(state.number, after, state.last_seq):
-        if params.kinds is None or entry.kind in params.kinds:
-            if len(page) == params.limit or size > EVENT_PAGE_BYTES:
-                return wire.EventPage(events=page, has_more=True, last_seq=state.last_seq)
-            encoded = msgspec.Raw(jsonrpc.encode(summaries.event(call.store, state, entry)))
-            page.append(encoded)
+    size, after = 0, params.after_seq if params.last is None else max(0, state.last_seq - params.last)
+    entries: Iterator[Entry | None] = store.events(state.number, after, state.last_seq)
+    if params.kinds is not None:
+        entries = Sieve(store, params.kinds).sift(state.number, after)
+    for entry in entries:
+        if not entry:
+            yield
+        elif entry.seq > state.last_seq:
+            break
+        elif len(page) == params.limit or size > EVENT_PAGE_BYTES:
+            return wire.EventPage(page, True, state.last_seq)
+        else:
+            page.append(encoded := msgspec.Raw(jsonrpc.encode(summaries.event(store, state, entry))))
             size += len(encoded)
-    return wire.EventPage(events=page, has_more=False, last_seq=state.last_seq)
+    return wire.EventPage(page, False, state.last_seq)
+
+
+class TreeEvents(wire.Target):
+    """Of a session and its descendants. Call it again with `next` as `cursor`, until that is null."""
+
+    kinds: list[str]
+    cursor: tuple[Count, Count] | None = None
+
+
+class LogPart(wire.Open):
+    session_id: str
+    events: list[tuple[int, int, str, Any]]  # seq, at, kind and msg. Mail is without its text.
+
+
+class LogParts(wire.Open):
+    logs: list[LogPart]  # a log may go on in the next answer
+    next: tuple[int, int] | None
+
+
+@operation("_acpmux/tree_events", who="anyone")
+def tree_events(call: Call, params: TreeEvents) -> LogParts:
+    at_most, after = params.cursor or (LARGEST, 0)
+    members = call.store.newest(call.find(params.session_id).name, at_most, SHARE_SESSIONS)
+    sieve, logs = Sieve(call.store, params.kinds), []
+    for number, session_id, _ in members:
+        logs.append(part := LogPart(session_id, []))
+        for entry in sieve.sift(number, after if number == at_most else 0):
+            if not entry:
+                return LogParts(logs, (number, sieve.read_to))
+            part.events.append((entry.seq, entry.at, entry.kind, msgspec.Raw(entry.msg)))
+    return LogParts(logs, (members[-1][0] - 1, 0) if len(members) == SHARE_SESSIONS else None)
 
 
 def page(call: Call, items: Sequence[T], offset: int) -> tuple[Sequence[T], int | None]:

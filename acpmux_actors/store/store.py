@@ -2,14 +2,15 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain, groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgpack
+import msgspec
 from msgspec.structs import replace
 
 from acpmux_actors.core import names
@@ -57,6 +58,21 @@ def _sound_entries(packed: bytes) -> list[Any]:
         if not any(0 in msg for _, msg, *_ in entries):
             return list(entries)
     return []
+
+
+class _StoredEntry(msgspec.Struct, array_like=True, gc=False):
+    kind: str
+    msg: bytes
+    mail_id: int = 0
+
+
+_stored_entries = msgspec.msgpack.Decoder(list[_StoredEntry]).decode
+
+
+class Sifted(NamedTuple):
+    entries: list[Entry]
+    read_to: int  # a seq
+    size: int  # of all that was looked through
 
 
 @dataclass(slots=True)
@@ -172,6 +188,13 @@ class Store(Database):
             return self._select("published ORDER BY number")
         return self._select(f"(name = ?1 OR {_BELOW}) AND published ORDER BY number", top)
 
+    def packed(self, top: str | None) -> list[tuple[str, bytes, bytes | None]]:
+        """The name and record of each of `published`, and a root's tree, so that a change can be told."""
+        self[TREES].flush()
+        within = f"AND (name = ?1 OR {_BELOW})" if top else "AND ?1 IS NULL"
+        columns = "name, sessions.record, trees.record FROM sessions LEFT JOIN trees USING (id)"
+        return self.query(self._sessions, f"SELECT {columns} WHERE published {within} ORDER BY number", top)
+
     def newest(self, top: str | None, at_most: int, limit: int) -> list[tuple[int, str, str]]:
         """The numbers, ids and names of published sessions, from the number `at_most` down."""
         within = f"AND (name = ?1 OR {_BELOW})" if top else ""
@@ -264,6 +287,23 @@ class Store(Database):
                 if last >= until:
                     return
             after = rows[-1][0] - key(session, 0)
+
+    def sift(self, session: int, after: int, kinds: Container[str]) -> Iterator[Sifted]:
+        """The events of some kinds, from one block at a time. Damaged ones are left out, as by `events`."""
+        sql = "SELECT last_key, at, entries FROM events WHERE last_key BETWEEN ? AND ? LIMIT 1"
+        zero = key(session, 0)
+        while rows := self.query(self._events, sql, *key_range(session, after)):
+            found, size = [], 0
+            for last_key, at, packed in blocks.split(rows[0]):
+                size += len(packed)
+                try:
+                    entries = _stored_entries(packed) if last_key - zero > after else []
+                except ValueError:
+                    continue
+                for seq, each in enumerate(entries, last_key - zero - len(entries) + 1):
+                    if each.kind in kinds and seq > after and 0 not in each.msg:
+                        found.append(Entry(seq, at, each.kind, each.msg, each.mail_id))
+            yield Sifted(found, after := rows[0][0] - zero, size)
 
     def last_event_at(self, session: int) -> int | None:
         sql = "SELECT at FROM events WHERE last_key BETWEEN ? AND ? ORDER BY last_key DESC LIMIT 1"

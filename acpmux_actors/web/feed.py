@@ -1,32 +1,23 @@
 """The swarm as it is now, for all open pages."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import NamedTuple
 
-from acpmux_actors.client import Client, Refusal
+from acpmux_actors.client import Refusal
 from acpmux_actors.client.asynchronous import AsyncClient
 from acpmux_actors.system.home import Home
-from acpmux_actors.view.report import TreeReport
 from acpmux_actors.view.swarm import SwarmState
 from acpmux_actors.view.text import now_ms
 
 REDIAL_SECONDS = 1
 
 
-class TreeReaders(NamedTuple):
-    """What the commands read of a session and its descendants. Each blocks."""
-
-    timeline: Callable[[Client, str], str]  # as SVG
-    report: Callable[[Client, str], TreeReport]
-
-
 class SwarmFeed:
     """It never starts a daemon: a stop was someone's decision."""
 
-    def __init__(self, home: Home, readers: TreeReaders) -> None:
-        self.home, self.readers = home, readers
+    def __init__(self, home: Home) -> None:
+        self.home = home
         self.client = AsyncClient(home.path, start=False)  # for pages' reads and actions
         self.swarm = SwarmState()
         self.trouble = ""  # why the swarm may be out of date

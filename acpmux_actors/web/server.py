@@ -14,7 +14,7 @@ from acpmux_actors.client import Refusal
 from acpmux_actors.system.home import Home
 from acpmux_actors.web.admission import TICKET_SECONDS, Admission
 from acpmux_actors.web.app import application
-from acpmux_actors.web.feed import SwarmFeed, TreeReaders
+from acpmux_actors.web.feed import SwarmFeed
 from acpmux_actors.web.guard import HEADERS, WebGuard
 
 
@@ -43,10 +43,10 @@ class _RestingServer(uvicorn.Server):
 
 
 @contextmanager
-def serving(home: Home, address: str, port: int, readers: TreeReaders) -> Iterator[Served]:
+def serving(home: Home, address: str, port: int) -> Iterator[Served]:
     with _listen(address, port) as sock, asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
         bound, port = sock.getsockname()[:2]
-        ip, admission, feed = ipaddress.ip_address(bound), Admission(), SwarmFeed(home, readers)
+        ip, admission, feed = ipaddress.ip_address(bound), Admission(), SwarmFeed(home)
         name = socket.gethostname() if ip.is_unspecified else address
         config = uvicorn.Config(
             WebGuard(application(feed), admission, [name]),

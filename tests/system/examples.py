@@ -41,6 +41,7 @@ EXAMPLES = {
     "_acpmux/info": TARGET,
     "_acpmux/last": TARGET,
     "_acpmux/events": TARGET | {"afterSeq": 0, "limit": 5, "kinds": ["queued"], "last": 1},
+    "_acpmux/tree_events": TARGET | {"kinds": ["queued"], "cursor": [5, 5]},
     "_acpmux/search": TARGET | {"text": "hello", "cursor": [5, 5]},
     "_acpmux/models": TARGET,
     "_acpmux/release": TARGET,

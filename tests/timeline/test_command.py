@@ -2,8 +2,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from acpmux_actors.cli.timeline import history
-from acpmux_actors.cli.timeline.activity import Doing
+from acpmux_actors.view.timeline import history
+from acpmux_actors.view.timeline.activity import Doing
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -52,8 +52,8 @@ def test_a_stall_ends_with_the_agents_next_output(client, logged, tmp_path):
     (tmp_path / "go").touch()
     client.wait("lead")
     output = client.events("lead", stall.seq, kinds=["session_update"])[0]
-    lane = history.read(client, "lead", output.at + 1000).lanes[0]
-    assert next(each[:2] for each in lane.stretches if each.doing is Doing.STALLED) == (stall.at, output.at)
+    row = history.read(client, "lead", output.at + 1000).rows[0]
+    assert next(each[:2] for each in row.stretches if each.doing is Doing.STALLED) == (stall.at, output.at)
 
 
 def test_an_idle_session_draws_and_bad_input_is_explained(client, acpmux):

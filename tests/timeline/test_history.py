@@ -5,9 +5,9 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from acpmux_actors.cli.timeline import history, picture
-from acpmux_actors.cli.timeline.activity import Doing, Period, _flatten
 from acpmux_actors.client import Record
+from acpmux_actors.view.timeline import history, picture
+from acpmux_actors.view.timeline.activity import Doing, Period, _flatten
 
 ROOT = [(0, "created", {}), (0, "capacity_set", {"capacity": 1})]
 
@@ -25,11 +25,11 @@ def read(logs, top="lead", now=1000, last=None, **summary):
         name: [record({"at": at * 1000, "kind": kind, "msg": msg}) for at, kind, msg in log]
         for name, log in logs.items()
     }
-    return history.of_logs(top, members, events, now * 1000, last and last * 1000)
+    return history.of_logs(top, members, events.items(), now * 1000, last and last * 1000)
 
 
-def bars(lane):
-    return [(each.start // 1000, each.end // 1000, each.doing.name.lower()) for each in lane.stretches]
+def bars(row):
+    return [(each.start // 1000, each.end // 1000, each.doing.name.lower()) for each in row.stretches]
 
 
 def turn(start, end, *inside, waited=None, outcome="completed", **result):
@@ -55,7 +55,7 @@ def test_a_turn_is_split_by_what_held_it_up():
     ]
     stall = [(50, "stalled", {"text": ""}), (70, "session_update", {})]
     past = read({"lead/a": turn(10, 90, *asked, *stall, waited=5)})
-    assert bars(past.lanes[1]) == [
+    assert bars(past.rows[1]) == [
         (5, 10, "waiting_for_slot"),
         (10, 20, "working"),
         (20, 30, "asking"),
@@ -72,7 +72,7 @@ def test_a_delay_ends_at_its_retry_and_a_pause_at_its_resume():
         *turn(60, 70, (65, "paused", {"text": "cancelled"}), waited=50, outcome="interrupted"),
         (90, "resumed", {}),
     ]
-    assert bars(read({"lead/a": log}).lanes[1]) == [
+    assert bars(read({"lead/a": log}).rows[1]) == [
         (0, 10, "failed"),
         (10, 50, "backing_off"),
         (50, 60, "waiting_for_slot"),
@@ -89,7 +89,7 @@ def test_the_delay_after_a_failed_start_ends_with_the_next_try():
         (20, "slot_taken", {"waitedSince": 15_000}),
         *turn(22, 30)[1:],
     ]
-    assert bars(read({"lead/a": log}).lanes[1]) == [
+    assert bars(read({"lead/a": log}).rows[1]) == [
         (0, 5, "starting"),
         (5, 15, "backing_off"),
         (15, 20, "waiting_for_slot"),
@@ -107,9 +107,9 @@ def test_a_notice_marks_the_cap_and_only_opening_mail_makes_a_digest():
         mail(40, "subsession_message"),
         mail(45, "lane_report", True),
     ]
-    lane = read({"lead/a": turn(0, 40, *capped) + turn(40, 80, *digest)}).lanes[1]
-    assert bars(lane) == [(0, 20, "working"), (20, 40, "past_cap"), (40, 80, "working")]
-    assert (lane.notices, lane.digests) == ([30_000], [(40_000, 2)])
+    row = read({"lead/a": turn(0, 40, *capped) + turn(40, 80, *digest)}).rows[1]
+    assert bars(row) == [(0, 20, "working"), (20, 40, "past_cap"), (40, 80, "working")]
+    assert (row.notices, row.digests) == ([30_000], [(40_000, 2)])
 
 
 def test_slots_are_counted_over_the_whole_tree_even_for_a_part_of_it():
@@ -119,14 +119,14 @@ def test_slots_are_counted_over_the_whole_tree_even_for_a_part_of_it():
         "lead/b": [(5, "created", {}), *turn(30, 40, waited=10)],
     }
     past = read(logs, top="lead/b")
-    assert [lane.name for lane in past.lanes] == ["lead/b"]
+    assert [row.name for row in past.rows] == ["lead/b"]
     assert past.loads == [(5000, 10_000, 1, 1, 0), (10_000, 30_000, 1, 1, 1), (30_000, 40_000, 2, 2, 0)]
 
 
 def test_what_is_going_on_lasts_until_now_and_last_keeps_only_the_end():
     logs = {"lead/old": turn(0, 10), "lead/a": turn(10, 0)[:2], "lead/b": [(20, "created", {})]}
     past = read(logs, now=100, last=30, status="waits_for_slot", waitingSince=20_000)
-    assert [bars(lane) for lane in past.lanes] == [
+    assert [bars(row) for row in past.rows] == [
         [],
         [(70, 100, "working")],
         [(70, 100, "waiting_for_slot")],

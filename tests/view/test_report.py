@@ -5,9 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from acpmux_actors.cli.commands.report import for_terminal, read_report
+from acpmux_actors.cli.commands.report import for_terminal
 from acpmux_actors.view import report_text
 from acpmux_actors.view.document import as_markdown
+from acpmux_actors.view.reading import read_report
 from acpmux_actors.view.report import LostTest, OpenNeed, Setback, as_json
 from acpmux_actors.view.text import plain
 from tests.rules.work import add, done, landing_tree, tests_of

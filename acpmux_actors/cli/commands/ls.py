@@ -3,10 +3,10 @@
 import click
 
 from acpmux_actors.cli import output
-from acpmux_actors.cli.boards import read_boards
 from acpmux_actors.cli.params import connect
 from acpmux_actors.cli.root import examples
 from acpmux_actors.view import spending, words
+from acpmux_actors.view.reading import read_boards
 from acpmux_actors.view.swarm import SwarmState
 from acpmux_actors.view.text import now_ms
 

@@ -1,28 +1,21 @@
 """Say what landed, what failed and why, and what it cost."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from textwrap import wrap
 
 import click
 
 from acpmux_actors.cli import output
-from acpmux_actors.cli.boards import read_boards
 from acpmux_actors.cli.params import connect, name_argument
 from acpmux_actors.cli.root import examples
-from acpmux_actors.client import Client, Refusal, as_dict
-from acpmux_actors.core.masking import Masker
-from acpmux_actors.core.names import root_of
-from acpmux_actors.view import board, report_text
+from acpmux_actors.view import report_text
 from acpmux_actors.view.document import Block, Grid, Heading, Item, Paragraph, Verbatim, as_markdown
-from acpmux_actors.view.report import ChangeSize, TreeReport, as_json, goal_of, make_report
-from acpmux_actors.view.swarm import SwarmState
-from acpmux_actors.view.text import Line, now_ms, parts, plain
+from acpmux_actors.view.reading import read_report
+from acpmux_actors.view.report import as_json
+from acpmux_actors.view.text import Line, parts, plain
 from acpmux_actors.view.tool_calls import MARGIN
 
-FIRST_MAIL = 10  # among which the goal is looked for
 SPARE = ["AGENT", "ATTEMPTS", "TIME"]  # the columns that a narrow terminal goes without
 
 
@@ -46,29 +39,6 @@ def report(name: str) -> None:
         output.page(for_terminal(report_text.blocks(made), width))
     else:
         output.stdout.line(as_markdown(report_text.blocks(made)))
-
-
-def read_report(client: Client, name: str) -> TreeReport:
-    top = client.summary(name)
-    swarm = read_boards(client, SwarmState(client.sessions(root := root_of(top.name))))
-    swarm.take_requests(client.asked())
-    swarm.offers = client.offers()
-    news, size = client.events(root, kinds=board.NEWS) if swarm.boards else [], None
-    if not top.parent and any(event.kind == "landed" for event in news):
-        with suppress(Refusal):  # the repository has gone, and all else can still be told
-            size = ChangeSize(**as_dict(client.diff(root).size))
-    mail = client.call("_acpmux/events", sessionId=top.session_id, kinds=["user_message"], limit=FIRST_MAIL)
-    goal, reply = goal_of(mail.events), client.last(top.name).text
-    return _without_secrets(make_report(top.name, swarm, news, goal, reply, size, now_ms()))
-
-
-def _without_secrets(made: TreeReport) -> TreeReport:
-    """It is made to be published. Agents' words were masked on their way in, but not the person's."""
-    result = made.result
-    masker = Masker({**os.environ, "check": (result and result.check) or ""})  # which may set variables
-    if result and result.check:
-        result = result._replace(check=masker.text(result.check))
-    return made._replace(goal=masker.text(made.goal), result=result)
 
 
 def for_terminal(blocks: Iterable[Block], width: int) -> Iterator[Line]:

@@ -10,7 +10,6 @@ import click
 
 from acpmux_actors.cli import cleanup, ending, failure, merging, output
 from acpmux_actors.cli.attachments import attach_option
-from acpmux_actors.cli.boards import read_boards
 from acpmux_actors.cli.first_work import FirstWork, make_it_land, tasks_option
 from acpmux_actors.cli.follow import Follower
 from acpmux_actors.cli.new_options import new_options
@@ -19,6 +18,7 @@ from acpmux_actors.cli.root import examples
 from acpmux_actors.client import Client, ClientRequest, Refusal, as_dict
 from acpmux_actors.client.results import Event, Summary, Waited
 from acpmux_actors.view import board
+from acpmux_actors.view.reading import read_boards
 from acpmux_actors.view.text import duration, now_ms, parts
 from acpmux_actors.view.transcript import LogReader, Passage, provenance
 

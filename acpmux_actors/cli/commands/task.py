@@ -3,7 +3,6 @@
 import click
 
 from acpmux_actors.cli import output
-from acpmux_actors.cli.boards import read_boards
 from acpmux_actors.cli.params import completing, connect, message, session_names
 from acpmux_actors.cli.root import Group, examples
 from acpmux_actors.client import Client, as_dict
@@ -11,6 +10,7 @@ from acpmux_actors.client.record import fields
 from acpmux_actors.client.results import Tasks
 from acpmux_actors.core.names import root_of
 from acpmux_actors.view import board, words
+from acpmux_actors.view.reading import read_boards
 from acpmux_actors.view.swarm import SwarmState
 from acpmux_actors.view.text import now_ms, some
 

@@ -8,11 +8,11 @@ import click
 from acpmux_actors.cli import output
 from acpmux_actors.cli.params import connect, name_argument, seconds
 from acpmux_actors.cli.root import examples
-from acpmux_actors.cli.timeline import history, picture
-from acpmux_actors.cli.timeline.overview import totals
 from acpmux_actors.client import Refusal
 from acpmux_actors.client.record import camel
 from acpmux_actors.view.text import count, duration, now_ms
+from acpmux_actors.view.timeline import history, picture
+from acpmux_actors.view.timeline.overview import totals
 
 
 def _svg_file(ctx: click.Context, param: click.Parameter, value: str) -> str:
@@ -52,7 +52,7 @@ def timeline(name: str, file: str, last: float | None) -> None:
         "file": file,
         "start": past.start,
         "end": past.end,
-        "sessions": len(past.lanes),
+        "sessions": len(past.rows),
         "timeMs": {camel(doing.name.lower()): ms for doing, ms in totals(past).items()},
         "checks": len(past.checks),
         "landed": sum(each.has_landed for each in past.landings),
@@ -60,4 +60,4 @@ def timeline(name: str, file: str, last: float | None) -> None:
         "usage": past.total,
     }
     length = duration(past.end - past.start)
-    output.report(result, f"wrote {file}: {count(len(past.lanes), 'session')} over {length}")
+    output.report(result, f"wrote {file}: {count(len(past.rows), 'session')} over {length}")

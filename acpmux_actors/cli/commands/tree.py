@@ -3,13 +3,13 @@
 import click
 
 from acpmux_actors.cli import output
-from acpmux_actors.cli.boards import read_boards
 from acpmux_actors.cli.commands.ls import NO_SESSIONS
 from acpmux_actors.cli.params import connect, session_names
 from acpmux_actors.cli.root import examples
 from acpmux_actors.client.results import Summary, TaskView
 from acpmux_actors.core.names import is_within, root_of
 from acpmux_actors.view import board, spending, words
+from acpmux_actors.view.reading import read_boards
 from acpmux_actors.view.swarm import SwarmState, Unshown, Unstarted
 from acpmux_actors.view.text import Span, now_ms
 

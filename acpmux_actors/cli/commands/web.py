@@ -13,7 +13,6 @@ import click
 from acpmux_actors.cli import output
 from acpmux_actors.cli.root import examples
 from acpmux_actors.client import Client, Refusal
-from acpmux_actors.view.text import now_ms
 from acpmux_actors.web.admission import TICKET_SECONDS, refuse_agents
 
 if TYPE_CHECKING:
@@ -47,11 +46,9 @@ def shown(client: Client, listen: str = LOOPBACK, port: int = 0, opens: bool = F
         raise Refusal("command.failed", advice)
     refuse_agents(client)  # which starts the daemon, while an error can still be printed
 
-    from acpmux_actors.cli.commands.report import read_report
-    from acpmux_actors.web.feed import TreeReaders
     from acpmux_actors.web.server import serving
 
-    with serving(client.home, listen, port, TreeReaders(_draw_timeline, read_report)) as served:
+    with serving(client.home, listen, port) as served:
         link = served.link()
         output.report({"url": link}, link)
         output.note((f"The link signs one browser in, within {TICKET_SECONDS // 60} minutes.", "dim"))
@@ -71,9 +68,3 @@ def _open(link: str) -> None:
 
     if not webbrowser.open(link):
         output.note("No browser could be started. Open the link yourself.")
-
-
-def _draw_timeline(client: Client, name: str) -> str:
-    from acpmux_actors.cli.timeline import history, picture
-
-    return picture.draw(history.read(client, name, now_ms()))

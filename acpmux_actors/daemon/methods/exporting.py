@@ -14,6 +14,8 @@ from acpmux_actors.core.masking import Masker
 from acpmux_actors.core.state import SessionState
 from acpmux_actors.core.tasks import PERSON, Task
 from acpmux_actors.daemon.calls import ClientCall
+from acpmux_actors.features import long_reads
+from acpmux_actors.features.long_reads import Slices
 from acpmux_actors.features.work import records as r
 from acpmux_actors.protocol import jsonrpc, wire
 from acpmux_actors.protocol.archive import (
@@ -26,6 +28,7 @@ from acpmux_actors.protocol.archive import (
     Seq,
 )
 from acpmux_actors.protocol.options import EFFORT, MODEL
+from acpmux_actors.store.store import Store
 
 T = TypeVar("T")
 
@@ -44,12 +47,15 @@ def export(call: ClientCall, params: wire.Target) -> ArchivedTree:
         raise Refusal(
             "root.required", f"A tree is exported whole. Name its root, {names.root_of(root.name)}."
         )
-    store, tree = call.store, call.store.tree(root.id)
-    tasks = [
-        _task(each, store[r.BRIEFS].get((root.id, each.number))) for each in store[r.TASKS].scan(root.id)
-    ]
-    sessions = [*map(_session, store.published(root.name))]
-    return _masked(call, root, ArchivedTree(sessions, tasks, tree.max_turns, tree.max_tokens, tree.max_cost))
+    return long_reads.answer(call, _tree(call.store, root), lambda tree: _masked(call, root, tree))
+
+
+def _tree(store: Store, root: SessionState) -> Slices[ArchivedTree]:
+    tree, states, board = store.tree(root.id), store.published(root.name), store[r.TASKS].scan(root.id)
+    briefed = (_task(each, store[r.BRIEFS].get((root.id, each.number))) for each in board)
+    tasks = yield from long_reads.gathered(briefed)
+    sessions = yield from long_reads.gathered(map(_session, states))
+    return ArchivedTree(sessions, tasks, tree.max_turns, tree.max_tokens, tree.max_cost)
 
 
 @operation("_acpmux/export_log")

@@ -16,6 +16,9 @@ from acpmux_actors.core.names import branch_for
 from acpmux_actors.host.paths import readable_folder
 from acpmux_actors.view import board, report_text
 from acpmux_actors.view.document import as_markdown
+from acpmux_actors.view.reading import read_report
+from acpmux_actors.view.text import now_ms
+from acpmux_actors.view.timeline import history, picture
 from acpmux_actors.web.page import OpenPage, Value
 from acpmux_actors.web.views import graph
 from acpmux_actors.web.views.paging import Paged
@@ -68,13 +71,13 @@ def _end_of(path: str | None) -> str:
 
 def timeline(page: OpenPage) -> dict[str, Any]:
     top = root(page)
-    picture = _read(page, top, page.feed.readers.timeline)
-    return {"title": f"{top.name}: timeline", "root": top, "picture": picture and Markup(picture)}
+    svg = _read(page, top, lambda client, name: picture.draw(history.read(client, name, now_ms())))
+    return {"title": f"{top.name}: timeline", "root": top, "picture": svg and Markup(svg)}
 
 
 def report(page: OpenPage) -> dict[str, Any]:
     top = root(page)
-    made = _read(page, top, page.feed.readers.report)
+    made = _read(page, top, read_report)
     blocks = [*report_text.blocks(made)] if made else []
     runs = [(kind.__name__, [*run]) for kind, run in groupby(blocks, type)]
     return {"title": f"{top.name}: report", "root": top, "runs": runs, "markdown": as_markdown(blocks)}

@@ -3,7 +3,6 @@
 import click
 
 from acpmux_actors.cli import output
-from acpmux_actors.cli.boards import read_boards
 from acpmux_actors.cli.follow import RECENT_EVENTS, Follower, print_log
 from acpmux_actors.cli.log_printer import print_failures
 from acpmux_actors.cli.params import at_most_one, connect, name_argument, whole_number
@@ -11,6 +10,7 @@ from acpmux_actors.cli.root import Group, examples
 from acpmux_actors.client.results import Info
 from acpmux_actors.core.names import root_of
 from acpmux_actors.view import board, spending, words
+from acpmux_actors.view.reading import read_boards
 from acpmux_actors.view.swarm import SwarmState
 from acpmux_actors.view.text import Span, count, duration, now_ms, one_line, parts, some
 

@@ -11,7 +11,7 @@ from acpmux_actors.client.results import Event
 from acpmux_actors.view import tool_calls
 from acpmux_actors.view.transcript import provenance
 
-KINDS = [
+SESSION_KINDS = [
     "created",
     "user_message",
     "turn_started",
@@ -20,15 +20,10 @@ KINDS = [
     "permission_decision",
     "slot_taken",
     "slot_released",
-    "capacity_set",
     "paused",
     "resumed",
     "start_failed",
     "stalled",
-    "check_started",
-    "check_finished",
-    "landed",
-    "sent_back",
 ]
 
 
@@ -75,15 +70,21 @@ class Activity:
 class ActivityReader:
     """Pairs each event that begins something with the one that ends it."""
 
-    def __init__(self, name: str) -> None:
-        self._lane = Activity(name)
+    def __init__(self) -> None:
+        self._slots: list[tuple[int, int]] = []
+        self._turns: list[int] = []
+        self._notices: list[int] = []
         self._closed: list[Period] = []
         self._open: dict[Doing | str, Period] = {}  # a permission request is under its id
         self._cap_ms: int | None = None
         self._retry_at = 0
         self._opening_mail: Counter[int] = Counter()
 
-    def take(self, event: Event) -> None:
+    def read(self, events: Iterable[Event]) -> None:
+        for event in events:
+            self._take(event)
+
+    def _take(self, event: Event) -> None:
         at, msg = event.at, event.msg
         match event.kind:
             case "slot_taken":
@@ -123,29 +124,31 @@ class ActivityReader:
     def waited(self, since: int, until: int) -> None:
         self._closed.append(Period(since, until, Doing.WAITING_FOR_SLOT))
 
-    def finish(self, start: int, end: int) -> Activity:
+    def finish(self, name: str, start: int, end: int) -> Activity:
         """The part between two times. Whatever is still open lasts to the end."""
         self._end_turn(end)
         self._release(end)
         self._end_back_off(end)
         for key in list(self._open):
             self._end(key, end)
-        lane = self._lane
-        cut = (each._replace(start=max(each.start, start), end=min(each.end, end)) for each in self._closed)
+        cut = (
+            Period(max(since, start), min(until, end), doing, note)
+            for since, until, doing, note in self._closed
+        )
         digests = (Digest(at, size) for at, size in self._opening_mail.items() if size > 1)
         return Activity(
-            lane.name,
+            name,
             _flatten(cut),
-            [(max(taken, start), released) for taken, released in lane.slots if released > start],
-            [at for at in lane.turns if at >= start],
-            [at for at in lane.notices if at >= start],
+            [(max(taken, start), released) for taken, released in self._slots if released > start],
+            [at for at in self._turns if at >= start],
+            [at for at in self._notices if at >= start],
             [digest for digest in digests if digest.at >= start],
         )
 
     def _take_mail(self, event: Event) -> None:
         source, turn = provenance(event), self._open.get(Doing.WORKING)
         if source.get("kind") == "turn_cap":
-            self._lane.notices.append(event.at)
+            self._notices.append(event.at)
             self._cap_ms = source["capMs"]  # it may have been set after the turn began
         elif source and source["kind"] != "briefing" and turn and not event.msg.get("steer"):
             self._opening_mail[turn.start] += 1
@@ -153,7 +156,7 @@ class ActivityReader:
     def _end_turn(self, at: int, outcome: str = "", error: str = "") -> None:
         self._end(Doing.STALLED, at)
         if turn := self._end(Doing.WORKING, at):
-            self._lane.turns.append(at)
+            self._turns.append(at)
             if self._cap_ms:
                 self._closed.append(Period(turn.start + self._cap_ms, at, Doing.PAST_CAP))
             if doing := {"errored": Doing.FAILED, "interrupted": Doing.INTERRUPTED}.get(outcome):
@@ -161,23 +164,26 @@ class ActivityReader:
 
     def _release(self, at: int) -> None:
         if slot := self._end(Doing.STARTING, at):
-            self._lane.slots.append((slot.start, at))
+            self._slots.append((slot.start, at))
 
     def _end_back_off(self, at: int) -> None:
-        self._end(Doing.BACKING_OFF, min(at, self._retry_at or at))
+        if Doing.BACKING_OFF in self._open:
+            self._end(Doing.BACKING_OFF, min(at, self._retry_at or at))
 
     def _begin(self, doing: Doing, at: int, note: str = "") -> None:
         self._open.setdefault(doing, Period(at, at, doing, note))
 
     def _end(self, key: Doing | str, at: int) -> Period | None:
         if stretch := self._open.pop(key, None):
-            self._closed.append(stretch._replace(end=at))
+            self._closed.append(Period(stretch.start, at, stretch.doing, stretch.note))
         return stretch
 
 
 def _flatten(layers: Iterable[Period]) -> list[Period]:
     """What shows from above."""
     waiting = sorted((each for each in layers if each.end > each.start), reverse=True)
+    if all(earlier.end <= later.start for later, earlier in pairwise(waiting)):
+        return waiting[::-1]
     edges = sorted({edge for each in waiting for edge in (each.start, each.end)})
     current: list[Period] = []
     flat: list[Period] = []
@@ -190,6 +196,6 @@ def _flatten(layers: Iterable[Period]) -> list[Period]:
         if top and top is shown:
             flat[-1] = flat[-1]._replace(end=end)
         elif top:
-            flat.append(top._replace(start=start, end=end))
+            flat.append(Period(start, end, top.doing, top.note))
         shown = top
     return flat

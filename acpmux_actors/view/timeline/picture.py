@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from itertools import groupby
 
-from acpmux_actors.cli.timeline.activity import Doing
-from acpmux_actors.cli.timeline.bars import draw_bars
-from acpmux_actors.cli.timeline.history import History, Load
-from acpmux_actors.cli.timeline.landing import draw_landing
-from acpmux_actors.cli.timeline.overview import LOOKS, draw_overview, span
-from acpmux_actors.cli.timeline.svg import FAINT, INK, LEFT, MARGIN, RIGHT, RULE, WIDTH, Axis, Page
+from acpmux_actors.view.timeline.activity import Doing
+from acpmux_actors.view.timeline.bars import draw_bars
+from acpmux_actors.view.timeline.history import History, Load
+from acpmux_actors.view.timeline.landing import draw_landing
+from acpmux_actors.view.timeline.overview import LOOKS, draw_overview, span
+from acpmux_actors.view.timeline.svg import FAINT, INK, LEFT, MARGIN, RIGHT, RULE, WIDTH, Axis, Page
 
 GAP = 36
 
 
 def draw(history: History) -> str:
-    page = Page(f"Timeline of {history.lanes[0].name}")
+    page = Page(f"Timeline of {history.rows[0].name}")
     axis = Axis(history.start, history.end)
     y = draw_overview(page, history, 20)
     y = draw_slots(page, history, axis, y + GAP)

@@ -1,9 +1,9 @@
 """For a tree that lands its work: the check's runs, and what became of each change."""
 
-from acpmux_actors.cli.timeline.history import History, LandingMark
-from acpmux_actors.cli.timeline.overview import span
-from acpmux_actors.cli.timeline.svg import FAINT, LEFT, MARGIN, RIGHT, Axis, Page, local
 from acpmux_actors.view.text import count
+from acpmux_actors.view.timeline.history import History, LandingMark
+from acpmux_actors.view.timeline.overview import span
+from acpmux_actors.view.timeline.svg import FAINT, LEFT, MARGIN, RIGHT, Axis, Page, local
 
 LANDED, SENT_BACK, NO_WORSE, UNFINISHED = "#1a9850", "#d92f2f", "#8c96a8", "#d5d9e0"
 ROW, MARK_GAP = 22, 4

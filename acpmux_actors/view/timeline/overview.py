@@ -1,10 +1,10 @@
 """The top of the picture: what the time went to, in total. It is also the key to the colours."""
 
-from acpmux_actors.cli.timeline.activity import Activity, Doing
-from acpmux_actors.cli.timeline.history import History
-from acpmux_actors.cli.timeline.svg import FAINT, LEFT, MARGIN, WIDTH, Page, local
 from acpmux_actors.view import spending
 from acpmux_actors.view.text import clip, count, duration
+from acpmux_actors.view.timeline.activity import Activity, Doing
+from acpmux_actors.view.timeline.history import History
+from acpmux_actors.view.timeline.svg import FAINT, LEFT, MARGIN, WIDTH, Page, local
 
 LOOKS = {
     Doing.WORKING: ("working", "#4c8fd9"),
@@ -30,14 +30,14 @@ def span(ms: float) -> str:
 
 def totals(history: History) -> dict[Doing, int]:
     """Summed over the sessions, largest first."""
-    times = {doing: sum(lane.time(doing) for lane in history.lanes) for doing in LOOKS}
+    times = {doing: sum(row.time(doing) for row in history.rows) for doing in LOOKS}
     return {doing: ms for doing, ms in sorted(times.items(), key=lambda item: -item[1]) if ms}
 
 
 def draw_overview(page: Page, history: History, y: float) -> float:
     """Like each part of the picture, it starts at `y` and returns where it ended."""
-    lanes, times = history.lanes, totals(history)
-    page.text(MARGIN, y + 20, clip(lanes[0].name, 80), font_size=22, font_weight=700)
+    rows, times = history.rows, totals(history)
+    page.text(MARGIN, y + 20, clip(rows[0].name, 80), font_size=22, font_weight=700)
     page.text(MARGIN, y + 42, " · ".join(_facts(history)), FAINT, font_size=13)
     y += 76
     page.text(MARGIN, y, "Where the time went", font_size=14, font_weight=700)
@@ -52,27 +52,27 @@ def draw_overview(page: Page, history: History, y: float) -> float:
         share = ms / sum(times.values())
         page.text(LEFT + width + 8, y, f"{span(ms)} · {f'{share:.0%}' if share >= 0.01 else '<1%'}")
         room = (WIDTH - MARGIN - LEFT - LONGEST_BAR - 110) // 6
-        page.text(LEFT + LONGEST_BAR + 110, y, clip(_most(lanes, doing), room), FAINT)
+        page.text(LEFT + LONGEST_BAR + 110, y, clip(_most(rows, doing), room), FAINT)
     return y
 
 
 def _facts(history: History) -> list[str]:
     start, end = (local(at, "%a %d %b %H:%M") for at in (history.start, history.end))
-    turns = sum(len(lane.turns) for lane in history.lanes)
+    turns = sum(len(row.turns) for row in history.rows)
     return [
         f"{start} to {end} {local(history.end, '%Z')}",
         span(history.end - history.start),
-        count(len(history.lanes), "session"),
+        count(len(history.rows), "session"),
         count(turns, "turn"),
         *filter(None, [spending.cost_in_words(history.total)]),
         "still at work" if history.is_going_on else "quiet since then",
     ]
 
 
-def _most(lanes: list[Activity], doing: Doing) -> str:
+def _most(rows: list[Activity], doing: Doing) -> str:
     """Who lost the most to it, and why."""
-    involved = [lane for lane in lanes if lane.time(doing)]
-    worst = max(involved, key=lambda lane: lane.time(doing))
+    involved = [row for row in rows if row.time(doing)]
+    worst = max(involved, key=lambda row: row.time(doing))
     longest = max((each for each in worst.stretches if each.doing is doing), key=lambda s: s.end - s.start)
     who = worst.name
     if len(involved) > 1:
