@@ -50,7 +50,7 @@ _OPTIONS = [
         help="Let a sandboxed tree write there too. Repeatable.",
     ),
     click.option("--capacity", type=POSITIVE, metavar="N", help="How many descendants may work at once."),
-    click.option("--coordinator", is_flag=True, help="Give it the default turn cap of 20 minutes."),
+    click.option("--coordinator", is_flag=True, help="Have it split the work into tasks, under a turn cap."),
     click.option("--max-turns", type=POSITIVE, metavar="N", help="Pause the tree after this many turns."),
     click.option("--max-tokens", type=POSITIVE, metavar="N", help="Pause the tree after this many tokens."),
     click.option(
