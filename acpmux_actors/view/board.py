@@ -135,7 +135,7 @@ def checking(board: Tasks, now: int) -> str:
         return ""
     if run.since > now:
         return f"check {run.number} starts in {duration(run.since - now)}"
-    what = some(within_tree(run.changes), 3) or "the tip"
+    what = some(within_tree(run.changes), 3) or "the result"
     return f"check {run.number} running {duration(now - run.since)} on {what}"
 
 

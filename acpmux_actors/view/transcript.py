@@ -174,7 +174,7 @@ def _work_news(event: Event) -> Passage | None:
             told = news(msg.name, f"{msg.state}: {reason}".removesuffix(": "), board.STATES[msg.state])
             return told._replace(is_failure=msg.state in ("blocked", "failed"))
         case "check_started":
-            what = some(board.within_tree(msg.changes), 3) or f"the tip, {board.short(msg.commit)}"
+            what = some(board.within_tree(msg.changes), 3) or f"the result, {board.short(msg.commit)}"
             return news(f"check {msg.number}", f"runs on {what}", "dim")
         case "check_finished":
             text = "passes" if msg.passes else "ran out of time" if msg.code is None else "fails"

@@ -181,7 +181,8 @@ def sender(kind: str | None, name: str | None) -> str:
     if not kind:
         return "the person"
     name = one_line(name or "acpmux")
-    return name if kind.endswith("_message") else f"{name} ({kind.replace('_', ' ')})"
+    what = "report" if kind == "lane_report" else kind.replace("_", " ")
+    return name if kind.endswith("_message") else f"{name} ({what})"
 
 
 def receipt(name: str, given: Receipt) -> str:

@@ -68,7 +68,7 @@ def test_a_history_or_a_log_that_contradicts_the_landing_is_caught(monkeypatch):
         project, board, log = landing.land(client)
         assert broken(project, board, log) == []
         unchecked = [event for event in log if event is not last(log, "check_finished")]
-        assert broken(project, board, unchecked) == ["Every tip had passed the check"]
+        assert broken(project, board, unchecked) == ["Every result had passed the check"]
         board.tasks[0].after.append(board.tasks[-1].name)
         assert broken(project, board, log) == ["Each began on top of what it came after"]
         board.tasks[0].after.pop()

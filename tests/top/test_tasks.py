@@ -4,7 +4,7 @@ from tests.cli.projects import make_project
 async def test_it_shows_tasks_before_they_start_and_the_running_check(client, top, tmp_path):
     client.new("fix", cwd=make_project(tmp_path / "project"), check="sleep 60", capacity=1)
     async with top(size=(80, 24)) as view:
-        await view.sees("check 1 running", "on the tip")
+        await view.sees("check 1 running", "on the result")
         client.add_tasks("fix", [{"name": f"t{n}", "brief": "hang"} for n in range(100)])
         await view.sees("0 of 100 tasks done")
         await view.sees("├ t0", "running")

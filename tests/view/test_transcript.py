@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from acpmux_actors.client import Record
-from acpmux_actors.view import entries, markdown, tool_calls
+from acpmux_actors.view import entries, markdown, tool_calls, words
 from acpmux_actors.view.text import plain
 from acpmux_actors.view.transcript import LogReader
 
@@ -190,3 +190,7 @@ def test_an_edit_is_shown_as_a_diff_that_git_can_apply(seed, tmp_path):
     patch = "".join(f"{line}\n" for line in ("--- a/f", "+++ b/f", *(text for text, _ in rows)))
     subprocess.run(["git", "apply"], input=patch, text=True, cwd=tmp_path, check=True)
     assert (tmp_path / "f").read_text() == "".join(new)
+
+
+def test_a_childs_report_is_called_a_report():
+    assert words.sender("lane_report", "lead/a") == "lead/a (report)"

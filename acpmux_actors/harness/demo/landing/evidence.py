@@ -122,7 +122,7 @@ def promises(found: Evidence) -> list[Promise]:
         ),
         (
             bool(found.tips) and all(found.tips),
-            "Every tip had passed the check",
+            "Every result had passed the check",
             "{checkedTips} of {tips} tips, in {checks} checks",
         ),
         (found.turns == 2, "The coordinator only planned and summed up", "{coordinatorTurns} turns"),
