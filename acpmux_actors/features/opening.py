@@ -37,10 +37,8 @@ def release(call: Call, params: wire.Target) -> OwnProgram:
     """Answers once the session is paused and its process has gone."""
     call.begin_work()
     state, settings = call.find(params.session_id), call.runtime.settings
-    preset, entry = (
-        preset_for(state.harness, settings, state.recognised),
-        settings.harnesses.get(state.harness),
-    )
+    preset = preset_for(state.harness, settings, state.recognised)
+    entry = settings.harnesses.get(state.harness)
     program = preset.program if state.recognised else program_for(state.harness, settings)
     argv = preset.own_program(program, state.conversation or "")
     if (why := _why_not(state)) or not argv:

@@ -213,11 +213,8 @@ def _close(ctx: Context, question_id: str, answer: str | None, by: str) -> None:
 
 
 def _respond(ctx: Context, request_id: bytes, action: str, content: Json | None = None) -> None:
-    ctx.write(
-        jsonrpc.response(
-            request_id, {"action": action} | ({"content": content} if action == "accept" else {})
-        )
-    )
+    result = {"action": action} | ({"content": content} if action == "accept" else {})
+    ctx.write(jsonrpc.response(request_id, result))
 
 
 @hooks.requests_ended

@@ -9,8 +9,8 @@ from acpmux_actors.actors.session.turn import slot
 from acpmux_actors.core import checks
 from acpmux_actors.core.mailbox import Mailbox
 from acpmux_actors.core.roster import Roster
-from acpmux_actors.features.work import worker
 from acpmux_actors.features.work.landing import branch, verdicts
+from acpmux_actors.features.work.worker import handing_in
 from acpmux_actors.harness.simulation import run
 from acpmux_actors.harness.simulation.sweep import sweep
 from acpmux_actors.harness.virtual import jobs
@@ -102,15 +102,15 @@ def a_build_merges_its_last_change_again(real, repository, job):
         (Context, "disarm", a_stall_check_outlives_its_turn, "nothing raises"),
         (verdicts, "seek", a_lone_change_skips_the_check, "every tip was checked"),
         (checks, "judge", a_passing_tip_is_taken_for_a_failing_one, "a passing tip never fails again"),
-        (worker, "_withdraw", a_withdrawn_change_stays_queued, "cancelled work does not land"),
-        (worker, "_hand_in", a_finish_hands_in_nothing, "a task is done only when its work has landed"),
+        (handing_in, "withdraw", a_withdrawn_change_stays_queued, "cancelled work does not land"),
+        (handing_in, "hand_in", a_finish_hands_in_nothing, "a task is done only when its work has landed"),
         (branch, "_landed", the_tip_is_not_stored, "a task starts on top of what it comes after"),
         (jobs, "_build", a_build_merges_its_last_change_again, "nothing lands twice"),
     ],
     ids=lambda value: value.__name__ if getattr(value, "__module__", "") == __name__ else "",
 )
 def test_a_planted_bug_is_caught(monkeypatch, owner, name, bug, check):
-    is_in_landing = owner in (branch, checks, jobs, verdicts, worker)
+    is_in_landing = owner in (branch, checks, handing_in, jobs, verdicts)
     monkeypatch.setattr(run, "THEMES", ["landing" if is_in_landing else "mail"])  # which is quicker
     real = getattr(owner, name)
     monkeypatch.setattr(owner, name, lambda *args, **options: bug(real, *args, **options))

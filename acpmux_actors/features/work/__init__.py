@@ -4,7 +4,8 @@
        ▲                     │ landed, or sent back
     TreeCapacity ◄── ready ── TaskBoard
 
-`worker.py` is the session's part. The rules are in `core/tasks.py`, `core/landing.py` and `core/checks.py`.
+`worker/` is the session's part, and `tasks/` has the operations. The rules are in `core/tasks.py`,
+`core/landing.py` and `core/checks.py`.
 """
 
 from acpmux_actors.features.work import (

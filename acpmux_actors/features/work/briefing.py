@@ -163,7 +163,4 @@ def _after_forgetting(ctx: Context, tree: TreeState) -> Iterator[str]:
     if store.below(state.name):
         yield "ListAgents shows your children."
     if state.work and state.work.task and state.has_history:
-        yield (
-            "Your brief was: "
-            f"{quoted(store[r.BRIEFS].get((state.root_id, state.work.task)) or '', BRIEF_CHARS)}"
-        )
+        yield f"Your brief was: {quoted(r.brief_of(store, state.root_id, state.work.task), BRIEF_CHARS)}"

@@ -2,6 +2,8 @@
 
 from typing import Any, ClassVar
 
+from msgspec.structs import replace
+
 from acpmux_actors.actors import hooks, jobs
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.operations import Call, operation
@@ -84,15 +86,7 @@ def clean(call: Call, params: CleanUp) -> j.Cleaned:
         *map(scratch_name, (each for each in everyone if not each.parent_id)),
     }
     spare = None if top else sorted(in_use - {*job.worktrees, *job.scratch})
-    call.tell(
-        ADDRESS,
-        Begin(
-            j.Clean(job.worktrees, job.results, job.scratch, spare, params.force),
-            cleaning,
-            streams,
-            call.asker,
-        ),
-    )
+    call.tell(ADDRESS, Begin(replace(job, spare=spare), cleaning, streams, call.asker))
     return call.later()
 
 

@@ -56,11 +56,8 @@ def diff(call: Call, params: DiffOf) -> Diff:
             advice = f"Some work of {name} has landed, and some is on {state.host}. See that with --unlanded."
             raise Refusal("diff.failed", advice)
     elif state and not (state.branch and work):
-        subject, directory, base = (
-            "directory",
-            state.cwd,
-            f"HEAD@{{{(state.imported_at or state.created_at) // 1000}}}",
-        )
+        subject, directory = "directory", state.cwd
+        base = f"HEAD@{{{(state.imported_at or state.created_at) // 1000}}}"
     elif state and work and work.has_worktree:
         tip = work.mirrored if state.host else result and result.tip
         directory, base = state.cwd, (work.lands and tip) or work.base
@@ -69,10 +66,8 @@ def diff(call: Call, params: DiffOf) -> Diff:
     job = Compare(checkout, ranges, directory, base, root.policy == "sandboxed", params.patch, params.paths)
     # It asks for no tree's environment, since a tree that has lost that would be paused.
     link = state.link if state and directory else LOCAL
-    call.on_hangup = (
-        m.JOBS,
-        jobs.Drop(jobs.start(call.runtime, ADDRESS, "", job, asker=call.asker, link=link)),
-    )
+    job_id = jobs.start(call.runtime, ADDRESS, "", job, asker=call.asker, link=link)
+    call.on_hangup = m.JOBS, jobs.Drop(job_id)
 
     def shaped(found: Compared) -> Diff:
         is_cut = found.is_cut or len(found.files) < found.size.files

@@ -83,11 +83,9 @@ def hand_over_if_stuck(ctx: Context) -> None:
 
 def _hand_over(ctx: Context, other: str, why: str) -> None:
     state, runtime = ctx.state, ctx.runtime
-    assert state.work
     text = f"The {state.harness} harness {why}, so {other} takes this task over."
     ctx.note("handed_over", text)
-    brief = runtime.store[r.BRIEFS].get((state.root_id, state.work.task)) or ""
-    worker.take_up_again(ctx, text, r.Handover(other, brief), m.Lift(cause="retries"))
+    worker.task.take_up_again(ctx, text, other, m.Lift(cause="retries"))
     runtime.tell(r.BOARD + state.root_id, r.WorkerSays(state.name, None, {"harness": other, "model": None}))
 
 

@@ -69,7 +69,7 @@ def _elsewhere(ctx: Context) -> str | None:
     """A pool has other nodes. A task that was given its host goes to no other."""
     state, store, hosts = ctx.state, ctx.runtime.store, ctx.runtime.settings.hosts
     assert state.work and state.host
-    task = store[r.TASKS].get((state.root_id, state.work.task))
+    task = r.task_of(store, state)
     allowed = [task.host] if task and task.host else store.tree(state.root_id).task_hosts or [state.host]
     left = {*state.work.hosts_left, state.host}
     known = [each for each in allowed if each in hosts or each == THIS_MACHINE]
@@ -137,14 +137,13 @@ def _move(ctx: Context, name: str, is_wiped: bool = False) -> None:
     work.hosts_left.append(old)
     state.host = host = _as_host(runtime, name)
     state.link = runtime.settings.host(host).link_for(host, state.id, len(work.hosts_left)) if host else LOCAL
-    state.cwd = work.source = (root.work and root.work.source) or root.cwd
+    state.cwd = work.source = r.source_of(root)
     state.within = root.within
     ctx.note("handed_over", f"It starts again on {name}. {left_behind}{work.host_trouble}")
     if had_begun:
-        brief, choices = runtime.store[r.BRIEFS].get((state.root_id, work.task)) or "", state.choices
-        lost = "worktree" if is_wiped else "machine"
+        choices, lost = state.choices, "worktree" if is_wiped else "machine"
         why = f"Your {lost} has gone, with your edits. You have a new worktree, with all that has landed."
-        worker.take_up_again(ctx, why, r.Handover(state.harness, brief), m.Lift(cause="retries"))
+        worker.task.take_up_again(ctx, why, state.harness, m.Lift(cause="retries"))
         state.choices = choices
     else:
         retries.end_delay(ctx)

@@ -1,6 +1,4 @@
-"""The tables, addresses and messages that the task board, the landing queue and the workers share."""
-
-from msgspec import Struct
+"""What the task board, the landing queue and the workers share: tables, addresses and messages."""
 
 from acpmux_actors.actors.batch import News
 from acpmux_actors.actors.messages import Message
@@ -8,11 +6,13 @@ from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.core.checks import Tests
 from acpmux_actors.core.landing import MergeRequest
 from acpmux_actors.core.mail import Asker
+from acpmux_actors.core.state import SessionState
 from acpmux_actors.core.tasks import Task
 from acpmux_actors.core.vocabulary import TaskState
 from acpmux_actors.core.work import Finish, LandedChange
 from acpmux_actors.protocol.wire import NOTIFICATIONS, Gone
 from acpmux_actors.store.database import Table
+from acpmux_actors.store.store import Store
 
 TASKS = Table("tasks", Task, "root_id", "number")
 TASK_NUMBERS = Table("task_numbers", int, "root_id", "name")  # by name in lower case
@@ -35,11 +35,21 @@ def tasks_changed(runtime: Runtime, root_id: str, root_name: str) -> News:
     )
 
 
-class Handover(Struct, frozen=True):
-    """What another harness needs to take a task over."""
+def has_board(store: Store, root_id: str) -> bool:
+    return BOARD + root_id in store.tree(root_id).helpers
 
-    harness: str
-    brief: str
+
+def task_of(store: Store, worker: SessionState) -> Task | None:
+    return store[TASKS].get((worker.root_id, worker.work.task)) if worker.work and worker.work.task else None
+
+
+def brief_of(store: Store, root_id: str, task: int) -> str:
+    return store[BRIEFS].get((root_id, task)) or ""
+
+
+def source_of(root: SessionState) -> str:
+    """The person's directory from which a tree's worktrees are made."""
+    return (root.work and root.work.source) or root.cwd
 
 
 # To a TaskBoard
@@ -173,7 +183,7 @@ class Retry(Message, frozen=True):
     text: str
     by: str
     message: str
-    handover: Handover | None
+    harness: str | None  # that takes the task over
 
 
 class Remind(Message, frozen=True):

@@ -113,19 +113,18 @@ def _cancel(ctx: BoardContext, first: Task, by: str | None) -> list[str]:
 
 def retry(ctx: BoardContext, message: r.RetryTask) -> None:
     task, runtime = _find(ctx, message.name, message.by), ctx.runtime
-    worker, key = runtime.store.session(task.worker or ""), (ctx.root_id, task.number)
+    worker = runtime.store.session(task.worker or "")
     _check_retry(ctx, task, worker, message)
-    brief = runtime.store[r.BRIEFS].get(key) or ""
     task.retries, task.attempts = task.retries + bool(message.by), 0
     task.harness = message.harness or task.harness
     task.model = None if message.harness else task.model
     if worker:
-        handover = r.Handover(message.harness, brief) if message.harness else None
         text = f"Your task was {task.state}, and is tried again. The reason was:\n{task.reason}"
         ctx.move(task, "running")
-        runtime.tell(worker.id, r.Retry(text, message.by, message.message, handover))
+        runtime.tell(worker.id, r.Retry(text, message.by, message.message, message.harness))
     else:
-        runtime.store[r.BRIEFS].put(key, f"{brief}\n\n{message.message}".strip())
+        brief = r.brief_of(runtime.store, ctx.root_id, task.number)
+        runtime.store[r.BRIEFS].put((ctx.root_id, task.number), f"{brief}\n\n{message.message}".strip())
         ctx.move(task, "waiting")
         ctx.board.review(task)
 

@@ -36,7 +36,7 @@ def draft_worker(
         effort=task.effort,
         first_mail=mail,
     )
-    cwd = (tree.worktrees and root.work and root.work.source) or root.cwd
+    cwd = r.source_of(root) if tree.worktrees else root.cwd
     harness = task.harness or parent.harness
     state = draft(
         runtime, order, harness=harness, policy=parent.policy, parent=parent, cwd=cwd, cwd_host=root.host
@@ -83,7 +83,7 @@ def slot_free(ctx: BoardContext, _: m.SlotFree) -> None:
         return
     ctx.move(task, "running")
     try:
-        brief = runtime.store[r.BRIEFS].get((ctx.root_id, task.number)) or ""
+        brief = r.brief_of(runtime.store, ctx.root_id, task.number)
         state = draft_worker(runtime, task, parent, brief, asker := Asker(task.name, ctx.address))
     except Refusal as refusal:
         ctx.move(task, "failed", refusal.message)

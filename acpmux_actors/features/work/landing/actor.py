@@ -117,7 +117,7 @@ def job_done(ctx: LandingContext, done: jobs.Done) -> None:
     elif result is None:
         ctx.pause(f"landing cannot go on: {done.error}")
     elif isinstance(job, j.FindStart):
-        branch.opened(ctx, result)
+        branch.start_found(ctx, result)
     elif isinstance(job, j.Move):
         branch.moved(ctx, job, result, run)
     elif isinstance(job, j.Build) and run:

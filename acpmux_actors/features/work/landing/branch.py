@@ -23,7 +23,7 @@ def find_start(ctx: LandingContext) -> None:
     ctx.start(j.FindStart(state.checkout, root.name, commit, bool(root.with_changes)))
 
 
-def opened(ctx: LandingContext, found: j.StartFound) -> None:
+def start_found(ctx: LandingContext, found: j.StartFound) -> None:
     state = ctx.state
     state.branch, state.target = found.branch, found.target
     state.start = state.tip = found.commit
