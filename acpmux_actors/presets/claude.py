@@ -94,22 +94,21 @@ class Claude(Preset):
 
     def file_access(self, tool_call: Json, earlier: Json) -> FileAccess | None:
         access = super().file_access(tool_call, earlier)
-        if not access or dig(tool_call, "_meta", "claudeCode", "toolName") != "Glob":
+        if not access or _tool_of(tool_call) != "Glob":
             return access
         return FileAccess("read", _searched(access.paths, str(dig(tool_call, "rawInput", "pattern"))))
 
     def shell_command(self, tool_call: Json, earlier: Json) -> ShellCommand | None:
-        is_shell = dig(tool_call, "_meta", "claudeCode", "toolName") == "Bash"
+        is_shell = _tool_of(tool_call) == "Bash"
         return ShellCommand.of(dig(tool_call, "rawInput", "command")) if is_shell else None
 
     def may_call_server(self, tool_call: Json) -> bool:
         """A change of mode is left to the person too."""
-        name = dig(tool_call, "_meta", "claudeCode", "toolName")
+        name = _tool_of(tool_call)
         return not isinstance(name, str) or "mcp" in name.lower() or tool_call.get("kind") == "switch_mode"
 
     def is_our_tool(self, tool_call: Json, tools: Tools) -> bool:
-        called = dig(tool_call, "_meta", "claudeCode", "toolName")
-        return any(called == f"mcp__{SERVER}__{name}" for name in tools)
+        return _tool_of(tool_call) in [f"mcp__{SERVER}__{name}" for name in tools]
 
     is_our_call = is_our_tool
 
@@ -121,6 +120,10 @@ class Claude(Preset):
 
     def model_named(self, update: Json) -> str | None:
         return usage.model_name(dig(update, "_meta", "_claude/model"))
+
+
+def _tool_of(tool_call: Json) -> object:
+    return dig(tool_call, "_meta", "claudeCode", "toolName")
 
 
 def _searched(folders: list[str], pattern: str) -> list[str]:

@@ -104,14 +104,11 @@ class Gemini(Preset):
         check = ["/bin/sh", "-c", _UNLESS_SYSTEM_POLICIES, "sh"] if asking != "nothing" or sandboxed else []
         servers = _OUR_SERVER_ONLY if asking == "everything" or sandboxed else ""
         own_sandbox = {"GEMINI_SANDBOX": "false"} if sandboxed else {}  # a container would be outside ours
+        policy = _POLICY + _ASKING_POLICIES[asking] + servers.format(ours=json.dumps(_full_names(tools)))
         return Launch(
             [*check, *program, *acp, "--admin-policy", _POLICY_FILE],  # --policy would replace the user's own
             {_TRUST: "true"} | own_sandbox,  # in an untrusted folder it starts no MCP server
-            {
-                _POLICY_FILE: _POLICY
-                + _ASKING_POLICIES[asking]
-                + servers.format(ours=json.dumps(_full_names(tools)))
-            },
+            {_POLICY_FILE: policy},
         )
 
     def own_program(self, program: list[str], conversation: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Running git on one checkout, whatever the environment and the repository's settings say."""
 
 import os
+import re
 import subprocess
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
@@ -38,6 +39,8 @@ _SETTINGS = (
 )
 SUBMODULE = "160000"  # the mode of one
 SYMLINK = "120000"
+HASH = re.compile(r"[0-9a-f]{40,64}")
+COPIED_FILES = ("info/exclude", "info/attributes", "shallow")  # of a git directory, to a clone or a mirror
 
 
 class GitError(Exception):
@@ -151,6 +154,9 @@ class Git:
     def tree_of(self, commit: str) -> str:
         return self("rev-parse", "--verify", f"{commit}^{{tree}}")
 
+    def empty_tree(self) -> str:
+        return self("hash-object", "-t", "tree", "--stdin")
+
     def is_ancestor(self, commit: str, of: str) -> bool:
         return commit == of or not self.run(("merge-base", "--is-ancestor", commit, of), codes=(0, 1))[0]
 
@@ -182,6 +188,11 @@ class Git:
             self("update-index", "--force-remove", "-z", "--stdin", stdin=gone)
         if lines := "".join(f"{each.mode} {each.hash}\t{path}\0" for path, each in versions.items() if each):
             self("update-index", "-z", "--index-info", stdin=lines)
+
+    def stage_files(self, names: Iterable[str], **variables: str) -> None:
+        """As they are on disk, even if ignored or gone. A repository, which ends in a slash, is left out."""
+        if listed := "".join(f"{name}\0" for name in names if not name.endswith("/")):
+            self("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listed, **variables)
 
     def is_bare(self) -> bool:
         return Git(self.folder, self.env, pinned=False)("rev-parse", "--is-bare-repository") == "true"

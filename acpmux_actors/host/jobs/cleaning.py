@@ -1,4 +1,4 @@
-"""Retire and Clean."""
+"""Retire, Clean and FindUnmerged."""
 
 import os
 from collections.abc import Collection, Mapping
@@ -18,7 +18,7 @@ from acpmux_actors.system.home import Home
 
 def remove(worktree: Worktree, force: bool = False, by_content: bool = True) -> str:
     """Either kind. Returns why it stays, if it does."""
-    if (clone := SandboxedClone(worktree.home, worktree.branch, worktree.env)).is_recorded:
+    if clone := SandboxedClone.of(worktree):
         return clone.remove(force, by_content)
     return removing.remove(worktree, force, by_content)
 
@@ -60,11 +60,11 @@ def find_unmerged(home: Home, job: FindUnmerged, env: Mapping[str, str]) -> Unme
         try:
             git = git_in(checkout, env)
             head, work = _work_in(Worktree(home, name, env)) if name in job.worktrees else ("", [])
-            tips = list({head, git.commit_of(f"refs/heads/{name}")} - {""})
-            if tips and not (all(map(git.commit_of, tips)) and removing.is_held(git, tips, name)):
-                work.insert(0, "unmerged commits")
-            if work:
-                reasons[name] = f"it has {'; '.join(work)}"
+            tips = [head, git.commit_of(f"refs/heads/{name}")]
+            if head and not git.commit_of(head):  # only a private clone has it
+                tips, work = [], ["unmerged commits", *work]
+            if reason := removing.why_kept(git, name, tips, work):
+                reasons[name] = reason
         except (GitError, OSError) as error:
             reasons[name] = Masker(env).text(str(error))
     return Unmerged(reasons)
@@ -72,7 +72,7 @@ def find_unmerged(home: Home, job: FindUnmerged, env: Mapping[str, str]) -> Unme
 
 def _work_in(worktree: Worktree) -> tuple[str, list[str]]:
     """Its HEAD, and what it has besides commits."""
-    if (clone := SandboxedClone(worktree.home, worktree.branch, worktree.env)).is_recorded:
+    if clone := SandboxedClone.of(worktree):
         found = clone.ask({"type": "FindWork"}, [])[0]
         return found["head"], found["work"]
     if worktree.exists():
@@ -84,8 +84,7 @@ def _remove_worktree(worktree: Worktree, repository: Git | None, job: Clean) -> 
     """Why it stays; "" if it was removed; None if there was nothing to remove."""
     was_there = worktree.has_files()
     if worktree.branch in job.scratch:
-        clone = SandboxedClone(worktree.home, worktree.branch, worktree.env)
-        (clone if clone.is_recorded else worktree).destroy()
+        (SandboxedClone.of(worktree) or worktree).destroy()
         delete_folder(worktree.readable)
     elif reason := remove(worktree, job.force):
         return reason

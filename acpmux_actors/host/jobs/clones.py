@@ -24,11 +24,10 @@ from acpmux_actors.host.worktrees import branches, locks, making, records, remov
 from acpmux_actors.host.worktrees.worktree import Worktree, delete_branch, git_in
 from acpmux_actors.protocol.frames import Exited, Spawn
 from acpmux_actors.system.clones import clone_around, listing_of, record_of
-from acpmux_actors.system.git import Git, GitError
+from acpmux_actors.system.git import HASH, Git, GitError
 from acpmux_actors.system.home import Home
 from acpmux_actors.system.projects import CloneRecord, read_clone_record
 
-_COMMIT = re.compile(r"[0-9a-f]{40,64}")
 _FETCH = "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"
 _FETCH_SETTINGS = "protocol.version=2", "protocol.file.allow=always", "fetch.fsckObjects=true"
 
@@ -38,6 +37,11 @@ class SandboxedClone(Worktree):
     def holding(home: Home, directory: str, env: Mapping[str, str]) -> "SandboxedClone | None":
         top = clone_around(directory)
         return SandboxedClone(home, os.path.basename(top), env) if top else None
+
+    @staticmethod
+    def of(worktree: Worktree) -> "SandboxedClone | None":
+        clone = SandboxedClone(worktree.home, worktree.branch, worktree.env)
+        return clone if clone.is_recorded else None
 
     @property
     def is_recorded(self) -> bool:
@@ -106,7 +110,7 @@ class SandboxedClone(Worktree):
 
     def fetch(self, commit: str) -> None:
         """The git that reads the clone runs in a sandbox that can write nothing."""
-        if not _COMMIT.fullmatch(commit):
+        if not HASH.fullmatch(commit):
             raise GitError(f"{self.path} gave {commit[:80]!r} as a commit")
         lender = self._lender
         argv, env = confining.confined(self.home, [], ["git", "upload-pack"], lender.env)
@@ -140,13 +144,11 @@ class SandboxedClone(Worktree):
                 self._follow(tip)
             if found["head"] not in ("", tip):
                 self.fetch(found["head"])
-            lender, reasons = self._lender, found["work"]
+            lender = self._lender
             with locks.taking_turns(lender.folder):
-                tips = list({found["head"], tip, lender.commit_of(self.ref)} - {""})
-                if tips and not removing.is_held(lender, tips, self.branch, by_content):
-                    reasons.insert(0, "unmerged commits")
-                if reasons:
-                    return f"it has {'; '.join(reasons)}"
+                tips = found["head"], tip, lender.commit_of(self.ref)
+                if reason := removing.why_kept(lender, self.branch, tips, found["work"], by_content):
+                    return reason
                 self.set_aside()
                 delete_branch(lender, self.branch)
         self.destroy()

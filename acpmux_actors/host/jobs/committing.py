@@ -64,8 +64,7 @@ def commit_all(worktree: Worktree, status: Status, merging: list[str], base: str
         raise GitError(_IN_SUBMODULE.format(path, "uncommitted changes"))
     hidden.reveal(git, status.unstaged)
     git.stage(dict.fromkeys(status.staged_litter + status.deleted))
-    if names := "".join(f"{name}\0" for name in status.unstaged):
-        git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=names)
+    git.stage_files(status.unstaged)
     tree = git("write-tree")
     parted = git.merge_base(base, status.head, *merging) or status.head
     changed = git.differences("diff-tree", parted, tree)
@@ -89,9 +88,8 @@ def put_branch_at(worktree: Worktree, status: Status, commit: str) -> None:
     """Any other branch that the agent has switched to stays where it is."""
     git = worktree.git
     if status.branch != worktree.branch:
-        git(
-            "update-ref", "--no-deref", "-m", "acpmux", "HEAD", commit
-        )  # so a repeat finds no work left behind
+        # HEAD goes first, so that a repeat finds no work left behind.
+        git("update-ref", "--no-deref", "-m", "acpmux", "HEAD", commit)
         git("update-ref", "-m", "acpmux", worktree.ref, commit)
         git("symbolic-ref", "HEAD", worktree.ref)
     elif commit != status.head:

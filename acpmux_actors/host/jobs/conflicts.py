@@ -10,7 +10,7 @@ from msgspec import Struct
 from acpmux_actors.core.work import Side
 from acpmux_actors.host.worktrees import bytecode, records, submodules
 from acpmux_actors.host.worktrees.merging import Merger
-from acpmux_actors.host.worktrees.status import Stages, Status
+from acpmux_actors.host.worktrees.status import Stages, Status, merging_in
 from acpmux_actors.host.worktrees.worktree import Worktree
 from acpmux_actors.protocol.jobs import MOST_FILES, Conflict
 from acpmux_actors.system.git import SUBMODULE, Git, Version
@@ -47,7 +47,7 @@ class OpenConflicts:
     def __init__(self, worktree: Worktree, status: Status) -> None:
         self._worktree = worktree
         self._git = git = worktree.git
-        merging = records.text(worktree.record("MERGE_HEAD")).split()
+        merging = merging_in(worktree.git_dir)
         self.parents = [commit for commit in merging if not git.is_ancestor(commit, status.head)]
         ours = records.load(worktree.record(_RECORD), _Sides)
         self.exist = bool(ours or merging or status.unmerged)

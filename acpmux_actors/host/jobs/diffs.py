@@ -28,6 +28,11 @@ def files_between(git: Git, *arguments: str, **variables: str) -> list[FileDiff]
     return found
 
 
+def paths_of(files: list[FileDiff]) -> list[str]:
+    """Both names of one that was renamed."""
+    return sorted(path for each in files for path in (each.old_path, each.path) if path)
+
+
 def size_of(files: list[FileDiff]) -> DiffSize:
     return DiffSize(len(files), sum(each.added for each in files), sum(each.removed for each in files))
 
@@ -54,9 +59,8 @@ def of_directory(home: Home, job: Compare, env: Mapping[str, str]) -> Compared:
         records.write(f"{folder}/objects/info/alternates", f"{git.repository()}/objects")
         aside = {"GIT_INDEX_FILE": f"{folder}/index", "GIT_OBJECT_DIRECTORY": f"{folder}/objects"}
         git("read-tree", "--no-sparse-checkout", now.head or "--empty", **aside)
-        names = "".join(f"{name}\0" for name in now.work if not name.endswith("/"))
-        git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=names, **aside)
-        start = _parting(git, worktree, now.head, job.base) or git("hash-object", "-t", "tree", "--stdin")
+        git.stage_files(now.work, **aside)
+        start = _parting(git, worktree, now.head, job.base) or git.empty_tree()
         found = _compare(git, start, git("write-tree", **aside), job, PATCH_BYTES, **aside)
     folders = [
         *(each for each in now.work if each.endswith("/")),
@@ -74,7 +78,7 @@ def _parting(git: Git, worktree: Worktree | None, head: str, base: str) -> str:
     """What the worktree has merged from the result branch, or is merging, is others' work."""
     with suppress(GitError):  # a time in a reflog that is empty
         if head and (base := git.commit_of(base)):
-            if merging := records.text(f"{git.git_dir()}/MERGE_HEAD").split():
+            if merging := status.merging_in(git.git_dir()):
                 return git.merge_base(base, head, *merging)
             return git.merge_base(
                 head, base, *records.text(worktree.record(LAST_TIP)).split() if worktree else ()

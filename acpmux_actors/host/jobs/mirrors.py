@@ -6,17 +6,17 @@ from collections.abc import Mapping
 from acpmux_actors.host.paths import mirror_path, mirror_record
 from acpmux_actors.host.worktrees import locks, records
 from acpmux_actors.protocol.jobs import Mirrored, Transfer
-from acpmux_actors.system.git import Git, GitError
+from acpmux_actors.system.git import COPIED_FILES, Git, GitError
 from acpmux_actors.system.home import Home
 from acpmux_actors.system.projects import project_of
 
-_FILES = ("info/exclude", "info/attributes", "shallow")
 _SETTINGS = ("user.name", "user.email", "core.autocrlf", "core.eol")
 
 
 def describe(git: Git, transfer: Transfer) -> Mirrored:
     """Of the person's repository. Without its filter, a worker would commit a secret file in the clear."""
-    files = {name: text + "\n" for name in _FILES if (text := records.text(f"{git.repository()}/{name}"))}
+    texts = {name: records.text(f"{git.repository()}/{name}") for name in COPIED_FILES}
+    files = {name: f"{text}\n" for name, text in texts.items() if text}
     has_filters = "filter=" in files.get("info/attributes", "") or git.succeeds(
         "grep", "--quiet", "-E", "^[^#].*[[:space:]]filter=", transfer.commit, "--", "*.gitattributes"
     )

@@ -1,4 +1,4 @@
-"""Open, Build and Move."""
+"""FindStart, Build and Move."""
 
 import os
 import re
@@ -52,7 +52,7 @@ def build(git: Git, job: Build) -> Built:
             merges.append(Merged("contained"))
         else:
             changed = diffs.files_between(git, "--find-renames", tree, merged.tree)
-            files = sorted(path for each in changed for path in (each.old_path, each.path) if path)
+            files = diffs.paths_of(changed)
             commit, tree = git.commit(merged.tree, [commit, change], message), merged.tree
             merges.append(Merged("merged", commit, files[:MOST_FILES], diffs.size_of(changed)))
     if commit != job.tip:

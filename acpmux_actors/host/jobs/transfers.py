@@ -1,7 +1,6 @@
 """ReadPiece and WritePiece: moving commits between the person's repository and a mirror, as a git pack."""
 
 import os
-import re
 import shutil
 import time
 from collections.abc import Mapping
@@ -13,14 +12,13 @@ from acpmux_actors.host.jobs import mirrors
 from acpmux_actors.host.worktrees import records
 from acpmux_actors.host.worktrees.worktree import git_in
 from acpmux_actors.protocol.jobs import Piece, ReadPiece, Transfer, WritePiece, Written
-from acpmux_actors.system.git import Git, GitError
+from acpmux_actors.system.git import HASH, Git, GitError
 from acpmux_actors.system.home import Home
 
 PIECE_BYTES = MIB // 2
 PACK_BYTES = 4_096 * MIB
 _ABANDONED_SECONDS = 3_600
 _PACKS = "transfers/acpmux-packs"
-_HASH = re.compile(r"[0-9a-f]{40,64}")
 
 
 def read(home: Home, job: ReadPiece, env: Mapping[str, str]) -> Piece:
@@ -127,7 +125,7 @@ def _unpack(git: Git, path: str, is_trusted: bool) -> None:
 
 def _require_hashes(*names: str) -> None:
     for name in names:
-        if not _HASH.fullmatch(name):
+        if not HASH.fullmatch(name):
             raise GitError(f"the other machine gave {name[:80]!r} as a hash")
 
 

@@ -1,4 +1,4 @@
-"""Inspect and Update: what a session's worktree holds, and bringing the tip into it."""
+"""Inspect and UpdateWorktree: what a session's worktree holds, and bringing the tip into it."""
 
 import os
 from collections.abc import Mapping
@@ -106,7 +106,7 @@ def _resume(worktree: Worktree) -> Status:
 
 
 def _has(worktree: Worktree, now: Status, tip: str) -> bool:
-    heads = filter(None, [now.head, *records.text(worktree.record("MERGE_HEAD")).split()])
+    heads = filter(None, [now.head, *status.merging_in(worktree.git_dir)])
     return any(worktree.git.is_ancestor(tip, head) for head in heads)
 
 
@@ -174,22 +174,18 @@ def _describe(git: Git, now: Status, bases: list[str], unresolved: list[Conflict
     bases = [base for base in bases if base]
     files, commits = [], 0
     if now.head and bases:
-        parted = git.merge_base(now.head, *bases) or git("hash-object", "-t", "tree", "--stdin")
+        parted = git.merge_base(now.head, *bases) or git.empty_tree()
         files = diffs.files_between(git, "--find-renames", parted, now.head)
         commits = len(changes.commits(git, "--no-merges", now.head, "--not", *bases))
     size, own = diffs.size_of(files), _own_work(git, now)
-    paths = [path for each in files for path in (each.path, each.old_path) if path]
     summary = Changes(now.head, commits, size.added, size.removed, own[:_SHOWN_FILES], len(own))
-    return Inspected(summary, sorted({*paths, *own})[:MOST_FILES], unresolved)
+    return Inspected(summary, sorted({*diffs.paths_of(files), *own})[:MOST_FILES], unresolved)
 
 
 def _own_work(git: Git, now: Status) -> list[str]:
     """A merge that has stopped at a conflict has staged the other side's files."""
-    if not (now.work and (merging := records.text(f"{git.git_dir()}/MERGE_HEAD").split())):
+    if not (now.work and (merging := status.merging_in(git.git_dir()))):
         return now.work
-    differing = {
-        *git.entries("diff-index", "--cached", "--name-only", merging[0]),
-        *now.unstaged,
-        *now.deleted,
-    }
+    staged = git.entries("diff-index", "--cached", "--name-only", merging[0])
+    differing = {*staged, *now.unstaged, *now.deleted}
     return [name for name in now.work if name in differing]

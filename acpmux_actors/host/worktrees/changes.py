@@ -1,6 +1,5 @@
 """A checkout's uncommitted changes as one commit, made without touching the checkout."""
 
-import os
 import shutil
 import tempfile
 from contextlib import suppress
@@ -20,19 +19,14 @@ _MESSAGE = "Include the checkout's uncommitted changes"
 def snapshot(git: Git) -> str:
     """A commit on top of HEAD with the files as they are, less the ignored; or HEAD, if that has them."""
     with tempfile.TemporaryDirectory() as folder:
-        index = os.path.join(folder, "index")
+        aside = {"GIT_INDEX_FILE": f"{folder}/index"}
         with suppress(FileNotFoundError):  # the copy keeps its time, by which git tells what to read again
-            shutil.copy2(os.path.join(git.git_dir(), "index"), index)
-        git("add", "--update", GIT_INDEX_FILE=index)
-        new = "".join(f"{name}\0" for name in git.untracked() if not name.endswith("/"))
-        git(
-            "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=new, GIT_INDEX_FILE=index
-        )
+            shutil.copy2(f"{git.git_dir()}/index", folder)
+        git("add", "--update", **aside)
+        git.stage_files(git.untracked(), **aside)
         for path, inner in submodules.populated(git).items():
-            git(
-                "update-index", "--add", "--cacheinfo", SUBMODULE, snapshot(inner), path, GIT_INDEX_FILE=index
-            )
-        tree = git("write-tree", GIT_INDEX_FILE=index)
+            git("update-index", "--add", "--cacheinfo", SUBMODULE, snapshot(inner), path, **aside)
+        tree = git("write-tree", **aside)
     head, committed = git("rev-parse", "HEAD", "HEAD^{tree}").split()
     if tree == committed:
         return head

@@ -11,11 +11,10 @@ from contextlib import suppress
 from acpmux_actors.host.temporary import delete_folder
 from acpmux_actors.host.worktrees import changes, records
 from acpmux_actors.host.worktrees.worktree import Worktree
-from acpmux_actors.system.git import Git, GitError
+from acpmux_actors.system.git import COPIED_FILES, Git, GitError
 from acpmux_actors.system.projects import checkout_of
 
 _MIRROR = "acpmux-mirror.json"
-_COPIED_FILES = ("info/exclude", "info/attributes", "shallow")
 _OF_ONE_REPOSITORY = re.compile(
     r"(remote|branch|extensions|include|includeif|maintenance)\..*|lfs\.storage"
     r"|core\.(bare|worktree|repositoryformatversion|sparsecheckout.*|fsmonitor)|index\.sparse"
@@ -40,7 +39,7 @@ class Clone(Worktree):
         lender = self.lender
         records.write(self.record("objects/info/alternates"), f"{lender.folder}/objects\n")
         os.makedirs(self.record("info"), exist_ok=True)
-        for name in _COPIED_FILES:
+        for name in COPIED_FILES:
             with suppress(FileNotFoundError):
                 shutil.copyfile(f"{lender.folder}/{name}", self.record(name))
         for key, value in _settings(lender) + _OWN_SETTINGS:

@@ -34,7 +34,7 @@ def prepare(home: Home, spawn: Spawn, env: Mapping[str, str]) -> Prepared | Exit
     worktree.finish_removal()
     start = None
     if not worktree.exists():
-        has_branch = worktree.has_branch(source)
+        has_branch = bool(source.commit_of(worktree.ref))
         if isinstance(found := find_start(source, spawn, has_branch), Exited):
             return found
         start = None if has_branch else found

@@ -1,7 +1,7 @@
 """Removing a worktree that holds no work."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from acpmux_actors.host.temporary import delete_folder
 from acpmux_actors.host.worktrees import branches, changes, status, submodules, untracked
@@ -24,6 +24,13 @@ def remove(worktree: Worktree, force: bool = False, by_content: bool = True) -> 
         return "it is no longer a git worktree, and has files"
     delete_folder(worktree.readable)
     return ""
+
+
+def why_kept(git: Git, branch: str, tips: Iterable[str], work: list[str], by_content: bool = True) -> str:
+    """Empty if nothing would be lost. `work` is what it has besides commits, and a tip may be empty."""
+    if (commits := list({*tips} - {""})) and not is_held(git, commits, branch, by_content):
+        work = ["unmerged commits", *work]
+    return f"it has {'; '.join(work)}" if work else ""
 
 
 def is_held(git: Git, tips: list[str], branch: str, by_content: bool = True) -> bool:
@@ -57,13 +64,11 @@ def _set_aside(worktree: Worktree, force: bool, by_content: bool) -> str:
     if force or origin.is_scratch:
         worktree.set_aside()
         return ""
-    reasons = work_in(worktree)
+    work = work_in(worktree)
     with taking_turns(repository):  # or two branches would each count on the other to keep their commits
-        tips = list({git.commit_of("HEAD"), git.commit_of(worktree.ref)} - {""})
-        if tips and not is_held(git, tips, worktree.branch, by_content):
-            reasons.insert(0, "unmerged commits")
-        if reasons:
-            return f"it has {'; '.join(reasons)}"
+        tips = git.commit_of("HEAD"), git.commit_of(worktree.ref)
+        if reason := why_kept(git, worktree.branch, tips, work, by_content):
+            return reason
         worktree.set_aside()
         worktree.unregister(git.at(repository), with_branch=True)
     return ""

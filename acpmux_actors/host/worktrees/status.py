@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from acpmux_actors.host.worktrees import hidden, untracked
+from acpmux_actors.host.worktrees import hidden, records, untracked
 from acpmux_actors.system.git import Git, Version
 
 # A file's versions in a conflict: 1 is the ancestor's, 2 is the checkout's own and 3 is the other side's.
@@ -95,6 +95,11 @@ def read(git: Git, litter: Litter) -> Status:
         if kind != "1" or fields[0][1] != ".":
             (status.deleted if kind == "1" and fields[0][1] == "D" else status.unstaged).append(path)
     return status._replace(work=list(dict.fromkeys(status.work)))
+
+
+def merging_in(git_dir: str) -> list[str]:
+    """The commits whose merge has stopped half way."""
+    return records.text(f"{git_dir}/MERGE_HEAD").split()
 
 
 def operation_under_way(git_dir: str) -> str:

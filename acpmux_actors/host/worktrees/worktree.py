@@ -23,9 +23,7 @@ class Origin(Struct):
 
     source: str = ""
     env: dict[str, str] = {}  # how git finds the person's settings and filters
-    given: dict[
-        str, list[int]
-    ] = {}  # the fingerprint of each uncommitted file that it had before any agent ran
+    given: dict[str, list[int]] = {}  # the fingerprint of each uncommitted file, before any agent ran
     start: str = ""
     checkouts: list[str] = []  # its source, and those that its source came from
     is_scratch: bool = False
@@ -111,9 +109,6 @@ class Worktree:
     def has_files(self) -> bool:
         return os.path.isdir(self.path) and bool(os.listdir(self.path))
 
-    def has_branch(self, git: Git) -> bool:
-        return bool(git.commit_of(self.ref))
-
     def add(self, source: Git, start: str | None, is_scratch: bool) -> None:
         """Gives it a git directory, and no file yet."""
         repository = source.repository()
@@ -176,12 +171,11 @@ class Worktree:
 
     def unregister(self, repository: Git, with_branch: bool) -> None:
         """Makes git forget this worktree, once its directory is gone. Git itself could not, if half made."""
+        pointer = os.path.realpath(f"{self.path}/.git")
         with suppress(FileNotFoundError):
             for entry in os.scandir(os.path.join(repository.repository(), "worktrees")):
                 listed = records.text(f"{entry.path}/gitdir")
-                is_listed = listed and os.path.realpath(os.path.join(entry.path, listed)) == os.path.realpath(
-                    f"{self.path}/.git"
-                )
+                is_listed = listed and os.path.realpath(os.path.join(entry.path, listed)) == pointer
                 if is_listed or (not listed and entry.name == self.branch):
                     delete_folder(entry.path)
         if with_branch:
