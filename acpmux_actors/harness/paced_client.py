@@ -10,7 +10,7 @@ from acpmux_actors.client.verbs import Content
 from acpmux_actors.harness.backend import Backend
 from acpmux_actors.harness.virtual.endpoint import VirtualSocket
 
-_READS = ("initialize", "status", "sessions", "info", "last", "events", "pending", "offers", "rules")
+_READS = ("initialize", "status", "sessions", "info", "last", "events", "pending", "offers", "forum/rules")
 _UNSHOWN = ("env", "umask", "attach", "mcpServers")
 
 
@@ -80,4 +80,4 @@ def _describe(line: bytes) -> str:
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return f"{len(line):,} raw bytes"
     shown = (f"{key}={value!r}" for key, value in params.items() if key not in _UNSHOWN)
-    return "" if method.endswith(_READS) else " ".join([method, *shown])
+    return "" if method in _READS else " ".join([method, *shown])

@@ -192,3 +192,11 @@ def test_the_transcript_keeps_agents_text_harmless(swarm):
     swarm.wait("solo")
     assert r"turn 1 ends (end_turn): \x1b[2J" in swarm.transcript()
     assert "\x1b" not in swarm.transcript()
+
+
+def test_the_transcript_has_the_requests_that_change_something(swarm):
+    swarm.new("solo")
+    swarm.call("_acpmux/set_rules", sessionId="solo", allow=["make *"])
+    swarm.rules()
+    assert "the person: set_rules" in swarm.transcript()
+    assert "forum/rules" not in swarm.transcript()
