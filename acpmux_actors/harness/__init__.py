@@ -3,8 +3,8 @@
 # Every scripted process imports this, and so does every run of pytest: the engine loads only when named.
 from typing import TYPE_CHECKING
 
+from acpmux_actors.harness.agent.futures import Cancelled
 from acpmux_actors.harness.agent.mail import ReceivedMail
-from acpmux_actors.harness.agent.tasks import Cancelled
 from acpmux_actors.harness.agent.tools import ToolError
 from acpmux_actors.harness.agent.turn import Turn
 

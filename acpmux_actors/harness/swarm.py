@@ -12,6 +12,7 @@ from acpmux_actors.client import Client, Record, results
 from acpmux_actors.client.record import camel
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.harness.agent.scripts import Script, ScriptTable, Traits
+from acpmux_actors.harness.agent.turn import in_seconds
 from acpmux_actors.harness.backend import Backend
 from acpmux_actors.harness.observed import ObservedSession
 from acpmux_actors.harness.paced_client import PacedClient, Pacing
@@ -118,7 +119,7 @@ class Swarm(PacedClient):
 
     def advance(self, seconds: float = 0, *, minutes: float = 0, hours: float = 0, ms: int = 0) -> None:
         self._pacing.settle()
-        self.backend.advance(ms + round(1000 * (seconds + 60 * minutes + 3600 * hours)))
+        self.backend.advance(ms + round(1000 * in_seconds(seconds, minutes, hours)))
 
     def until(self, condition: Callable[[], T]) -> T:
         """Advances to the first moment at which `condition()` is true, and returns that value."""
@@ -170,7 +171,7 @@ class Swarm(PacedClient):
 
     def jump_clock(self, seconds: float = 0, *, minutes: float = 0, hours: float = 0) -> None:
         """The wall clock moves and nothing else happens, as when a laptop sleeps. It may move back, too."""
-        world, ms = self._settled_world(), round(1000 * (seconds + 60 * minutes + 3600 * hours))
+        world, ms = self._settled_world(), round(1000 * in_seconds(seconds, minutes, hours))
         world.note("fault", f"the clock jumps by {ms} ms")
         world.clock.jumped_ms += ms
 

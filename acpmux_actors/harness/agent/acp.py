@@ -6,12 +6,12 @@ from contextlib import suppress
 from typing import Any
 
 from acpmux_actors.harness.agent import commands
+from acpmux_actors.harness.agent.futures import Cancelled, Future, RunningCoroutine
 from acpmux_actors.harness.agent.machine import AgentMachine, Json
 from acpmux_actors.harness.agent.mail import Route
 from acpmux_actors.harness.agent.rpc import RpcError
 from acpmux_actors.harness.agent.scripts import TRAITS, ScriptTable, Traits
 from acpmux_actors.harness.agent.state import AgentState, Conversation
-from acpmux_actors.harness.agent.tasks import Cancelled, Future, RunningCoroutine
 from acpmux_actors.harness.agent.tools import SERVER, ToolError, Tools
 from acpmux_actors.harness.agent.turn import AgentBusy, StopTurn, Turn
 

@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from acpmux_actors.harness.agent.futures import Future
 from acpmux_actors.harness.agent.machine import Json, Send
-from acpmux_actors.harness.agent.tasks import Future
 
 INTERNAL_ERROR = -32603
 

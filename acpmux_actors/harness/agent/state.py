@@ -4,10 +4,10 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from acpmux_actors.harness.agent.futures import Future
 from acpmux_actors.harness.agent.machine import AgentMachine, Json
 from acpmux_actors.harness.agent.mail import ReceivedMail
 from acpmux_actors.harness.agent.rpc import Rpc, RpcError, encode
-from acpmux_actors.harness.agent.tasks import Future
 from acpmux_actors.harness.agent.tools import Tools
 
 NOT_FOUND = -32002

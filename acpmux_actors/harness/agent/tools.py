@@ -1,8 +1,8 @@
 """The agent's MCP client, for the server named acpmux."""
 
+from acpmux_actors.harness.agent.futures import Future
 from acpmux_actors.harness.agent.machine import AgentMachine, Json
 from acpmux_actors.harness.agent.rpc import Rpc, RpcError
-from acpmux_actors.harness.agent.tasks import Future
 
 SERVER = "acpmux"
 _HELLO = {

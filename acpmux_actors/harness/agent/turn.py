@@ -1,26 +1,18 @@
 """What a script can see and do."""
 
 import json
-from collections import deque
-from collections.abc import AsyncIterator, Coroutine, MutableMapping
+from collections.abc import MutableMapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn
 
+from acpmux_actors.harness.agent.futures import Cancelled, Future
 from acpmux_actors.harness.agent.machine import Json
-from acpmux_actors.harness.agent.mail import ReceivedMail, Route, read_mail
 from acpmux_actors.harness.agent.rpc import INTERNAL_ERROR, RpcError
-from acpmux_actors.harness.agent.state import AgentState
-from acpmux_actors.harness.agent.tasks import Cancelled, Future, RunningCoroutine
+from acpmux_actors.harness.agent.running_turn import RunningTurn
 from acpmux_actors.harness.agent.tools import SERVER, ToolError
 
 if TYPE_CHECKING:
     from random import Random
-
-T = TypeVar("T")
-# Inside the class, `list` is a method.
-Mails = list[ReceivedMail]
-Blocks = list[Json]
-Errors = list[Exception]
 
 HEARTBEAT_SECONDS = 300  # long work shows a sign of life this often, as a command that prints does
 _PERMISSION_OPTIONS = [
@@ -41,31 +33,12 @@ class AgentBusy(RpcError):
         super().__init__("The agent is busy: a prompt is already in progress")
 
 
-class Turn:
-    """One prompt. Mail that is steered in reaches the script when the step that it is waiting on ends."""
+def in_seconds(seconds: float, minutes: float, hours: float) -> float:
+    return seconds + 60 * minutes + 3600 * hours
 
-    def __init__(self, agent: AgentState, blocks: list[Json], via: Route, seed: int) -> None:
-        conversation = agent.conversation
-        self.name = agent.name
-        self.number = conversation.turns  # from 1, through the whole conversation
-        self.blocks = blocks  # the prompt, as it came
-        self.cwd = agent.cwd
-        self.env = agent.machine.env
-        self.choices = agent.choices  # "mode" and "model"
-        self.history = conversation.history  # ("user" or "agent", text); a new process gets it back
-        self.memory = conversation.memory  # the script's own JSON notes, saved with the history
-        self.tokens: int | None = None  # to report as used, in place of an estimate
-        self.context = 0  # how much of it the last `call_model` filled
-        self.said: list[str] = []
-        self.is_cancelled = False
-        self._agent, self._seed = agent, seed
-        self._arrived = read_mail(blocks, via, self.number)
-        self._seen: Mails = []
-        self._briefings: Mails = []
-        self._unread: deque[ReceivedMail] = deque()
-        self._arrival: Future[None] = Future()
-        self._tasks: list[RunningCoroutine[Any]] = []
-        self._has_output = False
+
+class Turn(RunningTurn):
+    """One prompt."""
 
     @cached_property
     def random(self) -> "Random":
@@ -84,64 +57,7 @@ class Turn:
         """The text of each file in its directory, by path. Assign to write, and `del` to delete."""
         return self._agent.machine.files(self.cwd)
 
-    # Mail
-
-    @property
-    def briefing(self) -> str:
-        """What acpmux has told it of its place in this turn. That is not among its `mail`."""
-        self.look()
-        return "\n".join(mail.body for mail in self._briefings)
-
-    @property
-    def mail(self) -> Mails:
-        """All that this turn has got so far."""
-        self.look()
-        return self._seen
-
-    @property
-    def text(self) -> str:
-        """Of the mail that began the turn; the first, if there were several."""
-        return self.mail[0].text
-
-    @property
-    def capped(self) -> bool:
-        """Whether the turn cap's notice has come."""
-        return any(mail.kind == "notice" for mail in self.mail)
-
-    async def inbox(self) -> AsyncIterator[ReceivedMail]:
-        """The unread mail, including what comes while it is handled. It ends when there is none."""
-        self.look()
-        while self._unread:
-            yield self._unread.popleft()
-
-    def take(self) -> Mails:
-        """All the unread mail at once."""
-        self.look()
-        mails, self._unread = [*self._unread], deque()
-        return mails
-
-    async def receive(self) -> ReceivedMail:
-        """The next unread mail, waiting in silence for a steer if there is none."""
-        self.look()
-        while not self._unread:
-            self._arrival = Future()
-            await self._wait(self._arrival)
-        return self._unread.popleft()
-
     # Output
-
-    def say(self, text: str) -> None:
-        self.said.append(text)
-        self.update("agent_message_chunk", content={"type": "text", "text": text})
-
-    def think(self, text: str) -> None:
-        self.update("agent_thought_chunk", content={"type": "text", "text": text})
-
-    def update(self, kind: str, /, **fields: Any) -> None:
-        """Any `session/update`."""
-        self.look()
-        self._has_output = True
-        self._agent.update(kind, **fields)
 
     def spend(self, dollars: float) -> None:
         """Adds to the conversation's cost, and reports that."""
@@ -172,7 +88,7 @@ class Turn:
 
     async def sleep(self, seconds: float = 0, *, minutes: float = 0, hours: float = 0) -> None:
         """Silent."""
-        await self._wait(self._agent.delay(seconds + 60 * minutes + 3600 * hours))
+        await self._wait(self._agent.delay(in_seconds(seconds, minutes, hours)))
 
     async def hang(self) -> None:
         """Silent until the turn is cancelled."""
@@ -182,18 +98,13 @@ class Turn:
         self, seconds: float = 0, *, minutes: float = 0, hours: float = 0, title: str = "Work"
     ) -> None:
         """One tool call of the agent's own. Unlike sleep, it is progress to the loop guard, and no stall."""
-        call, left = self._begin(title, "execute"), seconds + 60 * minutes + 3600 * hours
+        call, left = self._begin(title, "execute"), in_seconds(seconds, minutes, hours)
         while left > HEARTBEAT_SECONDS:
             await self._agent.delay(HEARTBEAT_SECONDS)
             self._agent.update("tool_call_update", toolCallId=call, status="in_progress")
             left -= HEARTBEAT_SECONDS
         await self._agent.delay(left)
         self._end(call, True)
-
-    def start(self, coroutine: Coroutine[Any, None, T]) -> RunningCoroutine[T]:
-        """Runs beside the script until the turn ends. Await it for its result."""
-        self._tasks.append(task := RunningCoroutine(coroutine))
-        return task
 
     def leave_running(self, seconds: float) -> None:
         """Starts a background command, which may outlast the turn."""
@@ -347,7 +258,7 @@ class Turn:
 
     def usage_limit(self, seconds: float = 0, *, minutes: float = 0, hours: float = 0) -> NoReturn:
         """States when it resets, if given how long it lasts."""
-        lasts = self._agent.ms(seconds + 60 * minutes + 3600 * hours)
+        lasts = self._agent.ms(in_seconds(seconds, minutes, hours))
         reset = {"resetsAt": self._agent.machine.now() + lasts} if lasts else {}
         raise RpcError("You have hit your usage limit", data=reset or None)
 
@@ -360,46 +271,6 @@ class Turn:
         self._show_that_it_has_read()
         self._agent.exit(code, stderr)
         raise Cancelled
-
-    # For the agent
-
-    def arrive(self, blocks: Blocks, via: Route) -> None:
-        self._arrived += read_mail(blocks, via, self.number)
-        self._arrival.settle()
-
-    def look(self) -> None:
-        """The model sees what has arrived."""
-        arrived, self._arrived = self._arrived, []
-        for mail in arrived:
-            self._agent.saw(mail)
-            for kept in [self._briefings] if mail.kind == "briefing" else [self._seen, self._unread]:
-                kept.append(mail)
-
-    def cancel(self) -> None:
-        """As with real agents, a steer that was taken but not yet seen is lost."""
-        self.is_cancelled, self._arrived = True, []
-        self.end_tasks()
-
-    def end_tasks(self) -> None:
-        for task in self._tasks[::-1]:
-            task.cancel()
-
-    def uncaught(self) -> Errors:
-        """What went wrong in tasks that the script never awaited."""
-        return [
-            task.error for task in self._tasks if isinstance(task.error, Exception) and not task.is_collected
-        ]
-
-    def _show_that_it_has_read(self) -> None:
-        """As a model's stream does when it opens. A prompt that has had no output is delivered again."""
-        self.look()
-        if not self._has_output:
-            self.think("")
-
-    async def _wait(self, future: Future[None]) -> None:
-        self._show_that_it_has_read()
-        await future
-        self.look()
 
     def _begin(self, title: str, kind: str, status: str = "in_progress", **fields: Any) -> str:
         call = self._agent.new_call_id()

@@ -15,10 +15,8 @@ START = "Start the work."
 
 def use_model(turn: Turn) -> None:
     """Reports a made-up call of a model, so that the views have a cost and a context to show."""
-    context = turn.memory["context"] = turn.memory.get("context", 12_000) + turn.random.randrange(
-        2_000, 9_000
-    )
-    turn.call_model(min(context, FULLEST_CONTEXT))
+    turn.memory["context"] = turn.memory.get("context", 12_000) + turn.random.randrange(2_000, 9_000)
+    turn.call_model(min(turn.memory["context"], FULLEST_CONTEXT))
     turn.spend(round(turn.context * DOLLARS_A_TOKEN, 3))
 
 

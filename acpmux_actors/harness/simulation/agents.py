@@ -115,10 +115,8 @@ class RandomAgents(ScriptTable):
         target = parent if parent and random.random() < 0.5 else random.choice([turn.name, *sessions])
         kind = "message" if target.split("/")[0] == turn.name.split("/")[0] else "outside message"
         for _ in range(random.choice((1, 1, 2, 3))):
-            item, wake = (
-                self._ledger.write(kind, turn.name, target, choices.padding(random)),
-                random.random() < 0.8,
-            )
+            item = self._ledger.write(kind, turn.name, target, choices.padding(random))
+            wake = random.random() < 0.8
             item.wakes = wake and target != turn.name
             await self._post(item, turn.send(target, item.text, wake=wake))
 

@@ -214,7 +214,5 @@ class Facts:
         self.sessions: dict[str, SessionFacts] = {}  # by name, until they are removed
         self.work = WorkFacts()
         self.turns: dict[str, TurnFacts] = {}
-        self.limited_until: dict[
-            str | None, float
-        ] = {}  # by host: a usage limit may hold sessions until then
+        self.limited_until: dict[str | None, float] = {}  # by host: how long a usage limit may hold
         self.events: set[tuple[str, int]] = set()  # each that was ever committed: session id and seq

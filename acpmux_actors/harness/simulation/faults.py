@@ -97,11 +97,8 @@ class Faults:
 
     def actor_raises(self) -> None:
         """Perhaps again when its input is retried alone."""
-        hooks, skip, times = (
-            self._world.hooks.messages,
-            self._random.randint(0, 20),
-            self._random.randint(1, 2),
-        )
+        hooks = self._world.hooks.messages
+        skip, times = self._random.randint(0, 20), self._random.randint(1, 2)
         victim: tuple[str, type] | None = None
 
         def hook(address: str, message: Message) -> None:

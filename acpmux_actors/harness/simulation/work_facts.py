@@ -34,9 +34,7 @@ class Author:
 
     marks: set[str] = field(default_factory=set)  # all that it has written
     finishes: dict[str, set[str]] = field(default_factory=dict)  # its marks at each call, by the summary
-    handed_in: set[str] | None = (
-        None  # at the latest Finish that is sure to count, or else the first that may
-    )
+    handed_in: set[str] | None = None  # at the latest Finish that surely counts, or else the first that may
     is_sent_back: bool = False  # since its last Finish
     is_told: bool = False  # it has had a landing notice since then
 
@@ -77,9 +75,8 @@ class WorkFacts:
     tasks: dict[str, TaskFacts] = field(default_factory=dict)
     authors: defaultdict[str, Author] = field(default_factory=lambda: defaultdict(Author))  # by name
     landing_roots: set[str] = field(default_factory=set)
-    results: defaultdict[str, ResultFacts] = field(
-        default_factory=lambda: defaultdict(ResultFacts)
-    )  # by root
+    # By root.
+    results: defaultdict[str, ResultFacts] = field(default_factory=lambda: defaultdict(ResultFacts))
     marks: set[str] = field(default_factory=set)  # everyone's
     persons_marks: set[str] = field(default_factory=set)  # those that they wrote in their checkout
     may_discard: bool = False  # the person has asked for `clean --force`

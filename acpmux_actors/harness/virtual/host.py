@@ -22,6 +22,7 @@ from acpmux_actors.protocol.jobs import AnyJob, Check
 from acpmux_actors.protocol.lines import LineBuffer
 from acpmux_actors.protocol.link import MAGIC, Packet, Reader, pack
 from acpmux_actors.protocol.sandbox import UNAVAILABLE
+from acpmux_actors.system.projects import is_inside
 
 
 class VirtualHost:
@@ -154,14 +155,14 @@ class VirtualHost:
     def _place(self, locate: frames.Locate, path: str) -> Place:
         """There are no links here, and only one repository."""
         path = posixpath.normpath(posixpath.join(locate.cwd, path))
-        if _is_inside(path, locate.cwd):
+        if is_inside(path, locate.cwd):
             return (
                 "settings" if set(path.removeprefix(locate.cwd).split("/")) & set(locate.settings) else "own"
             )
         checkouts = [self.world.cwd, *(each.path for each in self.world.repository.worktrees.values())]
-        if locate.cwd in checkouts[1:] and any(_is_inside(path, each) for each in checkouts):
+        if locate.cwd in checkouts[1:] and any(is_inside(path, each) for each in checkouts):
             return "other_checkout"
-        return "readable" if any(_is_inside(path, each) for each in locate.tree_dirs) else "outside"
+        return "readable" if any(is_inside(path, each) for each in locate.tree_dirs) else "outside"
 
     # Jobs
 
@@ -195,7 +196,7 @@ class VirtualHost:
         is_known = world.repository.worktree_at(cwd)[0] != "main"
         if cwd in world.missing_dirs:
             failure = "cwd.missing", f"the directory {cwd} does not exist; create it, or choose another"
-        elif spawn.within and not is_known and not any(_is_inside(cwd, each) for each in spawn.within):
+        elif spawn.within and not is_known and not any(is_inside(cwd, each) for each in spawn.within):
             failure = "cwd.outside", f"the directory {cwd} is outside {', '.join(spawn.within)}"
         elif spawn.sandbox and not world.has_sandbox:
             failure = UNAVAILABLE, "the sandbox does not work on this machine"
@@ -281,7 +282,3 @@ class VirtualHost:
         self._close_below(process.stream)
         del self.processes[process.stream]
         self._outbox.send(frames.Exited(process.stream, cause, detail, process.writes))
-
-
-def _is_inside(path: str, folder: str) -> bool:
-    return f"{path}/".startswith(folder.rstrip("/") + "/")

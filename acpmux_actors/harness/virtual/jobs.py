@@ -17,6 +17,7 @@ from acpmux_actors.harness.virtual.repository import (
 )
 from acpmux_actors.host.jobs import diffs, prices
 from acpmux_actors.protocol import jobs as j
+from acpmux_actors.system.projects import is_inside
 
 COMMAND_NOT_FOUND = 127
 KILLED = 137
@@ -49,7 +50,7 @@ def run(repository: Repository, job: j.AnyJob) -> j.Result:
             offset = piece.offset + 1 if piece else 0
             return j.Written(offset == PIECES, transfer.checkout, have, transfer.commit, offset)
         case j.FindStart():
-            return _open(repository, job)
+            return _find_start(repository, job)
         case j.Build():
             return _build(repository, job)
         case j.Move():
@@ -105,7 +106,7 @@ def _compare(repository: Repository, job: j.Compare) -> j.Compared:
 def _diff(old: Files, new: Files, paths: list[str]) -> j.Compared:
     files, patch = [], ""
     for path in differing(old, new):
-        if not paths or any(f"{path}/".startswith(f"{each.rstrip('/')}/") for each in paths):
+        if not paths or any(is_inside(path, each) for each in paths):
             before, after = (each.get(path, "").splitlines() for each in (old, new))
             lines = list(difflib.unified_diff(before, after, f"a/{path}", f"b/{path}", lineterm=""))
             added, removed = (sum(line[0] == sign for line in lines[2:]) for sign in "+-")
@@ -179,7 +180,7 @@ def remove(
 # The result branch
 
 
-def _open(repository: Repository, job: j.FindStart) -> j.StartFound:
+def _find_start(repository: Repository, job: j.FindStart) -> j.StartFound:
     names = (f"acpmux/{job.name}" + f"-{number}" * (number > 1) for number in itertools.count(1))
     commit = job.commit or start_of(repository, job.checkout, job.with_changes)
     return j.StartFound(next(name for name in names if name not in repository.branches), commit, "main")
@@ -205,10 +206,8 @@ def _build(repository: Repository, job: j.Build) -> j.Built:
         ):
             merges.append(j.Merged("contained"))
         else:
-            changed, tip = (
-                _diff(repository[tip].files, files, []),
-                repository.make((tip, commit), files, message),
-            )
+            changed = _diff(repository[tip].files, files, [])
+            tip = repository.make((tip, commit), files, message)
             merges.append(j.Merged("merged", tip, [each.path for each in changed.files], changed.size))
     return j.Built(branch_at, tip, content_of(repository[tip].files), merges)
 
@@ -228,10 +227,8 @@ def end_check(repository: Repository, job: j.Check, ran: CheckRun) -> j.Checked:
     passed, failed = (
         [name for name, is_ok in (ran.tests or {}).items() if is_ok == each] for each in (True, False)
     )
-    tests, named = (
-        Tests(passed, failed) if ran.tests else None,
-        [each for each in job.files if each in ran.output],
-    )
+    tests = Tests(passed, failed) if ran.tests else None
+    named = [each for each in job.files if each in ran.output]
     return j.Checked(ran.code, ran.output[-j.OUTPUT_CHARS :], log, tests, named, content)
 
 

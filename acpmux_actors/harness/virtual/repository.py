@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from hashlib import sha1
 from typing import NamedTuple
 
+from acpmux_actors.system.projects import is_inside
+
 Files = dict[str, str]  # the text at each path
 
 MARKER = "<<<<<<< "
@@ -85,7 +87,7 @@ class Repository:
 
     def worktree_at(self, directory: str) -> tuple[str, VirtualWorktree]:
         """With its branch. Any directory that is in no worktree is in the person's checkout."""
-        found = (each for each in self.worktrees.items() if f"{directory}/".startswith(f"{each[1].path}/"))
+        found = (each for each in self.worktrees.items() if is_inside(directory, each[1].path))
         return next(found, ("main", self.checkout))
 
     def ancestors(self, name: str) -> Iterator[Commit]:

@@ -19,11 +19,8 @@ class Owner:
     def __init__(self, ledger: Ledger, work_ledger: WorkLedger, person: Person) -> None:
         self._ledger, self._work_ledger, self._person = ledger, work_ledger, person
         self._work, self._happened = ledger.work, ledger.happened
-        self._world, self._random, self._repository = (
-            ledger.world,
-            ledger.world.random,
-            ledger.world.repository,
-        )
+        self._world, self._random = ledger.world, ledger.world.random
+        self._repository = ledger.world.repository
         self._menu = choices.RandomSubset(self._random, _ACTS, 0.7)
         self._merged: set[str] = set()  # the roots that have had their last merge
 
@@ -112,11 +109,8 @@ class Owner:
         return f"{self._work_ledger.new_mark()}{self._random.choice(('', '', '', ' bad'))}\n"
 
     def edit_checkout(self, _: SessionFacts) -> str:
-        path, files, line = (
-            self._random.choice((*project.SHARED, "own", "own")),
-            self._repository.checkout.files,
-            self._line(),
-        )
+        path, files = self._random.choice((*project.SHARED, "own", "own")), self._repository.checkout.files
+        line = self._line()
         files[path] = files.get(path, "") + line
         self._work.persons_marks |= project.marks_in({path: line})
         return path
