@@ -7,6 +7,7 @@ from acpmux_actors import cli
 from acpmux_actors.core.mailbox import Mailbox
 
 
+@pytest.mark.slow
 def test_seeds_replay_exactly_under_other_hashing_and_in_other_processes(acpmux):
     seeds = "simulate", "--seed", 40, "--seeds", 6, "--transcript"
     here = acpmux.json(*seeds, env={"PYTHONHASHSEED": "1"})
