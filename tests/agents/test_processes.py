@@ -12,7 +12,7 @@ from tests.agents.model import Hold
 from tests.agents.steps import background, codex_tool_names, shell, tool, write
 from tests.agents.user import CLAUDE, KEY
 from tests.agents.watching import finish, messages, outcomes
-from tests.host.far import configure
+from tests.rig.machines import configure
 from tests.rig.processes import kill, kill_daemon, survivors
 from tests.rig.waiting import until
 

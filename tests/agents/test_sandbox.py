@@ -12,8 +12,8 @@ from tests.agents.model import PATIENCE_SECONDS
 from tests.agents.steps import shell, their_tool, tool, write
 from tests.agents.test_permissions import allowed_server, attempt, own_server  # noqa: F401
 from tests.agents.watching import finish, messages
-from tests.host.repos import write as write_files
 from tests.rig.processes import kill
+from tests.rig.repos import write as write_files
 from tests.rig.waiting import until
 from tests.sandbox.attempts import GIT_WORK, forbidden, try_to_write
 

@@ -1,18 +1,12 @@
 """A repository of the test's own."""
 
-import subprocess
+from tests.rig.repos import new_repo, set_identity
 
 SETTINGS = ".mcp.json"
 
 
 def make_project(path, *, has_settings=False, is_edited=False):
-    path.mkdir()
-    (path / "a.txt").write_text("committed\n")
-    if has_settings:
-        (path / SETTINGS).write_text("{}")
-    identity = ["config", "user.name", "Test"], ["config", "user.email", "test@example.com"]
-    for args in ["init", "-q"], *identity, ["add", "."], ["commit", "-qm", "Begin"]:
-        subprocess.run(["git", "-C", path, *args], check=True)
+    set_identity(new_repo(path, {"a.txt": "committed\n"} | ({SETTINGS: "{}"} if has_settings else {})))
     if is_edited:
         (path / "a.txt").write_text("edited\n")
     return path.resolve()

@@ -1,13 +1,12 @@
 import json
 import os
-import time
 
 import psutil
 
 from acpmux_actors.client.local import LocalEndpoint
-from tests.host.far import becomes
-from tests.host.test_argv_hosts import Box
+from tests.rig.machines import Box, becomes
 from tests.rig.processes import kill, living_in, processes_of, survivors
+from tests.rig.waiting import until
 
 
 def test_status_and_stop_start_nothing(acpmux, home):
@@ -30,9 +29,7 @@ def test_restart_keeps_the_running_turn_and_stop_leaves_no_process(acpmux, clien
 
 def test_stop_ends_the_host_that_a_killed_foreground_daemon_left(acpmux, client):
     foreground = acpmux.start("daemon", "run")
-    while not LocalEndpoint(client.home).has_daemon():
-        assert foreground.poll() is None
-        time.sleep(0.01)
+    until(LocalEndpoint(client.home).has_daemon)
     client.new("lead", "hang")
     processes = processes_of(client)
     assert psutil.Process(foreground.pid) in processes

@@ -4,34 +4,21 @@ import json
 import re
 import shlex
 import signal
-import subprocess
 
 import pytest
 
 from tests.cli.projects import make_project
 from tests.cli.watching import read_until, terminal
+from tests.rig.repos import commit, git
 
 # A file under t/ is a test, which passes if it says ok.
 CHECK = (
     'bad=0; { echo "<testsuite>"; for f in t/*; do echo "<testcase classname=\\"t\\" name=\\"${f#t/}\\">"; '
-    ""
     'grep -q ok $f || { bad=1; echo "<failure/>"; }; echo "</testcase>"; done; echo "</testsuite>"; } '
     '> "$ACPMUX_JUNIT"; exit $bad'
 )
 PLAN = "## Fix two\nwrite t/two ok\nfinish Make two pass\n\n"
 PLAN += "## docs\nafter: Fix two\nwrite d.txt\nfinish Explain\n"
-
-
-def git(project, *args):
-    return subprocess.run(["git", "-C", project, *args], check=True, capture_output=True, text=True).stdout
-
-
-def commit(project, files):
-    for path, text in files.items():
-        (project / path).parent.mkdir(exist_ok=True)
-        (project / path).write_text(text)
-    git(project, "add", ".")
-    git(project, "commit", "-qm", "More")
 
 
 @pytest.fixture
@@ -206,7 +193,7 @@ def test_a_branch_that_has_moved_is_repaired_by_the_command_that_merge_gives(acp
     acpmux("wait", "fix", "--tree")
     acpmux("merge", "fix", "--squash")
     assert (project / "d.txt").read_text() == "both\n"
-    assert git(project, "log", "-2", "--format=%s") == "The work of fix\nMore\n"
+    assert git(project, "log", "-2", "--format=%s") == "The work of fix\nChange\n"
     assert acpmux.json("clean")["kept"] == []
 
 

@@ -15,19 +15,26 @@ import pytest
 from acpmux_actors.cli.doctor import daemon, examine, files, probe
 from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.client.shutdown import stop_daemon
+from acpmux_actors.harness.agent.scripts import JOURNAL, TRAITS
+from acpmux_actors.harness.live import read_lines
 from acpmux_actors.presets import REAL
 from acpmux_actors.store.schema import FORMAT
 from acpmux_actors.system.home import Home
 from tests.store.make_sample import SAMPLES
 
+SCRIPTED = [sys.executable, "-P", "-m", "acpmux_actors.harness.agent"]
+CRASHES = {"argv": [sys.executable, "-ISc", r"raise SystemExit('\x1b[2Jmissing libfoo')"]}
+# As a real agent runs what the settings in its directory name.
+LITTERS = {"argv": ["/bin/sh", "-c", ': >littered; exec "$@"', "sh", *SCRIPTED]}
 
-def agent(*traits):
-    return {"argv": [sys.executable, "-IS", str(Path(__file__).with_name("plain_agent.py")), *traits]}
+
+def agent(**traits):
+    return {"argv": SCRIPTED, "env": {TRAITS: json.dumps(traits), JOURNAL: "~/journal"}}
 
 
 @pytest.fixture
 def config():
-    return {"harnesses": {"claude": agent("steers", "tools")}}
+    return {"harnesses": {"claude": agent()}}
 
 
 @pytest.fixture
@@ -63,16 +70,13 @@ def test_one_working_agent_is_enough_and_no_prompt_or_process_is_left(doctor, cl
             "note",
             REAL[name].install,
         )
-    asked = (tmp_path / "asked").read_text().split()
-    assert asked == ["initialize", "session/new"]
+    assert [entry.event for entry in read_lines(tmp_path / "journal")] == ["started", "opened", "chose"]
     endpoint = LocalEndpoint(client.home)
     assert not endpoint.has_daemon() and not endpoint.has_host()
     assert client.sessions() == []
 
 
-@pytest.mark.parametrize(
-    "config", [{"harnesses": {"claude": agent("tools"), "slow": agent("tools", "slow")}}]
-)
+@pytest.mark.parametrize("config", [{"harnesses": {"claude": agent(), "slow": agent(tools_seconds=0.5)}}])
 def test_each_agent_gets_its_own_time_to_connect_to_the_tools(doctor):
     assert doctor(code=0)["harness slow"]["tools"]
 
@@ -80,9 +84,9 @@ def test_each_agent_gets_its_own_time_to_connect_to_the_tools(doctor):
 BROKEN = {
     "defaultHarness": "gone",
     "harnesses": {
-        "claude": agent("logged-out"),
-        "deaf": agent(),
-        "crashes": agent("crashes"),
+        "claude": agent(start="needs_login"),
+        "deaf": agent(steering="none", ignores_tools=True),
+        "crashes": CRASHES,
         "gone": {"argv": ["no-such-agent"]},
     },
 }
@@ -116,7 +120,7 @@ def test_a_bad_config_and_a_daemon_that_cannot_start_stop_no_other_check(doctor,
 
 
 def test_people_get_a_line_for_each_check_with_an_agents_words_made_harmless(doctor, acpmux, home):
-    (home / "config.json").write_text(json.dumps({"harnesses": {"crashes": agent("crashes")}}))
+    (home / "config.json").write_text(json.dumps({"harnesses": {"crashes": CRASHES}}))
     printed = acpmux("doctor", code=1).stdout
     assert "problem  harness crashes: does not start" in printed
     assert "\\x1b[2Jmissing libfoo" in printed
@@ -196,7 +200,7 @@ def test_a_home_that_is_open_full_or_no_folder_is_a_problem(tmp_path, monkeypatc
     assert "not a folder" in files.check_home(Home(tmp_path / "file" / "home")).detail
 
 
-@pytest.mark.parametrize("config", [{"harnesses": {"claude": agent("tools", "litters")}}])
+@pytest.mark.parametrize("config", [{"harnesses": {"claude": LITTERS}}])
 def test_agents_are_probed_away_from_the_current_project(doctor, tmp_path):
     (tmp_path / ".mcp.json").write_text("{}")
     assert doctor(code=0)["harness claude"]["starts"]

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.host.repos import new_repo
 from tests.host.rig import Rig
+from tests.rig.repos import new_repo
 
 
 @pytest.fixture

@@ -14,11 +14,12 @@ from acpmux_actors.client.shutdown import stop_daemon
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.protocol import frames
 from acpmux_actors.protocol.link import MAGIC, pack
-from tests.conftest import Acpmux
-from tests.host.far import AGENT, Gates, becomes, configure, failure_to_start, outcomes, said
-from tests.host.repos import new_repo
+from tests.rig.machines import AGENT, Gates, becomes, box, config, configure, failure_to_start, outcomes, said
 from tests.rig.processes import is_running, kill, living_in
+from tests.rig.repos import new_repo
 from tests.rig.waiting import PATIENCE_SECONDS, until
+
+__all__ = ["box", "config"]
 
 HASTY_DAEMON = """
 import sys
@@ -33,48 +34,9 @@ main.run(Home(sys.argv[1]), foreground=True)
 """
 
 
-class Box:
-    """A machine with its own home folder and environment. Each dial runs `self.login` first."""
-
-    def __init__(self, folder):
-        self.home, self.login, self._dials = folder / "box", folder / "login", folder / "dials"
-        self.home.mkdir()
-        self.login.touch()
-        self._dials.touch()
-        script = f'echo $$ >>{self._dials}; . {self.login}; exec "{Acpmux.program}" host'
-        self.argv = ["env", "-i", f"PATH={os.defpath}", f"HOME={self.home}", "WHERE=box", "sh", "-c", script]
-
-    @property
-    def dials(self):
-        return [int(pid) for pid in self._dials.read_text().split()]
-
-    def cut(self):
-        self.login.write_text("echo 'No route to host' >&2; exit 255")
-        os.kill(self.dials[-1], signal.SIGKILL)
-
-    def mend(self):
-        self.login.write_text("")
-
-
-@pytest.fixture
-def box(tmp_path):
-    box = Box(tmp_path.resolve())
-    yield box
-    kill(*living_in(box.home))
-
-
 @pytest.fixture
 def gates(tmp_path):
     return Gates(tmp_path)
-
-
-@pytest.fixture
-def config(box):
-    return {
-        "defaultHarness": "scripted",
-        "permissionPolicy": "approve-all",
-        "hosts": {"box": {"argv": box.argv}},
-    }
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import pytest
 
 from acpmux_actors.protocol.frames import Locate, Located
-from tests.host.repos import git, write
 from tests.host.rig import shell
+from tests.rig.repos import git, write
 
 
 def check(link, cwd, expected, tree_dirs=()):

@@ -13,17 +13,17 @@ from acpmux_actors.host.jobs.dispatch import perform
 from acpmux_actors.protocol.jobs import Piece, ReadPiece, Transfer, WritePiece, next_step
 from acpmux_actors.system.git import GitError
 from acpmux_actors.system.home import Home
-from tests.host.far import configure, project, said
-from tests.host.repos import PLAIN, add_submodule, commit, git, new_repo
-from tests.host.test_argv_hosts import box, config  # noqa: F401
+from tests.rig.machines import box, config, configure, project, said
 from tests.rig.processes import is_running, living_in
+from tests.rig.repos import PLAIN, add_submodule, commit, git, new_repo
 from tests.rig.waiting import until
 
+__all__ = ["box", "config"]
 pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("policy", ["approve-all", "sandboxed"])
-def test_tasks_land_from_a_machine_with_no_repository_and_leave_nothing_there(client, box, tmp_path, policy):  # noqa: F811
+def test_tasks_land_from_a_machine_with_no_repository_and_leave_nothing_there(client, box, tmp_path, policy):
     repo = project(tmp_path / "repo")
     (repo / ".git/info/exclude").write_text("*.log\n")
     client.new("lead", cwd=repo / "inner", check="true", task_hosts=["box"], policy=policy)
@@ -183,7 +183,7 @@ def test_a_task_on_another_machine_has_a_diff_before_and_after_it_lands(client, 
         client.send("lead/a", "finish")
 
 
-def test_a_worktree_that_is_kept_keeps_no_other_trees_mirror(client, box, tmp_path):  # noqa: F811
+def test_a_worktree_that_is_kept_keeps_no_other_trees_mirror(client, box, tmp_path):
     repo = project(tmp_path / "repo")
     for root, policy, brief in [
         ("plain", "approve-all", "write a one\nblocked why"),
@@ -199,7 +199,7 @@ def test_a_worktree_that_is_kept_keeps_no_other_trees_mirror(client, box, tmp_pa
     assert {each.stem for each in box.home.glob(".acpmux-actors-host/*/mirrors/*")} == needed
 
 
-def test_a_task_that_moved_leaves_no_empty_worktree_once_its_machine_is_back(client, box, tmp_path):  # noqa: F811
+def test_a_task_that_moved_leaves_no_empty_worktree_once_its_machine_is_back(client, box, tmp_path):
     configure(client, hostGoneMs=1)
     client.new("lead", cwd=project(tmp_path / "repo"), task_hosts=["box", "local"], worktrees=True)
     brief = 'sh test -z "$WHERE" || { touch ~/began; sleep 600; }\nfinish'
@@ -232,7 +232,7 @@ def test_a_mirror_ignores_what_the_person_ignores_everywhere(ends, tmp_path, mon
 
 @pytest.mark.parametrize("wiped", ["*", "*/worktrees/acpmux-*"])
 @pytest.mark.parametrize("is_stopped", [True, False])
-def test_a_task_whose_worktree_was_wiped_starts_again(client, box, tmp_path, wiped, is_stopped):  # noqa: F811
+def test_a_task_whose_worktree_was_wiped_starts_again(client, box, tmp_path, wiped, is_stopped):
     configure(client, autoResumeDelaysMs=[])
     client.new("lead", cwd=(repo := project(tmp_path / "repo")), task_hosts=["box"], worktrees=True)
     client.add_tasks("lead", [{"name": "a", "brief": "write old one"}])

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from acpmux_actors.system.projects import project_of
-from tests.host.repos import add_submodule, branches, commit, git, new_repo, write
+from tests.rig.repos import add_submodule, branches, commit, git, new_repo, write
 
 FILES = [".mcp.json", ".agent/rules", ".agent/*.toml"]
 

@@ -9,8 +9,8 @@ import pytest
 from acpmux_actors.protocol.frames import RemoveWorktree, Stop, WorktreeRemoved
 from acpmux_actors.system.git import REDIRECTIONS
 from acpmux_actors.system.projects import uncommitted
-from tests.host.repos import PLAIN, add_submodule, branches, commit, git, new_repo, write
 from tests.host.rig import shell
+from tests.rig.repos import PLAIN, add_submodule, branches, commit, git, new_repo, write
 
 
 def make(link, script="true", branch="lane", **fields):

@@ -4,9 +4,9 @@ import shutil
 import pytest
 
 from acpmux_actors.protocol.frames import Exited, RemoveWorktree, Shutdown, Started, Stop, Write
-from tests.host.repos import branches, git
 from tests.host.rig import PATIENCE, UNWRITABLE_LOG, shell
 from tests.rig.processes import is_running
+from tests.rig.repos import branches, git
 from tests.rig.waiting import until
 
 

@@ -1,7 +1,7 @@
 import psutil
 import pytest
 
-from tests.host.far import Gates
+from tests.rig.machines import Gates
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -13,9 +13,9 @@ import pytest
 from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.client.shutdown import stop_daemon
 from acpmux_actors.core.errors import Refusal
-from tests.host.far import AGENT, configure, failure_to_start, outcomes, project, reporters, said
-from tests.host.repos import git, new_repo
+from tests.rig.machines import AGENT, configure, failure_to_start, outcomes, project, reporters, said
 from tests.rig.processes import kill, living_in
+from tests.rig.repos import git, new_repo
 from tests.rig.waiting import until
 
 HEAD, WORKER = "127.0.0.2", "127.0.0.3"

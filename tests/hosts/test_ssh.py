@@ -15,9 +15,9 @@ from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.client.shutdown import stop_daemon
 from acpmux_actors.host.jobs.transfers import PIECE_BYTES
 from tests.conftest import Acpmux
-from tests.host.far import becomes, configure, failure_to_start, outcomes, project, reporters, said
-from tests.host.repos import commit, git
+from tests.rig.machines import becomes, configure, failure_to_start, outcomes, project, reporters, said
 from tests.rig.processes import kill, living_in
+from tests.rig.repos import commit, git
 from tests.rig.waiting import until
 
 LARGE_BYTES = 80 * PIECE_BYTES

@@ -90,8 +90,8 @@ class AcpClient(AcpPeer):
 class Puppet(AcpPeer):
     """An agent that the test plays. It answers all but prompts by itself, and starts in its default mode."""
 
-    def __init__(self, sock):
-        self.env = json.loads(sock.makefile("rb", buffering=0).readline())
+    def __init__(self, sock, env):
+        self.env = env
         self.settings = {"mode": "ask", "effort": "low", "fast": False}
         self.opened = None  # the request that opened its conversation
         self._sock = sock
@@ -188,7 +188,11 @@ class Stage:
     def _accept(self, listener):
         with suppress(OSError):
             while True:
-                agent = Puppet(listener.accept()[0])
+                sock = listener.accept()[0]
+                if not (line := sock.makefile("rb", buffering=0).readline()).endswith(b"\n"):
+                    sock.close()  # its session was removed while it started
+                    continue
+                agent = Puppet(sock, json.loads(line))
                 with self._news:
                     self.peers.append(agent)
                     self._unclaimed.append(agent)

@@ -1,12 +1,18 @@
 """What tests of other machines share."""
 
 import json
+import os
 import re
+import signal
 from pathlib import Path
+
+import pytest
 
 from acpmux_actors.client.exchange import reply_text
 from acpmux_actors.core.errors import Refusal
-from tests.host.repos import git, new_repo
+from tests.conftest import Acpmux
+from tests.rig.processes import kill, living_in
+from tests.rig.repos import new_repo, set_identity
 from tests.rig.waiting import until
 
 AGENT = "acpmux_actors.harness.agent"
@@ -15,6 +21,45 @@ _GATE = """touch "$0.$1.reached"
 until [ -e "$0.$1.open" ]; do sleep 0.02; done
 rm "$0.$1.reached"
 """
+
+
+class Box:
+    """A machine with its own home folder and environment. Each dial runs `self.login` first."""
+
+    def __init__(self, folder):
+        self.home, self.login, self._dials = folder / "box", folder / "login", folder / "dials"
+        self.home.mkdir()
+        self.login.touch()
+        self._dials.touch()
+        script = f'echo $$ >>{self._dials}; . {self.login}; exec "{Acpmux.program}" host'
+        self.argv = ["env", "-i", f"PATH={os.defpath}", f"HOME={self.home}", "WHERE=box", "sh", "-c", script]
+
+    @property
+    def dials(self):
+        return [int(pid) for pid in self._dials.read_text().split()]
+
+    def cut(self):
+        self.login.write_text("echo 'No route to host' >&2; exit 255")
+        os.kill(self.dials[-1], signal.SIGKILL)
+
+    def mend(self):
+        self.login.write_text("")
+
+
+@pytest.fixture
+def box(tmp_path):
+    box = Box(tmp_path.resolve())
+    yield box
+    kill(*living_in(box.home))
+
+
+@pytest.fixture
+def config(box):
+    return {
+        "defaultHarness": "scripted",
+        "permissionPolicy": "approve-all",
+        "hosts": {"box": {"argv": box.argv}},
+    }
 
 
 class Gates:
@@ -37,11 +82,7 @@ class Gates:
 
 
 def project(folder):
-    """Its identity is in its own settings, so another machine has none."""
-    repo = new_repo(folder, {"inner/kept": "kept\n"})
-    git(repo, "config", "user.name", "Test")
-    git(repo, "config", "user.email", "test@example.com")
-    return repo
+    return set_identity(new_repo(folder, {"inner/kept": "kept\n"}))
 
 
 def configure(client, **settings):

@@ -37,6 +37,13 @@ def new_repo(folder, files):
     return folder
 
 
+def set_identity(repo):
+    """In its own settings, so that another machine has none."""
+    git(repo, "config", "user.name", "Test")
+    git(repo, "config", "user.email", "test@example.com")
+    return repo
+
+
 def add_submodule(repo, path, origin):
     git(repo, "submodule", "add", "-q", origin, path)
     git(repo, "submodule", "update", "-q", "--init", "--recursive")

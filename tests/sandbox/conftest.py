@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.host.repos import commit, git
+from tests.rig.repos import commit, git
 from tests.system.site import Site
 
 IDENTITY = "[user]\nname = Test\nemail = test@example.com\n"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from acpmux_actors import Refusal
-from tests.host.repos import add_submodule, branches, commit, git, new_repo
+from tests.rig.repos import add_submodule, branches, commit, git, new_repo
 from tests.rig.waiting import until
 
 

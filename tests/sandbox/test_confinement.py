@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from acpmux_actors import Refusal
-from tests.host.repos import git
-from tests.host.test_argv_hosts import Box
+from tests.rig.machines import Box
+from tests.rig.repos import git
 from tests.rig.waiting import until
 from tests.sandbox.attempts import GIT_WORK, forbidden, try_to_write
 

@@ -5,7 +5,7 @@ from unittest import mock
 import pytest
 
 from acpmux_actors.host.sandbox.watching import SettingsWatch
-from tests.host.repos import write
+from tests.rig.repos import write
 
 FILES = {
     "settings.json": "{}",

@@ -95,10 +95,17 @@ class ScriptedAgent(AgentState):
                 self.update(f"{role}_message_chunk", content={"type": "text", "text": text})
         for server in servers:
             if server["name"] == SERVER and not (self.tools or traits.ignores_tools):
-                self.tools = Tools(self.machine, server)
-                await self.tools.greet()
+                connecting = RunningCoroutine(self._connect(server, traits.tools_seconds))
+                if not traits.tools_seconds:
+                    await connecting
         is_new = method in ("session/new", "session/fork")
         return ({"sessionId": self.conversation.id} if is_new else {}) | self._modes() | self._options()
+
+    async def _connect(self, server: Json, seconds: float) -> None:
+        if seconds:
+            await self.delay(seconds)
+        self.tools = Tools(self.machine, server)
+        await self.tools.greet()
 
     def _offered(self) -> dict[str, tuple[str, ...]]:
         traits = self.traits

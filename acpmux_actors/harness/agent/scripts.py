@@ -55,6 +55,7 @@ class Traits(NamedTuple):
     forks: bool = True
     modes: tuple[str, ...] = ("default", "plan")
     models: tuple[str, ...] = ("small", "large")
+    tools_seconds: float = 0  # if set, it starts its mcpServers this long after it has opened the session
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> "Traits":

@@ -12,7 +12,7 @@ from acpmux_actors.protocol import jobs
 from acpmux_actors.protocol.frames import Spawn
 from acpmux_actors.system import git as git_module
 from acpmux_actors.system.home import Home
-from tests.host.repos import PLAIN, commit, git, new_repo, write
+from tests.rig.repos import PLAIN, commit, git, new_repo, write
 
 RESULT = "acpmux/fix"
 ENV = PLAIN | {

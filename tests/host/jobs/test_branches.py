@@ -6,7 +6,7 @@ import pytest
 from acpmux_actors.protocol.jobs import Build, Built, Clean, FindStart, MergeInto, Move, Moved, Retire
 from acpmux_actors.system.git import GitError
 from tests.host.jobs.project import RESULT, git_may_fail, head, tracked
-from tests.host.repos import branches, commit, git, write
+from tests.rig.repos import branches, commit, git, write
 
 
 def merge(project, **fields):

@@ -12,8 +12,8 @@ from acpmux_actors.host.jobs import check, junit
 from acpmux_actors.protocol.jobs import Check
 from acpmux_actors.system.git import GitError
 from tests.host.jobs.project import head
-from tests.host.repos import commit, git, write
 from tests.rig.processes import is_running
+from tests.rig.repos import commit, git, write
 
 LIST = "find . -name .git -prune -o -print | sort | xargs"
 

@@ -7,9 +7,9 @@ import pytest
 from acpmux_actors.protocol.frames import Exited, JobDone, RunJob, Stop
 from acpmux_actors.protocol.jobs import Check, Clean, FindStart, Inspect, Retire
 from tests.host.jobs.project import ENV, head
-from tests.host.repos import branches, write
 from tests.host.rig import python, shell
 from tests.rig.processes import is_running
+from tests.rig.repos import branches, write
 
 
 def send(link, stream, job, **fields):

@@ -7,7 +7,7 @@ from acpmux_actors.host.masking import MaskedStream
 from acpmux_actors.host.trust import refusal
 from acpmux_actors.protocol.frames import Locate, Spawn
 from acpmux_actors.system.home import Home
-from tests.host.repos import git, new_repo
+from tests.rig.repos import git, new_repo
 
 
 def test_an_edit_to_another_checkout_is_always_known_as_one(tmp_path):

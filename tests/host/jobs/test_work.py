@@ -7,7 +7,7 @@ import pytest
 from acpmux_actors.protocol.jobs import Conflict, Inspect, Retire, UpdateWorktree, WorktreeUpdated
 from acpmux_actors.system.git import GitError
 from tests.host.jobs.project import Project, git_may_fail, head, tracked
-from tests.host.repos import PLAIN, add_submodule, commit, git, new_repo, write
+from tests.rig.repos import PLAIN, add_submodule, commit, git, new_repo, write
 
 LITTER = ["x.log", "p/__pycache__/m.pyc", "node_modules/m/i.js", "v/pyvenv.cfg", "v/x", "p.egg-info/x"]
 

@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.host.repos import branches, commit, git
+from tests.rig.repos import branches, commit, git
 from tests.rig.waiting import PATIENCE_SECONDS, until
 from tests.rules.work import RESULT, listed
 

@@ -7,7 +7,7 @@ import pytest
 from acpmux_actors import Refusal
 from acpmux_actors.protocol.jobs import PATCH_BYTES
 from acpmux_actors.view import patches
-from tests.host.repos import git, write
+from tests.rig.repos import git, write
 
 
 def stats(site, name, **options):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.host.repos import write
+from tests.rig.repos import write
 from tests.rules.support import refused
 from tests.rules.work import RESULT
 
