@@ -1,8 +1,8 @@
 """What one step has decided, beside its writes: the outputs that leave once those are committed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from acpmux_actors.actors.caller import Caller
 from acpmux_actors.core.mail import PromptResult
@@ -13,52 +13,51 @@ from acpmux_actors.protocol.frames import ToHost
 from acpmux_actors.store.store import LinkChange
 
 
-class Logged(NamedTuple):
+class Logged(Struct, frozen=True):
     session: SessionState
     entry: Entry
 
 
-@dataclass(slots=True)
-class Answer:
+class Answer(Struct):
     ticket: str
     result: object
 
 
-class PromptEnded(NamedTuple):
+class PromptEnded(Struct, frozen=True):
     session_id: str
     prompt_id: str
     result: PromptResult
 
 
-class Alarm(NamedTuple):
+class Alarm(Struct, frozen=True):
     at: int
 
 
-class Notify(NamedTuple):
+class Notify(Struct, frozen=True):
     event: Json
 
 
-class AtWork(NamedTuple):
+class AtWork(Struct, frozen=True):
     """Whether anything in a tree can go on without the person."""
 
     root_id: str
     is_at_work: bool
 
 
-class Send(NamedTuple):
+class Send(Struct, frozen=True):
     link: str
     frame: ToHost
     secret: bool = False  # kept in memory only
 
 
-class News(NamedTuple):
+class News(Struct, frozen=True):
     """A notification for the clients that watch, in the form that each may see."""
 
     method: str
     read: Callable[[Caller], object]
 
 
-class AwaitsPrompt(NamedTuple):
+class AwaitsPrompt(Struct, frozen=True):
     """From this place among the outputs, and no earlier, a call hears how its prompt ends."""
 
     ticket: str

@@ -3,6 +3,7 @@
 import sys
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from random import Random
 from typing import Any, ClassVar
 
@@ -22,6 +23,8 @@ _KINDS: "dict[str, type[Actor]]" = {}
 
 
 class _Inbox(deque[Any]):
+    """Holds messages, and pykka's envelopes for whatever came through an `ActorRef`."""
+
     put: Callable[[Any], None]  # the runtime's, while the actor is enlisted
     get = deque.popleft
 
@@ -127,7 +130,8 @@ class Runtime:
 
     def tell(self, address: str, message: Message) -> None:
         if actor := self._actors.get(address) or self._load(address):
-            actor.actor_ref.tell(message)
+            actor.actor_inbox.append(message)
+            self._ready.append(actor)
         else:
             self.bounce(message)
 
@@ -150,7 +154,7 @@ class Runtime:
             self.tell(asker.session, Answered(asker.ticket, result))
         elif asker:
             self.batch.outputs.append(answer := Answer(asker.ticket, result))
-            self.run_outside(lambda: self.on_answer(answer))
+            self._outside.append(partial(self.on_answer, answer))
 
     def notify(self, event: str, session_id: str, name: str, **details: object) -> None:
         if self.settings.notify_command:
@@ -245,9 +249,10 @@ class Runtime:
             self._is_delivering = False
 
     def _hand_over(self, actor: Actor) -> None:
-        envelope, self.last_address = actor.actor_inbox.get(), actor.address
-        message, reply = envelope.message, envelope.reply_to
-        result = None
+        message, self.last_address = actor.actor_inbox.get(), actor.address
+        reply = result = None
+        if not isinstance(message, Message):
+            message, reply = message.message, message.reply_to
         try:
             if isinstance(message, Message):
                 result = actor.on_receive(message)

@@ -131,7 +131,7 @@ class TreeCapacity(Actor, kind="tree"):
 
     def review(self, _: m.Review) -> None:
         self._will_review = False
-        if address := next((each for each in self.tree.helpers if each in self._news), None):
+        if self._news and (address := next(filter(self._news.__contains__, self.tree.helpers), None)):
             self.runtime.tell(address, m.AtRest(*self._news.pop(address), is_quiet=not self.roster.at_work))
             self._review_soon()
             return

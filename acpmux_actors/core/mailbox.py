@@ -89,8 +89,10 @@ class Mailbox:
     # Starting a turn
 
     def next_prompt(self) -> Mail | None:
-        urgent = (mail for mail in self._jumpers.values() if mail.from_person and mail.wake)
-        return next(chain(urgent, self.prompts.values()), None)
+        for mail in chain(self._jumpers.values(), self.prompts.values()):
+            if mail.id in self.prompts:
+                return mail
+        return None
 
     def begin_turn(self, number: int) -> list[Mail]:
         """Takes one prompt of the person's and the mail that wakes nobody, or else one digest."""

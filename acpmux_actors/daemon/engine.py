@@ -85,6 +85,16 @@ class Engine:
         self._packing = Housekeeping(self.runtime, self.submit, packing.pack_slice)
         self._at_work: set[str] = set()  # the trees, by root
         self._unflushed: dict[ClientConnection, None] = {}
+        self._emitters: dict[type, Callable[[Any], None]] = {
+            Logged: self.subscriptions.logged,
+            Answer: self._requests.respond,
+            News: self.subscriptions.pass_on,
+            AwaitsPrompt: self._requests.await_prompt,
+            PromptEnded: self._requests.prompt_ended,
+            AtWork: self._note_work,
+            Alarm: lambda alarm: set_alarm(alarm.at),
+            Notify: self._notify,
+        }
 
     def start(self) -> None:
         """Adopts whatever the last daemon left running."""
@@ -181,7 +191,7 @@ class Engine:
         runtime = self.runtime
         self.links.publish(batch)
         for output in batch.outputs:
-            _contained(self._emit, output)
+            _contained(self._emitters[type(output)], output)
         _contained(self.subscriptions.changed, batch, runtime.now)
         for action in batch.afterwards:
             _contained(action)
@@ -189,32 +199,23 @@ class Engine:
             self.stopping.review(self._stepper.is_disk_full, self._requests.under_way)
         elif self.links[LOCAL].is_outdated:
             self.links.replace_outdated_host()
-        if batch.removed:
+        if removed := [state.id for state in batch.removed]:
             self._erasing.begin()
+            self._at_work.difference_update(removed)
         if runtime.store.to_pack:
             self._packing.begin()
-        self._at_work.difference_update(state.id for state in batch.removed)
         self.ports.keep_awake(bool(self._at_work) and runtime.settings.keep_awake)
-        runtime.sweep([state.id for state in batch.removed])
+        runtime.sweep(removed)
 
     def _emit(self, output: Output) -> None:
-        match output:
-            case Logged():
-                self.subscriptions.logged(*output)
-            case Answer():
-                self._requests.respond(output)
-            case News():
-                self.subscriptions.pass_on(output)
-            case AwaitsPrompt():
-                self._requests.await_prompt(output.ticket)
-            case PromptEnded():
-                self._requests.prompt_ended(output)
-            case AtWork():
-                (self._at_work.add if output.is_at_work else self._at_work.discard)(output.root_id)
-            case Alarm():
-                self._stepper.set_alarm(output.at)
-            case Notify() if argv := self.runtime.settings.notify_command:
-                self.ports.notify(argv, jsonrpc.encode(output.event) + b"\n")
+        self._emitters[type(output)](output)
+
+    def _note_work(self, output: AtWork) -> None:
+        (self._at_work.add if output.is_at_work else self._at_work.discard)(output.root_id)
+
+    def _notify(self, output: Notify) -> None:
+        if argv := self.runtime.settings.notify_command:
+            self.ports.notify(argv, jsonrpc.encode(output.event) + b"\n")
 
 
 def _contained(action: Callable[..., T], *args: Any) -> T | None:

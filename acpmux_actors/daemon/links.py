@@ -188,10 +188,10 @@ class Links:
         return changes[link.name]
 
     def seal(self, batch: Batch) -> None:
-        for name, frame, secret in batch.sends:
-            change = self.change(self[name])
+        for send in batch.sends:
+            change = self.change(self[send.link])
             change.sent += 1
-            change.outbox.append((change.sent, pack(frames.Skip() if secret else frame)))
+            change.outbox.append((change.sent, pack(frames.Skip() if send.secret else send.frame)))
             batch.durable = True
         self.runtime.store.links.update(batch.links)
 

@@ -122,9 +122,9 @@ class Requests:
             if answer.result is not LATER:
                 self._close(call, answer.result)
 
-    def await_prompt(self, ticket: str) -> None:
-        if (call := self._calls.get(ticket)) and call.prompt:
-            self._prompts.setdefault(call.prompt, {})[ticket] = call
+    def await_prompt(self, awaits: AwaitsPrompt) -> None:
+        if (call := self._calls.get(awaits.ticket)) and call.prompt:
+            self._prompts.setdefault(call.prompt, {})[awaits.ticket] = call
 
     def prompt_ended(self, ended: PromptEnded) -> None:
         result = ended.result

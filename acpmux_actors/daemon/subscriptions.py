@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Iterator
 from msgspec import Raw
 from msgspec.structs import replace
 
-from acpmux_actors.actors.batch import Batch, News
+from acpmux_actors.actors.batch import Batch, Logged, News
 from acpmux_actors.core import names
 from acpmux_actors.core.mail import text_of
 from acpmux_actors.core.state import SessionState
@@ -92,7 +92,8 @@ class Subscriptions:
         elif line := self._line(state, entry, known_as):
             connection.send(line)
 
-    def logged(self, state: SessionState, entry: Entry) -> None:
+    def logged(self, logged: Logged) -> None:
+        state, entry = logged.session, logged.entry
         if self.events or self.subtrees:
             below = {
                 each: None

@@ -1,6 +1,6 @@
 """The `msg` of each kind of event in a session's log."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct, field
 
@@ -180,7 +180,7 @@ KINDS: dict[str, Any] = {
 }
 
 
-class Entry(NamedTuple):
+class Entry(Struct, frozen=True, gc=False):
     """An event as the log holds it."""
 
     seq: int

@@ -30,8 +30,10 @@ class Transcript:
     @property
     def first_line(self) -> str:
         """A title or a code fence says little, so it is passed over."""
-        lines = (line.strip() for line in self._head.split("\n"))
-        return next((line for line in lines if line and not line.startswith(("#", "```"))), "")[:LINE_CHARS]
+        for line in map(str.strip, self._head.split("\n")):
+            if line and not line.startswith(("#", "```")):
+                return line[:LINE_CHARS]
+        return ""
 
     def add(self, update: Update) -> bool:
         """Returns whether the update begins a new message."""

@@ -89,6 +89,7 @@ class Rows(Generic[R]):
         self._select = f"SELECT {table.column} FROM {table.name}"
         self._where = " AND ".join(f"{column} = ?" for column in table.key)
         self._upsert = f"INSERT OR REPLACE INTO {table.name} VALUES ({'?, ' * len(table.key)}?)"
+        self._delete = f"DELETE FROM {table.name} WHERE {self._where}"
         self._cache: list[R] | None = None
         self._hot: dict[object, R | None] = {}
 
@@ -143,7 +144,7 @@ class Rows(Generic[R]):
 
     def _write(self, key: object, record: R | None) -> None:
         if record is None:
-            self._database.db.execute(f"DELETE FROM {self._table.name} WHERE {self._where}", _columns(key))
+            self._database.db.execute(self._delete, _columns(key))
         else:
             self._database.db.execute(self._upsert, (*_columns(key), self._table.encode(record)))
 

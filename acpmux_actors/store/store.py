@@ -4,7 +4,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Container, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, groupby
 from typing import Any, NamedTuple
@@ -75,14 +75,13 @@ class Sifted(NamedTuple):
     size: int  # of all that was looked through
 
 
-@dataclass(slots=True)
-class LinkChange:
+class LinkChange(msgspec.Struct):
     run: str
     sent: int
     received: int
     acknowledged: int = 0
     is_new_run: bool = False
-    outbox: list[tuple[int, bytes]] = field(default_factory=list)
+    outbox: list[tuple[int, bytes]] = []
 
 
 @dataclass(slots=True)
@@ -268,9 +267,10 @@ class Store(Database):
             self._write_events(session, [entry for _, entry in row])
 
     def _write_events(self, session: int, entries: list[Entry]) -> None:
-        row = key(session, entries[-1].seq), entries[-1].at, pack([entry[2:] for entry in entries])
+        last, packed = entries[-1], pack([(each.kind, each.msg, each.mail_id) for each in entries])
+        row = key(session, last.seq), last.at, packed
         self.db.execute("INSERT OR REPLACE INTO events VALUES (?, ?, ?)", row)
-        if self._unpacked[session].add(len(row[2]), any(each.kind == "turn_result" for each in entries)):
+        if self._unpacked[session].add(len(packed), "turn_result" in [each.kind for each in entries]):
             self.to_pack[session] = None
             del self._unpacked[session]
 

@@ -99,7 +99,7 @@ class _Model:
         assert last
         for entry in self._entries:
             mail_id = entry.mail_id and entry.mail_id + shift
-            store.append(state.number, entry._replace(seq=entry.seq + shift, mail_id=mail_id))
+            store.append(state.number, replace(entry, seq=entry.seq + shift, mail_id=mail_id))
         store[BODIES].put(key(state.number, self._mail_id + shift), self._body)
         store[RESULTS].put((state.number, f"m-{turn:016x}"), PromptResult(last.id, "end_turn"))
         state.last = replace(last, text_from=last.text_from + shift, text_to=last.text_to + shift)

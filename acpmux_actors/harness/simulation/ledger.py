@@ -106,7 +106,7 @@ class Ledger(Facts):
             self.check("committed")
 
     def _logged(self, logged: Logged) -> None:
-        (state, entry), now = logged, self.world.clock.now
+        state, entry, now = logged.session, logged.entry, self.world.clock.now
         if entry.kind == "created":
             self.check("created", state.name)
             parent = self._everyone.get(state.name.rpartition("/")[0])

@@ -23,10 +23,9 @@ def _can_park(ctx: Context) -> bool:
 
 
 def review(ctx: Context) -> None:
-    if ctx.process.park_soon:
+    if (agent := ctx.process).park_soon:
         park(ctx)
-    agent, can_park = ctx.process, _can_park(ctx)
-    if not can_park:
+    if not (can_park := _can_park(ctx)):
         ctx.disarm("idle")
     elif "idle" not in ctx.state.deadlines:
         ctx.arm("idle", max(ctx.runtime.settings.idle_agent_ms, BUSY_RECHECK_MS if agent.busy else 0))

@@ -107,9 +107,10 @@ def lost_environment(runtime: Runtime) -> m.PauseTree:
 
 
 def suits_policy(ctx: Context) -> bool:
-    if ctx.preset.project_files and ctx.process.needs_no_trust and ctx.state.policy not in APPROVE_COMMANDS:
+    preset = ctx.preset
+    if preset.project_files and ctx.process.needs_no_trust and ctx.state.policy not in APPROVE_COMMANDS:
         return False
-    if not ctx.preset.has_own_allow_rules:
+    if not preset.has_own_allow_rules:
         return True
     has_deny_rules = bool(permissions.deny_rules(ctx.runtime, ctx.state))
     return ctx.process.asking == policy.asking(ctx.state.policy == "deny-all", has_deny_rules)

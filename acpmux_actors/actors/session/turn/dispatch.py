@@ -40,7 +40,7 @@ def start_if_able(ctx: Context) -> None:
 
 
 def _dispatch(ctx: Context) -> None:
-    state, runtime = ctx.state, ctx.runtime
+    state, runtime, preset = ctx.state, ctx.runtime, ctx.preset
     notices.report_late_text(ctx)
     if cause := state.backoff.take_resume():
         ctx.enqueue_text("auto_resume", RESUME_TEXT.format(cause=cause), goes_first=True)
@@ -58,8 +58,8 @@ def _dispatch(ctx: Context) -> None:
     turn.by_person, turn.is_for_task = mails[0].from_person, ctx.is_open_task
     turn.is_past_budget = slot.passes_budget(ctx, mails[0])
     ctx.log_delivered(mails)
-    blocks = digest.render(mails, ctx.preset.inert_blocks, person_last=ctx.preset.reads_last_block)
-    if ctx.preset.distrusts_results and not mails[0].is_command:
+    blocks = digest.render(mails, preset.inert_blocks, person_last=preset.reads_last_block)
+    if preset.distrusts_results and not mails[0].is_command:
         blocks.append(text_block(digest.HEED_MARK.format(mark=mark(ctx))))
     turn.request = ctx.request("session/prompt", {"sessionId": state.conversation, "prompt": blocks})
     arm_cap(ctx)

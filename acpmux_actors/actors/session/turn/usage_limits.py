@@ -28,8 +28,10 @@ def met(ctx: Context, failure: Failure) -> None:
 def holds(ctx: Context) -> bool:
     """The person's prompt goes through, since they may have changed the account or the model."""
     state = ctx.state
-    limit, prompt = on(ctx.runtime, state.harness, state.host), ctx.mailbox.next_prompt()
-    if not limit or limit.prober == state.id or (prompt and prompt.at >= limit.since):
+    limit = on(ctx.runtime, state.harness, state.host)
+    if not limit or limit.prober == state.id:
+        return False
+    if (prompt := ctx.mailbox.next_prompt()) and prompt.at >= limit.since:
         return False
     state.backoff.retry_at = state.deadlines["retry"] = limit.until
     state.backoff.is_held = True
