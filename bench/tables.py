@@ -20,15 +20,16 @@ def figures(parts: dict[str, list[Row]]) -> Iterator[str]:
 
 
 def sweep(result: Sweep) -> Iterator[str]:
-    cells = [["Kind", "Name", "Large input", "Small ms", "Large ms", "Growth", "Daemon CPU ms"]]
+    cells = [["Kind", "Name", "Large input", "Small ms", "Large ms", "Growth", "Daemon CPU ms", "Held up ms"]]
     for each in result.timings:
         growth = f"{_number(each.large_ms / each.small_ms)}x" if each.large_ms and each.small_ms else ""
         times = ["FAILED" if ms is None else _number(ms) for ms in (each.small_ms, each.large_ms)]
-        cpu = "" if each.daemon_cpu_ms is None else _number(each.daemon_cpu_ms)
-        cells.append([each.kind, each.name, each.input, *times, growth, cpu])
-    yield from _aligned(cells, right={3, 4, 5, 6})
+        others = ["" if ms is None else _number(ms) for ms in (each.daemon_cpu_ms, each.held_up_ms)]
+        cells.append([each.kind, each.name, each.input, *times, growth, *others])
+    yield from _aligned(cells, right={3, 4, 5, 6, 7})
     yield ""
     yield from (f"{size.capitalize()}: {what}." for size, what in result.inputs.items())
+    yield "Held up: the longest that another client waited for the daemon, if it asked meanwhile."
     yield f"Left out: {', '.join(result.left_out) or 'nothing'}."
 
 

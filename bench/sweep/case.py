@@ -9,7 +9,9 @@ Action = Callable[[], float]  # returns its milliseconds
 
 HOME = "large home"
 TREE = "big tree"
+DEEP = "deep tree"
 LOG = "long log"
+LINES = "long lines"
 MAILBOX = "full mailbox"
 MESSAGE = "big message"
 REPLY = "big reply"

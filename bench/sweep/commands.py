@@ -1,5 +1,6 @@
 """The cases for commands, each timed as a whole process."""
 
+import os
 import select
 import subprocess
 from collections.abc import Callable, Iterator
@@ -13,8 +14,10 @@ from bench.rig.checks import check
 from bench.rig.subjects import ACPMUX
 from bench.sweep.case import (
     BOARD,
+    DEEP,
     HOME,
     LEAD,
+    LINES,
     LOG,
     MAILBOX,
     MESSAGE,
@@ -54,19 +57,39 @@ def command(
     return Case("command", name, given, prepare, spoils)
 
 
-def _first_output(stage: Stage, *words: str) -> float:
-    """For a command that never ends by itself."""
-    start, env = monotonic(), stage.acpmux.env
-    with subprocess.Popen(
-        [ACPMUX, *words], env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
-    ) as child:
+def endless(name: str, given: str, words: str, shows: str, stops_daemon: bool = False) -> Case:
+    """A command that never ends by itself is timed on a terminal, until it shows some text."""
+
+    def prepare(stage: Stage) -> Action:
+        if stops_daemon:
+            stage.stop()
+        return partial(_until_shown, stage, [ACPMUX, *name.split(), *words.split()], shows.encode())
+
+    return Case("command", name, given, prepare, spoils=stops_daemon)
+
+
+def _until_shown(stage: Stage, argv: list[str], text: bytes) -> float:
+    start, (screen, terminal), shown = monotonic(), os.openpty(), b""
+    env = stage.acpmux.env | {"TERM": "xterm-256color", "COLUMNS": "120", "LINES": "40"}
+    with subprocess.Popen(argv, env=env, stdin=terminal, stdout=terminal, stderr=terminal) as child:
+        os.close(terminal)
         try:
-            assert child.stdout
-            is_ready = select.select([child.stdout], [], [], PATIENCE_SECONDS)[0]
-            check(is_ready and child.stdout.read(1), "it printed nothing")
+            while text not in shown:
+                check(select.select([screen], [], [], PATIENCE_SECONDS)[0], f"it never showed {text!r}")
+                shown = shown[-len(text) :] + os.read(screen, 1 << 16)
             return (monotonic() - start) * 1000
         finally:
             child.kill()
+            os.close(screen)
+
+
+def _doctor(stage: Stage) -> float:
+    """With a PATH on which it finds no real agent to start."""
+    return stage.acpmux.run(["env", f"PATH={stage.cwd}", ACPMUX, "doctor"])
+
+
+def _serve_host(stage: Stage) -> float:
+    return stage.acpmux.run([ACPMUX, "host"], b"0123abcd\n")
 
 
 def _list_for_editor(stage: Stage) -> float:
@@ -77,7 +100,7 @@ def _list_for_editor(stage: Stage) -> float:
 
 
 def _stopped(stage: Stage) -> str:
-    stage.acpmux.stop()
+    stage.stop()
     return ""
 
 
@@ -103,8 +126,22 @@ CASES = [
     command("timeline", LOG, "log -o timeline.svg"),
     Case("command", "acp", f"{HOME}, session/list", lambda stage: partial(_list_for_editor, stage)),
     command("last", REPLY, "talker"),
-    Case("command", "attach", LOG, lambda stage: partial(_first_output, stage, "attach", "log")),
-    Case("command", "attach", LEAD, lambda stage: partial(_first_output, stage, "attach", "lead")),
+    endless("attach", LOG, "log", "turn completed"),
+    endless("attach", LEAD, "lead", "Finding"),
+    endless("top", HOME, "", "lane-00001"),
+    endless("top", LOG, "log", "ready"),
+    endless("web", HOME, "", "#ticket="),
+    command("tree", DEEP, "lead/a"),
+    command("report", DEEP, "lead/a"),
+    command("timeline", DEEP, "lead/a -o timeline.svg"),
+    command("wait", DEEP, "lead/a --tree"),
+    command("session cancel", DEEP, "lead/a --tree", spoils=True),
+    command("session rm", DEEP, "lead/a --tree", spoils=True),
+    command("session tail", LINES, lambda stage: f"{stage.printer} --since 0 --full"),
+    command("report", LINES, lambda stage: stage.printer),
+    command("search", LINES, lambda stage: f"word {stage.printer}"),
+    command("export", LINES, lambda stage: f"{stage.printer} -o printer.gz"),
+    command("answer", TREE, lambda stage: f"{stage.questioning()} Yes"),
     command("wait", REPLY, "talker"),
     command("wait", LEAD, "lead --tree --timeout 0.001", status=3),
     command("pending", HOME),
@@ -118,6 +155,8 @@ CASES = [
     command("session open", TREE, Stage.openable),
     command("session tail", LOG, "log"),
     command("session tail", f"{LOG}, from its start", "log --since 0"),
+    command("session tail", f"{LOG}, from its start, --json", "log --since 0 --json"),
+    command("session tail", f"{LOG}, --failures", "log --failures"),
     command("session tail", LEAD, "lead"),
     command("session queue list", MAILBOX, "lead"),
     command("session queue remove", MAILBOX, lambda stage: f"lead {stage.held()}"),
@@ -130,6 +169,7 @@ CASES = [
     command("session capacity", LEAD, "lead 100"),
     command("session budget", LEAD, "lead --turns 1000000"),
     command("session policy", LEAD, "lead approve-reads", spoils=True),
+    command("session rules", LEAD, "lead --allow make"),
     command("session share", LEAD, "lead --on"),
     command("session check", BOARD, lambda stage: f"{stage.board} true"),
     command("tree", BOARD, lambda stage: stage.board),
@@ -162,9 +202,14 @@ CASES = [
     command("offers accept", POSTS, Stage.offer),
     command("offers dismiss", POSTS, Stage.offer),
     command("daemon start", LEAD, _stopped, spoils=True),
+    endless("daemon run", LEAD, "", "listens on", stops_daemon=True),
     command("daemon status", HOME),
     command("daemon restart", LEAD, spoils=True),
     command("daemon stop", LEAD, spoils=True),
     command("daemon schema", "none"),
+    Case("command", "doctor", HOME, lambda stage: partial(_doctor, stage)),
+    Case("command", "host", "none", lambda stage: partial(_serve_host, stage)),
+    command("demo", "none"),
+    command("simulate", "none", "--seeds 3"),
     command("completion", "none", "bash"),
 ]

@@ -8,8 +8,10 @@ from acpmux_actors.daemon.schema import METHODS
 from bench.rig.checks import check
 from bench.sweep.case import (
     BOARD,
+    DEEP,
     HOME,
     LEAD,
+    LINES,
     LOG,
     MAILBOX,
     MESSAGE,
@@ -78,6 +80,27 @@ def _to_import(stage: Stage) -> Params:
     }
 
 
+def importing(name: str, given: str, root: str) -> Case:
+    """The first page of a log, or the end of an import whose logs are empty."""
+
+    def prepare(stage: Stage) -> Action:
+        peer = stage.acpmux.connect()
+        tree = peer.call("_acpmux/export", sessionId=root)
+        for session in tree["sessions"]:
+            session |= {"lastSeq": 0, "last": None}
+        peer.call("_acpmux/import_begin", tree=tree, cwd=stage.cwd, name=stage.name())
+        page = peer.call("_acpmux/export_log", sessionId=root, untilSeq=10**9) if name.endswith("log") else {}
+
+        def act() -> float:
+            start = monotonic()
+            peer.call(name, **page)
+            return (monotonic() - start) * 1000
+
+        return act
+
+    return Case("method", name, given, prepare, spoils=name.endswith("end"))
+
+
 CASES = [
     method("initialize", HOME, {"protocolVersion": 1}),
     method("session/new", HOME, _new),
@@ -105,6 +128,9 @@ CASES = [
     method("_acpmux/last", REPLY, on("talker")),
     method("_acpmux/events", f"{LOG}, last 200", on("log", last=200)),
     method("_acpmux/events", f"{LOG}, a rare kind", on("log", kinds=["paused"])),
+    method("_acpmux/events", LINES, lambda stage: on(stage.printer, last=10**6)),
+    method("_acpmux/tree_events", TREE, on("lead", kinds=["turn_started", "turn_result"])),
+    method("_acpmux/sessions", DEEP, on("lead/a")),
     method("_acpmux/attach", f"{LOG}, from its start", on("log", afterSeq=0)),
     method("_acpmux/attach", TREE, on("lead", tree=True)),
     method("_acpmux/search", HOME, {"text": "quince"}),
@@ -117,6 +143,8 @@ CASES = [
     method("_acpmux/export", LEAD, on("lead")),
     method("_acpmux/export_log", LOG, on("log", untilSeq=10**9)),
     method("_acpmux/import_begin", LEAD, _to_import),
+    importing("_acpmux/import_log", LOG, "log"),
+    importing("_acpmux/import_end", LEAD, "lead"),
     method("_acpmux/old_trees", HOME, {"olderThanMs": 0}),
     method("_acpmux/prune", LOG, on("log", olderThanMs=0), spoils=True),
     method("_acpmux/detach", LOG, on("log")),

@@ -1,7 +1,8 @@
 """A running home with one of everything that a case may need, small or large.
 
 `lead` is a capped coordinator in mid-turn, with the big tree and the full mailbox. `lead/worker` is in
-mid-turn too. `log` has the long log, `talker` the big reply, and `sink` is paused, so it only keeps mail.
+mid-turn too, and `lead/a` is the top of the deep tree.
+`log` has the long log, `talker` the big reply, and `sink` is paused, so it only keeps mail.
 The last two are shared, so that `lead` may reach them. `work` is made for the first case that asks for it:
 it is in mid-turn on the big repository, and has the big board, whose tasks all wait for one that never ends.
 """
@@ -39,12 +40,13 @@ class Load(NamedTuple):
         scale = max(sizes.scales)
         mail = MAILBOX_ITEMS * scale // 10 - 200  # the cases add some
         shape, tasks = Shape.retaining(1000 * scale, sizes.events), MOST_OPEN * scale // 10 - 200
+        shape = shape._replace(others=shape.others - 100 * scale, depth=100 * scale)
         return cls(shape, mail, AGENT_MESSAGE_BYTES - 100, 10 * scale, tasks, sizes.files)
 
     def __str__(self) -> str:
-        lanes, others, events, _ = self.shape
+        lanes, others, events, depth = self.shape
         return (
-            f"{lanes + others + 2:,} sessions, a tree of {lanes:,}, "
+            f"{lanes + others + depth + 2:,} sessions, a tree {lanes:,} wide and {depth:,} deep, "
             f"a log of {max(events // 2, TAIL):,} events, "
             f"{self.mail:,} held messages, texts of {self.message_bytes:,} bytes, "
             f"{self.posts} announcements and as many offers, "
@@ -52,7 +54,7 @@ class Load(NamedTuple):
         )
 
 
-SMALL = Load(Shape(lanes=3), mail=3, message_bytes=100, posts=2, tasks=3, files=3)
+SMALL = Load(Shape(lanes=3, depth=3), mail=3, message_bytes=100, posts=2, tasks=3, files=3)
 
 
 class Stage:
@@ -62,7 +64,7 @@ class Stage:
         self.text = ("A line of a long message, as in a pasted log.\n" * load.message_bytes)[
             : load.message_bytes
         ]
-        self._load, self._numbers = load, count()
+        self._load, self._numbers, self.has_daemon = load, count(), True
         self.pid = self.peer.call("_acpmux/status")["pid"]
         self.peer.call("_acpmux/set_capacity", sessionId="lead", capacity=100)
         acpmux.hold("lead", capped=True, tools=True)
@@ -114,7 +116,18 @@ class Stage:
         until(lambda: self.peer.attempt("_acpmux/info", sessionId="work/first").get("result", {}).get("pid"))
         return "work"
 
+    @cached_property
+    def printer(self) -> str:
+        """A session whose prompt, reply and tool output are each one long line."""
+        size, session = self._load.message_bytes, self.acpmux.new("printer")
+        self.peer.turn(session, f"noise {8 * size // 10**6}\nstream {size // 50} 50\n{'word ' * (size // 5)}")
+        return "printer"
+
     # Things to use up
+
+    def stop(self) -> None:
+        self.acpmux.stop()
+        self.has_daemon = False
 
     def tasks(self, number: int, *after: str) -> list[Json]:
         return [task(self.name(), *after, brief="hold") for _ in range(number)]

@@ -3,14 +3,17 @@
 import math
 import sys
 from collections import deque
+from contextlib import nullcontext
 from dataclasses import dataclass
 from statistics import median
 from typing import NamedTuple
 
+from acpmux_actors.system.home import connect
 from bench.rig import processes
 from bench.rig.checks import FAILURES
 from bench.rig.lab import Lab
 from bench.sweep import commands, methods, tools
+from bench.sweep.bystander import standing_by
 from bench.sweep.case import Case
 from bench.sweep.stage import SMALL, Load, Stage
 
@@ -27,6 +30,7 @@ class Timing:
     small_ms: float | None
     large_ms: float | None
     daemon_cpu_ms: float | None  # on the large input, until the stage's daemon is quiet again or gone
+    held_up_ms: float | None  # the longest that another client waited meanwhile
 
 
 @dataclass
@@ -40,6 +44,10 @@ class Sweep:
 class Cost(NamedTuple):
     ms: float | None = None
     daemon_cpu_ms: float | None = None
+    held_up_ms: float | None = None
+
+    def __str__(self) -> str:
+        return f"{self.ms:.2f} ms, others held up {self.held_up_ms or 0:.0f} ms"
 
 
 def left_out() -> list[str]:
@@ -69,7 +77,7 @@ def _run(lab: Lab, cases: list[Case], size: str, load: Load, failures: dict[str,
                 while waiting and not (case and case.spoils):
                     case = waiting.popleft()
                     costs[case] = _time(stage, case, 1 if case.spoils else lab.sizes.repeats)
-                    print(f"[{size}] {case}: {costs[case].ms:.2f} ms", file=sys.stderr)
+                    print(f"[{size}] {case}: {costs[case]}", file=sys.stderr)
         except FAILURES as error:
             failures[f"{case or 'the stage'}, {size}"] = str(error)
             print(f"[{size}] {case or 'the stage'} FAILED: {error}", file=sys.stderr)
@@ -79,11 +87,15 @@ def _run(lab: Lab, cases: list[Case], size: str, load: Load, failures: dict[str,
 
 
 def _time(stage: Stage, case: Case, repeats: int) -> Cost:
-    times: list[float] = []
-    cpu: list[float] = []
-    while len(times) < repeats and sum(times) < ENOUGH_MS:
+    runs: list[tuple[float, float, float]] = []
+    while len(runs) < repeats and sum(ms for ms, _, _ in runs) < ENOUGH_MS:
         act = case.prepare(stage)
-        before = processes.await_quiet(stage.pid)
-        times.append(act())
-        cpu.append(processes.await_quiet(stage.pid) - before)
-    return Cost(median(times), median(cpu) or None)
+        with (
+            standing_by(connect(stage.acpmux.home.socket)) if stage.has_daemon else nullcontext([0.0]) as held
+        ):
+            before = processes.await_quiet(stage.pid)
+            ms = act()
+            cpu_ms = processes.await_quiet(stage.pid) - before
+        runs.append((ms, cpu_ms, held[0]))
+    ms, cpu_ms, held_ms = map(median, zip(*runs, strict=True))
+    return Cost(ms, cpu_ms or None, held_ms or None)
