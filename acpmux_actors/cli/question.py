@@ -9,9 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from acpmux_actors.cli.output import stderr, warn
 from acpmux_actors.client import Client, Refusal, as_dict, results
-from acpmux_actors.client.record import fields
 from acpmux_actors.client.results import PendingPermission
-from acpmux_actors.system.spelling import absolute
 from acpmux_actors.view import asks
 from acpmux_actors.view.consent import DIRTY, Consent
 from acpmux_actors.view.swarm import Need
@@ -65,27 +63,22 @@ def create(
 ) -> Made:
     """Calls `make(**options)` until it needs no more consent, and shows the new session's notes."""
     is_attended, agreed = can_ask(client), list[Consent]()
-    cwd = absolute(options.get("cwd") or "")
-    consent = Consent.for_descendants(cwd, fields(**options))
-    if consent and not is_attended:
-        raise consent.refusal
     while True:
-        if consent:
-            asked = f"{consent.question}\n{indent(consent.listing, '  ')}"
-            answer = choose(asked, consent.answers, "y" if consent.reason == DIRTY else "n")
-            if answer == "n":
-                raise Refusal("command.declined", "Nothing was started.")
-            if consent.reason == DIRTY:
-                options["with_changes"] = answer == "y"
-            else:
-                (trust or client.trust)(consent.directory)
-            agreed.append(consent)
         try:
             made = make(**options)
             break
         except Refusal as refusal:
             if not is_attended or not (consent := Consent.asked_by(refusal)) or consent in agreed:
                 raise
+        asked = f"{consent.question}\n{indent(consent.listing, '  ')}"
+        answer = choose(asked, consent.answers, "y" if consent.reason == DIRTY else "n")
+        if answer == "n":
+            raise Refusal("command.declined", "Nothing was started.")
+        if consent.reason == DIRTY:
+            options["with_changes"] = answer == "y"
+        else:
+            (trust or client.trust)(consent.directory)
+        agreed.append(consent)
     for note in as_dict(made).get("notes", []):
         warn(note)
     return made

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mappin
 from types import EllipsisType, MethodType
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, cast, overload
 
+from acpmux_actors.client import edits
 from acpmux_actors.client import results as r
 from acpmux_actors.client.connection import DaemonConnection
 from acpmux_actors.client.exchange import Exchange
@@ -159,6 +160,8 @@ class Verbs:
             cwd = cwd or os.getcwd()
             options = self._connection.surroundings() | options
         where = fields(cwd=cwd and absolute(cwd))
+        if refusal := edits.refusal(where.get("cwd", ""), fields(**options)):
+            raise refusal
         meta = {"acpmux": fields(name=name, **options)}
         request = self._channel.request("session/new", {**where, "mcpServers": [], "_meta": meta})
         try:

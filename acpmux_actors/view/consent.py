@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from acpmux_actors.client import Refusal
+from acpmux_actors.client import Refusal, edits
 from acpmux_actors.view.text import indent, one_line, some
 
-UNTRUSTED, DIRTY = "project.untrusted", "worktree.dirty"
+UNTRUSTED, DIRTY = "project.untrusted", edits.DIRTY
 FILES_SHOWN = 20
 
 # By reason: the question, and each answer's key and words.
@@ -35,25 +35,6 @@ class Consent(NamedTuple):
         return cls(
             refusal.reason, refusal.data["directory"], refusal.data["files"], refusal.data.get("commands", ())
         )
-
-    @classmethod
-    def for_descendants(cls, cwd: str, options: dict[str, object]) -> "Consent | None":
-        """A tree inherits the choice, and nobody is there to make it when its agents spawn."""
-        if options.get("worktrees") and not {"withChanges", "host", "parent"} & options.keys():
-            from acpmux_actors.system.projects import uncommitted
-
-            if files := uncommitted(cwd):
-                return cls(DIRTY, cwd, files)
-        return None
-
-    @property
-    def refusal(self) -> Refusal:
-        """For edits, where there is nobody to ask."""
-        advice = (
-            f"{one_line(self.directory)} has uncommitted edits ({some(self.files)}), which the tree's "
-            "worktrees would not have. Commit them, or choose: --with-changes or --from-head."
-        )
-        return Refusal(self.reason, advice, directory=self.directory, files=self.files)
 
     @property
     def question(self) -> str:

@@ -130,9 +130,10 @@ def test_mail_to_a_child_whose_worktree_was_deleted_fails_with_the_cause(site, g
 
 def test_uncommitted_edits_need_a_choice_which_the_tree_inherits(site, git):
     (site.project / "file").write_text("edited\n")
-    with pytest.raises(Refusal, match="file") as refusal:
-        site.new("solo", worktree=True)
-    assert refusal.value.reason == "worktree.dirty"
+    for option in "worktree", "worktrees":
+        with pytest.raises(Refusal, match="file") as refusal:
+            site.new("solo", **{option: True})
+        assert refusal.value.reason == "worktree.dirty"
 
     for name, choice, text in [("with", True, "edited\n"), ("without", False, "original\n")]:
         site.new(name, worktrees=True, with_changes=choice)

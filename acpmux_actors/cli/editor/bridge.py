@@ -14,7 +14,7 @@ from msgspec import Raw
 from acpmux_actors.cli.editor.permissions import ask_consent
 from acpmux_actors.cli.editor.stdio import EditorConnection
 from acpmux_actors.cli.editor.thread import EditorThread
-from acpmux_actors.client import Record, Refusal
+from acpmux_actors.client import Record, Refusal, edits
 from acpmux_actors.client.asynchronous import AsyncClient
 from acpmux_actors.client.local import LocalEndpoint
 from acpmux_actors.client.record import fields
@@ -107,7 +107,8 @@ class EditorBridge:
             options["name"] = next(each for each in spellings if full(each).lower() not in taken)
             self._named.add(full(options["name"]).lower())
         params = params | self._cwd | {"_meta": {"acpmux": options}}
-        return await self._create(method, params, Consent.for_descendants(params.get("cwd") or "", options))
+        refusal = edits.refusal(params.get("cwd") or "", options)
+        return await self._create(method, params, Consent.asked_by(refusal) if refusal else None)
 
     async def _fork(self, method: str, params: Json) -> Json:
         options = self._surroundings | _own_options(params)
