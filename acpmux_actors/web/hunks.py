@@ -15,6 +15,7 @@ from pygments.lexers import get_all_lexers, get_lexer_by_name
 from acpmux_actors.view.text import harmless
 
 LONGEST_MARKED = 500  # characters in a line. Some lexers take very long over more.
+_CUT = "\n"  # ends a row that is the last of a file which has no final newline
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
 _KINDS = {"100755": "executable", "120000": "symbolic link", "160000": "submodule"}  # by mode
 _CLASSES = {
@@ -34,6 +35,7 @@ class PatchLine(NamedTuple):
     sign: str  # +, -, = for an unchanged line, or @ for a hunk's heading
     number: int  # in the new version, or for a removed line in the old
     text: str  # harmless
+    ending: str = ""  # in words, where a change may lie in nothing else
 
 
 class FilePatch(NamedTuple):
@@ -43,13 +45,19 @@ class FilePatch(NamedTuple):
 
     def lines(self) -> Iterator[PatchLine]:
         old = new = 0
+        has_mixed_endings = (
+            len({row.endswith("\r") for row in self.rows if row[0] in "+-" and row[-1] != _CUT}) > 1
+        )
         for row in self.rows:
+            ending = "CRLF" if has_mixed_endings and row.endswith("\r") else ""
+            if row[-1] == _CUT:
+                row, ending = row[:-1], "no newline at the end"
             sign, text = row[:1], harmless(row[1:].removesuffix("\r"))
             if hunk := sign == "@" and _HUNK.match(row):
                 old, new = int(hunk[1]), int(hunk[2])
                 yield PatchLine("@", 0, f"@{text}")
             else:
-                yield PatchLine(sign.strip() or "=", old if sign == "-" else new, text)
+                yield PatchLine(sign.strip() or "=", old if sign == "-" else new, text, ending)
                 old, new = old + (sign != "+"), new + (sign != "-")
 
 
@@ -70,7 +78,13 @@ def _file(section: str) -> FilePatch:
             notes.append(note[0].lower())
         if row.startswith(("new ", "deleted ", "index ")) and (kind := _KINDS.get(row.rpartition(" ")[2])):
             notes.append(kind)
-    return FilePatch(path, notes, [row for row in (mark + body).split("\n") if row and row[0] != "\\"])
+    rows: list[str] = []
+    for row in filter(None, (mark + body).split("\n")):
+        if row[0] == "\\":
+            rows[-1] += _CUT
+        else:
+            rows.append(row)
+    return FilePatch(path, notes, rows)
 
 
 def _unquoted(name: str) -> str:

@@ -47,6 +47,14 @@ def test_work_that_lands_meanwhile_is_not_merged_unseen(land, project, server, v
     is_told(page, "Merged into main")
 
 
+def test_a_change_of_line_endings_alone_can_be_seen(land, project, server, visit):
+    land("first", r"printf 'a\r\nb\r\n' > dos.txt; printf 'a\n' > ends.txt; printf 'a\nb\n' > unix.txt")
+    land("second", r"printf 'a\r\nc\r\n' > dos.txt; printf a > ends.txt; printf 'a\r\nb\n' > unix.txt")
+    page = visit(server, "/review/fix?task=fix/second")
+    expect(page.locator(".added .ending")).to_have_text(["no newline at the end", "CRLF"])
+    expect(page.locator(".ending")).to_have_count(2)
+
+
 def test_nothing_is_merged_while_work_is_landing(land, client, project, server, visit, tmp_path):
     land("first", "echo seen > a.txt")
     client.set_check("fix", f"until test ! -e b.txt -o -e {tmp_path}/gate; do sleep 0.05; done")

@@ -26,7 +26,7 @@ FILES_LISTED = 400
 REREAD_MS = 3000  # during a turn, whose edits no event tells of
 _ROW = (
     '<div class="row {kind}" id="{key}-{kind}{number}"><button tabindex="{tab}" data-sign="{sign}">{number}'
-    "</button><code>{code}</code></div>"
+    "</button><code>{code}</code>{ending}</div>"
 )
 _FOLDED = Markup("{}<details><summary>{}</summary>{}</details>")
 _KINDS = {"+": "added", "-": "removed", "=": "same"}
@@ -121,13 +121,14 @@ def _laid_out(page: OpenPage, diff: Diff, fingerprint: str) -> ReadDiff:
 def _rows(key: str, path: str, lines: tuple[PatchLine, ...]) -> Markup:
     """Only the first line is a stop for Tab. The arrow keys go on from there."""
     rows, tab = [], 0
-    for (sign, number, text), code in zip(lines, hunks.marked(path, lines), strict=True):
+    for (sign, number, text, ending), code in zip(lines, hunks.marked(path, lines), strict=True):
         if rest := text[LONGEST_LINE:]:
             code = _FOLDED.format(text[:LONGEST_LINE], count(len(rest), "more character"), rest)
         if sign == "@":
             rows.append(f'<div class="hunk">{code}</div>')
         else:
             facts = {"kind": _KINDS[sign], "sign": sign, "number": number, "code": code}
+            facts["ending"] = ending and f'<span class="ending">{ending}</span>'
             rows.append(_ROW.format(key=key, tab=tab, **facts))
             tab = -1
     return Markup("".join(rows))
