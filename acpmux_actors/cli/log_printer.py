@@ -8,6 +8,7 @@ from acpmux_actors.client import Client
 from acpmux_actors.client.results import Event, Summary
 from acpmux_actors.core.names import root_of
 from acpmux_actors.view import entries, markdown
+from acpmux_actors.view.failures import without_successes
 from acpmux_actors.view.text import Line, Span, plain
 from acpmux_actors.view.tool_calls import MARGIN
 from acpmux_actors.view.tool_runs import ToolRun
@@ -117,7 +118,11 @@ def print_failures(client: Client, session: Summary, since: int) -> None:
         own = [each for each in news if each.msg.name == session.name and (not start or each.at >= start.at)]
         log = merge(log, own, key=lambda event: event.at)
     reader, calls = LogReader(session.cwd), dict[ToolRun, Passage]()
-    told = (each for passage in filter(None, map(reader.read, log)) for each in _ended(calls, passage))
+    told = (
+        each
+        for passage in filter(None, map(reader.read, without_successes(log)))
+        for each in _ended(calls, passage)
+    )
     failures = [(each.at, entries.lines(each, full=True)) for each in told if entries.is_failure(each)]
     if output.as_json():
         listed = [

@@ -134,9 +134,7 @@ class ToolRun:
 
     @property
     def may_have_failed(self) -> bool:
-        """Gemini never says how a command ended."""
-        is_untold = str(self.call.get("toolCallId")).startswith("run_shell_command")
-        return is_untold or self.state in ("failed", "denied", "unfinished")
+        return _is_outcome_untold(self.call) or self.state in ("failed", "denied", "unfinished")
 
     @property
     def output(self) -> list[str]:
@@ -185,6 +183,17 @@ class ToolRun:
         )
 
 
+def has_succeeded(last_update: dict[str, Any]) -> bool:
+    """For a call that nobody has denied."""
+    is_completed = last_update.get("status") == "completed"
+    return is_completed and not (_exit_code_of(last_update) or _is_outcome_untold(last_update))
+
+
+def _is_outcome_untold(call: dict[str, Any]) -> bool:
+    """Gemini never says how a command ended."""
+    return str(call.get("toolCallId")).startswith("run_shell_command")
+
+
 def _size(diffs: list[dict[str, Any]]) -> int:
     return sum(1 + len(str(diff.get("oldText") or "")) for diff in diffs)
 
@@ -200,6 +209,8 @@ def _output_of(update: dict[str, Any]) -> str:
 
 
 def _exit_code_of(update: dict[str, Any]) -> int | None:
+    if "_meta" not in update and "rawOutput" not in update:
+        return None
     places = (
         ("_meta", "terminal_exit", "exit_code"),  # Codex, as is the next
         ("rawOutput", "exit_code"),

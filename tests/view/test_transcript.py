@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from acpmux_actors.client import Record
 from acpmux_actors.view import entries, markdown, tool_calls, words
+from acpmux_actors.view.failures import without_successes
 from acpmux_actors.view.text import plain
 from acpmux_actors.view.transcript import LogReader
 
@@ -194,3 +195,18 @@ def test_an_edit_is_shown_as_a_diff_that_git_can_apply(seed, tmp_path):
 
 def test_a_childs_report_is_called_a_report():
     assert words.sender("lane_report", "lead/a") == "lead/a (report)"
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "opencode", "gemini"])
+def test_leaving_out_what_went_well_loses_no_failure_wherever_the_turn_ends(agent):
+    def failures(log):
+        read = entries.Entries("/project")
+        for event in log:
+            read.take(event)
+        return sorted(str(entries.lines(each, True)) for each in read.passages if entries.is_failure(each))
+
+    pairs = recorded(agent)
+    for end in range(len(pairs) + 1):
+        log = events([*pairs[:end], ("turn_result", {"outcome": "errored", "error": "cut"})])
+        assert failures(without_successes(log)) == failures(log)
+    assert len(failures(log)) > 2 and len([*without_successes(log)]) < len(log)
