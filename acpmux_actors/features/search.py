@@ -26,7 +26,7 @@ CONTEXT_CHARS = 80
 
 Where = Literal["prompt", "reply", "command", "output"]
 
-_TEXTS = re.compile(rb'"text": ?"([^"\\]*+(?:\\.[^"\\]*+)*+)')
+_TEXTS = re.compile(rb'xt(?<="text)": ?"([^"\\]*+(?:\\.[^"\\]*+)*+)')  # from a rare letter, for speed
 _PIECES = re.compile(rb'"terminal_output_delta": ?\{"data": ?"([^"\\]*+(?:\\.[^"\\]*+)*+)')
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")  # which a transcript leaves out too
 _STORED_COLOURS = re.compile(rb"\\u001b\[[0-9;]*[mk]")
