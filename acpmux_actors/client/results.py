@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from acpmux_actors.features import *  # noqa: F403
     from acpmux_actors.features.offers import Offers
     from acpmux_actors.features.work.diffs import Diff as Diff
+    from acpmux_actors.features.work.merging import IsMerged as IsMerged
     from acpmux_actors.features.work.merging import ResultMerged as ResultMerged
     from acpmux_actors.features.work.tasks import CheckState as CheckState
     from acpmux_actors.features.work.tasks import Tasks as Tasks

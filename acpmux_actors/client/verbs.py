@@ -484,11 +484,25 @@ class Verbs:
 
     @verb
     async def merge(
-        self, session: str, *, squash: bool = False, force: bool = False, accept_lost_tests: bool = False
+        self,
+        session: str,
+        *,
+        squash: bool = False,
+        force: bool = False,
+        accept_lost_tests: bool = False,
+        tip: str | None = None,
     ) -> r.ResultMerged:
-        """Brings a root's result, or another session's branch, into the branch that it started from."""
-        options = {"squash": squash, "force": force, "accept_lost_tests": accept_lost_tests}
+        """Brings a root's result, or another session's branch, into the branch that it started from.
+
+        With `tip`, the commit that you reviewed, it refuses to bring anything else.
+        """
+        options = {"squash": squash, "force": force, "accept_lost_tests": accept_lost_tests, "tip": tip}
         return await self._ensure(r.ResultMerged, "merge", session_id=session, **options)
+
+    @verb
+    async def is_merged(self, session: str) -> bool:
+        """Whether a branch of yours has all of its tree's result."""
+        return (await self._ensure(r.IsMerged, "is_merged", session_id=session)).is_merged
 
     @verb
     async def clean(self, session: str | None = None, *, force: bool = False) -> r.Cleaned:

@@ -50,6 +50,7 @@ class MergeRequest(Stored, kw_only=True):
     squash: bool = False
     force: bool = False
     accepts_lost_tests: bool = False
+    reviewed: str = ""  # a commit: nothing that has landed since may be merged
     has_looked: bool = False  # whether somebody has moved the result branch
     is_queued: bool = False  # the person's branch had moved, and is in the queue
     answer: Json | None = None  # it waits while the result branch takes in the squash

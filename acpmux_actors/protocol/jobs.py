@@ -189,11 +189,12 @@ class Move(Job[Moved], frozen=True):
 
 
 class MergedInto(Result, frozen=True):
-    outcome: Literal["merged", "contained", "diverged", "conflict", "in_the_way"]
+    outcome: Literal["merged", "contained", "diverged", "conflict", "in_the_way", "changed"]
     target: str
     target_at: str
     files: list[str] = []  # those that conflict, or the person's that it would overwrite
     rejoined: str = ""  # after a squash: a commit with its content, and `commit` and it as its parents
+    commit: str = ""  # if it has "changed": the one that was to be merged
 
 
 class MergeInto(Job[MergedInto], frozen=True):
@@ -211,6 +212,7 @@ class MergeInto(Job[MergedInto], frozen=True):
     is_checked: bool = False  # so a target with commits that it lacks is "diverged", and is not merged
     start: str = ""
     may_restore: bool = False  # commits of `start` that the target has dropped since
+    reviewed: str = ""  # a commit. If merging that would give other files, the outcome is "changed".
 
 
 # Commits on their way between two machines

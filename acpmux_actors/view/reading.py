@@ -7,7 +7,7 @@ from acpmux_actors.client import Client, Refusal, as_dict
 from acpmux_actors.core.masking import Masker
 from acpmux_actors.core.names import root_of
 from acpmux_actors.view import board
-from acpmux_actors.view.report import ChangeSize, TreeReport, goal_of, make_report
+from acpmux_actors.view.report import ChangeSize, ResultFacts, TreeReport, goal_of, make_report
 from acpmux_actors.view.swarm import SwarmState
 from acpmux_actors.view.text import now_ms
 
@@ -30,13 +30,13 @@ def read_report(client: Client, name: str) -> TreeReport:
     swarm = read_boards(client, SwarmState(client.sessions(root := root_of(top.name))))
     swarm.take_requests(client.asked())
     swarm.offers = client.offers()
-    news, size = client.events(root, kinds=board.NEWS) if swarm.boards else [], None
+    news, git = client.events(root, kinds=board.NEWS) if swarm.boards else [], ResultFacts()
     if not top.parent and any(event.kind == "landed" for event in news):
         with suppress(Refusal):  # the repository has gone, and all else can still be told
-            size = ChangeSize(**as_dict(client.diff(root).size))
+            git = ResultFacts(ChangeSize(**as_dict(client.diff(root).size)), client.is_merged(root))
     mail = client.call("_acpmux/events", sessionId=top.session_id, kinds=["user_message"], limit=FIRST_MAIL)
     goal, reply = goal_of(mail.events), client.last(top.name).text
-    return _without_secrets(make_report(top.name, swarm, news, goal, reply, size, now_ms()))
+    return _without_secrets(make_report(top.name, swarm, news, goal, reply, git, now_ms()))
 
 
 def _without_secrets(made: TreeReport) -> TreeReport:

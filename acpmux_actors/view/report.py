@@ -29,6 +29,13 @@ class CheckOutcome(NamedTuple):
     tests_failed: int | None
 
 
+class ResultFacts(NamedTuple):
+    """What git says of a result."""
+
+    size: ChangeSize | None = None
+    is_merged: bool = False
+
+
 class ResultBranch(NamedTuple):
     branch: str
     target: str | None
@@ -38,6 +45,7 @@ class ResultBranch(NamedTuple):
     before: CheckOutcome | None
     after: CheckOutcome | None
     log: str | None
+    is_merged: bool
 
 
 class WorkItem(NamedTuple):
@@ -99,9 +107,9 @@ def goal_of(first_mail: list[Event]) -> str:
 
 
 def make_report(
-    top: str, swarm: SwarmState, news: list[Event], goal: str, reply: str, size: ChangeSize | None, now: int
+    top: str, swarm: SwarmState, news: list[Event], goal: str, reply: str, git: ResultFacts, now: int
 ) -> TreeReport:
-    """`swarm` has the tree with its tasks, requests and offers. `size` is that of the result's diff.
+    """`swarm` has the tree with its tasks, requests and offers.
 
     `news` are the root's events of the kinds in `board.NEWS`.
     """
@@ -118,7 +126,7 @@ def make_report(
     needs = [
         OpenNeed(each.heading, each.cause, each.remedy) for each in swarm.needs(top) if not each.is_setback
     ]
-    result = _result(tasks, size) if tasks and not members[top].parent else None
+    result = _result(tasks, git) if tasks and not members[top].parent else None
     lost: dict[str, str | None] = dict.fromkeys(tasks.lost_tests if tasks and result else ())
     lost |= {test: each.msg.name for each in news for test in each.msg.get("lostTests", ())}
 
@@ -138,6 +146,9 @@ def make_report(
         end = now
     has_result = bool(result and any(each.commits for each in work))
     has_diff = has_result or bool(work[0].size or work[0].uncommitted)
+    commands = ["diff"] * has_diff + ["merge"] * (has_result and state == "done")
+    if git.is_merged:
+        commands = ["clean"] * (state == "done")
     return TreeReport(
         name=top,
         state=state,
@@ -151,11 +162,11 @@ def make_report(
         needs=needs,
         lost_tests=[LostTest(*each) for each in sorted(lost.items())],
         flaky_tests=tasks.flaky if tasks else [],
-        next=[f"acpmux diff {top}"] * has_diff + [f"acpmux merge {top}"] * (has_result and state == "done"),
+        next=[f"acpmux {command} {top}" for command in commands],
     )
 
 
-def _result(tasks: Tasks, size: ChangeSize | None) -> ResultBranch | None:
+def _result(tasks: Tasks, git: ResultFacts) -> ResultBranch | None:
     before, after = (
         None if passes is None else CheckOutcome(passes, passed, failed)
         for passes, passed, failed in (
@@ -165,7 +176,9 @@ def _result(tasks: Tasks, size: ChangeSize | None) -> ResultBranch | None:
     )
     if not tasks.branch:
         return None
-    return ResultBranch(tasks.branch, tasks.target, tasks.tip, size, tasks.check, before, after, tasks.log)
+    return ResultBranch(
+        tasks.branch, tasks.target, tasks.tip, git.size, tasks.check, before, after, tasks.log, git.is_merged
+    )
 
 
 def _item(

@@ -80,7 +80,8 @@ def _overview(report: TreeReport) -> Iterator[Block]:
             if result.size and result.size.files
             else ""
         )
-        yield Item([("Result: ", "bold"), _code(result.branch), " at ", _code(board.short(result.tip)), size])
+        where = [_code(result.branch), " at ", _code(board.short(result.tip))]
+        yield Item([("Result: ", "bold"), *where, size + "; merged" * result.is_merged])
         yield _check(result)
     worked = duration(sum(each.worked_ms for each in report.work))
     yield Item([("Time: ", "bold"), f"{duration(report.elapsed_ms)}, with {worked} in turns"])

@@ -210,14 +210,15 @@ async def merge(
     force: bool = False,
     accept_lost_tests: bool = False,
 ) -> Outcome:
-    await merging.refuse_unseen(client, session, seen)
     if not sure:
+        await merging.refuse_unseen(client, session, seen)
         effect = "If your branch has moved, the two are checked together first. A conflict changes nothing."
         effect = "\n\n".join([*await merging.cautions(client, session, known), effect])
         answers = {"Merge": {"sure": "true"}, "Merge as one commit": {"sure": "true", "squash": "true"}}
         return _ask(f"Merge the work of {session}?", effect, answers)
     try:
-        merged = await client.merge(session, squash=squash, force=force, accept_lost_tests=accept_lost_tests)
+        options = {"squash": squash, "force": force, "accept_lost_tests": accept_lost_tests}
+        merged = await merging.merge_seen(client, session, seen, **options)
     except Refusal as refusal:
         overrides = {"merge.check_fails": "force", "merge.tests_lost": "accept_lost_tests"}
         if refusal.reason not in overrides:

@@ -2,10 +2,13 @@
 
 from acpmux_actors.client import Refusal
 from acpmux_actors.client.asynchronous import AsyncClient
+from acpmux_actors.client.results import ResultMerged
 from acpmux_actors.core.names import is_within
 from acpmux_actors.view import board
 from acpmux_actors.view.text import some
 from acpmux_actors.web.markup import digest
+
+NO_COMMIT = "0" * 40
 
 
 async def fingerprint(client: AsyncClient, root: str) -> str:
@@ -25,6 +28,22 @@ async def refuse_unseen(client: AsyncClient, root: str, seen: str) -> None:
     else:
         return
     raise Refusal("merge.failed", advice)
+
+
+async def merge_seen(client: AsyncClient, root: str, seen: str, **options: bool) -> ResultMerged:
+    """The tip is read before the work is compared with `seen`, and the merge is held to that tip."""
+
+    async def merge(tip: str) -> ResultMerged:
+        await refuse_unseen(client, root, seen)
+        return await client.merge(root, tip=tip, **options)
+
+    tasks, changes = await client.tasks(root), (await client.summary(root)).changes
+    try:
+        return await merge(tasks.tip or (changes.head if changes else NO_COMMIT))
+    except Refusal as refusal:
+        if refusal.reason != "merge.changed":
+            raise
+        return await merge(refusal.data["tip"])  # `changes` is only as of the last turn's end
 
 
 async def cautions(client: AsyncClient, root: str, known: int) -> list[str]:

@@ -192,6 +192,7 @@ CASES = [
     ),
     method("_acpmux/set_check", BOARD, lambda stage: on(stage.board, check="true")),
     method("_acpmux/merge", REPOSITORY, lambda stage: on(stage.result()), spoils=True),
+    method("_acpmux/is_merged", REPOSITORY, lambda stage: on(stage.result()), spoils=True),
     method("_acpmux/clean", REPOSITORY, lambda stage: on(stage.merged()), spoils=True),
     method("_acpmux/shutdown", LEAD, {}, spoils=True),
 ]

@@ -107,7 +107,7 @@ PERSONS_UNTARGETED = {
 }
 OPEN_TO_AGENTS = {
     *("initialize", "session/new", "session/list", "session/load", "session/resume"),
-    "_acpmux/tree_events",
+    *("_acpmux/tree_events", "_acpmux/is_merged"),
     *("session/prompt", "_session/steering", "_acpmux/offer", "_acpmux/offers", "_acpmux/forum/rules"),
     *(
         f"_acpmux/{each}"

@@ -105,6 +105,18 @@ def test_a_root_whose_changes_have_not_landed_is_not_done(swarm):
     assert "`acpmux send lead 'Call Finish" in markdown(report)
 
 
+@pytest.mark.parametrize("squash", [False, True])
+def test_it_suggests_a_merge_only_while_there_is_something_to_merge(swarm, squash):
+    landing_tree(swarm)
+    for name in "ab":
+        add(swarm, {name: f"write {name} ok; finish"})
+        done(swarm)
+        assert read_report(swarm, "lead").next == ["acpmux diff lead", "acpmux merge lead"]
+        swarm.merge("lead", squash=squash)
+        report = read_report(swarm, "lead")
+        assert (report.next, "; merged" in markdown(report)) == (["acpmux clean lead"], True)
+
+
 def test_the_persons_secrets_stay_out_of_it(swarm, monkeypatch):
     monkeypatch.setenv("SHOP_TOKEN", "made-up-token-1234")
     check = "DB=postgres://me:hunter2@db API_KEY=made-up-key-5678 check"

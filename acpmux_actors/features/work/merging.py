@@ -1,9 +1,12 @@
 """`merge`: bringing a tree's result, or a session's branch, into a branch of the person's."""
 
 import shlex
-from typing import ClassVar
+from typing import Annotated, ClassVar
+
+from msgspec import Meta
 
 from acpmux_actors.actors import jobs
+from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.operations import Call, operation
 from acpmux_actors.actors.runtime import Actor, Runtime
 from acpmux_actors.core import names
@@ -13,7 +16,7 @@ from acpmux_actors.core.state import SessionState
 from acpmux_actors.features.work import records as r
 from acpmux_actors.features.work import wording
 from acpmux_actors.protocol import wire
-from acpmux_actors.protocol.jobs import MergedInto, MergeInto
+from acpmux_actors.protocol.jobs import FindUnmerged, MergedInto, MergeInto
 from acpmux_actors.store.store import LANDINGS
 
 BRANCH_MERGES = "merges"
@@ -23,6 +26,7 @@ class MergeParams(wire.Target):
     squash: bool = False
     force: bool = False  # though the check fails, tests are lost, or dropped commits come back
     accept_lost_tests: bool = False
+    tip: Annotated[str, Meta(pattern=r"^[0-9a-f]{7,64}$(?!\n)")] | None = None  # the commit that was reviewed
 
 
 class ResultMerged(wire.Open):
@@ -40,14 +44,28 @@ def merge(call: Call, params: MergeParams) -> ResultMerged:
     landing = None if state.parent_id else call.store[LANDINGS].get(state.id)
     if landing and (landing.is_made or (state.work and state.work.lands)):
         request = MergeRequest(asker=call.asker, squash=params.squash, force=params.force)
-        request.accepts_lost_tests = params.accept_lost_tests
+        request.accepts_lost_tests, request.reviewed = params.accept_lost_tests, params.tip or ""
         call.tell(r.LANDING + state.id, r.MergeForPerson(request, call.asker))
         call.on_hangup = r.LANDING + state.id, r.ForgetMerge(call.asker.ticket)
     else:
-        job = MergeInto(
-            _checkout(state), "", state.branch or "", f"Merge the work of {state.name}", params.squash
-        )
+        what = _checkout(state), "", state.branch or "", f"Merge the work of {state.name}"
+        job = MergeInto(*what, params.squash, reviewed=params.tip or "")
         jobs.start(call.runtime, BRANCH_MERGES, state.root_id, job, umask=state.umask, asker=call.asker)
+    return call.later()
+
+
+class IsMerged(wire.Open):
+    is_merged: bool
+
+
+@operation("_acpmux/is_merged", who="known")
+def is_merged(call: Call, params: wire.Target) -> IsMerged:
+    """Whether a branch of the person's has all of a tree's result, however it got there."""
+    result = call.store[LANDINGS].get(call.find(params.session_id).root_id)
+    if not (result and result.is_made):
+        return IsMerged(False)
+    job = FindUnmerged({}, {result.branch: result.repository})
+    call.on_hangup = m.JOBS, jobs.Drop(jobs.start(call.runtime, BRANCH_MERGES, "", job, asker=call.asker))
     return call.later()
 
 
@@ -67,8 +85,10 @@ def _checkout(state: SessionState) -> str:
 
 class BranchMerges(Actor, kind=BRANCH_MERGES):
     def done(self, done: jobs.Done) -> None:
-        assert isinstance(done.job, MergeInto)
-        self.runtime.answer(done.waiting, _outcome(done.job.commit, done.result, done.error))
+        if isinstance(done.job, MergeInto):
+            self.runtime.answer(done.waiting, _outcome(done.job.commit, done.result, done.error))
+        else:
+            self.runtime.answer(done.waiting, IsMerged(bool(done.result and not done.result.reasons)))
 
     handlers: ClassVar = {jobs.Done: done}
 
@@ -82,6 +102,9 @@ def _outcome(branch: str, result: MergedInto | None, error: str) -> ResultMerged
             f"Merging would overwrite your uncommitted or ignored files: {files}. Commit or move them first."
         )
         return Refusal("merge.in_the_way", advice, files=result.files)
+    if result.outcome == "changed":
+        advice = f"Nothing was merged, since {branch} has just changed. Review it as it is now."
+        return Refusal("merge.changed", advice, tip=result.commit)
     if result.outcome == "conflict":
         advice = (
             f"{branch} conflicts with {result.target} in {files}. Nothing has changed. To resolve that "
@@ -115,19 +138,21 @@ def job_for(runtime: Runtime, state: LandingState, root: str) -> MergeInto | Non
         lines = wording.lines_within([f"- {task.name}: {task.summary[:200]}" for task in done], "")
         message = "\n".join([f"The work of {root}", "", *lines]).strip()
         where = state.repository if state.target else state.checkout, state.target, state.tip
-        return MergeInto(*where, message, request.squash, True, state.start, may_restore=request.force)
+        return MergeInto(*where, message, request.squash, True, state.start, request.force, request.reviewed)
     return None
 
 
 def conclude(runtime: Runtime, state: LandingState, result: MergedInto | None, error: str) -> None:
-    if state.merge:
-        runtime.answer(state.merge.asker, _outcome(state.branch, result, error))
-    state.merge = None
+    _answer(runtime, state, _outcome(state.branch, result, error))
 
 
 def refuse(runtime: Runtime, state: LandingState, refusal: Refusal) -> None:
+    _answer(runtime, state, refusal)
+
+
+def _answer(runtime: Runtime, state: LandingState, outcome: ResultMerged | Refusal) -> None:
     if state.merge:
-        runtime.answer(state.merge.asker, refusal)
+        runtime.answer(state.merge.asker, outcome)
     state.merge = None
 
 

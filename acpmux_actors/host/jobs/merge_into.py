@@ -3,7 +3,7 @@
 import os
 
 from acpmux_actors.host.worktrees import branches, changes, locks, status
-from acpmux_actors.host.worktrees.merging import Merger
+from acpmux_actors.host.worktrees.merging import Merger, MergeResult
 from acpmux_actors.host.worktrees.switching import Switch
 from acpmux_actors.protocol.jobs import MOST_FILES, MergedInto, MergeInto
 from acpmux_actors.system.git import Git, GitError
@@ -23,12 +23,14 @@ def merge_into(git: Git, job: MergeInto) -> MergedInto:
         return MergedInto("contained", target, old)
     is_behind, squashed = git.is_ancestor(old, commit), _earlier_squash(git, old, commit)
     tree = git.tree_of(commit)
-    merged = Merger(git).merge(old, git.commit(tree, [commit, squashed], job.message) if squashed else commit)
+    merged = _merge(git, old, commit, squashed)
     if merged.is_clean and merged.tree == git.tree_of(old):
         rejoined = (
             _rejoin(git, commit, old, target) if job.squash and not is_behind and merged.tree == tree else ""
         )
         return MergedInto("contained", target, old, rejoined=rejoined)
+    if job.reviewed not in ("", commit) and not _is_as_reviewed(git, old, merged, job.reviewed):
+        return MergedInto("changed", target, old, commit=commit)
     if job.target and job.start and not job.may_restore:
         _require_start(git, job.start, target, old, commit)
     if job.is_checked and not is_behind and squashed != old:
@@ -42,6 +44,18 @@ def merge_into(git: Git, job: MergeInto) -> MergedInto:
     if in_the_way := _advance(git.at(folder) if folder else git, bool(folder), target, old, new, job.start):
         return MergedInto("in_the_way", target, old, in_the_way[:MOST_FILES])
     return MergedInto("merged", target, new, rejoined=_rejoin(git, commit, new, target) if job.squash else "")
+
+
+def _merge(git: Git, target: str, commit: str, squashed: str) -> MergeResult:
+    theirs = git.commit(git.tree_of(commit), [commit, squashed], "After a squash") if squashed else commit
+    return Merger(git).merge(target, theirs)
+
+
+def _is_as_reviewed(git: Git, target: str, merged: MergeResult, reviewed: str) -> bool:
+    """By content, since a result moves on when it takes in the person's own commits."""
+    if not (commit := git.commit_of(reviewed)):
+        return False
+    return _merge(git, target, commit, _earlier_squash(git, target, commit)).tree == merged.tree
 
 
 def _require_start(git: Git, start: str, target: str, old: str, commit: str) -> None:

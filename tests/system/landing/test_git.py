@@ -218,6 +218,32 @@ def test_a_merge_overwrites_no_edited_untracked_or_ignored_file(site, project, n
     assert not (project.repo / "other").exists() and "other" not in project.files("main")
 
 
+def test_a_merge_brings_the_reviewed_tip_and_nothing_later(site, project):
+    project.start()
+    project.land({"a": "write a seen; finish"})
+    reviewed = project.head(RESULT)
+    project.land({"b": "write b unseen; finish"})
+    theirs = project.commit({"theirs": "by hand\n"})
+    with refused("merge.changed") as caught:
+        site.client.merge("lead", tip=reviewed)
+    assert (project.head(), caught.value.data["tip"]) == (theirs, project.head(RESULT))
+    assert not site.client.is_merged("lead")
+    site.client.merge("lead", tip=project.head(RESULT))  # which first takes in the person's commit
+    assert {"a", "b", "theirs"} <= {*project.files("main")} and site.client.is_merged("lead")
+
+
+def test_a_merge_of_a_branch_brings_the_reviewed_tip_and_nothing_later(site, project):
+    site.new("solo", worktree=True)
+    tips = []
+    for name in "ab":
+        site.sh("solo", f"touch {name} && git add {name} && git commit -qm {name}")
+        tips.append(project.head(site.client.info("solo").branch))
+    for tip in tips[0], "0" * 40:
+        with refused("merge.changed"):
+            site.client.merge("solo", tip=tip)
+    assert site.client.merge("solo", tip=tips[1][:10]).commit == tips[1]
+
+
 def test_a_tree_goes_on_after_a_squash_and_after_the_persons_own_commits(site, project):
     project.start()
     project.land({"a": "write x one; finish"})
