@@ -34,6 +34,8 @@ class AgentRequest(Stored, kw_only=True):
 
 
 class Permission(Stored, kw_only=True):
+    id: str
+    order: int = 0  # among its session's open requests
     request_id: bytes  # JSON, as are the next two
     tool_call: bytes
     options: bytes

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from acpmux_actors.core.mail import Asker, Mail
 from acpmux_actors.core.meter import Meter
 from acpmux_actors.core.money import DIGITS
-from acpmux_actors.core.process import Permission, ProcessState
+from acpmux_actors.core.process import ProcessState
 from acpmux_actors.core.questions import Question
 from acpmux_actors.core.retry import Backoff
 from acpmux_actors.core.turn import TurnState
@@ -165,7 +165,7 @@ class SessionState(Stored, kw_only=True):
     completed_at: int = 0  # the seq at which its last completed turn ended
     context_lost: bool = False  # until the parent has been told
     tools_connected: bool | None = None
-    permissions: dict[str, Permission] = {}
+    open_permissions: int = 0  # each has a row of its own
     questions: dict[str, Question] = {}
     answered: list[tuple[Question, str]] = []  # of forms that have other questions open
     calls: dict[str, ToolCall] = {}
@@ -227,7 +227,7 @@ class SessionState(Stored, kw_only=True):
     def waits_for_person(self) -> bool:
         """Its agent can do nothing until then."""
         return bool(
-            self.permissions or (self.questions and any(each.blocks for each in self.questions.values()))
+            self.open_permissions or (self.questions and any(each.blocks for each in self.questions.values()))
         )
 
     @property
@@ -288,7 +288,7 @@ class SessionState(Stored, kw_only=True):
     def standing(self) -> Standing:
         needs = None
         if self.waits_for_person:
-            needs = f"{self.name} asks {'for a permission' if self.permissions else 'a question'}"
+            needs = f"{self.name} asks {'for a permission' if self.open_permissions else 'a question'}"
         is_persons = bool(self.work and self.work.is_persons_task)
         return Standing(
             self.id, self.name, self.at_work, self.admitted, self.claim, self.in_wait, needs, is_persons

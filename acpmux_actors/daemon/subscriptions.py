@@ -117,7 +117,7 @@ class Subscriptions:
         self, connection: ClientConnection, state: SessionState, permission_id: str, known_as: str
     ) -> None:
         """The request's id says all that is needed to act on its answer."""
-        if (permission := state.permissions.get(permission_id)) and not connection.is_agent:
+        if not connection.is_agent and (permission := self._store.permission(state, permission_id)):
             params = {
                 "sessionId": known_as,
                 "toolCall": Raw(permission.tool_call),

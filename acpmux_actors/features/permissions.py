@@ -9,6 +9,7 @@ from acpmux_actors.core import names, policy, rules
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mail import text_block
 from acpmux_actors.core.mailbox import check_text_size
+from acpmux_actors.core.process import Permission
 from acpmux_actors.core.settings import Command
 from acpmux_actors.core.state import SessionState
 from acpmux_actors.features import mail, questions
@@ -23,17 +24,16 @@ class Pending(wire.Open):
 @operation("_acpmux/pending", who="anyone")
 def pending(call: Call, params: wire.Nothing) -> Pending:
     states = [state for state in call.store.live() if call.may_reach(state.name)]
-    requests = [_shown(call, state, permission_id) for state in states for permission_id in state.permissions]
+    requests = [_shown(call, state, each) for state in states for each in call.store.permissions(state)]
     return Pending(sorted(requests, key=lambda request: request.at), questions.listing(states))
 
 
-def _shown(call: Call, state: SessionState, permission_id: str) -> wire.PendingPermission:
-    permission = state.permissions[permission_id]
+def _shown(call: Call, state: SessionState, permission: Permission) -> wire.PendingPermission:
     tool_call, options = acp.loose(permission.tool_call), msgspec.json.decode(permission.options)
     return wire.PendingPermission(
         session_id=state.id,
         name=state.name,
-        permission_id=permission_id,
+        permission_id=permission.id,
         tool_call=tool_call,
         options=options,
         at=permission.at,
@@ -60,7 +60,7 @@ def respond(call: Call, params: wire.PermissionRespond) -> wire.Responded:
 
 
 def _rules_for(call: Call, state: SessionState, params: wire.PermissionRespond) -> list[str]:
-    if not (permission := state.permissions.get(params.permission_id)):
+    if not (permission := call.store.permission(state, params.permission_id)):
         return []
     if (added := missing_rules(call.runtime, state, permission)) is None:
         advice = (
@@ -102,7 +102,7 @@ def set_rules(call: Call, params: SetRules) -> CommandRules:
         allow = rules.checked([*(rule for rule in tree.allow if rule not in gone), *params.allow])
         deny = rules.checked([*(rule for rule in tree.deny if rule not in gone), *params.deny])
         call.ask(m.TREE + tree.root_id, m.Configure({"allow": allow, "deny": deny}))
-        for asker in [each for each in call.store.live(names.root_of(state.name)) if each.permissions]:
+        for asker in [each for each in call.store.live(names.root_of(state.name)) if each.open_permissions]:
             call.ask(asker.id, m.RulesChanged())
         tree = call.store.tree(tree.root_id)
     members = call.store.published(names.root_of(state.name)) if params.deny else ()

@@ -9,6 +9,7 @@ from acpmux_actors.host import kernel, pipes
 from acpmux_actors.host.loop import Callback, Loop
 from acpmux_actors.host.masking import MaskedStream
 from acpmux_actors.host.outbox import Outbox
+from acpmux_actors.protocol.acp import join_chunks
 from acpmux_actors.protocol.frames import Lines
 from acpmux_actors.protocol.lines import LineBuffer
 
@@ -36,7 +37,7 @@ class LineSender:
         if not self.overflowed:
             lines, self.overflowed = self._lines.feed(data)
             if lines and not self.overflowed:
-                self._send(self._masked.feed(lines, time.monotonic()))
+                self._send(self._masked.feed(join_chunks(lines), time.monotonic()))
 
     def finish(self) -> None:
         """Sends all that was written so far, even past the outbox's bound, and stops."""

@@ -6,6 +6,7 @@ Lines keep their order, and wait only while a chunk ends in what may be the star
 import json
 import math
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
@@ -64,7 +65,7 @@ class _OutputLine(Struct):
     params: _OutputParams
 
 
-_chunks = msgspec.json.Decoder(_TextLine)
+_chunk = msgspec.json.Decoder(_TextLine).decode
 _output = msgspec.json.Decoder(_OutputLine).decode
 
 
@@ -170,8 +171,6 @@ class MaskedStream:
 def _read(data: bytes) -> Iterator[_Lines]:
     if b"_chunk" not in data and b"_output" not in data:
         yield _other(data)
-    elif whole := _all_chunks(data):
-        yield whole
     else:
         each = map(_one, (line + b"\n" for line in data.split(b"\n")[:-1]))
         for (channel, ends_wait), group in groupby(each, lambda line: (line.channel, line.ends_wait)):
@@ -180,23 +179,12 @@ def _read(data: bytes) -> Iterator[_Lines]:
             yield _Lines(b"".join(line.data for line in lines), channel, text, ends_wait=ends_wait)
 
 
-def _all_chunks(data: bytes) -> _Lines | None:
-    """A fast agent's usual read is chunks of one kind, and takes one call to decode."""
-    try:
-        updates = [line.params.update for line in _chunks.decode_lines(data)]
-    except _UNREADABLE:
-        return None
-    if len(kinds := {update.session_update for update in updates}) != 1:
-        return None
-    return _Lines(
-        data, _Channel(_IN_CHUNK, kinds.pop()), "".join([update.content.text for update in updates])
-    )
-
-
 def _one(line: bytes) -> _Lines:
-    if b"_chunk" in line and (chunk := _all_chunks(line)):
-        return chunk
-    try:
+    with suppress(*_UNREADABLE):
+        if b"_chunk" in line:
+            chunk = _chunk(line).params.update
+            return _Lines(line, _Channel(_IN_CHUNK, chunk.session_update), chunk.content.text)
+    with suppress(*_UNREADABLE):
         if b"_output" in line:
             update = _output(line).params.update
             for name in _Outputs.__struct_fields__:
@@ -205,8 +193,6 @@ def _one(line: bytes) -> _Lines:
                     return _Lines(
                         line, channel, piece.data, ends_wait=update.status in ("completed", "failed")
                     )
-    except _UNREADABLE:
-        pass
     return _other(line)
 
 

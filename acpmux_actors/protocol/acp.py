@@ -1,7 +1,9 @@
 """What an ACP agent says, as far as the daemon needs to understand it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -59,58 +61,82 @@ class _UpdateParams(Struct):
     update: Raw
 
 
+_Line = bytes | memoryview
+
 _LEAST_MESSAGE_BYTES = 30
 _NOISE_LINES = 1_000
 _may_be_message = re.compile(rb'\s*\{.*"(jsonrpc|method)"').match
+_is_blank = re.compile(rb"\s*").fullmatch
 _VERSION_FIELD = Raw(b'"2.0"')
+_UNREADABLE = (*jsonrpc.BAD_JSON, UnicodeDecodeError)
 _chunk_line = msgspec.json.Decoder(_ChunkLine).decode
+_chunk_lines = msgspec.json.Decoder(_ChunkLine).decode_lines
+_message_of = attrgetter("params.update.session_update", "params.update.message_id")
+_text_of = attrgetter("params.update.content.text")
 _update_params = msgspec.json.Decoder(_UpdateParams).decode
 _object = msgspec.json.Decoder(Json).decode
 
 
+def join_chunks(data: bytes) -> bytes:
+    """Whole lines of an agent's, with one line for neighbouring chunks of plain text. The host does this."""
+    if data.count(b"_chunk") < 2:
+        return data
+    try:
+        lines: list[Any] = _chunk_lines(data)  # a fast agent's usual read, in one call
+    except _UNREADABLE:
+        lines = [_as_chunk(line) or line for line in data.split(b"\n")[:-1]]
+    joined: list[bytes] = []
+    for kind, group in groupby(lines, type):
+        joined += group if kind is bytes else (_joined(list(same)) for _, same in groupby(group, _message_of))
+    return b"\n".join([*joined, b""])
+
+
+def _as_chunk(line: _Line) -> _ChunkLine | None:
+    try:
+        return _chunk_line(line)
+    except _UNREADABLE:
+        return None
+
+
+def _joined(lines: list[_ChunkLine]) -> bytes:
+    lines[0].params.update.content.text = "".join(map(_text_of, lines))
+    return jsonrpc.encode(lines[0])
+
+
 def read_lines(data: bytes) -> Iterator[Update | jsonrpc.RpcMessage | Noise]:
-    """One read of an agent's stdout. Neighbouring chunks of plain text come out joined."""
-    first: _Chunk | None = None
-    texts: list[str] = []
-    lines = jsonrpc.mend(data).split(b"\n")[:-1]
-    if len(lines) * _LEAST_MESSAGE_BYTES > len(data):  # noise, which would take long to refuse line by line
-        yield Noise(b"\n".join(line for line in lines[:_NOISE_LINES] if not _may_be_message(line)))
-        lines = list(filter(_may_be_message, lines))
+    """One read of an agent's stdout."""
+    data = jsonrpc.mend(data)
+    lines: Iterable[_Line] = _uncopied_lines(data)
+    if data.count(b"\n") * _LEAST_MESSAGE_BYTES > len(data):  # noise, which is slow to refuse line by line
+        short = data.split(b"\n")[:-1]
+        yield Noise(b"\n".join(line for line in short[:_NOISE_LINES] if not _may_be_message(line)))
+        lines = filter(_may_be_message, short)
     for line in lines:
-        try:
-            chunk = _chunk_line(line).params.update
-        except jsonrpc.BAD_JSON:
-            chunk = None
-        if first and not (
-            chunk and chunk.session_update is first.session_update and chunk.message_id == first.message_id
-        ):
-            yield _joined(first, texts)
-            first, texts = None, []
-        if chunk:
-            first = first or chunk
-            texts.append(chunk.content.text)
-        elif line.strip():
+        if plain := _as_chunk(line):
+            chunk = plain.params.update
+            kind = chunk.session_update
+            yield Update(kind, jsonrpc.encode(chunk), chunk.content.text if kind == MESSAGE else "", {})
+        elif not _is_blank(line):
             yield _other(line)
-    if first:
-        yield _joined(first, texts)
 
 
-def _joined(chunk: _Chunk, texts: list[str]) -> Update:
-    text = chunk.content.text = "".join(texts)
-    kind = chunk.session_update
-    return Update(kind, jsonrpc.encode(chunk), text if kind == MESSAGE else "", {})
+def _uncopied_lines(data: bytes) -> Iterator[memoryview]:
+    view, start = memoryview(data), 0
+    while (end := data.find(b"\n", start)) >= 0:
+        yield view[start:end]
+        start = end + 1
 
 
-def _other(line: bytes) -> Update | jsonrpc.RpcMessage | Noise:
+def _other(line: _Line) -> Update | jsonrpc.RpcMessage | Noise:
     try:
         message = jsonrpc.decode(line)
         if message.method == "session/update":
             return read_update(bytes(_update_params(message.params).update))
     except jsonrpc.BAD_JSON:
-        return Noise(line)
+        return Noise(bytes(line))
     # A log line can have an `id`, a `method` or an `error` too.
     is_whole = message.method or (message.id and (message.result or message.error))
-    return message if is_whole and message.jsonrpc == _VERSION_FIELD else Noise(line)
+    return message if is_whole and message.jsonrpc == _VERSION_FIELD else Noise(bytes(line))
 
 
 def read_update(json: bytes) -> Update:

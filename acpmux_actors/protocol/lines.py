@@ -8,7 +8,7 @@ class LineBuffer:
 
     def __init__(self, limit: int = LINE_BYTES) -> None:
         self._limit = limit
-        self._pieces: list[bytes] = []
+        self._begun = bytearray()  # freeing many pieces would give no memory back
         self._size = 0
 
     @property
@@ -26,13 +26,13 @@ class LineBuffer:
         self._size += len(data) if first < 0 else first
         over = self._size > self._limit
         if over:
-            self._pieces.clear()
+            self._begun.clear()
         if first < 0:
             if not over:
-                self._pieces.append(data)
+                self._begun += data
             return b"", over and not was_over
         end = data.rfind(b"\n") + 1
-        lines = b"".join([*self._pieces, data[first + 1 if over else 0 : end]])
+        lines = b"".join([self._begun, data[first + 1 if over else 0 : end]])
         self._size = len(data) - end
-        self._pieces = [data[end:]] if self._size else []
+        self._begun = bytearray(data[end:])
         return lines, over and not was_over

@@ -4,9 +4,15 @@ from acpmux_actors.core.limits import MIB
 from acpmux_actors.store import blocks
 from acpmux_actors.store.erasing import give_space_back
 from acpmux_actors.store.schema import key, key_range
-from acpmux_actors.store.store import BLOCK_BYTES, BLOCK_ROWS, LEAST_BLOCK_BYTES, PACKED, Store
+from acpmux_actors.store.store import (
+    BLOCK_BYTES,
+    BLOCK_ROWS,
+    LARGE_ROW_BYTES,
+    LEAST_BLOCK_BYTES,
+    PACKED,
+    Store,
+)
 
-LARGEST_ROW_BYTES = 4 * MIB  # a larger one stays as it is, since compressing it would hold up other work
 SPARE_BYTES = MIB // 4  # of free pages, which the next rows soon fill
 
 
@@ -40,7 +46,7 @@ def _pack(store: Store, number: int) -> bool:
     if not (is_full := is_full or count == BLOCK_ROWS) and size < LEAST_BLOCK_BYTES:
         store[PACKED].put(number, done)
         return False
-    if size <= LARGEST_ROW_BYTES:
+    if size <= LARGE_ROW_BYTES:  # compressing more would hold up other work
         block = blocks.joined(
             store.db.execute(f"SELECT last_key, at, entries {where}", (first, last)).fetchall()
         )

@@ -1,5 +1,6 @@
 """The tables, and the steps that bring any earlier format up to this one."""
 
+import json
 import sqlite3
 
 import msgpack
@@ -45,6 +46,10 @@ MIGRATIONS = [
     ) WITHOUT ROWID;
     """,
     """
+    CREATE TABLE permissions (session, id, record BLOB NOT NULL, PRIMARY KEY (session, id)) WITHOUT ROWID;
+    INSERT INTO permissions
+        SELECT number, value, permission_of_format_2(record, value, key + 1)
+        FROM sessions, json_each(permission_ids_of_format_1(record));
     UPDATE sessions SET record = session_of_format_2(record);
     UPDATE trees SET record = tree_of_format_2(record);
     """,
@@ -82,10 +87,21 @@ def migrate(db: sqlite3.Connection) -> None:
     if not found:
         db.execute("PRAGMA auto_vacuum = INCREMENTAL")
     db.execute("PRAGMA journal_mode = WAL")
+    db.create_function("permission_ids_of_format_1", 1, _permission_ids_of_format_1)
+    db.create_function("permission_of_format_2", 3, _permission_of_format_2)
     db.create_function("session_of_format_2", 1, _session_of_format_2)
     db.create_function("tree_of_format_2", 1, _tree_of_format_2)
     for number, script in enumerate(MIGRATIONS[found:], found + 1):
         db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+
+
+def _permission_ids_of_format_1(session: bytes) -> str:
+    return json.dumps(list(msgpack.unpackb(session).get("permissions", ())))
+
+
+def _permission_of_format_2(session: bytes, permission_id: str, order: int) -> bytes:
+    permission = msgpack.unpackb(session)["permissions"][permission_id]
+    return msgpack.Packer().pack(permission | {"id": permission_id, "order": order})
 
 
 def _session_of_format_2(record: bytes) -> bytes:
@@ -97,6 +113,8 @@ def _session_of_format_2(record: bytes) -> bytes:
     is_made = session.get("creation", {"has_worktree": True}).pop("has_worktree", False)
     if session.get("branch"):
         session["work"] = {"has_worktree": True} if is_made else {"source": session["cwd"]}
+    if permissions := session.pop("permissions", None):
+        session["open_permissions"] = len(permissions)
     if session.get("turn_count"):
         session["meter"] = {"has_gap": True}
     return msgpack.Packer().pack(session)

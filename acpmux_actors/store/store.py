@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from acpmux_actors.core import names
 from acpmux_actors.core.landing import LandingState
 from acpmux_actors.core.mail import Mail, PromptResult
+from acpmux_actors.core.process import Permission
 from acpmux_actors.core.retry import UsageLimit
 from acpmux_actors.core.state import SessionState, TreeState
 from acpmux_actors.core.usage import ModelPrices
@@ -35,9 +36,11 @@ MAILBOX = Table("mailbox", Mail, "key")  # without the bodies, which outlast it
 BODIES = Table("bodies", list[Json], "key", as_json=True)
 RESULTS = Table("results", PromptResult, "session", "prompt_id")
 OPTIONS = Table("options", Json, "session", as_json=True)  # an agent's modes, models and config options
+PERMISSIONS = Table("permissions", Permission, "session", "id")
 PACKED = Table("packed", int, "session")  # the seq up to which a log is in blocks
 
 BLOCK_BYTES, BLOCK_ROWS = 1 << 20, 2048  # before compression
+LARGE_ROW_BYTES = 4 * BLOCK_BYTES
 LEAST_BLOCK_BYTES = 1 << 13
 SHORT_TURNS_BYTES = 1 << 16  # that they add up to before they are packed, which then slows few of them
 RESOLVED_NAMES = 256
@@ -146,6 +149,7 @@ class Store(Database):
         self._events.pop(state.number, None)
         self[MAILBOX].clear(*key_range(state.number))
         self[RESULTS].clear(state.number)
+        self[PERMISSIONS].clear(state.number)
         self[OPTIONS].delete(state.number)
         self[PACKED].delete(state.number)
         self._unpacked.pop(state.number, None)
@@ -242,6 +246,14 @@ class Store(Database):
                 return limit
         return None
 
+    def permissions(self, state: SessionState) -> list[Permission]:
+        """Its open requests, oldest first."""
+        found = self[PERMISSIONS].scan(state.number) if state.open_permissions else []
+        return sorted(found, key=lambda permission: permission.order)
+
+    def permission(self, state: SessionState, permission_id: str) -> Permission | None:
+        return self[PERMISSIONS].get((state.number, permission_id)) if state.open_permissions else None
+
     # Mail
 
     def put_mail(self, session: int, mail_id: int, mail: Mail | None) -> None:
@@ -268,8 +280,13 @@ class Store(Database):
 
     def _write_events(self, session: int, entries: list[Entry]) -> None:
         last, packed = entries[-1], pack([(each.kind, each.msg, each.mail_id) for each in entries])
-        row = key(session, last.seq), last.at, packed
-        self.db.execute("INSERT OR REPLACE INTO events VALUES (?, ?, ?)", row)
+        row = key(session, last.seq), last.at
+        if len(packed) <= LARGE_ROW_BYTES:
+            self.db.execute("INSERT OR REPLACE INTO events VALUES (?, ?, ?)", (*row, packed))
+        else:  # SQLite would copy it twice
+            self.db.execute("INSERT OR REPLACE INTO events VALUES (?, ?, zeroblob(?))", (*row, len(packed)))
+            with self.db.blobopen("events", "entries", row[0]) as blob:
+                blob.write(packed)
         if self._unpacked[session].add(len(packed), "turn_result" in [each.kind for each in entries]):
             self.to_pack[session] = None
             del self._unpacked[session]

@@ -13,23 +13,26 @@ def chunk(text, kind="agent_message_chunk", **fields):
     return json.dumps(line).encode() + b"\n"
 
 
+def read(data):
+    return list(acp.read_lines(acp.join_chunks(data)))
+
+
 @settings(derandomize=True, max_examples=300)
 @given(st.lists(st.sampled_from(["\ud83d", "\ude00", "\\", "\\ud83d", "u", "😀", "é", '"'])).map("".join))
 def test_half_an_emoji_becomes_a_replacement_character_and_nothing_else_changes(text):
     expected = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    [update] = acp.read_lines(chunk(text) + chunk("!"))
-    assert update.text == expected + "!"
+    assert "".join(update.text for update in read(chunk(text) + chunk("!"))) == expected + "!"
 
 
 def test_invalid_utf8_costs_only_its_own_character():
-    [update] = acp.read_lines(chunk("a?b").replace(b"?", b"\xff"))
-    assert update.text == "a\ufffdb"
+    updates = read(chunk("a?b").replace(b"?", b"\xff") + chunk("c") + chunk("d"))
+    assert [update.text for update in updates] == ["a\ufffdb", "cd"]
 
 
 def test_only_chunks_of_one_message_are_joined():
     data = chunk("a") + chunk("b") + chunk("c", "agent_thought_chunk") + chunk("d", messageId="2")
     data += chunk("e", messageId="2", _meta={"kept": True})
-    updates = [json.loads(update.json) for update in acp.read_lines(data)]
+    updates = [json.loads(update.json) for update in read(data)]
     assert [update["content"]["text"] for update in updates] == ["ab", "c", "d", "e"]
     assert updates[-1]["_meta"] == {"kept": True}
 
@@ -47,8 +50,8 @@ def test_only_chunks_of_one_message_are_joined():
     ids=lambda line: line[:30].decode(),
 )
 def test_a_line_that_is_not_acp_is_noise_and_its_neighbours_are_kept(line):
-    before, noise, after = acp.read_lines(
-        chunk("a") + line + b"\n" + b'{"jsonrpc": "2.0", "id": 1, "result": {}}\n'
+    before, noise, after = read(
+        chunk("") + chunk("a") + line + b"\n" + b'{"jsonrpc": "2.0", "id": 1, "result": {}}\n'
     )
     assert (before.text, noise) == ("a", acp.Noise(line))
     assert isinstance(after, jsonrpc.RpcMessage)

@@ -87,8 +87,8 @@ def test_a_pause_in_a_secret_shows_its_first_letters_at_most(cut, shown):
 def test_an_agents_output_is_masked_and_none_of_it_stays_behind(link):
     link.start("a", ["cat"], env=ENV)
     link.send(Write("a", said(SECRET[:6]) + said(SECRET[6:]) + f"noise {SECRET}\n".encode() + said("a dog")))
-    first, second, noise, last = link.lines("a", 4)
-    assert texts(f"{first}\n{second}\n{last}") == {"agent_message_chunk": f"{STARS}a dog"}
+    joined, noise, last = link.lines("a", 3)
+    assert texts(f"{joined}\n{last}") == {"agent_message_chunk": f"{STARS}a dog"}
     assert noise == f"noise {STARS}"
     assert link.run("b", ["printf", "%s", said("ghp_").decode()], env=ENV)[0] == said("ghp_").decode()
 

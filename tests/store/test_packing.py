@@ -22,9 +22,10 @@ def test_any_part_of_a_log_reads_the_same_however_it_is_packed(seed, monkeypatch
         "BLOCK_BYTES": 900,
         "BLOCK_ROWS": 7,
         "LEAST_BLOCK_BYTES": 200,
-        "LARGEST_ROW_BYTES": 1500,
+        "LARGE_ROW_BYTES": 1500,
     }.items():
         monkeypatch.setattr(packing, name, value)
+    monkeypatch.setattr("acpmux_actors.store.store.LARGE_ROW_BYTES", 1500)
     monkeypatch.setattr(store, "has_session", bool)
     for step in range(80):
         at = 1000 + step - random.randrange(5)  # a clock may be set back

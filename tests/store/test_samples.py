@@ -80,7 +80,7 @@ def test_a_sample_has_its_running_turn_and_permission_request(store):
     busy = store.find("busy")
     assert (busy.status, busy.turn.started_at, busy.cap_ms) == ("needs_person", A_MINUTE_IN, 600_000)
     assert busy.deadlines["cap"] == A_MINUTE_IN + 600_000
-    (request,) = busy.permissions.values()
+    (request,) = store.permissions(busy)
     assert (json.loads(request.tool_call)["title"], request.request_id) == ("Delete the cache", b"1")
     assert [each["optionId"] for each in json.loads(request.options)] == [
         "allow-once",

@@ -216,8 +216,8 @@ def _keep_servers(call: ClientCall, session_id: str, servers: list[Json]) -> boo
 def _opened(call: ClientCall, known_as: str) -> Json:
     def attach() -> None:
         call.subscriptions.acp.setdefault(state.id, {})[call.connection] = known_as
-        for permission_id in state.permissions:
-            call.subscriptions.ask(call.connection, state, permission_id, known_as)
+        for permission in call.store.permissions(state):
+            call.subscriptions.ask(call.connection, state, permission.id, known_as)
 
     state = call.find(known_as)
     call.before_responding(attach)

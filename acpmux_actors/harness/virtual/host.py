@@ -18,6 +18,7 @@ from acpmux_actors.harness.virtual.surroundings import HOME, Surroundings
 from acpmux_actors.host.environment import Environments
 from acpmux_actors.host.outbox import Outbox
 from acpmux_actors.protocol import frames
+from acpmux_actors.protocol.acp import join_chunks
 from acpmux_actors.protocol.jobs import AnyJob, Check
 from acpmux_actors.protocol.lines import LineBuffer
 from acpmux_actors.protocol.link import MAGIC, Packet, Reader, pack
@@ -243,7 +244,7 @@ class VirtualHost:
         def read(data: bytes) -> None:
             whole, too_long = lines.feed(data or b"\n" * lines.unfinished)
             if whole:
-                self._outbox.send(frames.Lines(stream, whole))
+                self._outbox.send(frames.Lines(stream, join_chunks(whole)))
             if too_long or not data:
                 if stream in self.processes:
                     self._exited(self.processes[stream], too_long)

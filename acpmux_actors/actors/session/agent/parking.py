@@ -13,7 +13,7 @@ def _can_park(ctx: Context) -> bool:
         not agent
         or agent.phase != "ready"
         or state.admitted
-        or state.permissions
+        or state.open_permissions
         or state.calls
         or agent.requests
         or agent.locating

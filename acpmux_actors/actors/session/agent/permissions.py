@@ -19,6 +19,7 @@ from acpmux_actors.core.vocabulary import Json, Place
 from acpmux_actors.presets import SETTINGS_FILES, preset_for
 from acpmux_actors.presets.base import FileAccess, ShellCommand
 from acpmux_actors.protocol import acp, events, frames, jsonrpc
+from acpmux_actors.store.store import PERMISSIONS
 
 MOST_REMINDERS = 3  # turns in a row that such mail starts
 UPDATE_WAIT_MS = 5_000
@@ -35,6 +36,7 @@ def ask(ctx: Context, request: jsonrpc.RpcMessage) -> None:
         return _reply(ctx, bytes(request.id), option_id)
     permission_id = ctx.runtime.new_id("ask")
     ctx.process.locating[permission_id] = Permission(
+        id=permission_id,
         request_id=bytes(request.id),
         tool_call=jsonrpc.encode(tool_call),
         options=jsonrpc.encode(options),
@@ -97,19 +99,19 @@ def located(ctx: Context, permission_id: str, places: list[Place]) -> None:
     state = ctx.state
     if not (permission := ctx.process.locating.pop(permission_id, None)):
         return
-    state.permissions[permission_id], permission.places = permission, places
     tool_call = acp.loose(permission.tool_call)
-    ctx.log(
+    permission.places = places
+    permission.order = ctx.log(
         "permission_request",
         events.PermissionRequest(
             permission_id, tool_call, _options(permission), permission.command, permission.directory
         ),
     )
+    ctx.runtime.store[PERMISSIONS].put((state.number, permission_id), permission)
+    state.open_permissions += 1
     if state.turn and state.turn.cancelled:
         cancel_all(ctx)
-        return
-    _apply_policy(ctx, permission_id)
-    if permission_id in state.permissions:
+    elif not _apply_policy(ctx, permission):
         ctx.notify(
             "needs_person", permissionId=permission_id, title=permission.command or tool_call.get("title")
         )
@@ -147,8 +149,9 @@ def missing_rules(runtime: Runtime, state: SessionState, permission: Permission)
     )
 
 
-def _apply_policy(ctx: Context, permission_id: str) -> None:
-    state, permission = ctx.state, ctx.state.permissions[permission_id]
+def _apply_policy(ctx: Context, permission: Permission) -> bool:
+    """Returns whether that has answered it."""
+    state = ctx.state
     verdict, by, why = policy.verdict(state.policy, permission.access, permission.places), "policy", ""
     denied = deny_rules(ctx.runtime, state) if permission.command else []
     if rule := denied and rules.denying(shell.read(permission.command or ""), denied):
@@ -166,10 +169,11 @@ def _apply_policy(ctx: Context, permission_id: str) -> None:
             "Make that edit there if you have not yet, and go on with your work."
         )
     option_id = verdict and policy.option_for(verdict, _options(permission))
-    if option_id or verdict == "reject":
-        _close(ctx, permission_id, option_id, by)
+    if is_answered := bool(option_id) or verdict == "reject":
+        _close(ctx, permission, option_id, by)
     if why:
         _explain(ctx, why)
+    return is_answered
 
 
 def _explain(ctx: Context, text: str) -> None:
@@ -190,12 +194,12 @@ def set_policy(ctx: Context, message: m.SetPolicy) -> None:
 
 
 def review(ctx: Context, _: m.RulesChanged) -> None:
-    for permission_id in list(ctx.state.permissions):
-        _apply_policy(ctx, permission_id)
+    for permission in ctx.runtime.store.permissions(ctx.state):
+        _apply_policy(ctx, permission)
 
 
 def decide(ctx: Context, message: m.Decide) -> None:
-    permission = ctx.state.permissions.get(message.permission_id)
+    permission = ctx.runtime.store.permission(ctx.state, message.permission_id)
     if not permission:
         raise Refusal(
             "permission.not_found",
@@ -206,16 +210,16 @@ def decide(ctx: Context, message: m.Decide) -> None:
         raise Refusal(
             "params.invalid", f"{message.option_id!r} is not an option. Use one of: {', '.join(offered)}."
         )
-    _close(ctx, message.permission_id, message.option_id, by="person")
+    _close(ctx, permission, message.option_id, by="person")
     ctx.tell_tree(m.PersonActed())
 
 
 def withdraw(ctx: Context, request_id: bytes) -> None:
     _cancel_locating(ctx, request_id)
     hooks.requests_ended.run(ctx, request_id)
-    for permission_id, permission in list(ctx.state.permissions.items()):
+    for permission in ctx.runtime.store.permissions(ctx.state):
         if permission.request_id == request_id:
-            _close(ctx, permission_id, None, by="agent")
+            _close(ctx, permission, None, by="agent")
 
 
 def _cancel_locating(ctx: Context, request_id: bytes | None = None) -> None:
@@ -228,19 +232,20 @@ def _cancel_locating(ctx: Context, request_id: bytes | None = None) -> None:
 def cancel_all(ctx: Context) -> None:
     _cancel_locating(ctx)
     hooks.requests_ended.run(ctx, None)
-    for permission_id in list(ctx.state.permissions):
-        _close(ctx, permission_id, None, by="cancel")
+    for permission in ctx.runtime.store.permissions(ctx.state):
+        _close(ctx, permission, None, by="cancel")
 
 
 def _options(permission: Permission) -> list[Json]:
     return msgspec.json.decode(permission.options, type=list[Json])
 
 
-def _close(ctx: Context, permission_id: str, option_id: str | None, by: str) -> None:
-    permission = ctx.state.permissions.pop(permission_id)
+def _close(ctx: Context, permission: Permission, option_id: str | None, by: str) -> None:
+    ctx.runtime.store[PERMISSIONS].delete((ctx.state.number, permission.id))
+    ctx.state.open_permissions -= 1
     ctx.log(
         "permission_decision",
-        events.PermissionDecision(permission_id=permission_id, option_id=option_id, by=by),
+        events.PermissionDecision(permission_id=permission.id, option_id=option_id, by=by),
     )
     if ctx.state.turn:
         ctx.turn.note_activity(ctx.runtime.now)
