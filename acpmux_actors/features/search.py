@@ -13,8 +13,9 @@ from acpmux_actors.actors.operations import Call, operation
 from acpmux_actors.core.limits import MIB
 from acpmux_actors.core.vocabulary import LARGEST, Count, Json
 from acpmux_actors.protocol import acp, jsonrpc, wire
-from acpmux_actors.protocol.events import Entry
+from acpmux_actors.protocol.events import KINDS, Entry
 from acpmux_actors.store import stretches
+from acpmux_actors.store.database import pack
 from acpmux_actors.store.store import Store
 from acpmux_actors.store.stretches import Stretch
 
@@ -26,11 +27,16 @@ CONTEXT_CHARS = 80
 
 Where = Literal["prompt", "reply", "command", "output"]
 
+_TOOL_NEWS = "tool_call", "tool_call_update"
 _TEXTS = re.compile(rb'xt(?<="text)": ?"([^"\\]*+(?:\\.[^"\\]*+)*+)')  # from a rare letter, for speed
 _PIECES = re.compile(rb'"terminal_output_delta": ?\{"data": ?"([^"\\]*+(?:\\.[^"\\]*+)*+)')
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")  # which a transcript leaves out too
 _STORED_COLOURS = re.compile(rb"\\u001b\[[0-9;]*[mk]")
-_CHUNK_START = b'"sessionupdate":"agent_message_chunk","content":{"type":"text",'  # nobody's words
+_FRAMING = [  # of stored events, which is nobody's words
+    *(b"\x93" + pack(kind) for kind in KINDS),
+    *(f'"sessionupdate":"{kind}"'.encode() for kind in (acp.MESSAGE, acp.THOUGHT, *_TOOL_NEWS)),
+    b'"content":{"type":"text",',
+]
 _ODD_ESCAPE = re.compile(rb"\\(?:u(?!00[01])|/)")  # which some agents write where we would not
 _NOT_WORDS = ("type", "data", "blob", "mimeType")
 _REPEATS = ("transcript", "briefing")
@@ -88,15 +94,30 @@ Found = tuple[Entry, Where, object, re.Match[str]]  # the third tells one messag
 class Wanted:
     def __init__(self, text: str) -> None:
         self._pattern = re.compile(re.escape(text), re.IGNORECASE)
-        self._stored = jsonrpc.encode(text.lower())[1:-1]
+        self._cases = {other: min(cases) for cases in map(_cases, text) for other in sorted(cases)[1:]}
+        self._stored = self._folded(jsonrpc.encode(text)[1:-1])
+        self._outside_keys = re.compile(re.escape(self._stored) + rb'(?!\w*+":)')
+        self._framing = [each for each in _FRAMING if self._stored in each]
         self._may_be_escaped = bool(re.search(r"[^ -~]|[/<>&']", text))
         self.overlap = 2 * len(text)  # events, since each letter may be a chunk
 
+    def _folded(self, data: bytes) -> bytes:
+        """Beyond ASCII only the wanted letters, which is far quicker than decoding."""
+        data = data.lower()
+        for letter, same in self._cases.items():
+            if letter[0] in data:  # most stretches are ASCII, and one byte is quick to look for
+                data = data.replace(letter, same)
+        return data
+
+    def _is_whole_in(self, data: bytes) -> bool:
+        for each in self._framing:
+            data = data.replace(each, b"")
+        return bool(self._outside_keys.search(data))
+
     def may_be_in(self, data: bytes) -> bool:
-        data = data.lower() if self._stored.isascii() else data.decode(errors="ignore").lower().encode()
-        data = _STORED_COLOURS.sub(b"", data)
+        data = _STORED_COLOURS.sub(b"", self._folded(data))
         return (
-            (self._stored in data and self._stored in data.replace(_CHUNK_START, b""))
+            (self._stored in data and self._is_whole_in(data))
             or self._stored in b"".join(_TEXTS.findall(data))
             or (b"terminal_output_delta" in data and self._stored in b"".join(_PIECES.findall(data)))
             or bool(self._may_be_escaped and _ODD_ESCAPE.search(data))
@@ -111,7 +132,7 @@ class Wanted:
             kind = fields.get("sessionUpdate", entry.kind)
             if kind == acp.MESSAGE and isinstance(text := acp.dig(fields, "content", "text"), str):
                 chunks.append((entry, text))
-            elif kind in (acp.THOUGHT, "tool_call", "tool_call_update", "turn_started"):
+            elif kind in (acp.THOUGHT, *_TOOL_NEWS, "turn_started"):
                 yield from self._in_chunks(chunks, stretch.after, "reply")
                 chunks = []
                 if isinstance(piece := acp.dig(fields, "_meta", "terminal_output_delta", "data"), str):
@@ -132,10 +153,15 @@ class Wanted:
                 return
 
 
+def _cases(letter: str) -> set[bytes]:
+    cases = letter.lower(), letter.upper(), letter.upper().lower()
+    return {each.encode() for each in (letter, *cases) if len(each) == 1 and not each.isascii()}
+
+
 def _parts(store: Store, session: int, entry: Entry, fields: Json) -> list[tuple[Where, object]]:
     if entry.kind == "queued" and acp.dig(fields, "_meta", "provenance", "kind") not in _REPEATS:
         return [("prompt", store.body(session, entry.seq))]
-    if fields.get("sessionUpdate") not in ("tool_call", "tool_call_update"):
+    if fields.get("sessionUpdate") not in _TOOL_NEWS:
         return []
     printed = acp.dig(fields, "_meta", "terminal_output", "data")
     return [

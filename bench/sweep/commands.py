@@ -149,6 +149,8 @@ CASES = [
     command("session info", LEAD, "lead"),
     command("session info", TYPO, "lead/lane-0000x", status=4),
     command("search", f"{HOME}, no match", "quince"),
+    command("search", f"{HOME}, a word of the protocol", "session"),
+    command("search", f"{HOME}, not in ASCII", "Привет"),
     command("search", f"{HOME}, many matches", "review"),
     command("models", "none", "fake"),
     command("session model", LOG, "log --mode plan"),

@@ -112,3 +112,32 @@ def test_output_is_found_as_a_transcript_shows_it(swarm):
 
     assert found(swarm, "failed a.py") == [("a", "output", "FAILED a.py")]
     assert found(swarm, "test_b failed") == [("a", "output", "b.py::test_b FAILED")]
+
+
+@pytest.mark.parametrize(
+    ("said", "wanted"),
+    [("ПРИВЕТ, Мир", "привет, мИР"), ("ΣΟΦΟΣ", "σοφος"), ("İzmir", "İZMIR"), ('"title": 1', "title")],
+)
+def test_case_is_ignored_in_any_script(swarm, said, wanted):
+    async def work(turn):
+        turn.update("tool_call", toolCallId="1", rawOutput=said)
+
+    swarm.script({"a": work})
+    swarm.new("a")
+    swarm.ask("a", "go")
+
+    assert found(swarm, wanted) == [("a", "output", said)]
+
+
+@pytest.mark.parametrize("word", ["session", "update", "tool", "call", "title", "message", "type"])
+def test_a_word_that_only_frames_events_has_none_of_them_decoded(swarm, monkeypatch, word):
+    async def work(turn):
+        turn.update("tool_call", toolCallId="1", title="Run " * 100)
+        return "Done."
+
+    swarm.script({"a": work})
+    swarm.new("a")
+    swarm.ask("a", "go")
+    monkeypatch.delattr(search.Wanted, "find")
+
+    assert found(swarm, word) == []
