@@ -2,18 +2,16 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 from typing import Any
 
 from acpmux_actors.cli import output, question
-from acpmux_actors.cli.log_printer import LogPrinter
+from acpmux_actors.cli.log_printer import LogPrinter, batches
 from acpmux_actors.client import Client, ClientRequest, Refusal
 from acpmux_actors.client.results import Event, Notification, Summary
 from acpmux_actors.core.names import root_of
 from acpmux_actors.view.swarm import Need, SwarmState
 
 RECENT_EVENTS = 200
-EVENTS_PER_WRITE = 1000
 PATIENCE_SECONDS = 1  # for a tool call or a paragraph to end, so that it is printed once and whole
 
 
@@ -85,8 +83,7 @@ def print_log(
     """As a transcript, or as an event on each line. With a follower it goes on for ever."""
     printer = LogPrinter(session, full, shows_requests=not (follower and follower.asks))
     try:
-        logged = client.iter_events(session.session_id, since)
-        while batch := list(islice(logged, EVENTS_PER_WRITE)):
+        for batch in batches(client, session, since):
             since = batch[-1].seq
             printer.take(batch)
         printer.show_unfinished()

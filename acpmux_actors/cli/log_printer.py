@@ -1,7 +1,9 @@
 """A transcript on stdout, where nothing can be taken back: so a tool call is printed when it ends."""
 
+import json
 from collections.abc import Collection, Iterable, Iterator
 from heapq import merge
+from itertools import islice
 
 from acpmux_actors.cli import output
 from acpmux_actors.client import Client
@@ -13,6 +15,8 @@ from acpmux_actors.view.text import Line, Span, plain
 from acpmux_actors.view.tool_calls import MARGIN
 from acpmux_actors.view.tool_runs import ToolRun
 from acpmux_actors.view.transcript import LogReader, Passage
+
+EVENTS_PER_WRITE = 1000
 
 
 class LogPrinter:
@@ -85,9 +89,12 @@ class LogPrinter:
         self._add_lines(line and ["  ", *line] for line in lines)
 
     def _add(self, passage: Passage) -> None:
-        self._add_lines(entries.lines(passage, self._full))
-        if passage.run and not (self._full or self._has_folded):
-            self._has_folded = bool(passage.run.excerpt().hidden)
+        if passage.run and not self._full:
+            shown = passage.run.excerpt()
+            self._has_folded |= bool(shown.hidden)
+            self._add_lines(entries.run_lines(passage.run, passage.at, shown))
+        else:
+            self._add_lines(entries.lines(passage, self._full))
 
     def _add_lines(self, lines: Iterable[Line]) -> None:
         self._spans += ["\n"] * self._is_mid_line + [span for line in lines for span in (*line, "\n")]
@@ -107,6 +114,21 @@ def _ended(calls: dict[ToolRun, Passage], passage: Passage) -> Iterator[Passage]
             yield calls.pop(each)
     if not run:
         yield passage
+
+
+def batches(client: Client, session: Summary, since: int) -> Iterator[list[Event]]:
+    logged = client.iter_events(session.session_id, since)
+    while batch := list(islice(logged, EVENTS_PER_WRITE)):
+        yield batch
+
+
+def print_events(client: Client, session: Summary, since: int) -> None:
+    """One JSON object, in pieces, since a log may not fit in memory."""
+    last_seq, start = session.last_seq, '{"events": ['
+    for batch in batches(client, session, since):
+        output.stdout.write(start or ", ", json.dumps(batch)[1:-1])
+        last_seq, start = batch[-1].seq, ""
+    output.stdout.write(start, f'], "hasMore": false, "lastSeq": {last_seq}}}\n')
 
 
 def print_failures(client: Client, session: Summary, since: int) -> None:

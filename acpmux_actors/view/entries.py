@@ -78,20 +78,23 @@ def lines(passage: Passage, full: bool = False) -> list[Line]:
     """Harmless, and with no newline. Only speech has no time or margin before it."""
     if passage.kind == "speech":
         return markdown.lines(passage.text)
-    stamp = time.strftime("%H:%M:%S ", time.localtime(passage.at / 1000)), "dim"
     if run := passage.run:
-        return _of_run(run, stamp, Excerpt(run.rows(), 0, []) if full else run.excerpt())
-    made: list[Line] = [[stamp, (f"{passage.subject} {passage.text}".lstrip(), passage.style)]]
+        return run_lines(run, passage.at, Excerpt(run.rows(), 0, []) if full else run.excerpt())
+    made: list[Line] = [[_stamp(passage.at), (f"{passage.subject} {passage.text}".lstrip(), passage.style)]]
     for text, style in map(parts, [*passage.body, *passage.more * full]):
         margin, style = ("  > ", "quoted") if passage.kind == "mail" else ("", style)
         made += [[(margin + line, style)] for line in harmless(text).rstrip("\n").split("\n")]
     return made
 
 
-def _of_run(run: ToolRun, stamp: Span, shown: Excerpt) -> list[Line]:
+def _stamp(at: int) -> Span:
+    return time.strftime("%H:%M:%S ", time.localtime(at / 1000)), "dim"
+
+
+def run_lines(run: ToolRun, at: int, shown: Excerpt) -> list[Line]:
     (sign, style), (head, hidden, tail) = run.sign, shown
     remarks = run.remarks + [count(hidden, "line")] * bool(hidden and not head)
-    heading = [stamp, (f"{sign} ", style), run.label]
+    heading = [_stamp(at), (f"{sign} ", style), run.label]
     heading += [(f"  {run.outcome}", style)] * bool(run.outcome)
     heading += [(f"  ({', '.join(remarks)})", "dim")] * bool(remarks)
     gap = [(f"… {count(hidden, 'more line')}", "dim")] * bool(hidden and head)

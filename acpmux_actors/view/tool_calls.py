@@ -23,7 +23,7 @@ def title(tool_call: dict[str, Any]) -> str:
 
 def ours(tool_call: dict[str, Any]) -> str:
     """Which of acpmux's tools it is, if any."""
-    found = re.fullmatch(_OURS, title(tool_call))
+    found = "acpmux" in (named := str(tool_call.get("title"))) and re.fullmatch(_OURS, one_line(named))
     return found[1] or found[2] if found else ""
 
 
@@ -99,7 +99,9 @@ def _span(start: int, end: int) -> str:
 
 def within(value: object, *keys: str) -> object:
     for key in keys:
-        value = _object(value).get(key)
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
     return value
 
 

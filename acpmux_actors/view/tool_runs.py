@@ -108,7 +108,9 @@ class ToolRun:
         return clip(self._from_cwd(title), tool_calls.LONGEST_SUBJECT)
 
     def _from_cwd(self, text: str) -> str:
-        return re.sub(rf"(?<![^\s'\"]){re.escape(self._cwd)}/", "", text) if self._cwd else text
+        if not self._cwd or self._cwd not in text:
+            return text
+        return re.sub(rf"(?<![^\s'\"]){re.escape(self._cwd)}/", "", text)
 
     @property
     def sign(self) -> Row:
@@ -138,6 +140,8 @@ class ToolRun:
 
     @property
     def output(self) -> list[str]:
+        if not self._output:
+            return []
         text = _COLOURS.sub("", "".join(self._output)).replace("\r\n", "\n").replace("\r", "\n")
         return [line.rstrip() for line in harmless(text).rstrip().split("\n")] if text.strip() else []
 
@@ -170,7 +174,7 @@ class ToolRun:
     def excerpt(self) -> Excerpt:
         """Of `rows`. A failure keeps the most, and what an agent only read keeps nothing."""
         rows = self.rows()
-        if self.state == "asking":
+        if self.state == "asking" or not rows:
             return Excerpt(rows, 0, [])
         if self.state == "failed":
             return excerpt(rows, 4, 16)

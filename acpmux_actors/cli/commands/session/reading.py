@@ -4,7 +4,7 @@ import click
 
 from acpmux_actors.cli import output
 from acpmux_actors.cli.follow import RECENT_EVENTS, Follower, print_log
-from acpmux_actors.cli.log_printer import print_failures
+from acpmux_actors.cli.log_printer import print_events, print_failures
 from acpmux_actors.cli.params import at_most_one, connect, name_argument, whole_number
 from acpmux_actors.cli.root import Group, examples
 from acpmux_actors.client.results import Info
@@ -124,8 +124,6 @@ def tail(name: str, follow: bool, since: int | None, last: int | None, full: boo
         follower.asks, follower.concerns = False, lambda request: False
         print_log(client, session, since, follower, full)
     elif output.as_json():
-        events = client.events(session.session_id, since)
-        last_seq = events[-1].seq if events else session.last_seq
-        output.print_json({"events": events, "hasMore": False, "lastSeq": last_seq})
+        print_events(client, session, since)
     else:
         print_log(client, session, since, full=full)
