@@ -1,12 +1,15 @@
 """Gives the engine a real socket, clock, hosts and settings, on an asyncio loop."""
 
 import asyncio
+import gc
 import logging
 import os
 import shutil
+import signal
+import sys
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from acpmux_actors.actors.secrets import Secrets
 from acpmux_actors.core.settings import ProjectFile, Settings, Trusted
@@ -18,6 +21,7 @@ from acpmux_actors.daemon.listener import Listener
 from acpmux_actors.daemon.notifier import Notifier
 from acpmux_actors.daemon.trust import TrustFile
 from acpmux_actors.store.file import StoreFile
+from acpmux_actors.store.opening import open_store
 from acpmux_actors.system import launch
 from acpmux_actors.system.descriptors import DescriptorLimit
 from acpmux_actors.system.home import Home
@@ -28,6 +32,26 @@ from acpmux_actors.system.watching import SETTLE_SECONDS, watch_folder
 LONGEST_SLEEP_S = 60
 
 log = logging.getLogger("acpmux")
+
+
+def run(home: Home, foreground: bool) -> None:
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    with closing(open_store(home.store)) as store:  # after the loop, whose last callbacks still read it
+        asyncio.run(_serve(home, store, foreground))
+
+
+async def _serve(home: Home, store: StoreFile, foreground: bool) -> None:
+    server = Server(home, store, revive=not foreground)
+    await server.start()
+    engine, loop = server.engine, asyncio.get_running_loop()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, engine.stopping.begin, False)
+    gc.freeze()  # or every full collection would walk the modules again
+    if foreground:
+        print(f"acpmux listens on {home.socket}", file=sys.stderr)
+    else:
+        launch.report_ready()
+    await server.serve()
 
 
 class Server:

@@ -117,7 +117,8 @@ class MaskedStream:
             if lines.ends_wait:
                 ready.append(self.release(math.inf))
         is_full = sum(len(lines.data) for lines in self._waiting[1:]) > _WAITING_BYTES
-        return b"".join([*ready, self.release(math.inf if is_full else now)])
+        ready.append(self.release(math.inf if is_full else now))
+        return b"".join(filter(None, ready))  # which does not copy a lone part
 
     def release(self, now: float) -> bytes:
         first = len(self._waiting)

@@ -12,6 +12,7 @@ from acpmux_actors.protocol.validation import explain
 T = TypeVar("T")
 
 encode = msgspec.json.encode
+_lines = msgspec.json.Encoder().encode_lines
 BAD_JSON = (msgspec.DecodeError, RecursionError)
 _NULL = Raw(b"null")
 
@@ -82,14 +83,14 @@ def parse(raw: Raw, shape: type[T], of: str) -> T:
 
 
 def request(request_id: int | str, method: str, params: Any) -> bytes:
-    return encode({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}) + b"\n"
+    return _lines([{"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}])
 
 
 def notification(method: str, params: Any) -> bytes:
-    return encode({"jsonrpc": "2.0", "method": method, "params": params}) + b"\n"
+    return _lines([{"jsonrpc": "2.0", "method": method, "params": params}])
 
 
 def response(request_id: Raw | bytes, result: Any) -> bytes:
     """A Refusal becomes an error response."""
     outcome = {"error": result.to_json()} if isinstance(result, Refusal) else {"result": result}
-    return encode({"jsonrpc": "2.0", "id": Raw(request_id or b"null"), **outcome}) + b"\n"
+    return _lines([{"jsonrpc": "2.0", "id": Raw(request_id or b"null"), **outcome}])
