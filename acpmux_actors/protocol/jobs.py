@@ -55,7 +55,6 @@ class Conflict(Result, frozen=True):
 
 
 class WorktreeUpdated(Result, frozen=True):
-    has_tip: bool
     conflicts: list[Conflict] = []
 
 

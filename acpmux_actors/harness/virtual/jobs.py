@@ -135,18 +135,18 @@ def _conflicts(repository: Repository, branch: str, worktree: VirtualWorktree) -
 def _update(repository: Repository, job: j.UpdateWorktree) -> j.WorktreeUpdated:
     branch, worktree = job.worktree, repository.worktrees[job.worktree]
     if worktree.merging or repository.contains(branch, job.tip):
-        return j.WorktreeUpdated(worktree.merging in ("", job.tip), _conflicts(repository, branch, worktree))
+        return j.WorktreeUpdated(_conflicts(repository, branch, worktree))
     if worktree.files == repository[branch].files == repository.merge_base(branch, job.tip).files:
         repository.move(branch, job.tip)
         worktree.files = repository.files(job.tip)
-        return j.WorktreeUpdated(True)
+        return j.WorktreeUpdated()
     if not job.merge:
-        return j.WorktreeUpdated(False)
+        return j.WorktreeUpdated()
     _commit(repository, branch, worktree, "Uncommitted work")
     worktree.merging, (worktree.files, worktree.conflicts) = job.tip, repository.merge(branch, job.tip)
     if not worktree.conflicts:
         _commit(repository, branch, worktree, "Merge the landed work")
-    return j.WorktreeUpdated(True, _conflicts(repository, branch, worktree))
+    return j.WorktreeUpdated(_conflicts(repository, branch, worktree))
 
 
 def _work_in(repository: Repository, branch: str, holders: list[str]) -> str:

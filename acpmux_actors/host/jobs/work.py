@@ -58,37 +58,35 @@ def update(worktree: Worktree, job: UpdateWorktree) -> WorktreeUpdated:
     git = worktree.git
     worktree.clear_locks()
     if not job.merge and not os.path.exists(worktree.record(_JOURNAL)) and git.commit_of("HEAD") == job.tip:
-        return WorktreeUpdated(True)  # without looking at every file
+        return WorktreeUpdated()  # without looking at every file
     now = _resume(worktree)
     if not git.commit_of(job.tip):
         raise GitError(f"the repository of {worktree.path} has no commit {job.tip}")
     if job.merge:
         now, unresolved = _commit(worktree, now, job.tip, _KEEP_MESSAGE, {})
         if unresolved:
-            return WorktreeUpdated(_has(worktree, now, job.tip), unresolved)
+            return WorktreeUpdated(unresolved)
     elif (
         now.work
         or conflicts.OpenConflicts(worktree, now).exist
         or not _is_all_at_head(worktree, now, job.tip)
     ):
-        return WorktreeUpdated(_has(worktree, now, job.tip))
+        return WorktreeUpdated()
     if now.head == job.tip:
-        return WorktreeUpdated(True)
+        return WorktreeUpdated()
     is_merge = not git.is_ancestor(now.head, job.tip) and not Merger(git).adds_nothing(now.head, job.tip)
-    if is_merge and git.is_ancestor(job.tip, now.head):
-        return WorktreeUpdated(True)
-    if is_merge and not job.merge:
-        return WorktreeUpdated(False)
+    if is_merge and (not job.merge or git.is_ancestor(job.tip, now.head)):
+        return WorktreeUpdated()
     if in_the_way := _apply(worktree, now, _Journal(now.head, job.tip, is_merge), was_cut_short=False):
         if not job.merge:
-            return WorktreeUpdated(False)
+            return WorktreeUpdated()
         raise GitError(
             f"the work that has landed has files where {worktree.path} has ignored ones of its own "
             f"({untracked.first_few(in_the_way)}); move or delete those"
         )
     if not os.path.exists(worktree.record("MERGE_HEAD")):
-        return WorktreeUpdated(True)
-    return WorktreeUpdated(True, conflicts.OpenConflicts(worktree, _status(worktree)).unresolved({}))
+        return WorktreeUpdated()
+    return WorktreeUpdated(conflicts.OpenConflicts(worktree, _status(worktree)).unresolved({}))
 
 
 def _status(worktree: Worktree) -> Status:
@@ -103,11 +101,6 @@ def _resume(worktree: Worktree) -> Status:
             _apply(worktree, now, journal, was_cut_short=True)
         records.delete(worktree.record(_JOURNAL))
     return _status(worktree)
-
-
-def _has(worktree: Worktree, now: Status, tip: str) -> bool:
-    heads = filter(None, [now.head, *status.merging_in(worktree.git_dir)])
-    return any(worktree.git.is_ancestor(tip, head) for head in heads)
 
 
 def _is_all_at_head(worktree: Worktree, now: Status, tip: str) -> bool:

@@ -136,7 +136,7 @@ def test_an_edit_of_the_same_size_in_the_same_second_is_seen(project):
     commit(project.repo, {"m.py": "print(1)"})
     lane = project.worktree("x")
     for number in "12":
-        assert project.update(lane).has_tip
+        project.update(lane)
         assert subprocess.check_output(run, shell=True, cwd=lane, env=project.env, text=True) == f"{number}\n"
         assert project.check(run).output == f"{number}\n"
         project.land({"m.py": f"print({int(number) + 1})"})

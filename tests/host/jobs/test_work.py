@@ -33,7 +33,8 @@ def test_a_tracked_file_that_only_the_setup_edited_is_no_work(project):
     lane = project.worktree("x", setup="echo locked > a")
     assert project.finish(lane).changes.head == project.tip
     project.land({"a": "landed\n"})
-    assert project.update(lane).has_tip and (lane / "a").read_text() == "landed\n"
+    project.update(lane)
+    assert (lane / "a").read_text() == "landed\n"
 
 
 @pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
@@ -46,7 +47,8 @@ def test_an_edit_that_git_is_told_to_overlook_is_work_unless_the_setup_made_it(p
     assert git(lane, "show", "HEAD:a", "HEAD:b") == "hidden\nb\n"
     assert git(lane, "status", "--porcelain") == ""
     project.land({"b": "landed\n"})
-    assert project.update(lane, merge=True).has_tip and (lane / "b").read_text() == "landed\n"
+    project.update(lane, merge=True)
+    assert (lane / "b").read_text() == "landed\n"
     project.worktree("y", setup=setup)
     assert project.do(Retire("acpmux-y")).removed == ["acpmux-y"]
 
@@ -105,7 +107,9 @@ def test_work_that_would_be_left_out_is_an_error_with_its_remedy(project, script
     with pytest.raises(GitError) as error:
         project.finish(lane)
     project.land({"b": "landed"})
-    assert remedy in str(error.value) and not project.update(lane).has_tip and head(lane) == before
+    assert remedy in str(error.value)
+    project.update(lane)
+    assert head(lane) == before
 
 
 def test_submodules_follow_the_tip_and_edits_in_them_are_not_dropped(project, tmp_path):
@@ -122,11 +126,13 @@ def test_submodules_follow_the_tip_and_edits_in_them_are_not_dropped(project, tm
     commit(project.repo / "lib", {"code": "2"})
     commit(project.repo, {})
     project.land(head(project.repo))
-    assert project.update(lane).has_tip and (lane / "lib/code").read_text() == "2"
+    project.update(lane)
+    assert (lane / "lib/code").read_text() == "2"
     assert project.check("cat lib/code; touch lib/x; echo 3 > lib/code").output == "2"
     assert project.check("cat lib/*").output == "2"
     project.land({"lib": None})
-    assert project.update(lane).has_tip and project.finish(lane).unlanded == []
+    project.update(lane)
+    assert project.finish(lane).unlanded == []
 
 
 def test_a_worktree_that_is_at_the_tip_is_not_searched_for_work(project):
@@ -137,9 +143,9 @@ def test_a_worktree_that_is_at_the_tip_is_not_searched_for_work(project):
 def test_only_a_worktree_with_nothing_unlanded_moves_unless_it_merges(project):
     idle, busy = project.worktree("idle", {"x.log": ""}), project.worktree("busy", {"a": "mine\n"})
     start, tip = project.tip, project.land({"b": None, "b/c": "1\n2\n"})
-    assert project.update(idle) == WorktreeUpdated(True) and head(idle) == tip
-    assert project.update(busy) == WorktreeUpdated(False) and head(busy) == start
-    assert project.update(busy, merge=True) == WorktreeUpdated(True) == project.update(busy)
+    assert project.update(idle) == WorktreeUpdated() and head(idle) == tip
+    assert project.update(busy) == WorktreeUpdated() and head(busy) == start
+    assert project.update(busy, merge=True) == WorktreeUpdated() == project.update(busy)
     assert (busy / "a").read_text() + (busy / "b/c").read_text() == "mine\n1\n2\n"
     for base in (start, tip):
         changes = project.do(Inspect(str(busy), base)).changes
@@ -150,7 +156,7 @@ def test_only_a_worktree_with_nothing_unlanded_moves_unless_it_merges(project):
 def test_moving_overwrites_no_ignored_file(project, own, landed):
     lane = project.worktree("x", {own: "results"})
     project.land({landed: "landed"})
-    assert project.update(lane) == WorktreeUpdated(False)
+    assert project.update(lane) == WorktreeUpdated()
     with pytest.raises(GitError, match=own):
         project.update(lane, merge=True)
     assert (lane / own).read_text() == "results"
@@ -161,7 +167,7 @@ def conflicted(project):
     project.land({"doc": "<<<<<<< HEAD\n=======\n>>>>>>> x\n\nend\n"})
     lane = project.worktree("x", {"a": "mine\n", "doc": "<<<<<<< HEAD\n=======\n>>>>>>> x\n\nmine\n"})
     project.land({"a": "theirs\n", "doc": "<<<<<<< HEAD\n=======\n>>>>>>> x\n\ntheirs\n"})
-    both = WorktreeUpdated(True, [Conflict("a", True), Conflict("doc", True)])
+    both = WorktreeUpdated([Conflict("a", True), Conflict("doc", True)])
     assert project.update(lane, merge=True) == both == project.update(lane, merge=True)
     return lane
 
@@ -239,7 +245,7 @@ def test_a_merge_that_is_cut_short_anywhere_is_finished_by_its_repeat(project, t
     for calls in itertools.count():
         lane = project.worktree(f"x{calls}", {"a": "mine\n"}, start=start)
         was_killed = project.is_killed_in(job := UpdateWorktree(lane.name, tip, merge=True), calls)
-        assert project.do(job) == WorktreeUpdated(True, [Conflict("a", True)] if theirs == "a" else [])
+        assert project.do(job) == WorktreeUpdated([Conflict("a", True)] if theirs == "a" else [])
         assert "mine" in (lane / "a").read_text() and "theirs" in (lane / theirs).read_text()
         write(lane, {"a": "both\n"})
         project.is_killed_in(Inspect(str(lane), tip, "Summary"), calls)
