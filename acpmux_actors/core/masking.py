@@ -3,12 +3,15 @@
 import builtins
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import groupby
+from typing import NamedTuple
 
 SESSION_TOKEN = "ACPMUX_SESSION_TOKEN"
 SECRET_CHARS = 12  # a shorter value would match ordinary text
+_ANCHOR_CHARS = SECRET_CHARS // 2  # by which a piece of a secret is found
+_CUTS = ("\n", "\r", "…", "...")
 
 _SECRET_NAME = re.compile(
     "SECRET|PASSW|PASSPHRASE|CREDENTIAL|CONNECTION_?STRING|WEBHOOK|(TOKEN|KEY|.PWD)S?(?![A-Z])"
@@ -53,10 +56,11 @@ class Masker:
     def __init__(self, env: Mapping[str, str]) -> None:
         secrets = {secret for name, value in env.items() for secret in _secrets(name, value)}
         self._forms = {form for secret in secrets for form in _forms(secret)}
-        # However a secret is escaped, this much of it is there as it is.
-        self._clues = {
-            max(_NEVER_ESCAPED.findall(secret), key=len, default="").encode() for secret in secrets
-        }
+        self._anchors = {(each, at) for each in secrets if "\n" not in each for at in _anchor_starts(each)}
+        # However a secret is escaped, wrapped or cut, one of these is there as it is.
+        parts = [secret[at : at + _ANCHOR_CHARS] for secret, at in self._anchors]
+        parts += (secret for secret in secrets if "\n" in secret)
+        self._clues = {max(_NEVER_ESCAPED.findall(part), key=len, default="").encode() for part in parts}
         self.reach = max([_URL_REACH, *map(len, self._forms)])  # no secret is longer
 
     def text(self, text: str) -> str:
@@ -66,7 +70,8 @@ class Masker:
             while (start := text.find(form, end)) >= 0:
                 spans.append((start, end := start + len(form)))
         masked = "".join(_without_passwords(text)) if "@" in text else text
-        return _starred(masked, spans) if spans else masked
+        masked = _starred(masked, spans)
+        return _starred(masked, [span for anchor in self._anchors for span in _pieces(masked, *anchor)])
 
     def bytes(self, data: builtins.bytes, spared: Collection[str] = ()) -> builtins.bytes:
         """A line of JSON stays one, with its protocol's fields and those named in `spared` as they were."""
@@ -144,8 +149,47 @@ def _without_passwords(text: str) -> Iterator[str]:
         start = end
 
 
-def _starred(text: str, spans: Iterable[Span]) -> str:
+def _anchor_starts(secret: str) -> tuple[int, ...]:
+    """A cut leaves a secret's start or its end, and a line break cannot fall in both of the first two."""
+    return (0, _ANCHOR_CHARS, len(secret) - _ANCHOR_CHARS) if len(secret) >= SECRET_CHARS else (0,)
+
+
+def _pieces(text: str, secret: str, at: int) -> Iterator[Span]:
+    """What is left of a secret in output that an agent has cut short, or wrapped as a terminal does."""
+    head, anchor, tail = secret[:at][::-1], secret[at : at + _ANCHOR_CHARS], secret[at + _ANCHOR_CHARS :]
+    reach, end = 2 * len(secret), 0
+    while (start := text.find(anchor, end)) >= 0:
+        end = start + len(anchor)
+        after = _agreement(text[end : end + reach], tail)
+        before = after and _agreement(text[max(start - reach, 0) : start][::-1], head)
+        if before and after and before.letters + len(anchor) + after.letters >= SECRET_CHARS:
+            yield start - before.chars, end + after.chars
+
+
+class _Agreement(NamedTuple):
+    chars: int  # of the text, with its line breaks
+    letters: int  # of the secret
+
+
+def _agreement(text: str, rest: str) -> _Agreement | None:
+    """How far `text` reads as `rest`, up to the end of either or to a cut. None if it is other text."""
+    chars, letters, last_cut = 0, 0, None
+    for index, char in enumerate(text):
+        if letters == len(rest):
+            break
+        if text.startswith(_CUTS, index):
+            last_cut = _Agreement(chars, letters)
+        if char == rest[letters]:
+            chars, letters = index + 1, letters + 1
+        elif char not in "\r\n":
+            return last_cut
+    return _Agreement(chars, letters)
+
+
+def _starred(text: str, spans: Collection[Span]) -> str:
     """Spans may overlap."""
+    if not spans:
+        return text
     parts: list[str] = []
     done = 0
     for start, end in sorted(spans):

@@ -135,7 +135,7 @@ class MaskedStream:
 
     def _continue(self, channel: _Channel, piece: str, now: float) -> None:
         text = (before.text if (before := self._open.pop(channel, None)) else "") + piece
-        if (masked := self._masker.text(text)) != text:
+        if (masked := self._masker.text(text + " ")[:-1]) != text:  # it goes on, so its end is no cut
             self._hide(channel, masked)
         if channel.place == _IN_CHUNK:  # a model that begins to speak has finished thinking
             for other, end in self._open.items():

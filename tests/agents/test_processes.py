@@ -78,6 +78,14 @@ def test_stop_leaves_no_process_and_none_showed_a_secret(client, model, harness,
     assert [line for line in processes.values() if token in line or KEY in line] == []
 
 
+def test_a_secret_is_masked_in_output_that_the_agent_wraps_or_cuts(client, model, harness):
+    script = model.script(shell('for i in $(seq 40000); do printf "%s " "$TEST_KEY"; done'))
+    client.new("a", script, harness=harness, policy="approve-all")
+    finish(client, "a")
+    log = str(client.events("a"))
+    assert "*" * len(KEY) in log and KEY[:12] not in log and KEY[-12:] not in log
+
+
 @pytest.mark.parametrize("config", [{"maxIdleAgents": 0}])
 def test_an_idle_agent_stays_for_its_background_command(client, model, harness, long_command):
     client.new("a", model.script(background(long_command)), harness=harness, policy="approve-all")

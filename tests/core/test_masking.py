@@ -1,4 +1,6 @@
 import json
+import random
+import string
 import time
 
 import pytest
@@ -57,6 +59,40 @@ def test_a_secret_is_masked_in_each_form_that_programs_print(name, value, printe
     assert Masker({name: value}).text(f"<{printed}>") == f"<{'*' * len(printed)}>"
 
 
+@pytest.mark.parametrize("length", [12, 13, 40, 88, 200])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_secret_that_a_terminal_has_wrapped_is_masked_at_every_column(length, newline):
+    secret = "".join(random.Random(length).choices(string.ascii_letters + "+/", k=length))
+    mask = Masker({"A_KEY": secret}).bytes
+    for column in range(80):
+        line = "0" * column + secret + "1"
+        wrapped = newline.join(line[start : start + 80] for start in range(0, len(line), 80))
+        masked = json.loads(mask(json.dumps({"text": wrapped}).encode()))["text"]
+        assert masked.replace(newline, "").strip("0").replace("*", "") == "1"
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "so far: {head}",
+        "{tail} and the rest",
+        "a {head}\n... 591424 bytes omitted ...\n{tail} b",
+        "a {head}…9 tokens truncated…{tail} b",
+        "a {head}... [cut] ...{tail} b",
+    ],
+)
+def test_what_an_agents_cut_leaves_of_a_secret_is_masked(output):
+    secret = "HQPqHtpfr8BON6ytut03suHJKpbpeIeeNsXE1jFX"
+    line = json.dumps([output.format(head=secret[:12], tail=secret[-25:])]).encode()
+    assert json.loads(Masker({"A_KEY": secret}).bytes(line)) == [output.format(head="*" * 12, tail="*" * 25)]
+
+
+def test_text_that_only_begins_or_ends_as_a_secret_does_is_left():
+    mask = Masker({"WEBHOOK": "https://hooks.example.com/services/T01/abcdef/messages/send"}).text
+    for text in ("https://hooks.example.com/services/T99/x", "https://hoo\n", "POST /v2/messages/send\n"):
+        assert mask(text) == text
+
+
 def test_passwords_in_urls_are_masked_and_nothing_else_of_them():
     mask = Masker({}).text
     assert mask("postgres://u:pw@db redis://:p@ss@h/0") == "postgres://u:**@db redis://:****@h/0"
@@ -71,7 +107,7 @@ def test_passwords_in_urls_are_masked_and_nothing_else_of_them():
 
 
 @pytest.mark.parametrize(
-    "secret", ['a"b\\c/é\n<0123456789', "n0123456789ab", "123456789012", "session/update"]
+    "secret", ['a"b\\c/é\n<0123456789', "n0123456789a", "123456789012", "session/update"]
 )
 def test_json_stays_valid_and_keeps_its_protocol_fields(secret):
     def message(text):

@@ -66,6 +66,11 @@ def test_streamed_text_is_masked_as_the_whole_would_be_however_it_is_cut(seed):
         assert output.endswith(RESULT) and output.count(b"\n") == count and stream.deadline is None
 
 
+def test_streamed_text_that_only_begins_as_a_secret_does_is_left():
+    stream, lines = MaskedStream(Masker(ENV)), [*map(said, SECRET[:14] + " and so on"), RESULT]
+    assert b"".join(stream.feed(line, 0) for line in lines) == b"".join(lines)
+
+
 def test_ordinary_text_passes_at_once_or_within_a_moment_and_unchanged():
     stream = MaskedStream(Masker(ENV))
     assert stream.feed(said("hello"), 0) == said("hello")
