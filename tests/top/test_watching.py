@@ -1,3 +1,4 @@
+import asyncio
 import os
 import signal
 
@@ -85,6 +86,13 @@ async def test_it_catches_up_after_a_crash_and_leaves_a_stopped_daemon_stopped(c
         await view.sees("Message to lead")
         view.press("enter")
         await view.sees("> kept")
+
+
+async def test_it_calls_no_home_empty_before_it_has_read_it(top, monkeypatch):
+    monkeypatch.setattr(dashboard.AsyncClient, "watch", lambda *_: asyncio.Future())
+    async with top() as view:
+        await view.sees("SESSION")
+        assert "sessions" not in view.text
 
 
 async def test_sessions_can_be_folded_found_and_removed(client, top):

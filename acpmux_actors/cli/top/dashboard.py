@@ -118,6 +118,7 @@ class Dashboard(Screen[None]):
                 try:
                     if not is_watching:
                         self.outline.swarm, is_watching = SwarmState(await client.watch(self._root)), True
+                        self.outline.is_read = True
                         self._reload()
                     self.swarm.offers, self.swarm.has_stale_requests = await client.offers(), True
                     self._warn("")
@@ -193,7 +194,8 @@ class Dashboard(Screen[None]):
         swarm, summary, entry = self.swarm, self.sessions.selected, self.sessions.entry
         root, is_short = root_of(entry.name) if entry else "", self.size.height < TALL_LINES
         slots = captions.tree(root, swarm, now_ms(), is_short) if root in swarm.trees else Text()
-        self._totals.show(captions.totals(swarm, captions.filters(self.outline)))
+        if self.outline.is_read:
+            self._totals.show(captions.totals(swarm, captions.filters(self.outline)))
         self._banner.show(banner := captions.banner(swarm.needs()))
         self._slots.show(slots)
         if self._shown == "tasks":

@@ -18,6 +18,7 @@ class Row(NamedTuple):
 class Outline:
     def __init__(self) -> None:
         self.swarm = SwarmState()
+        self.is_read = False  # until then, an empty swarm says nothing about the home
         self.folded: set[str] = set()
         self.search = ""
         self.hides_idle = False

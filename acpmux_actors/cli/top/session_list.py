@@ -159,7 +159,7 @@ class SessionPane(ScrollView, can_focus=True):
         for index, row in enumerate(rows, top):
             made = cells.of_row(row, moment, name_width, columns)
             self._shown.append(cells.line(made, index == self._cursor, width, style))
-        if not self._rows:
+        if not self._rows and self._outline.is_read:
             self._shown.append(
                 look.strip(look.text(f" {EMPTY[bool(self._outline.swarm.summaries)]}"), width, style)
             )
