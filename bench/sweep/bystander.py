@@ -22,8 +22,10 @@ def standing_by(daemon: socket.socket) -> Iterator[list[float]]:
     with daemon, subprocess.Popen(argv, stdin=pipe, stdout=pipe, pass_fds=[daemon.fileno()]) as child:
         assert child.stdout
         child.stdout.readline()
-        yield longest
-        longest.append(float(child.communicate()[0]))
+        try:
+            yield longest
+        finally:
+            longest.append(float(child.communicate()[0]))
 
 
 def _stand_by(daemon: socket.socket) -> float:

@@ -75,7 +75,8 @@ def _until_shown(stage: Stage, argv: list[str], text: bytes) -> float:
         os.close(terminal)
         try:
             while text not in shown:
-                check(select.select([screen], [], [], PATIENCE_SECONDS)[0], f"it never showed {text!r}")
+                left = start + PATIENCE_SECONDS - monotonic()
+                check(left > 0 and select.select([screen], [], [], left)[0], f"it never showed {text!r}")
                 shown = shown[-len(text) :] + os.read(screen, 1 << 16)
             return (monotonic() - start) * 1000
         finally:
@@ -84,8 +85,8 @@ def _until_shown(stage: Stage, argv: list[str], text: bytes) -> float:
 
 
 def _doctor(stage: Stage) -> float:
-    """With a PATH on which it finds no real agent to start."""
-    return stage.acpmux.run(["env", f"PATH={stage.cwd}", ACPMUX, "doctor"])
+    """With a PATH that has no real agent. The problem that it finds is that ours leaves the tools alone."""
+    return stage.acpmux.run(["env", f"PATH={stage.cwd}", ACPMUX, "doctor"], status=1)
 
 
 def _serve_host(stage: Stage) -> float:
@@ -127,9 +128,9 @@ CASES = [
     Case("command", "acp", f"{HOME}, session/list", lambda stage: partial(_list_for_editor, stage)),
     command("last", REPLY, "talker"),
     endless("attach", LOG, "log", "turn completed"),
-    endless("attach", LEAD, "lead", "Finding"),
-    endless("top", HOME, "", "lane-00001"),
-    endless("top", LOG, "log", "ready"),
+    endless("attach", f"{LEAD}, --json", "lead --json", "seq"),
+    endless("top", HOME, "", "TURNS"),
+    endless("top", LOG, "log", "main.py"),
     endless("web", HOME, "", "#ticket="),
     command("tree", DEEP, "lead/a"),
     command("report", DEEP, "lead/a"),
