@@ -14,7 +14,7 @@ from acpmux_actors.view.text import Span, clip, harmless, parts
 Item = TypeVar("Item")
 
 _SGR = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "urgent": 35, "cyan": 36, "code": 36}
-_GAP, _LEAST_LAST_WIDTH, _ROOMY_LAST_WIDTH = 2, 20, 26
+_GAP, _LEAST_LAST_WIDTH, _ROOMY_LAST_WIDTH, _WIDEST_COLUMN = 2, 20, 26, 120
 _ERASE_LINE = "\r\x1b[K"
 
 _json = False
@@ -165,8 +165,8 @@ def table(
     """
     columns = [[(title, "dim"), *map(parts, cells)] for title, *cells in zip(header, *rows, strict=True)]
     used = {at: column for at, column in enumerate(columns) if any(text for text, _ in column[1:])}
-    sizes = {at: max(len(text) for text, _ in column) + _GAP for at, column in used.items()}
-    sizes[[*used][-1]] = min(sizes[[*used][-1]] - _GAP, _ROOMY_LAST_WIDTH)
+    sizes = {at: _column_width(column) + _GAP for at, column in used.items()}
+    sizes[[*used][-1]] = min(max(len(text) for text, _ in [*used.values()][-1]), _ROOMY_LAST_WIDTH)
     for at in map(header.index, spare):
         if width and at in used and sum(sizes.values()) > width:
             del used[at], sizes[at]
@@ -180,10 +180,14 @@ def table(
         while len(cells) > 1 and not cells[-1][0]:  # no line ends in padding
             cells.pop()
         end = cells.pop()
-        lines.append(
-            [*[(text.ljust(size), style) for (text, style), size in zip(cells, widths, strict=False)], end]
-        )
+        sized = zip(cells, widths, strict=False)
+        lines.append([*[((text + " " * _GAP).ljust(size), style) for (text, style), size in sized], end])
     return lines
+
+
+def _column_width(column: Sequence[tuple[str, str]]) -> int:
+    """A very long cell moves only the rest of its own row."""
+    return max(len(text) for text, _ in column if len(text) <= _WIDEST_COLUMN)
 
 
 def page(lines: Iterable[Sequence[Span]]) -> None:

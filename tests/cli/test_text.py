@@ -65,3 +65,12 @@ def test_a_table_drops_empty_columns_and_fits_the_terminal():
     assert list(map(plain, lines)) == ["NAME  LINE", "lead  " + "x" * 23 + "…", "a"]
     wide = ["NAME", "AGENT", "COST", "LINE"], [["lead", "claude/opus", "$1", "x" * 50]]
     assert plain(table(*wide, width=40, spare=["AGENT", "COST"])[0]) == "NAME  COST  LINE"
+
+
+def test_one_very_long_name_widens_no_other_row():
+    lines = table(["NAME", "LINE"], [["lead", "x"], ["a" * 2000, "y"]], width=None)
+    assert ["".join(text for text, _ in line) for line in lines] == [
+        "NAME  LINE",
+        "lead  x",
+        "a" * 2000 + "  y",
+    ]
