@@ -7,6 +7,7 @@ REMOVED = Table("removed", int, "number", cached=True)  # the sessions whose row
 
 SLICE_BYTES = 1 << 19
 SLICE_ROWS = 1_000
+SESSION_BYTES = SLICE_BYTES // 200  # what a session counts for, beside its rows
 
 
 def next_to_erase(store: Database) -> int | None:
@@ -29,23 +30,24 @@ def erase_slice(store: Database) -> bool:
     """Free pages go back to the system before more are freed, since SQLite searches the list of them."""
     if give_space_back(store):
         return True
-    if number := next_to_erase(store):
-        _erase_some(store, number)
-    return bool(number)
+    room = SLICE_BYTES
+    for number in store[REMOVED].scan():
+        if room > 0 and number not in store.arriving:
+            room = _erase_some(store, number, room - SESSION_BYTES)
+    return room < SLICE_BYTES
 
 
-def _erase_some(store: Database, number: int) -> None:
+def _erase_some(store: Database, number: int, room: int) -> int:
+    """Returns the room that is left in the slice."""
     store.begin()
     for table, (column, content) in BULK.items():
-        where, keys = f"FROM {table} WHERE {column} BETWEEN ? AND ?", key_range(number)
-        room, last = SLICE_BYTES, None
-        for key, size in store.db.execute(
-            f"SELECT {column}, length({content}) {where} LIMIT {SLICE_ROWS}", keys
-        ):
-            room, last = room - size, key
-            if room <= 0:
+        where, (first, last) = f"FROM {table} WHERE {column} BETWEEN ? AND ?", key_range(number)
+        for key, size in store.db.execute(f"SELECT {column}, length({content}) {where}", (first, last)):
+            if (room := room - max(size, SLICE_BYTES // SLICE_ROWS)) <= 0:
+                last = key
                 break
-        if last is not None:
-            store.db.execute(f"DELETE {where}", (keys[0], last))
-            return
+        store.db.execute(f"DELETE {where}", (first, last))
+        if room <= 0:
+            return 0
     store[REMOVED].delete(number)
+    return room
