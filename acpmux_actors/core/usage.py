@@ -1,6 +1,7 @@
 """Tokens, prices and costs."""
 
 from collections.abc import Sequence
+from operator import add
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -16,7 +17,7 @@ class Tokens(Struct, frozen=True, omit_defaults=True):
     cache_write: int = 0
 
     def __add__(self, other: "Tokens") -> "Tokens":
-        return Tokens(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+        return Tokens(*map(add, astuple(self), astuple(other)))
 
     def share(self, fraction: float) -> "Tokens":
         return Tokens(*(round(count * fraction) for count in astuple(self)))
@@ -65,7 +66,7 @@ class Cost(Struct, frozen=True, omit_defaults=True):
     incomplete: int = 0
 
     def __add__(self, other: "Cost") -> "Cost":
-        dollars, *counts = map(sum, zip(astuple(self), astuple(other), strict=True))
+        dollars, *counts = map(add, astuple(self), astuple(other))
         return Cost(round(dollars, DIGITS), *counts)
 
     def __sub__(self, other: "Cost") -> "Cost":

@@ -30,6 +30,7 @@ EVENT_PAGE_BYTES = 8 * MIB
 # A share of looking through logs, which is some ten milliseconds.
 SHARE_BYTES, SHARE_SESSIONS = 4 * MIB, 500
 QUERY_BYTES, EVENT_BYTES = 4096, 512  # what a query, and an event that is found, count for
+PAGE_AGENTS = 500
 FRAME_BYTES = 1024  # of a tool's page, for all but its items
 
 
@@ -192,19 +193,20 @@ class ListAgents(tools.Arguments):
 
 @operation(tool="ListAgents", who="known", reads_only=True)
 def list_agents(call: Call, params: ListAgents) -> Json:
-    members = list(call.store.published(names.root_of(call.caller.name or "")))
+    root = call.store.find(names.root_of(call.caller.name or ""))
+    members = call.store.packed(root.name)
     agents = [
         {"name": each.name, "status": each.status}
         | ({"paused": each.paused.reason} if each.paused else {})
         | ({"branch": each.branch} if each.branch else {})
-        for each in members
+        for each in (unpack(row[1], SessionState) for row in members[params.offset :][:PAGE_AGENTS])
     ]
-    shown, next_offset = page(call, agents, params.offset)
+    end = params.offset + len(shown := page(call, agents, 0)[0])
     return {
         "agents": shown,
-        "capacity": call.store.tree(members[0].id).capacity,
-        "active": sum(each.holds_slot for each in call.store.live(members[0].name)),
-    } | ({"total": len(agents), "next_offset": next_offset} if next_offset else {})
+        "capacity": call.store.tree(root.id).capacity,
+        "active": sum(each.holds_slot for each in call.store.live(root.name)),
+    } | ({"total": len(members), "next_offset": end} if end < len(members) else {})
 
 
 class ReadAgent(tools.Arguments):

@@ -101,7 +101,7 @@ def _check(tree: ArchivedTree) -> None:
     every = sessions | tasks.keys()
     if len({*map(str.lower, every)}) < len(every) or len(tasks) < len(tree.tasks):
         raise _damaged("two sessions or tasks have one name")
-    if not all(names.is_valid(part) for name in every for part in name.split("/")):
+    if not all(map(names.is_valid, {*"/".join(every).split("/")})):
         raise _damaged("a session or task has a name that none can have")
     if not all(names.is_below(name, root) and tasks.keys() >= {*after} for name, after in tasks.items()):
         raise _damaged("a task is outside the tree, or comes after one that is")
