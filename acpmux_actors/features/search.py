@@ -21,7 +21,7 @@ from acpmux_actors.store.stretches import Stretch
 
 # One call's share of work, which is some tens of milliseconds.
 CALL_BYTES = 4 * MIB
-CALL_SESSIONS = 500
+CALL_SESSIONS = 250
 DECODING_COST = 8  # times that of looking through the same bytes
 CONTEXT_CHARS = 80
 

@@ -13,7 +13,8 @@ STRETCH_BYTES = 2 * MIB
 OVERLAP_BYTES = MIB // 8
 
 _IS_BLOCK = f"substr({{0}}, 1, {len(MAGIC)}) = x'{MAGIC.hex()}'"
-_SIZE = f"total(iif({_IS_BLOCK}, {BLOCK_BYTES}, length({{0}})))"
+# Asking whether a row is a block reads all of it.
+_SIZE = f"total(iif(length({{0}}) < {BLOCK_BYTES} AND {_IS_BLOCK}, {BLOCK_BYTES}, length({{0}})))"
 _BYTES = f"CAST(group_concat(iif({_IS_BLOCK}, block_content({{0}}), {{0}}), '') AS BLOB)"
 
 
