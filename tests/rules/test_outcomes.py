@@ -83,6 +83,24 @@ def test_mail_that_began_a_turn_comes_again_if_it_was_cut_before_any_output(swar
     assert swarm.wait("solo").state == "done"
     assert [(mail.text, mail.possible_repeat) for mail in seen(swarm["solo"], "person")] == [("go", True)]
     assert len(swarm["solo"].turns) == 2
+    assert "not run again" not in str(swarm.events("solo"))
+
+
+@pytest.mark.parametrize("victim", ["agent", "host"])
+def test_a_turn_whose_only_output_was_a_permission_request_is_not_run_again(swarm, victim):
+    async def solo(turn):
+        if turn.number == 1:
+            options = [{"optionId": "yes", "name": "Yes", "kind": "allow_once"}]
+            params = {"sessionId": "s", "toolCall": {"toolCallId": "deploy"}, "options": options}
+            request = {"jsonrpc": "2.0", "id": "r", "method": "session/request_permission", "params": params}
+            turn.raw(json.dumps(request) + "\n")
+            await turn.hang()
+
+    swarm.script({"solo": solo})
+    swarm.new("solo", "deploy", policy="approve-all")
+    swarm.kill_agent("solo") if victim == "agent" else swarm.crash_host()
+    swarm.wait("solo")
+    assert [mail.text for mail in seen(swarm["solo"], "person")] == ["deploy"]
 
 
 @pytest.mark.parametrize("line", [{"level": "info"}, {"error": "disk"}, {"result": {}}, {"jsonrpc": "2.0"}])

@@ -160,6 +160,8 @@ def _follow_turn(ctx: Context, update: acp.Update) -> None:
 
 def _request(ctx: Context, request: jsonrpc.RpcMessage) -> None:
     if request.method in REQUESTS and request.id:
+        if ctx.state.turn and not ctx.turn.ending:
+            ctx.turn.has_output = True  # an agent need not announce a call before it asks about it
         REQUESTS[request.method or ""](ctx, request)
     elif request.method == "$/cancel_request":
         permissions.withdraw(ctx, jsonrpc.encode(acp.loose(request.params).get("requestId")))

@@ -129,7 +129,8 @@ def _host_lost(ctx: Context, detail: str) -> None:
     if was_starting:
         handshake.start_again(ctx)
     elif ctx.state.turn:
-        cause = Failure("lasting", detail or "The agent's host went away, and the turn is not run again.")
+        when = ", and the turn is not run again" if ctx.turn.has_output else " before the agent had answered"
+        cause = Failure("lasting", detail or f"The agent's host went away{when}.")
         turn_end.cut_short(ctx, Ending(outcome="interrupted", stop_reason="cancelled", failure=cause))
 
 
