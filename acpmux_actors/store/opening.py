@@ -31,6 +31,8 @@ def open_store(path: str) -> StoreFile:
         raise Refusal("store.newer", f"Cannot open {path}: {error}.") from None
     except (OSError, sqlite3.OperationalError) as error:
         advice = f"Check the disk's free space and the file's permissions, {ELSEWHERE}."
+        if isinstance(error, sqlite3.OperationalError) and error.sqlite_errorname.startswith("SQLITE_BUSY"):
+            advice = "Close the other program that has it open, such as a database viewer."
         raise Refusal("store.failed", f"Cannot open {path}: {error}. {advice}") from None
     except (sqlite3.DatabaseError, ValueError) as error:
         raise Refusal("store.damaged", f"{path} is damaged ({error}). {IF_DAMAGED}") from None

@@ -3,9 +3,12 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import pytest
 
+from acpmux_actors.core.errors import Refusal
+from acpmux_actors.store.opening import open_store
 from acpmux_actors.store.schema import FORMAT
 from tests.store.make_sample import SAMPLES
 
@@ -64,3 +67,11 @@ def test_a_damaged_file_is_called_damaged(site, path, damage):
 def test_a_damaged_record_is_called_damaged(site, path):
     edit(path, "UPDATE sessions SET record = substr(record, 1, 50) WHERE name = 'busy'")
     assert_refused_untouched(site, path, "damaged", "ACPMUX_HOME")
+
+
+def test_a_store_that_another_program_has_open_is_refused(path, monkeypatch):
+    with closing(sqlite3.connect(path)) as viewer:
+        viewer.executescript("PRAGMA journal_mode = WAL; SELECT * FROM sessions")
+        monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, timeout=0))
+        with pytest.raises(Refusal, match="Close the other program"):
+            open_store(str(path))
