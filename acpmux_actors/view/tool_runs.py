@@ -66,6 +66,7 @@ class ToolRun:
         self.is_named |= is_last or (status != "pending" if is_first else "title" in self.call)
         if isinstance(piece := within(update, "_meta", "terminal_output_delta", "data"), str):  # Codex
             self._output.append(piece)
+            self.is_named = True  # also if its start is not among the events that are read
         elif (is_last or (status == "in_progress" and not is_first)) and (whole := _output_of(update)):
             self._output = [whole]
         if is_last:

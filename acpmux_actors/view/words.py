@@ -70,7 +70,7 @@ _REMEDIES = {
     "cancel": "Go on with `{resume}`.",
     "stop": "Go on with `{resume}`.",
     "retries": "Put the cause right, then go on with `{resume}`.",
-    "budget": "Go on with `{resume_root}`, which renews a used-up budget.",
+    "budget": "Go on with `{resume_root}`, which renews a spent budget.",
     "unattended": "If it is getting somewhere, go on with `{resume_root}`.",
     "loop": "See why with `acpmux session tail {name}`, then go on with `{resume}`.",
     "environment": "From a shell that has the right variables, run `{resume_root}` or send it mail.",

@@ -59,6 +59,14 @@ def test_wait_on_several_sessions_ends_in_the_worst_state(acpmux, client):
     assert "Did you mean quick?" in acpmux("wait", "slow", "quack", code=4).stderr
 
 
+def test_tail_says_when_it_leaves_out_the_start(acpmux, client):
+    client.new("lead")
+    client.ask("lead", "echo hello")
+    assert not acpmux("session", "tail", "lead").stderr
+    client.ask("lead", "work 0\n" * 101)
+    assert "--since 0" in acpmux("session", "tail", "lead").stderr
+
+
 def test_tail_and_attach_show_the_log_as_a_transcript(acpmux, client):
     client.new("lead")
     client.ask("lead", "echo hello\nwork 0")

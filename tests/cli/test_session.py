@@ -60,7 +60,7 @@ def test_the_way_out_of_a_used_up_budget_is_at_the_root_and_names_its_cost(acpmu
     client.new("lane", parent="lead")
     client.ask("lead", "hello")
     client.send("lead/lane", "hello")
-    advice = "`acpmux session resume lead`, which renews a used-up budget"
+    advice = "`acpmux session resume lead`, which renews a spent budget"
     assert advice in acpmux("tree", "lead/lane").stdout
     done = acpmux("session", "resume", "lead/lane")
     assert done.stdout.startswith("lead/lane is paused again")

@@ -210,3 +210,10 @@ def test_leaving_out_what_went_well_loses_no_failure_wherever_the_turn_ends(agen
         log = events([*pairs[:end], ("turn_result", {"outcome": "errored", "error": "cut"})])
         assert failures(without_successes(log)) == failures(log)
     assert len(failures(log)) > 2 and len([*without_successes(log)]) < len(log)
+
+
+def test_a_running_command_is_shown_though_its_start_was_not_read():
+    piece = {"terminal_output_delta": {"data": "still going\n"}}
+    update = {"sessionUpdate": "tool_call_update", "toolCallId": "a", "_meta": piece}
+    run = LogReader().read(*events([("session_update", update)])).run
+    assert (run.label, run.output) == ("an earlier call", ["still going"])

@@ -114,9 +114,12 @@ def tail(name: str, follow: bool, since: int | None, last: int | None, full: boo
     at_most_one(follow=follow, failures=failures)
     client = connect()
     session = client.summary(name)
+    is_default = since is None and last is None
     if since is None:
         usual = session.last_seq if failures else RECENT_EVENTS
         since = max(0, session.last_seq - (usual if last is None else last))
+    if is_default and since and not output.as_json():
+        output.note((f"These are the last {RECENT_EVENTS} events. `--since 0` shows all.", "dim"))
     if failures:
         print_failures(client, session, since)
     elif follow:
