@@ -1,6 +1,6 @@
 """Run swarms of coding agents over ACP, with bounded turns and durable mail."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["AsyncClient", "Client", "Refusal", "scratch"]
 
 # The MCP relay imports this package too, and must start at once: nothing loads until it is named.

@@ -580,7 +580,9 @@ class Verbs:
     @verb
     async def asked(self) -> r.permissions.Pending:
         """Both `pending` and `questions`, as of one moment."""
-        return await self._ensure(r.permissions.Pending, "pending")
+        asked = await self._ensure(r.permissions.Pending, "pending")
+        as_dict(asked).setdefault("questions", [])  # an older daemon's turns must be able to end
+        return asked
 
     @verb
     async def pending(self) -> list[r.PendingPermission]:
@@ -667,7 +669,8 @@ class Verbs:
             )
         choice = request.session_id, request.permission_id, option["optionId"]
         added = (await self.respond(*choice, tree=tree, reason=reason)).rules
-        return cast(r.AnsweredPermission, Record(as_dict(request), option=option, rules=added))
+        answered = Record(as_dict(request), command=request.command, option=option, rules=added)
+        return cast(r.AnsweredPermission, answered)
 
     @verb
     async def set_rules(

@@ -34,7 +34,7 @@ def reach(home: Home, unfinished: int) -> Iterator[tuple[Client | None, Finding]
                     stop_daemon(endpoint)
         elif status.version != __version__:
             detail = f"version {status.version} is running, and this command is version {__version__}"
-            yield client, Finding("daemon", "problem", detail, "Run `acpmux daemon restart`. Turns go on.")
+            yield client, Finding("daemon", "problem", detail, "Run `acpmux daemon restart`.")
         else:
             detail = f"version {status.version} is running, pid {status.pid}"
             yield client, Finding("daemon", "ok", detail, facts={"pid": status.pid})
