@@ -10,23 +10,30 @@ from acpmux_actors.store.store import (
     LARGE_ROW_BYTES,
     LEAST_BLOCK_BYTES,
     PACKED,
+    PART_PACKED,
     Store,
 )
 
 SPARE_BYTES = MIB // 4  # of free pages, which the next rows soon fill
+MOST_FREE_BYTES = 8 * MIB  # while there is more to pack, since SQLite searches the list of free pages
 
 
 def find_unpacked(store: Store) -> None:
-    """Those that no daemon has looked at, as in a store of format 1."""
+    """Those that no daemon has looked at, as in a store of format 1, and those left half done."""
     rows = store.db.execute("SELECT number FROM sessions WHERE number NOT IN (SELECT session FROM packed)")
-    store.to_pack.update(dict.fromkeys(number for (number,) in rows))
+    store.to_pack.update(dict.fromkeys([*store[PART_PACKED].scan(), *(number for (number,) in rows)]))
 
 
 def pack_slice(store: Store) -> bool:
     if not store.to_pack:
         return give_space_back(store, but=SPARE_BYTES)
+    if give_space_back(store, but=MOST_FREE_BYTES):
+        return True
     number = next(iter(store.to_pack))
-    if not (store.has_session(number) and _pack(store, number)):
+    if store.has_session(number) and _pack(store, number):
+        store[PART_PACKED].put(number, number)
+    else:
+        store[PART_PACKED].delete(number)
         del store.to_pack[number]
     return True
 

@@ -38,6 +38,7 @@ RESULTS = Table("results", PromptResult, "session", "prompt_id")
 OPTIONS = Table("options", Json, "session", as_json=True)  # an agent's modes, models and config options
 PERMISSIONS = Table("permissions", Permission, "session", "id")
 PACKED = Table("packed", int, "session")  # the seq up to which a log is in blocks
+PART_PACKED = Table("part_packed", int, "session")  # the sessions whose packing the next daemon must finish
 
 BLOCK_BYTES, BLOCK_ROWS = 1 << 20, 2048  # before compression
 LARGE_ROW_BYTES = 4 * BLOCK_BYTES

@@ -8,6 +8,7 @@ import pytest
 from acpmux_actors.protocol.events import Entry
 from acpmux_actors.store import blocks, packing
 from acpmux_actors.store import store as store_module
+from acpmux_actors.store.schema import PAGE_BYTES
 from acpmux_actors.store.store import Store
 
 
@@ -43,6 +44,34 @@ def test_any_part_of_a_log_reads_the_same_however_it_is_packed(seed, monkeypatch
         assert [*begun, *reader] == log[after:until]
     assert list(store.events(1, 0, len(log))) == log
     assert store.db.execute("SELECT count(*) FROM events").fetchone()[0] < 70
+
+
+@pytest.fixture
+def long_log(monkeypatch):
+    store = Store(sqlite3.connect(":memory:", isolation_level=None))
+    monkeypatch.setattr(store, "has_session", bool)
+    for seq in range(1, 301):
+        store.append(1, Entry(seq, 0, "note", b"x" * 100_000, 0))
+        store.commit()
+    return store
+
+
+def test_packing_that_a_daemon_left_half_done_is_finished_by_the_next(long_log):
+    packing.pack_slice(long_log)
+    long_log.commit()
+    long_log.to_pack.clear()
+    packing.find_unpacked(long_log)
+    while packing.pack_slice(long_log):
+        long_log.commit()
+    assert long_log.pragma("page_count") * PAGE_BYTES < packing.BLOCK_BYTES
+    packing.find_unpacked(long_log)
+    assert not long_log.to_pack
+
+
+def test_space_is_given_back_while_a_long_log_is_packed(long_log):
+    while packing.pack_slice(long_log):
+        long_log.commit()
+        assert long_log.pragma("freelist_count") * PAGE_BYTES < 2 * packing.MOST_FREE_BYTES
 
 
 @pytest.mark.virtual
