@@ -30,6 +30,8 @@ from acpmux_actors.system.watching import SETTLE_SECONDS, watch_folder
 
 # Nothing tells the daemon that the machine has slept, and a retry may have become due meanwhile.
 LONGEST_SLEEP_S = 60
+# A full collection holds up every session, and the daemon makes few cycles. Python's default is 700 or 2,000.
+COLLECT_AFTER_OBJECTS = 20_000
 
 log = logging.getLogger("acpmux")
 
@@ -47,6 +49,7 @@ async def _serve(home: Home, store: StoreFile, foreground: bool) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, engine.stopping.begin, False)
     gc.freeze()  # or every full collection would walk the modules again
+    gc.set_threshold(COLLECT_AFTER_OBJECTS)
     if foreground:
         print(f"acpmux listens on {home.socket}", file=sys.stderr)
     else:

@@ -62,8 +62,8 @@ class LineSender:
     def _read(self) -> None:
         data = pipes.read(self._fd)
         if data:
-            # Big pipes count against the user's quota, so only a writer that filled its pipe gets one.
-            if len(data) == _PIPE_BYTES:
+            # Big pipes count against the user's quota, so only a writer that nearly filled its pipe gets one.
+            if _PIPE_BYTES // 2 < len(data) <= _PIPE_BYTES:
                 kernel.resize_pipe(self._fd, pipes.READ_BYTES)
             self.take(data)
         if data == b"" or self.overflowed:

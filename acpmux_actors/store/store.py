@@ -43,6 +43,7 @@ PART_PACKED = Table("part_packed", int, "session")  # the sessions whose packing
 BLOCK_BYTES, BLOCK_ROWS = 1 << 20, 2048  # before compression
 LARGE_ROW_BYTES = 4 * BLOCK_BYTES
 LEAST_BLOCK_BYTES = 1 << 13
+MID_TURN_BYTES = 4 * BLOCK_BYTES  # a shorter burst is packed after its turn, when nobody waits for it
 SHORT_TURNS_BYTES = 1 << 16  # that they add up to before they are packed, which then slows few of them
 RESOLVED_NAMES = 256
 AT_WORK = 2  # in the column `live`
@@ -100,7 +101,7 @@ class _Unpacked:
         """Returns whether it is time to pack it."""
         self.rows, self.size = self.rows + 1, self.size + size
         if not ends_turn:
-            return self.size >= BLOCK_BYTES or self.rows >= BLOCK_ROWS
+            return self.size >= MID_TURN_BYTES or self.rows >= BLOCK_ROWS
         in_turn, self.before_turn = self.size - self.before_turn, self.size
         return in_turn >= LEAST_BLOCK_BYTES or self.size >= SHORT_TURNS_BYTES
 

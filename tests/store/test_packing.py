@@ -86,6 +86,7 @@ def test_output_that_is_sent_again_for_each_line_is_stored_about_once(swarm):
     swarm.script({"solo": tests})
     swarm.new("solo", "go")
     swarm.wait("solo")
+    swarm.advance(1)
     assert sum(map(len, rows_of(swarm))) < 4 * len("".join(lines))
     swarm.crash_daemon()
     outputs = [each.msg.raw_output for each in swarm.events("solo") if "rawOutput" in each.msg]
