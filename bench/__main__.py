@@ -88,7 +88,8 @@ def main(
             mergetrain.install(CACHE)
         if not package and acpx.cached(CACHE).exists():
             package = acpx.cached(CACHE)
-        installed = acpx.locate(package, node) if package and not no_acpx else None
+        is_compared = not no_acpx and any(part in figures.NEUTRAL for part in only)
+        installed = acpx.locate(package, node) if package and is_compared else None
         CACHE.mkdir(parents=True, exist_ok=True)
     except FAILURES as error:
         raise click.ClickException(str(error)) from None

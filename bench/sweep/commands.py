@@ -130,7 +130,7 @@ CASES = [
     endless("attach", LOG, "log", "turn completed"),
     endless("attach", f"{LEAD}, --json", "lead --json", "seq"),
     endless("top", HOME, "", "TURNS"),
-    endless("top", LOG, "log", "main.py"),
+    endless("top", LOG, "log", "ready"),
     endless("web", HOME, "", "#ticket="),
     command("tree", DEEP, "lead/a"),
     command("report", DEEP, "lead/a"),

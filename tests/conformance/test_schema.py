@@ -78,6 +78,7 @@ def test_real_results_notifications_and_events_fit_the_schema(stage, tmp_path):
     call("resume", **target)
     call("last", sessionId="lead/a")
     call("events", **target)
+    call("tree_events", **target, kinds=["queued"])
     call("detach", **target)
     call("add_tasks", **target, tasks=[{"name": "t", "brief": "Do it.", "after": []}])
     call("update_task", name="lead/t", action="cancel")
@@ -86,6 +87,7 @@ def test_real_results_notifications_and_events_fit_the_schema(stage, tmp_path):
     call("set_rules", **target, allow=["make *"])
     stage.client.new("solo", cwd=str(make_project(tmp_path / "app")), worktree=True)
     call("merge", sessionId="solo")
+    call("is_merged", sessionId="solo")
     call("diff", sessionId="solo", patch=True)
     call("clean", sessionId="solo")
     assert call("search", text="help")["matches"]
