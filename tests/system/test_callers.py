@@ -77,7 +77,7 @@ def test_an_agent_is_refused_all_that_only_the_person_may_do(site):
         "update_task",
     }
     allowed |= {"initialize", "session/new", "session/list", "session/prompt", "_session/steering"}
-    allowed |= {"session/load", "session/resume", "search", "diff", "models"}
+    allowed |= {"session/load", "session/resume", "search", "diff", "models", "tree_events", "is_merged"}
 
     site.new("lead")
     site.new("target")

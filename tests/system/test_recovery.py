@@ -103,6 +103,7 @@ def test_a_cut_turn_is_interrupted_once_however_often_the_machine_restarts(site)
 def test_agents_that_a_killed_host_left_behind_are_ended(site, daemon_too):
     site.new("stubborn", "go")
     site.strays += map(psutil.Process, until(lambda: site.notes("stubborn"))[0])
+    until(lambda: site.client.info("stubborn").last_line == "half done")  # or the turn would be run again
     kill(*[site.host, site.daemon][: 1 + daemon_too])
 
     site.client.wait("stubborn")

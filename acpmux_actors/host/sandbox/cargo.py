@@ -2,7 +2,6 @@
 
 import json
 import os
-import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
@@ -25,6 +24,8 @@ def copy_settings(env: Mapping[str, str], directory: str, own_home: str) -> None
         return  # Cargo finds them on its way up, and a second copy would double each list
     if not (path := next(filter(os.path.isfile, [f"{home}/config", f"{home}/config.toml"]), None)):
         return
+    import tomllib  # only a host that needs it pays for it
+
     with suppress(OSError, ValueError), open(path, "rb") as file:  # Cargo could not read it either
         text = "".join(f"{entry}\n" for entry in _entries(tomllib.load(file), base))
         os.mkdir(own_home)

@@ -9,6 +9,7 @@ from string import Template
 from typing import NamedTuple
 
 import acpmux_actors
+from acpmux_actors.host.sandbox import cargo
 from acpmux_actors.protocol.sandbox import AgentFolder, Sandbox
 from acpmux_actors.system.git import GitError
 from acpmux_actors.system.home import Home
@@ -54,8 +55,6 @@ def resolve(sandbox: Sandbox, home: Home, env: Mapping[str, str], temporary: str
     real = [os.path.realpath(path) for path in _outermost(paths)]
     for folder_of_ours in (home.path, os.path.dirname(acpmux_actors.__file__), sys.prefix, sys.base_prefix):
         require_outside(real, folder_of_ours, "which acpmux runs from")
-    from acpmux_actors.host.sandbox import cargo  # only a host with a sandbox pays for it
-
     variables = _variables(temporary, env)
     cargo.copy_settings(env, sandbox.directory or home.path, variables["CARGO_HOME"])
     return Grants(real, variables, settings)
