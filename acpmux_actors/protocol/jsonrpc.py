@@ -12,7 +12,7 @@ from acpmux_actors.protocol.validation import explain
 T = TypeVar("T")
 
 encode = msgspec.json.encode
-_lines = msgspec.json.Encoder().encode_lines
+_encode_lines = msgspec.json.Encoder().encode_lines
 BAD_JSON = (msgspec.DecodeError, RecursionError)
 _NULL = Raw(b"null")
 
@@ -83,14 +83,15 @@ def parse(raw: Raw, shape: type[T], of: str) -> T:
 
 
 def request(request_id: int | str, method: str, params: Any) -> bytes:
-    return _lines([{"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}])
+    return encode({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}) + b"\n"
 
 
 def notification(method: str, params: Any) -> bytes:
-    return _lines([{"jsonrpc": "2.0", "method": method, "params": params}])
+    """It may hold an agent's longest line, which adding a newline would copy."""
+    return _encode_lines([{"jsonrpc": "2.0", "method": method, "params": params}])
 
 
 def response(request_id: Raw | bytes, result: Any) -> bytes:
     """A Refusal becomes an error response."""
     outcome = {"error": result.to_json()} if isinstance(result, Refusal) else {"result": result}
-    return _lines([{"jsonrpc": "2.0", "id": Raw(request_id or b"null"), **outcome}])
+    return encode({"jsonrpc": "2.0", "id": Raw(request_id or b"null"), **outcome}) + b"\n"
