@@ -30,8 +30,6 @@ from acpmux_actors.system.watching import SETTLE_SECONDS, watch_folder
 
 # Nothing tells the daemon that the machine has slept, and a retry may have become due meanwhile.
 LONGEST_SLEEP_S = 60
-# Of partial ones; Python's default is 10. A full one holds up every session, and seldom frees anything.
-FULL_COLLECTION_EVERY = 300
 
 log = logging.getLogger("acpmux")
 
@@ -49,7 +47,6 @@ async def _serve(home: Home, store: StoreFile, foreground: bool) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, engine.stopping.begin, False)
     gc.freeze()  # or every full collection would walk the modules again
-    gc.set_threshold(*gc.get_threshold()[:2], FULL_COLLECTION_EVERY)
     if foreground:
         print(f"acpmux listens on {home.socket}", file=sys.stderr)
     else:
