@@ -65,7 +65,9 @@ class LongRead:
 
     def conclude(self, result: Any) -> Any:
         self.call.on_reload = None
-        self.call.runtime.batch.undo.append(self.follow)
+        batch = self.call.runtime.batch
+        batch.undo.append(self.follow)
+        batch.afterwards.append(self.outcome.clear)  # it and its call are a cycle, which is freed late
         return self._then(result)
 
 

@@ -4,6 +4,7 @@ import heapq
 import itertools
 import os
 import selectors
+import signal
 import sys
 import time
 from collections.abc import Callable, Mapping, MutableMapping
@@ -32,6 +33,7 @@ class StdioProcess:
         self._conversations = home and os.path.join(home, "scripted")
 
     def serve(self, receive: Send) -> None:
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # the death of its host is no bug of its script's
         self._read(0, lambda data: receive(data) if data else self.exit(0, ""))
         while True:
             self._stdout.flush()
