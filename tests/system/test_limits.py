@@ -152,7 +152,7 @@ def test_a_client_that_stops_reading_holds_up_nobody_and_later_gets_every_event(
 
     site.client.send("firehose", f"{updates} 100000")
     assert site.client.wait("firehose").text == "done"
-    assert_memory(site, daemon=10 * MIB, host=10 * MIB)
+    assert_memory(site, daemon=32 * MIB, host=10 * MIB)  # a few copies of the 8 MiB that a host sends ahead
 
     numbers = []
     for seq in range(cursor + 1, site.client.info("firehose").last_seq + 1):
@@ -160,7 +160,7 @@ def test_a_client_that_stops_reading_holds_up_nobody_and_later_gets_every_event(
         assert event.seq == seq
         numbers += [int(event.msg.tool_call_id)] if "toolCallId" in event.msg else []
     assert numbers == list(range(updates))
-    assert_memory(site, daemon=20 * MIB, host=10 * MIB)
+    assert_memory(site, daemon=32 * MIB, host=10 * MIB)
 
 
 def test_a_client_that_keeps_asking_and_never_reads_costs_bounded_memory(site):

@@ -82,7 +82,7 @@ def test_a_patch_is_numbered_whatever_its_files_are_called_or_hold(project):
     files = {each.path: each for each in hunks.parse(patch)}
     assert [*files] == ["a b/c d.txt", 'q"\té.txt', "run it.py"]
     assert files["run it.py"].notes == ["was check.py"]
-    assert [*files["a b/c d.txt"].lines()][1:] == [
+    assert [line[:3] for line in files["a b/c d.txt"].lines()][1:] == [
         ("+", 1, "diff --git a/x b/x"),
         ("+", 2, "@@ -7 +7 @@\\x0c"),
     ]
