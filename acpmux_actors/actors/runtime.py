@@ -154,7 +154,7 @@ class Runtime:
             self.tell(asker.session, Answered(asker.ticket, result))
         elif asker:
             self.batch.outputs.append(answer := Answer(asker.ticket, result))
-            self._outside.append(partial(self.on_answer, answer))
+            self.run_outside(partial(self.on_answer, answer))
 
     def notify(self, event: str, session_id: str, name: str, **details: object) -> None:
         if self.settings.notify_command:

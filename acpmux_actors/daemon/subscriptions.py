@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from acpmux_actors.actors.batch import Batch, Logged, News
 from acpmux_actors.core import names
 from acpmux_actors.core.mail import text_of
+from acpmux_actors.core.process import Permission
 from acpmux_actors.core.state import SessionState
 from acpmux_actors.daemon.connection import ClientConnection, Replay
 from acpmux_actors.features import summaries
@@ -109,21 +110,22 @@ class Subscriptions:
                 if not connection.has_sent(state.id, acp.loose(entry.msg)["promptId"]):
                     self._send(connection, state, entry, known_as)
             elif entry.kind == "permission_request":
-                self.ask(connection, state, acp.loose(entry.msg)["permissionId"], known_as)
+                if permission := self._store.permission(state, acp.loose(entry.msg)["permissionId"]):
+                    self.ask(connection, state, permission, known_as)
             elif entry.kind == "permission_decision" and not connection.is_agent:
                 self._withdraw(connection, state, acp.loose(entry.msg)["permissionId"])
 
     def ask(
-        self, connection: ClientConnection, state: SessionState, permission_id: str, known_as: str
+        self, connection: ClientConnection, state: SessionState, permission: Permission, known_as: str
     ) -> None:
         """The request's id says all that is needed to act on its answer."""
-        if not connection.is_agent and (permission := self._store.permission(state, permission_id)):
+        if not connection.is_agent:
             params = {
                 "sessionId": known_as,
                 "toolCall": Raw(permission.tool_call),
                 "options": Raw(permission.options),
             }
-            request_id = f"{state.id} {permission_id}"
+            request_id = f"{state.id} {permission.id}"
             connection.asked.add(request_id)
             connection.send(jsonrpc.request(request_id, "session/request_permission", params))
 

@@ -62,7 +62,7 @@ class LineSender:
     def _read(self) -> None:
         data = pipes.read(self._fd)
         if data:
-            # Big pipes count against the user's quota, so only a writer that nearly filled its pipe gets one.
+            # Big pipes count against the user's quota, so only a writer that half filled its pipe gets one.
             if _PIPE_BYTES // 2 < len(data) <= _PIPE_BYTES:
                 kernel.resize_pipe(self._fd, pipes.READ_BYTES)
             self.take(data)

@@ -15,13 +15,13 @@ from msgspec import Struct, field
 
 from acpmux_actors.core.limits import MIB
 from acpmux_actors.core.masking import SECRET_CHARS, Masker
+from acpmux_actors.protocol.acp import UNREADABLE
 
 _LIKELY_CHARS = 4  # ordinary text often ends in a secret's first letter or two
 _BRIEF_SECONDS = 0.05
 _PATIENT_SECONDS = 2.0
 _WAITING_BYTES = MIB
 _CHANNELS = 64
-_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
 class _TextBlock(Struct, gc=False):
@@ -181,11 +181,11 @@ def _read(data: bytes) -> Iterator[_Lines]:
 
 
 def _one(line: bytes) -> _Lines:
-    with suppress(*_UNREADABLE):
+    with suppress(*UNREADABLE):
         if b"_chunk" in line:
             chunk = _chunk(line).params.update
             return _Lines(line, _Channel(_IN_CHUNK, chunk.session_update), chunk.content.text)
-    with suppress(*_UNREADABLE):
+    with suppress(*UNREADABLE):
         if b"_output" in line:
             update = _output(line).params.update
             for name in _Outputs.__struct_fields__:

@@ -68,7 +68,7 @@ _NOISE_LINES = 1_000
 _may_be_message = re.compile(rb'\s*\{.*"(jsonrpc|method)"').match
 _is_blank = re.compile(rb"\s*").fullmatch
 _VERSION_FIELD = Raw(b'"2.0"')
-_UNREADABLE = (*jsonrpc.BAD_JSON, UnicodeDecodeError)
+UNREADABLE = (*jsonrpc.BAD_JSON, UnicodeDecodeError)
 _chunk_line = msgspec.json.Decoder(_ChunkLine).decode
 _chunk_lines = msgspec.json.Decoder(_ChunkLine).decode_lines
 _message_of = attrgetter("params.update.session_update", "params.update.message_id")
@@ -83,7 +83,7 @@ def join_chunks(data: bytes) -> bytes:
         return data
     try:
         lines: list[Any] = _chunk_lines(data)  # a fast agent's usual read, in one call
-    except _UNREADABLE:
+    except UNREADABLE:
         lines = [_as_chunk(line) or line for line in data.split(b"\n")[:-1]]
     joined: list[bytes] = []
     for kind, group in groupby(lines, type):
@@ -94,7 +94,7 @@ def join_chunks(data: bytes) -> bytes:
 def _as_chunk(line: _Line) -> _ChunkLine | None:
     try:
         return _chunk_line(line)
-    except _UNREADABLE:
+    except UNREADABLE:
         return None
 
 

@@ -217,7 +217,7 @@ def _opened(call: ClientCall, known_as: str) -> Json:
     def attach() -> None:
         call.subscriptions.acp.setdefault(state.id, {})[call.connection] = known_as
         for permission in call.store.permissions(state):
-            call.subscriptions.ask(call.connection, state, permission.id, known_as)
+            call.subscriptions.ask(call.connection, state, permission, known_as)
 
     state = call.find(known_as)
     call.before_responding(attach)
