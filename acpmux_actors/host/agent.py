@@ -245,7 +245,7 @@ class AgentProcess:
     def _refuse(self, frame: Exited) -> None:
         self._stopped = True
         if self.branch and os.path.exists(paths.unused_marker(self._machine.home, self.branch)):
-            self._helpers.remove_worktree(self.branch, lambda _: self._report(frame))
+            self._helpers.remove_worktree(self.branch, lambda _: self._report(frame), if_unused=True)
         else:
             self._report(frame)
 

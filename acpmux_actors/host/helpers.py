@@ -133,17 +133,14 @@ class Helpers:
             if helper.request is request:
                 helper.end_after(_FINISH_SECONDS if request.kind == "git" else 0)
 
-    def remove_worktree(self, branch: str, on_done: Callable[[str], None]) -> None:
-        """Calls back with why it stays, if it does."""
+    def remove_worktree(self, branch: str, on_done: Callable[[str], None], if_unused: bool = False) -> None:
+        """Calls back with why it stays, if it does. `if_unused`: unless an agent has started there."""
 
         def answered(answer: Json, error: str) -> None:
             on_done(error or answer["kept_because"])
 
-        self.submit(
-            HelperRequest(
-                {"type": "RemoveWorktree", "worktree": branch}, {branch}, answered, seconds=REMOVAL_SECONDS
-            )
-        )
+        body = {"type": "RemoveWorktree", "worktree": branch, "if_unused": if_unused}
+        self.submit(HelperRequest(body, {branch}, answered, seconds=REMOVAL_SECONDS))
 
     def dismiss_idle(self) -> None:
         for helper in self._idle():

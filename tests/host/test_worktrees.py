@@ -60,6 +60,19 @@ def test_stop_ends_a_preparation_and_leaves_nothing(link, repo, worktrees, tmp_p
     assert (os.listdir(worktrees), branches(repo)) == ([], ["main"])
 
 
+def test_a_stopped_preparation_spares_the_worktree_of_the_start_that_replaces_it(
+    link, repo, worktrees, tmp_path
+):
+    os.mkfifo(fifo := tmp_path / "pid")
+    link.spawn("old", ["cat"], branch="lane", setup=shell(f"echo $$ > {fifo}; exec sleep 60"))
+    fifo.read_text()
+    link.spawn("new", ["cat"], branch="lane")
+    link.send(Stop("old"))
+    assert link.take(Exited, "old").cause == "start.failed"
+    assert link.take(Started, "new").cwd == str(worktrees / "lane")
+    assert (worktrees / "lane/src/file").read_text() == "original\n"
+
+
 def test_a_worktree_needs_a_repository_with_a_commit(link):
     assert "git init" in link.run("a", ["cat"], branch="lane")[1].detail
     git(link.cwd, "init", "-q")

@@ -10,7 +10,7 @@ import msgspec
 
 from acpmux_actors.core.masking import Masker
 from acpmux_actors.core.vocabulary import Json
-from acpmux_actors.host.helpers import decoder, encode
+from acpmux_actors.host.helpers import IN_USE, decoder, encode
 from acpmux_actors.host.jobs import cleaning, clones, transfers
 from acpmux_actors.host.jobs.dispatch import perform
 from acpmux_actors.host.process_tree import MARK
@@ -39,7 +39,9 @@ def _answer(home: Home, body: Json, env: Mapping[str, str]) -> object:
         worktree = Worktree.around(home, body["cwd"], env)
         return {"env": imports.variables(worktree, body["cwd"]) if worktree else {}}
     if body["type"] == "RemoveWorktree":
-        reason = cleaning.remove(Worktree(home, body["worktree"], env), by_content=False)
+        worktree = Worktree(home, body["worktree"], env)
+        is_spared = body["if_unused"] and not worktree.is_unused()
+        reason = IN_USE if is_spared else cleaning.remove(worktree, by_content=False)
         result: object = {"kept_because": reason}
     else:
         result = perform(home, msgspec.convert(body, AnyJob), env, body["in_use"], body.get("writable"))

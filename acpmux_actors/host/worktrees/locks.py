@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from acpmux_actors.host.worktrees import records
+
 STALE_SECONDS = 1.0  # a living git holds a lock for less
 
 
@@ -27,6 +29,8 @@ def clear(*files: str) -> None:
         with suppress(FileNotFoundError, NotADirectoryError):
             while time.time() - os.stat(lock).st_mtime < STALE_SECONDS and time.monotonic() < deadline:
                 time.sleep(0.01)
+            if os.path.basename(lock) == "packed-refs.lock":  # git will not write over its holder's draft
+                records.delete(lock.removesuffix("lock") + "new")
             os.unlink(lock)
 
 

@@ -16,6 +16,7 @@ from acpmux_actors.system.home import Home
 from acpmux_actors.system.projects import checkout_of
 
 LAST_TIP = "acpmux-tip"  # the record of the last tip that a worktree was given
+_ANY_EXIT = range(256)  # but not an end by a signal, which leaves locks
 
 
 class Origin(Struct):
@@ -59,7 +60,7 @@ def delete_branch(git: Git, branch: str | None, *other_refs: str) -> None:
         for ref in other_refs:
             git("update-ref", "-d", ref)
         if branch:
-            git.succeeds("branch", "-D", branch)
+            git.run(("branch", "-D", branch), codes=_ANY_EXIT)
 
 
 class Worktree:
@@ -128,6 +129,9 @@ class Worktree:
         os.makedirs(os.path.dirname(self.path), mode=0o700, exist_ok=True)
         with open(self._marker, "w", errors="surrogateescape") as marker:
             marker.write(f"{'new' if has_new_branch else 'old'} {repository}")
+
+    def is_unused(self) -> bool:
+        return os.path.exists(self._marker)
 
     def mark_used(self) -> None:
         os.unlink(self._marker)

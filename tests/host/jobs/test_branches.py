@@ -3,8 +3,9 @@ import shutil
 
 import pytest
 
+from acpmux_actors.host.worktrees.worktree import delete_branch
 from acpmux_actors.protocol.jobs import Build, Built, Clean, FindStart, MergeInto, Move, Moved, Retire
-from acpmux_actors.system.git import GitError
+from acpmux_actors.system.git import Git, GitError
 from tests.host.jobs.project import RESULT, git_may_fail, head, tracked
 from tests.rig.repos import branches, commit, git, write
 
@@ -205,6 +206,19 @@ def test_force_spares_only_what_somebody_is_using(project):
         RESULT: f"it is checked out in {project.repo}",
     }
     assert branches(project.repo) == ["acpmux-used", RESULT, "main"]
+
+
+def test_what_a_git_leaves_that_is_killed_as_it_deletes_a_branch_is_cleared_away(project, tmp_path):
+    project.worktree("x")
+    left = [project.repo / ".git" / name for name in ("packed-refs.lock", "packed-refs.new")]
+    dies = f'case "$*" in *"branch -D"*) touch {left[0]} {left[1]}; kill -9 $$;; esac'
+    (wrapper := tmp_path / "git").write_text(f'#!/bin/sh\n{dies}\nexec {shutil.which("git")} "$@"\n')
+    wrapper.chmod(0o755)
+    env = project.env | {"PATH": f"{tmp_path}:{project.env['PATH']}"}
+    with pytest.raises(GitError, match="exit code -9"):
+        delete_branch(Git(project.checkout, env), "acpmux-x")
+    assert project.do(Retire("acpmux-x")).removed == ["acpmux-x"]
+    assert branches(project.repo) == [RESULT, "main"] and not any(each.exists() for each in left)
 
 
 def test_a_retired_worktree_is_made_again_from_the_tip_however_its_removal_was_cut_short(project):

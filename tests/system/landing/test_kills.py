@@ -59,7 +59,9 @@ def test_killing_the_daemon_and_the_host_loses_nothing_and_lands_nothing_twice_o
     while (waited := project.wait()).state == "paused" and "environment" in waited.reason:
         site.client.resume("lead", tree=True)
 
-    assert waited.state == "done", waited
+    unfinished = [name for state, each in waited.tasks.items() if state != "done" for name in each]
+    troubles = {name: site.client.events(name, kinds=["start_failed"]) for name in unfinished}
+    assert waited.state == "done", f"{waited.state}, {waited.reason}: {troubles}"
     runs, landed = project.runs(), project.landed()
     print(KILLS, "kills:", len(names), "tasks,", dict(Counter(run.code for run in runs)), "runs by exit code")
     assert Counter(landed) == Counter(names)
