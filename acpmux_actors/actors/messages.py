@@ -146,23 +146,26 @@ class Abandon(Message, frozen=True):
     id: str
 
 
-class Remove(Message, frozen=True):
-    asker: Asker | None = None
+class Remove(Message, frozen=True, tag=True):
+    asker: Asker | None = None  # None if it is an ancestor that was asked
 
 
 class ChildRemoved(Message, frozen=True):
-    id: str
     kept: list[KeptWorktree]
 
 
-class Cancel(Message, frozen=True):
+class SubtreeRemoved(Message, frozen=True):
+    """From the session itself, so that it comes after every ChildRemoved."""
+
+
+class Cancel(Message, frozen=True, tag=True):
     """Ends the running turn, and pauses."""
 
     pause: Pause
     tree: bool = False
 
 
-class PauseTree(Message, frozen=True):
+class PauseTree(Message, frozen=True, tag=True):
     """To a root, which passes it on. Running turns finish, unless it `cuts_turns`."""
 
     pause: Pause
@@ -181,14 +184,14 @@ class TrustLogin(Message, frozen=True):
     session_id: str | None = None  # None is every session
 
 
-class Lift(Message, frozen=True):
+class Lift(Message, frozen=True, tag=True):
     """Lifts a pause that has this act and this cause. None is any."""
 
     act: str | None = None
     cause: PauseCause | None = None
 
 
-class Interrupt(Message, frozen=True):
+class Interrupt(Message, frozen=True, tag=True):
     pass
 
 
@@ -210,7 +213,7 @@ class RulesChanged(Message, frozen=True):
     pass
 
 
-class SetPolicy(Message, frozen=True):
+class SetPolicy(Message, frozen=True, tag=True):
     policy: Policy
 
 
@@ -225,6 +228,10 @@ class Choose(Message, frozen=True):
 class Log(Message, frozen=True):
     kind: str
     msg: object
+
+
+# A broadcast stores these, so their names and fields are part of the stored format.
+ToSubtree = Cancel | PauseTree | Lift | Interrupt | SetPolicy | Remove
 
 
 # To a TreeCapacity

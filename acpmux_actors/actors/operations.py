@@ -54,6 +54,18 @@ class Call:
         self.then = then
         return cast(R, LATER)
 
+    def once_all_have_heard(self, root_id: str, result: R) -> R:
+        """A handler's result, when what it has told may be passed on to a subtree."""
+
+        def answer() -> None:
+            if root_id in self.runtime.broadcasts.under_way:
+                self.runtime.broadcasts.add_asker(root_id, self.asker)
+            else:
+                self.runtime.answer(self.asker, None)
+
+        self.runtime.run_outside(answer)
+        return self.later(lambda _: result)
+
     def begin_work(self, needs_settings: bool = True) -> None:
         """Refuses if the daemon is stopping, and reads config.json again. A tool's turn has already begun."""
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from random import Random
 from typing import Any, ClassVar
@@ -10,7 +10,8 @@ from typing import Any, ClassVar
 import pykka
 
 from acpmux_actors.actors.batch import Answer, Batch, Notify
-from acpmux_actors.actors.messages import Answered, Message
+from acpmux_actors.actors.broadcasts import SLICE_SESSIONS, Broadcasts
+from acpmux_actors.actors.messages import Answered, Message, ToSubtree
 from acpmux_actors.actors.secrets import Secrets
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.mail import Asker
@@ -81,6 +82,10 @@ class Actor(pykka.Actor):
         """Whether it can be stopped until its next message."""
         return False
 
+    def take_broadcasts(self) -> Sequence[Message]:
+        """Those that are on their way to it."""
+        return ()
+
     def on_receive(self, message: Message) -> object:
         return self.handlers[type(message)](self, message)
 
@@ -111,6 +116,7 @@ class Runtime:
         self.trusted: list[str] = []
         self.secrets = secrets
         self.batch = Batch()
+        self.broadcasts, self.slice_sessions = Broadcasts(store), SLICE_SESSIONS
         self.now = 0
         self.awake = 0  # for deadlines that only memory holds, since this clock never jumps
         self.first_session: str | None = None  # the one that the current input is about
@@ -129,11 +135,18 @@ class Runtime:
     # For actors
 
     def tell(self, address: str, message: Message) -> None:
-        if actor := self._actors.get(address) or self._load(address):
-            actor.actor_inbox.append(message)
-            self._ready.append(actor)
-        else:
-            self.bounce(message)
+        if self.broadcasts.under_way:
+            self._catch_up(address)
+        self.tell_before_broadcasts(address, message)
+
+    def tell_below(self, root_id: str, top: str, message: ToSubtree) -> None:
+        """Tells all descendants of the session named `top`."""
+        below = self.store.below(top, limit=self.slice_sessions + 1)
+        if len(below) > self.slice_sessions:
+            self.broadcasts.add(root_id, top, message)
+            return
+        for session_id, _ in below:
+            self.tell(session_id, message)
 
     def tell_last(self, address: str, message: Message) -> None:
         """Tells once every mailbox is empty. Of several such messages, the newest goes first."""
@@ -174,9 +187,17 @@ class Runtime:
 
     def ask(self, address: str, message: Message) -> Any:
         """Returns the handler's result, or raises its Refusal, once all that follows from it has happened."""
+        self._catch_up(address)
         if actor := self._actors.get(address) or self._load(address):
             return actor.actor_ref.ask(message)
         raise _gone()
+
+    def tell_before_broadcasts(self, address: str, message: Message) -> None:
+        if actor := self._actors.get(address) or self._load(address):
+            actor.actor_inbox.append(message)
+            self._ready.append(actor)
+        else:
+            self.bounce(message)
 
     def drain(self) -> None:
         self._deliver()
@@ -194,7 +215,7 @@ class Runtime:
         self.store.roll_back()
         for undo in reversed(self.batch.undo):
             undo()
-        self.batch = Batch()
+        self.batch, self.broadcasts = Batch(), Broadcasts(self.store)
         for pending in self._ready, self._last, self._outside:
             pending.clear()
         for address in list(self._actors):
@@ -229,6 +250,11 @@ class Runtime:
             actor.actor_stopped.set()
             del actor.actor_inbox.put
             actor.on_stop()
+
+    def _catch_up(self, address: str) -> None:
+        if actor := self._actors.get(address) or self._load(address):
+            for message in actor.take_broadcasts():
+                self.tell_before_broadcasts(address, message)
 
     def _load(self, address: str) -> Actor | None:
         self.last_address = address

@@ -41,7 +41,7 @@ class TreeCapacity(Actor, kind="tree"):
 
     @property
     def is_dormant(self) -> bool:
-        return not self.roster.at_work and not self._watches
+        return not (self.roster.at_work or self._watches or self._has_worked)
 
     # Slots
 
@@ -65,6 +65,7 @@ class TreeCapacity(Actor, kind="tree"):
         self._save()
         self.roster.note(state.standing)
         runtime.store.put_session(state)
+        runtime.broadcasts.take_those_for(state)  # they are older than it
         Session.start(runtime, state)
         runtime.tell(state.id, m.Prepare())
         if not state.parent_id:
@@ -131,9 +132,13 @@ class TreeCapacity(Actor, kind="tree"):
 
     def review(self, _: m.Review) -> None:
         self._will_review = False
+        is_changing = self.tree.root_id in self.runtime.broadcasts.under_way  # its end brings a Changed
         if self._news and (address := next(filter(self._news.__contains__, self.tree.helpers), None)):
-            self.runtime.tell(address, m.AtRest(*self._news.pop(address), is_quiet=not self.roster.at_work))
+            is_quiet = not (self.roster.at_work or is_changing)
+            self.runtime.tell(address, m.AtRest(*self._news.pop(address), is_quiet))
             self._review_soon()
+            return
+        if is_changing:
             return
         member = self.roster.next_to_admit(self.tree.capacity)
         if member is None:

@@ -82,7 +82,7 @@ class KeptWorktree(Struct, frozen=True):
 
 class Removal(Stored, kw_only=True):
     askers: list[Asker]
-    children: list[str]
+    is_last: bool = False  # of its subtree
     awaits_host: bool = False  # for the removal of its worktree
     kept: list[KeptWorktree] = []  # in its whole subtree
 

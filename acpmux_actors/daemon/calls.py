@@ -75,5 +75,5 @@ class ClientCall(Call):
             secrets.keep_env(root[0], env, self.runtime.batch.undo)
             self.tell(TREE + root[0], TrustLogin())
             self.tell(JOBS, SendAgain(root[0]))
-            for session_id, _ in [root, *self.store.below(root[1])]:
-                self.tell(session_id, Lift(cause="environment"))
+            self.tell(root[0], lift := Lift(cause="environment"))
+            self.runtime.tell_below(*root, lift)

@@ -29,6 +29,7 @@ from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.settings import Settings
 from acpmux_actors.core.state import LOCAL
 from acpmux_actors.daemon import methods
+from acpmux_actors.daemon.broadcasting import Broadcasting
 from acpmux_actors.daemon.calls import Services
 from acpmux_actors.daemon.connection import ClientConnection
 from acpmux_actors.daemon.housekeeping import Housekeeping
@@ -83,6 +84,7 @@ class Engine:
         self.inputs_after_reload: Callable[[], list[Input]] = self._requests.inputs_after_reload
         self._erasing = Housekeeping(self.runtime, self.submit, erasing.erase_slice)
         self._packing = Housekeeping(self.runtime, self.submit, packing.pack_slice)
+        self._broadcasting = Broadcasting(self.runtime, self.submit)
         self._at_work: set[str] = set()  # the trees, by root
         self._unflushed: dict[ClientConnection, None] = {}
         self._emitters: dict[type, Callable[[Any], None]] = {
@@ -202,6 +204,8 @@ class Engine:
         if removed := [state.id for state in batch.removed]:
             self._erasing.begin()
             self._at_work.difference_update(removed)
+        if runtime.broadcasts.under_way:
+            self._broadcasting.begin()
         if runtime.store.to_pack:
             self._packing.begin()
         self.ports.keep_awake(bool(self._at_work) and runtime.settings.keep_awake)

@@ -53,10 +53,10 @@ class Stopping:
             elif state.host and state.status == "unreachable":
                 self._unreachable[state.name] = state.host
         roots = {each.root_id: root_of(each.name) for each in states if each.at_work and not each.creation}
-        with_jobs = () if self._keep_agents else {job.root_id for job in runtime.store[JOBS].scan()}
+        busy = {job.root_id for job in runtime.store[JOBS].scan()} | runtime.broadcasts.under_way.keys()
         roots |= {
             root.id: root.name
-            for root in map(runtime.store.session, sorted(with_jobs))
+            for root in map(runtime.store.session, () if self._keep_agents else sorted(busy))
             if root and not root.paused
         }
         runtime.batch.afterwards.append(lambda: self._halted(roots))
@@ -81,7 +81,8 @@ class Stopping:
         left_ms = self._give_up_at - self._runtime.awake
         must_end = is_disk_full or left_ms <= 0
         self._set_alarm(self._runtime.now + left_ms)
-        if not self._has_halted and not must_end:
+        is_halting = not self._has_halted or (self._runtime.broadcasts.under_way and not self._keep_agents)
+        if is_halting and not must_end:
             return
         if self._keep_agents and not must_end and under_way() - {asker.ticket for asker in self._askers}:
             return

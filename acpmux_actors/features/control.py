@@ -4,7 +4,7 @@ from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.operations import Call, operation
 from acpmux_actors.core import names
 from acpmux_actors.core.errors import Refusal
-from acpmux_actors.core.state import Pause
+from acpmux_actors.core.state import Pause, SessionState
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol import wire
 from acpmux_actors.protocol.tools import Arguments, Target
@@ -12,17 +12,20 @@ from acpmux_actors.protocol.tools import Arguments, Target
 
 @operation("_acpmux/cancel", who="known")
 def cancel(call: Call, params: wire.Subtree) -> wire.Ok:
-    """The person's pauses. An agent's only interrupts."""
-    session_id, name = call.caller.look_up(call.store, params.session_id)
+    return call.once_all_have_heard(tell_to_stop(call, params.session_id, params.tree).root_id, wire.Ok())
+
+
+def tell_to_stop(call: Call, target: str, tree: bool = False) -> SessionState:
+    """The person's word pauses. An agent's only interrupts. Returns the session before it has acted."""
+    state = call.store.find(call.caller.look_up(call.store, target)[0])
     if call.caller.name:
-        names.check_descendant(name, call.caller.name)
-        for each, _ in [(session_id, name), *(call.store.below(name) if params.tree else ())]:
-            call.tell(each, m.Interrupt())
+        names.check_descendant(state.name, call.caller.name)
+        call.tell(state.id, m.Interrupt())
+        if tree:
+            call.runtime.tell_below(state.root_id, state.name, m.Interrupt())
     else:
-        call.tell(
-            session_id, m.Cancel(Pause("the person cancelled it", call.runtime.new_id("pause")), params.tree)
-        )
-    return wire.Ok()
+        call.tell(state.id, m.Cancel(Pause("the person cancelled it", call.runtime.new_id("pause")), tree))
+    return state
 
 
 class InterruptAgent(Arguments):
@@ -34,8 +37,7 @@ class InterruptAgent(Arguments):
 
 @operation(tool="InterruptAgent", who="known")
 def interrupt(call: Call, params: InterruptAgent) -> Json:
-    cancel(call, wire.Subtree(params.target))
-    target = call.find(params.target)  # as it was: it has been told, and has yet to act
+    target = tell_to_stop(call, params.target)
     return {
         "target": target.name,
         "status": target.status,
@@ -49,7 +51,7 @@ def resume(call: Call, params: wire.Subtree) -> wire.Ok:
     state = call.find(params.session_id)
     call.tell(state.id, m.Resume(params.tree))
     call.lend_environment(state.name)
-    return wire.Ok()
+    return call.once_all_have_heard(state.root_id, wire.Ok())
 
 
 @operation("_acpmux/remove")

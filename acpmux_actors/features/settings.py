@@ -118,7 +118,8 @@ def policy(call: Call, params: ChoosePolicy) -> PolicyState:
         if (params.policy == "sandboxed") != (root.policy == "sandboxed"):
             advice = "A tree is sandboxed from its start or never. Start a new one with that policy."
             raise Refusal("params.invalid", advice)
-        call.ask(root.id, m.SetPolicy(params.policy))
+        call.tell(root.id, m.SetPolicy(params.policy))
+        return call.once_all_have_heard(root.id, PolicyState(root.id, params.policy))
     state = call.find(params.session_id)
     return PolicyState(state.id, state.policy)
 

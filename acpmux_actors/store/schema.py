@@ -5,6 +5,8 @@ import sqlite3
 
 import msgpack
 
+from acpmux_actors.core import names
+
 # Mail and events are keyed by `session number << SEQ_BITS | seq`, so that a session's rows lie together
 # and need no index. Records are msgpack.
 SEQ_BITS = 36
@@ -50,7 +52,9 @@ MIGRATIONS = [
     INSERT INTO permissions
         SELECT number, value, permission_of_format_2(record, value, key + 1)
         FROM sessions, json_each(permission_ids_of_format_1(record));
-    UPDATE sessions SET record = session_of_format_2(record);
+    ALTER TABLE sessions ADD COLUMN worktree TEXT;
+    CREATE INDEX worktree_sessions ON sessions (worktree) WHERE worktree NOT NULL;
+    UPDATE sessions SET record = session_of_format_2(record), worktree = worktree_of_format_1(record);
     UPDATE trees SET record = tree_of_format_2(record);
     """,
 ]
@@ -90,6 +94,7 @@ def migrate(db: sqlite3.Connection) -> None:
     db.create_function("permission_ids_of_format_1", 1, _permission_ids_of_format_1)
     db.create_function("permission_of_format_2", 3, _permission_of_format_2)
     db.create_function("session_of_format_2", 1, _session_of_format_2)
+    db.create_function("worktree_of_format_1", 1, _worktree_of_format_1)
     db.create_function("tree_of_format_2", 1, _tree_of_format_2)
     for number, script in enumerate(MIGRATIONS[found:], found + 1):
         db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
@@ -117,7 +122,13 @@ def _session_of_format_2(record: bytes) -> bytes:
         session["open_permissions"] = len(permissions)
     if session.get("turn_count"):
         session["meter"] = {"has_gap": True}
+    session.get("removal", {}).pop("children", None)
     return msgpack.Packer().pack(session)
+
+
+def _worktree_of_format_1(session: bytes) -> str | None:
+    worktree = names.worktree_of(msgpack.unpackb(session)["cwd"])
+    return worktree[0] if worktree else None
 
 
 def _tree_of_format_2(record: bytes) -> bytes:

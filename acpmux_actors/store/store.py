@@ -130,7 +130,7 @@ class Store(Database):
         return int(self._last_number)
 
     def put_session(self, state: SessionState, relisted: bool = True) -> None:
-        """`relisted`: it is new, newly published, or has changed its `liveness`."""
+        """`relisted`: it is new, newly published, or has changed its `liveness` or its directory."""
         self._sessions[state.id] = state
         if relisted:
             self._relisted[state.id] = liveness(state)
@@ -139,12 +139,14 @@ class Store(Database):
         if session_id not in self._relisted:  # naming an indexed column would rewrite its index
             self.db.execute("UPDATE sessions SET record = ? WHERE number = ?", (pack(state), state.number))
             return
-        live = self._relisted.pop(session_id)
+        live, worktree = self._relisted.pop(session_id), names.worktree_of(state.cwd)
         self.db.execute(
-            "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5, ?6) "
+            "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL) "
             "ON CONFLICT (number) DO UPDATE SET published = ?4, live = ?5, record = ?6",
             (state.number, state.id, state.name, not state.creation, live, pack(state)),
         )
+        sql = "UPDATE sessions SET worktree = ?1 WHERE number = ?2 AND worktree IS NOT ?1"
+        self.db.execute(sql, (worktree and worktree[0], state.number))
 
     def remove_session(self, state: SessionState) -> None:
         self._sessions.pop(state.id, None)
@@ -212,29 +214,22 @@ class Store(Database):
         within = self._select("live AND name >= ?1 AND name < ?1 || '0'", top)
         return (state for state in within if names.is_within(state.name, top))
 
-    def mentioning(self, text: str) -> Iterator[SessionState]:
-        """Those whose record holds this text anywhere, which spares decoding all the others."""
-        return self._select("instr(record, ?)", text.encode())
+    def working_in(self, worktree: str) -> Iterator[SessionState]:
+        """One at a time, oldest first, since a whole tree may share a worktree."""
+        where, number = "worktree = ? AND number > ? ORDER BY number LIMIT 1", 0
+        while state := next(self._select(where, worktree, number), None):
+            yield state
+            number = state.number
 
     def at_work_below(self, name: str) -> list[str]:
         return [
             name for _, name in self._names(f"live AND live = {AT_WORK} AND published AND {_BELOW}", name)
         ]
 
-    def below(self, name: str) -> list[tuple[str, str]]:
-        """The ids and names of all descendants, published or not."""
-        return self._names(_BELOW, name)
-
-    def children(self, name: str) -> Iterator[str]:
-        """Their ids, published or not. It steps over each one's own descendants."""
-        after, where = f"{name}/", "name > ?2 AND name < ?1 || '0' ORDER BY name LIMIT 1"
-        while rows := self._names(where, name, after):
-            session_id, after = rows[0]
-            child, is_deeper, _ = after[len(name) + 1 :].partition("/")
-            if is_deeper:
-                after = f"{name}/{child}/~"
-            else:
-                yield session_id
+    def below(self, name: str, after: str = "", limit: int = -1) -> list[tuple[str, str]]:
+        """The ids and names of descendants, published or not, in the order of their names."""
+        where = "name > ?2 AND name < ?1 || '0' ORDER BY name LIMIT ?3"
+        return self._names(where, name, after or f"{name}/", limit)
 
     def tree(self, root_id: str) -> TreeState:
         if not (tree := self[TREES].get(root_id)):

@@ -47,6 +47,11 @@ def fill(swarm):
     swarm.new("landed", "stream 2000 packed\nwrite c three\nfinish", worktree=True, worktrees=True)
     swarm.new("cleaned", worktree=True)
 
+    swarm.new("wide", cwd="/")
+    swarm.new("one", parent="wide")
+    swarm.new("two", parent="wide")
+    swarm.world.daemon.engine.runtime.slice_sessions = 1
+
     swarm.new("unsent", cwd="/")
     swarm.world.revival_ms = 60_000
     swarm.crash_daemon_at("before send")
@@ -54,6 +59,7 @@ def fill(swarm):
         raw = swarm.raw()
         raw.request("session/prompt", sessionId="unsent", prompt=[{"type": "text", "text": "go"}])
         raw.request("_acpmux/clean", sessionId="cleaned")
+        raw.request("_acpmux/cancel", sessionId="wide", tree=True)
     swarm.advance(seconds=1)
 
 

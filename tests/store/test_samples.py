@@ -10,7 +10,7 @@ import msgspec
 import pytest
 
 from acpmux_actors.core.mail import PromptResult
-from acpmux_actors.core.state import LOCAL
+from acpmux_actors.core.state import LOCAL, Removal
 from acpmux_actors.features.announcements import ANNOUNCEMENTS
 from acpmux_actors.features.offers import OFFERS
 from acpmux_actors.protocol.events import KINDS
@@ -151,6 +151,18 @@ def test_a_pause_of_format_1_gets_its_cause(tmp_path, reason, cause):
         db.execute("UPDATE sessions SET record = ? WHERE name = 'lead'", (msgpack.packb(lead),))
     with closing(Store(path)) as store:
         assert (store.find("lead").paused.reason, store.find("lead").paused.cause) == (reason, cause)
+
+
+def test_format_1_learns_who_works_in_a_worktree_and_goes_on_with_a_removal(tmp_path):
+    path, worktree = str(shutil.copy(SAMPLES / "format-1.sqlite3", tmp_path)), "/h/worktrees/acpmux-lead-1"
+    with closing(sqlite3.connect(path)) as db, db:
+        lead = msgpack.unpackb(db.execute("SELECT record FROM sessions WHERE name = 'lead'").fetchone()[0])
+        lead |= {"cwd": f"{worktree}/src", "removal": {"askers": [], "children": ["s-1"]}}
+        db.execute("UPDATE sessions SET record = ? WHERE name = 'lead'", (msgpack.packb(lead),))
+    with closing(Store(path)) as store:
+        assert [(each.name, each.removal) for each in store.working_in(worktree)] == [
+            ("lead", Removal(askers=[]))
+        ]
 
 
 def test_a_sample_has_its_announcements_and_offer(store):

@@ -1,6 +1,6 @@
 """The Session actor: it routes each message to the part that owns it, then does whatever has become due."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from acpmux_actors.actors import hooks
@@ -95,6 +95,7 @@ HANDLERS: dict[type, Callable[[Context, Any], object]] = {
     m.Abandon: creation.abandon,
     m.Remove: removal.remove,
     m.ChildRemoved: removal.child_removed,
+    m.SubtreeRemoved: removal.subtree_removed,
     m.Cancel: pausing.cancel,
     m.PauseTree: pausing.pause_tree,
     m.Resume: pausing.resume,
@@ -143,7 +144,7 @@ class Session(Actor, kind="session"):
         # What the tree, the timer and the store last heard.
         self._standing: Standing | None = state.standing
         self._wakeup = min(state.deadlines.values(), default=None)
-        self._listing: tuple[int, bool] | None = None
+        self._listing: tuple[int, bool, str] | None = None
 
     @classmethod
     def load(cls, runtime: Runtime, address: str) -> None:
@@ -153,6 +154,9 @@ class Session(Actor, kind="session"):
     @property
     def is_dormant(self) -> bool:
         return not self.context.state.is_live
+
+    def take_broadcasts(self) -> Sequence[m.Message]:
+        return self.runtime.broadcasts.take_those_for(self.context.state)
 
     def on_receive(self, message: m.Message) -> object:
         ctx = self.context
@@ -182,7 +186,7 @@ class Session(Actor, kind="session"):
             mailbox.changed.clear()
             state.queued, state.queued_agent_mail = len(mailbox.waiting), len(mailbox.agent_mail)
             state.has_waking_mail = mailbox.claim() is not None
-        listing = liveness(state), bool(state.creation)
+        listing = liveness(state), bool(state.creation), state.cwd
         store.put_session(state, relisted=listing != self._listing)
         self.runtime.batch.sessions[state.id], self._listing = state, listing
 

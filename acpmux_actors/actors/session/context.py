@@ -149,9 +149,8 @@ class Context:
     def tell_tree(self, message: m.Message) -> None:
         self.runtime.tell(m.TREE + self.state.root_id, message)
 
-    def tell_below(self, message: m.Message) -> None:
-        for session_id, _ in self.runtime.store.below(self.state.name):
-            self.runtime.tell(session_id, message)
+    def tell_below(self, message: m.ToSubtree) -> None:
+        self.runtime.tell_below(self.state.root_id, self.state.name, message)
 
     def report(
         self, text: str, outcome: Outcome | None = None, wake: bool = True, counts: bool = False

@@ -22,11 +22,10 @@ def remove(ctx: Context, message: m.Remove) -> None:
         runtime.answer(state.creation.asker, Refusal("start.failed", "Its parent was removed."))
         return discard(ctx)
     if not state.removal:
-        children = list(runtime.store.children(state.name))
-        state.removal = Removal(askers=[], children=children)
+        state.removal = Removal(askers=[])
         _wait_for_host(ctx, is_down=bool(state.process and not state.process.reachable))
-        for child in children:
-            runtime.tell(child, m.Remove())
+        if message.asker:
+            ctx.tell_below(m.Remove())
         ctx.tell_tree(m.Changed())  # the slots that this frees must not go to its tasks
     if message.asker:
         state.removal.askers.append(message.asker)
@@ -48,9 +47,13 @@ def follow_link(ctx: Context, message: m.LinkChanged) -> None:
 
 
 def child_removed(ctx: Context, message: m.ChildRemoved) -> None:
-    if (removal := ctx.state.removal) and message.id in removal.children:
-        removal.children.remove(message.id)
+    if removal := ctx.state.removal:
         removal.kept += message.kept
+
+
+def subtree_removed(ctx: Context, _: m.SubtreeRemoved) -> None:
+    assert ctx.state.removal
+    ctx.state.removal.is_last = True
 
 
 def finish_if_ready(ctx: Context) -> None:
@@ -61,8 +64,10 @@ def finish_if_ready(ctx: Context) -> None:
         return
     if state.process and state.process.reachable:
         process.stop(ctx)
-    elif not removal.children:
+    elif removal.is_last:
         _remove_worktree(ctx)
+    elif not ctx.runtime.store.below(state.name, limit=1):
+        ctx.runtime.tell(state.id, m.SubtreeRemoved())
 
 
 def _remove_worktree(ctx: Context) -> None:
@@ -73,20 +78,16 @@ def _remove_worktree(ctx: Context) -> None:
     process.drop(ctx)
     if not worktree:
         return _finish(ctx)
-    users = [
-        other.name
-        for other in ctx.runtime.store.mentioning(worktree[0])
-        if other.id != state.id and names.worktree_of(other.cwd) == worktree and not _has_left(other, state)
-    ]
-    if users:
-        return _finish(ctx, f"it is the directory of {names.listed(users)}" if state.branch else "")
+    users = (each.name for each in ctx.runtime.store.working_in(worktree[0]) if not _has_left(each, state))
+    if first := next(users, None):
+        return _finish(ctx, f"it is the directory of {names.listed([first, *users])}" if state.branch else "")
     ctx.send(frames.RemoveWorktree(worktree[1], f"{state.id}.worktree"))
     state.removal.awaits_host = True
     return give_up_on_host(ctx) if is_out_of_reach else None
 
 
 def _has_left(other: SessionState, state: SessionState) -> bool:
-    return names.is_below(other.name, state.name) or bool(other.removal and other.removal.awaits_host)
+    return other.id == state.id or bool(other.removal and other.removal.awaits_host)
 
 
 def worktree_removed(ctx: Context, frame: frames.WorktreeRemoved) -> None:
@@ -137,7 +138,7 @@ def _erase(ctx: Context, kept: list[KeptWorktree]) -> None:
     for prompt_id in ctx.mailbox.by_prompt_id:
         ctx.answer_prompt(prompt_id, removed)
     if state.parent_id:
-        runtime.tell(state.parent_id, m.ChildRemoved(state.id, kept))
+        runtime.tell(state.parent_id, m.ChildRemoved(kept))
     else:
         runtime.batch.sends.append(Send(LOCAL, frames.ForgetTree(state.id)))
     hooks.removed.run(ctx)

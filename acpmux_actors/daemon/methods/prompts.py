@@ -51,8 +51,7 @@ def steer(call: ClientCall, params: wire.Prompt) -> Json:
 @operation("session/cancel", who="known")
 def cancel(call: ClientCall, params: wire.AcpSession) -> Json:
     """ACP has the prompt that a client waits on end as cancelled, so one that has not begun never does."""
-    control.cancel(call, wire.Subtree(params.session_id))
-    session_id = call.find(params.session_id).id
+    session_id = control.tell_to_stop(call, params.session_id).id
     plain = (each for each, is_plain in call.connection.prompts.items() if is_plain and each[0] == session_id)
     if oldest := next(plain, None):
         call.ask(session_id, m.Unqueue(oldest[1], call.caller.name))

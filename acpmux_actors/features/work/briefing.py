@@ -160,7 +160,7 @@ def _after_forgetting(ctx: Context, tree: TreeState) -> Iterator[str]:
     state, store = ctx.state, ctx.runtime.store
     if tree.helpers and any(task.adder == state.name for task in store[r.TASKS].scan(state.root_id)):
         yield "You have added tasks already. ListTasks shows them: do not add them again."
-    if store.below(state.name):
+    if store.below(state.name, limit=1):
         yield "ListAgents shows your children."
     if state.work and state.work.task and state.has_history:
         yield f"Your brief was: {quoted(r.brief_of(store, state.root_id, state.work.task), BRIEF_CHARS)}"

@@ -32,7 +32,7 @@ FEATURES = (
     "conflict", "conflict without markers", "markers left in", "change blamed", "changes fail only together",
     "check cannot run", "check changed", "tip got worse", "result moved by hand", "result checked out",
     "landing waits for a checkout", "commit to main", "person's commits land", "merge", "squash", "clean",
-    "cherry-pick", "remote task",
+    "cherry-pick", "remote task", "commit during a broadcast",
 )  # fmt: skip
 
 _STEERS = {

@@ -216,3 +216,7 @@ class Facts:
         self.turns: dict[str, TurnFacts] = {}
         self.limited_until: dict[str | None, float] = {}  # by host: how long a usage limit may hold
         self.events: set[tuple[str, int]] = set()  # each that was ever committed: session id and seq
+
+    def has_broadcast(self, root: SessionFacts) -> bool:
+        """The one thing that is asked of the daemon itself, since no log shows it."""
+        return bool(self.world.daemon and root.id in self.world.daemon.engine.runtime.broadcasts.under_way)

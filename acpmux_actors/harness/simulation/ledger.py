@@ -103,6 +103,8 @@ class Ledger(Facts):
         while self._settled:
             self.check("settled", self._settled.pop())
         if is_news:
+            roots = (each for each in self.sessions.values() if not each.parent)
+            self.happened["commit during a broadcast"] += any(map(self.has_broadcast, roots))
             self.check("committed")
 
     def _logged(self, logged: Logged) -> None:

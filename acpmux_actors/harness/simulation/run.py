@@ -39,6 +39,8 @@ class SeedResult(NamedTuple):
 def simulate(seed: int, with_transcript: bool = False) -> SeedResult:
     """A seed that fails always comes with its transcript."""
     began, world = time.process_time(), World(seed)
+    if seed % 3 == 2:  # or no tree here would be large enough for a broadcast
+        world.slice_sessions = 1
     ledger = Ledger(world)
     try:
         _Run(ledger).play()

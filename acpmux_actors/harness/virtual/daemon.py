@@ -44,6 +44,7 @@ class VirtualDaemon:
         store = WatchedStore(world.disk)
         store.on_commit = self._committed
         self.engine = Engine(store, self, secrets, world.random)
+        self.engine.runtime.slice_sessions = world.slice_sessions
         self._watch_messages()
         self.engine.start()
 

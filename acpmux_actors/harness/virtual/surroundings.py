@@ -3,6 +3,7 @@
 import itertools
 from random import Random
 
+from acpmux_actors.actors.broadcasts import SLICE_SESSIONS
 from acpmux_actors.client import Record
 from acpmux_actors.core.settings import ProjectFile, Settings
 from acpmux_actors.core.vocabulary import Json
@@ -33,6 +34,7 @@ class Surroundings:
         self.has_sandbox = True  # whether the machine could confine an agent. None is confined here.
         self.repository = Repository(self.cwd)
         self.job_ms = 0  # the most that a host's job takes before its effect, and again after it
+        self.slice_sessions = SLICE_SESSIONS  # from the daemon's next start
         self.project_file: ProjectFile | None = None  # the repository's .acpmux.json
         self.trusted: dict[str, Json] = {}
         self.conversations: dict[str, list[str]] = {}

@@ -128,6 +128,8 @@ def at_rest(ctx: BoardContext, message: m.AtRest) -> None:
     woken = _tell_adders(ctx)
     rested = {ancestor for name in (*message.rested, *ctx.rested) for ancestor in names.lineage(name)}
     ctx.rested.clear()
+    if ctx.root_id in ctx.runtime.broadcasts.under_way:  # all are looked at when it ends
+        rested.clear()
     for task in filter(None, map(ctx.board.get, sorted(rested - woken))):
         _look_at(ctx, task)
     _tell_adders(ctx)

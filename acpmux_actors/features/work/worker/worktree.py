@@ -91,8 +91,8 @@ def _retire(ctx: Context) -> None:
     if work.has_worktree and not _has_tip(ctx):  # by which git there sees that its work has landed
         return
     work.must_retire, path = False, names.worktree_of(state.cwd)
-    users = ctx.runtime.store.mentioning(path[0]) if path and state.branch and work.has_worktree else ()
-    if [each.id for each in users if names.worktree_of(each.cwd) == path] == [state.id]:
+    is_own = state.branch and work.has_worktree
+    if path and is_own and all(each.id == state.id for each in ctx.runtime.store.working_in(path[0])):
         _start(ctx, Retire(state.branch or ""), ends_commands=True)
     if state.process and (state.process.restore_method or work.job):
         process.drop(ctx)

@@ -56,7 +56,7 @@ def mail_takes_a_free_slot(facts: Facts, _: object) -> str | None:
     for session in facts.sessions.values():
         is_idle = session.waiting and session.parent and not session.holds_slot and not session.failed_at
         is_held = facts.limited_until.get(session.host, 0) >= facts.world.clock.now
-        if is_idle and not is_held and (item := _waking(session)):
+        if is_idle and not (is_held or facts.has_broadcast(session.root)) and (item := _waking(session)):
             assert session.root.capacity
             if len(holders(facts, session.root)) < min(session.root.capacity.possible):
                 return f"A slot is free, and nothing starts for {item}."

@@ -1,0 +1,119 @@
+"""A change to a large tree is made in slices, and ends as if it had been made at once."""
+
+import pytest
+
+from acpmux_actors.actors import messages as m
+from tests.rules.support import names, tree
+from tests.rules.test_long_reads import at_once
+
+LEAD = {"sessionId": "lead"}
+WHOLE = {**LEAD, "tree": True}
+BELOW = ["a", "a/one", "a/two", "B", "c", "d", "e"]
+EVERYONE = sorted(["lead", *(f"lead/{each}" for each in BELOW)])
+
+
+@pytest.fixture
+def swarm(swarm):
+    swarm.world.slice_sessions = 2
+    swarm.crash_daemon()
+    tree(swarm, dict.fromkeys(BELOW), capacity=1)
+    return swarm
+
+
+def paused(swarm):
+    return sorted(each.name for each in swarm.sessions() if each.paused)
+
+
+def test_others_are_served_meanwhile_and_the_answer_comes_when_all_have_heard(swarm):
+    wire = swarm.raw()
+    at_once(wire, ("_acpmux/cancel", WHOLE), ("_acpmux/sessions", {}))
+    assert [each.name for each in wire.answer(1).result.sessions if each.paused] == ["lead"]
+    assert wire.answer(0).result.ok
+    assert [each.id for each in wire.messages] == [1, 0]
+    assert paused(swarm) == EVERYONE
+
+
+@pytest.mark.parametrize(
+    ("method", "params"),
+    [
+        ("_acpmux/cancel", WHOLE),
+        ("_acpmux/resume", WHOLE),
+        ("_acpmux/set_policy", {**LEAD, "policy": "deny-all"}),
+        ("_acpmux/remove", WHOLE),
+    ],
+)
+def test_no_commit_changes_more_than_a_slice(swarm, method, params):
+    swarm.advance(hours=1)  # the agents' exits would share a commit
+    if method == "_acpmux/resume":
+        swarm.cancel("lead", tree=True)
+    changed, wire = [], swarm.raw()
+    swarm.world.hooks.commits.append(
+        lambda batch: changed.append({*batch.sessions, *(each.id for each in batch.removed)})
+    )
+    assert "result" in wire.call(method, **params)
+    assert len(set().union(*changed)) == len(EVERYONE)
+    assert max(map(len, changed)) <= 4  # a slice, and the ancestors that it tells
+
+
+@pytest.mark.parametrize("commits", range(6))
+@pytest.mark.parametrize("method", ["cancel", "remove"])
+def test_a_crash_part_way_does_not_leave_it_half_done(swarm, method, commits):
+    swarm.crash_daemon_at("after commit", skip=commits)
+    swarm.raw().request(f"_acpmux/{method}", **WHOLE)
+    swarm.advance(1)
+    assert (names(swarm), paused(swarm)) == ((EVERYONE, EVERYONE) if method == "cancel" else ([], []))
+
+
+def test_no_turn_starts_in_the_slot_that_a_cancel_frees(swarm):
+    swarm.send("lead/a", "hang")
+    swarm.send("lead/e", "echo too late")
+    swarm.cancel("lead", tree=True)
+    swarm.advance(60)
+    assert (swarm["lead/a"].outcomes, swarm["lead/e"].outcomes) == (["interrupted"], [])
+    swarm.resume("lead")
+    assert swarm.wait("lead/e").text == "too late"
+
+
+def test_a_later_word_to_one_session_is_not_undone_when_the_slices_reach_it(swarm):
+    wire = swarm.raw()
+    at_once(wire, ("_acpmux/cancel", WHOLE), ("_acpmux/resume", {"sessionId": "lead/e"}))
+    wire.answer(0)
+    assert paused(swarm) == [each for each in EVERYONE if each != "lead/e"]
+    assert [each.kind for each in swarm["lead/e"].events()][-2:] == ["paused", "resumed"]
+
+
+def test_two_broadcasts_reach_each_session_in_their_order(swarm):
+    wire = swarm.raw()
+    at_once(
+        wire, ("_acpmux/cancel", WHOLE), ("_acpmux/resume", LEAD), ("_acpmux/cancel", {"sessionId": "lead/d"})
+    )
+    wire.answer(1)
+    assert paused(swarm) == ["lead/d"]
+
+
+def test_a_session_made_meanwhile_does_not_get_it(swarm):
+    wire = swarm.raw()
+    child = {"cwd": "/project", "mcpServers": [], "_meta": {"acpmux": {"name": "z", "parent": "lead"}}}
+    at_once(wire, ("_acpmux/cancel", WHOLE), ("session/new", child))
+    wire.answer(0), wire.answer(1)
+    assert (names(swarm), paused(swarm)) == ([*EVERYONE, "lead/z"], EVERYONE)
+
+
+def test_a_session_that_cannot_take_it_keeps_it_from_no_other(swarm):
+    with swarm.broken_actor("lead/c", on=m.Cancel):
+        swarm.cancel("lead", tree=True)
+    assert paused(swarm) == [each for each in EVERYONE if each != "lead/c"]
+
+
+def test_a_removal_names_each_worktree_that_it_keeps(swarm):
+    deep = swarm.new("deep", parent="lead/a/two", worktree=True)
+    swarm.new("guest", cwd=deep.cwd)
+    assert [each.name for each in swarm.remove("lead", tree=True).kept] == ["lead/a/two/deep"]
+    assert names(swarm) == ["guest"]
+
+
+def test_stopping_the_daemon_pauses_all_of_a_tree_at_work(swarm):
+    swarm.send("lead/e", "hang")
+    assert swarm.call("_acpmux/shutdown").paused == ["lead"]
+    assert paused(swarm) == EVERYONE
+    assert swarm["lead/e"].outcomes == ["interrupted"]
