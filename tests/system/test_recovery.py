@@ -82,8 +82,8 @@ def test_a_wait_goes_on_across_any_number_of_restarts(site):
 
 def test_a_cut_turn_is_interrupted_once_however_often_the_machine_restarts(site):
     site.new("lead", "spawn lane echo started; hang")
-    until(lambda: site.seen("lead/lane"))
     site.client.wait("lead")
+    until(lambda: site.client.info("lead/lane").last_line == "started")  # or the turn would be run again
     site.client.send("lead/lane", "recall")
     kill(site.daemon, site.host)
     assert site.client.wait("lead", tree=True).state == "paused"  # its environment is gone
