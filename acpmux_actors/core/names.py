@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from acpmux_actors.core.errors import Refusal
 
@@ -59,6 +60,7 @@ def branch_for(name: str, session_id: str) -> str:
     return f"acpmux-{re.sub(r'[^A-Za-z0-9_]+', '-', name)[-60:].strip('-')}-{session_id[-10:]}"
 
 
+@lru_cache(256)
 def worktree_of(cwd: str) -> tuple[str, str] | None:
     """The path and the branch of the worktree of acpmux's that a directory is in."""
     found = re.match(r".*/worktrees/(acpmux-[\w-]+)(?=/|$)", cwd)

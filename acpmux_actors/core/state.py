@@ -33,6 +33,7 @@ Deadline = Literal[
     "progress",
     "wait",
     "worktree",
+    "subtree",
     "host",
 ]
 

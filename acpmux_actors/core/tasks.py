@@ -43,6 +43,7 @@ class Task(Stored, kw_only=True):
 def check_list(wanted: Sequence[tuple[str, Sequence[str]]], earlier: Collection[str] = ()) -> None:
     """Refuses a list of short names, each with those it comes after. `earlier` ones are in lower case."""
     graph: dict[str, list[str]] = {}
+    is_in_order = True  # so that it can have no cycle
     for name, after in wanted:
         try:
             names.full_name(None, name)
@@ -50,7 +51,11 @@ def check_list(wanted: Sequence[tuple[str, Sequence[str]]], earlier: Collection[
             raise Refusal("task.invalid", refusal.message) from None
         if name.lower() in graph:
             raise Refusal("name.taken", f"The list has two tasks named {name}. Rename one.")
-        graph[name.lower()] = [each.lower() for each in after]
+        before = [each.lower() for each in after]
+        is_in_order = is_in_order and all(each in graph or each in earlier for each in before)
+        graph[name.lower()] = before
+    if is_in_order:
+        return
     for name, after in wanted:
         for each in after:
             if each.lower() not in graph and each.lower() not in earlier:
@@ -99,8 +104,8 @@ class Board:
     def move(self, task: Task, state: TaskState) -> None:
         """`done` is for good, which is what lets the tasks after it rely on it."""
         assert task.state != "done"
-        self.counts[task.adder].update({state: 1})
-        self.counts[task.adder].subtract({task.state: 1})
+        self.counts[task.adder][state] += 1
+        self.counts[task.adder][task.state] -= 1
         self.open += (state not in CLOSED) - (task.state not in CLOSED)
         task.state, self.changed[task.number] = state, task
         self.aside[task.adder].discard(task.name)

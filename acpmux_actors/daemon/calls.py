@@ -43,6 +43,15 @@ class ClientCall(Call):
         self.effects.append(effect)
         self.runtime.batch.undo.append(self.effects.clear)
 
+    def restorer(self) -> Callable[[], None]:
+        """Returns what makes it wait again for what it waits for now."""
+        now = self.then, self.on_reload, self.on_hangup
+
+        def restore() -> None:
+            self.then, self.on_reload, self.on_hangup = now
+
+        return restore
+
     def begin_work(self, needs_settings: bool = True) -> None:
         if self.stopping.has_begun:
             raise Refusal("daemon.stopping", "The daemon is stopping. Try again in a moment.")

@@ -107,6 +107,7 @@ class Requests:
         """Makes the result of an answer. It runs in the input that gave it, and so sees no later one."""
         if not (call := self._calls.get(answer.ticket)):
             return
+        self._runtime.batch.undo.append(call.restorer())  # `then` may go on to wait for something else
         try:
             if isinstance(answer.result, Refusal):
                 answer.result = (call.on_refusal and call.on_refusal(answer.result)) or answer.result
@@ -142,6 +143,7 @@ class Requests:
     def _drop(self, call: ClientCall) -> bool:
         ticket = call.asker.ticket
         call.connection.tickets.discard(ticket)
+        call.then = call.on_reload = call.on_hangup = None  # they may refer to it, and a cycle is freed late
         if call.prompt:
             call.connection.prompts.pop(call.prompt, None)
             waiting = self._prompts.get(call.prompt, {})

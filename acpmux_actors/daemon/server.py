@@ -121,7 +121,11 @@ class Server:
             return
         if self._is_in_place or self._store.is_in_place():
             self._is_in_place = self._is_watched
-            self.engine.step()
+            gc.disable()  # a step that makes many records would be collected over and over, for nothing
+            try:
+                self.engine.step()
+            finally:
+                gc.enable()
         else:  # whatever it accepted from now on would be lost
             log.warning("The store has been deleted or moved, so the daemon ends its agents and exits")
             self.finish(keep_agents=False)

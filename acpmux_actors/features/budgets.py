@@ -52,13 +52,13 @@ def _check(runtime: Runtime, state: SessionState, tokens: bool, cost: bool) -> N
     Whether a model has a price is known only when its agent has started: see `metering`.
     """
     preset = preset_for(state.harness, runtime.settings, state.recognised)
+    if preset.reports_tokens:
+        return
     parent = runtime.store.session(state.parent_id) if state.parent_id else None
     alike = [each for each in (state, parent) if each and each.harness == state.harness]
-    if tokens and not (preset.reports_tokens or any(each.tokens is not None for each in alike)):
+    if tokens and not any(each.tokens is not None for each in alike):
         raise _refusal("token", state)
-    if cost and not (
-        preset.reports_cost or preset.reports_tokens or any(each.meter.is_countable for each in alike)
-    ):
+    if cost and not (preset.reports_cost or any(each.meter.is_countable for each in alike)):
         raise _refusal("cost", state)
 
 

@@ -35,7 +35,7 @@ def answer(call: Call, slices: Slices[T], then: Callable[[T], R]) -> R:
     except StopIteration as end:
         return then(end.value)
     reading = LongRead(call, slices, then)
-    reading.follow()
+    call.on_reload, call.on_hangup = (ADDRESS, ReadRest(reading)), (ADDRESS, StopReading(reading))
     call.tell(ADDRESS, ReadOn(reading))
     return cast(R, call.later(reading.conclude))
 
@@ -46,11 +46,6 @@ class LongRead:
     def __init__(self, call: Call, slices: Slices[T], then: Callable[[T], object]) -> None:
         self.call, self._slices, self._then = call, slices, then
         self.outcome: list[Any] = []  # its result or refusal, once it has one
-
-    def follow(self) -> None:
-        call = self.call
-        call.then, call.on_reload = self.conclude, (ADDRESS, ReadRest(self))
-        call.on_hangup = ADDRESS, StopReading(self)
 
     def do_slice(self) -> None:
         try:
@@ -65,9 +60,6 @@ class LongRead:
 
     def conclude(self, result: Any) -> Any:
         self.call.on_reload = None
-        batch = self.call.runtime.batch
-        batch.undo.append(self.follow)
-        batch.afterwards.append(self.outcome.clear)  # it and its call are a cycle, which is freed late
         return self._then(result)
 
 

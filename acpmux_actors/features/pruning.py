@@ -90,16 +90,26 @@ def _ask_git(call: Call, trees: list[tuple[OldTree, FindUnmerged]]) -> OldTrees:
 def prune(call: Call, params: PruneTree) -> Pruned:
     """`clean` comes first: a tree that still has a worktree or a result branch stays."""
     root = call.store.find(call.find(params.session_id).root_id)
-    members = list(call.store.published(root.name))
-    since = max(_last_news(call.store, each) for each in members)
-    if not _is_old(call, members, since, params.older_than_ms):
-        return Pruned("it has not been quiet for that long")
-    if why := _why_kept(call.store, members):
-        return Pruned(why)
-    if _branches(call.store, members) != FindUnmerged({}, {}):
-        return Pruned("it still has a worktree or a result branch")
-    call.tell(root.id, m.Remove(call.asker))
-    return call.later(lambda _: Pruned(None))
+
+    def remove(why_not: str | None) -> Pruned:
+        if why_not:
+            return Pruned(why_not)
+        call.tell(root.id, m.Remove(call.asker))
+        return call.later(lambda _: Pruned(None))
+
+    return long_reads.answer(call, _why_not_now(call, root, params.older_than_ms), remove)
+
+
+def _why_not_now(call: Call, root: SessionState, older_than_ms: int) -> Slices[str | None]:
+    store, as_read = call.store, call.store.packed(root.name)
+    members = yield from long_reads.gathered(store.published(root.name))
+    since = max((yield from long_reads.gathered(_last_news(store, each) for each in members)))
+    if store.packed(root.name) != as_read or not _is_old(call, members, since, older_than_ms):
+        return "it has not been quiet for that long"
+    has_branches = _branches(store, members) != FindUnmerged({}, {})
+    return _why_kept(store, members) or (
+        "it still has a worktree or a result branch" if has_branches else None
+    )
 
 
 def _last_news(store: Store, state: SessionState) -> int:
@@ -121,7 +131,7 @@ def _why_kept(store: Store, members: list[SessionState]) -> str | None:
             return f"{each.name} has an open question"
         if each.host and each.work and each.work.has_worktree:
             return f"{each.name} has a worktree on {each.host}"
-    tasks = (each for each in store[r.TASKS].scan(members[0].id) if each.state not in (*CLOSED, "failed"))
+    tasks = (each for each in store[r.TASKS].each(members[0].id) if each.state not in (*CLOSED, "failed"))
     return next((f"the task {each.name} is {each.state}" for each in tasks), None)
 
 

@@ -6,10 +6,12 @@ from acpmux_actors.core import names
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.state import CUT_SHORT, SessionState
 from acpmux_actors.core.vocabulary import Count, Json
-from acpmux_actors.features import summaries
+from acpmux_actors.features import long_reads, summaries
+from acpmux_actors.features.long_reads import Slices
 from acpmux_actors.features.work import records, tasks
 from acpmux_actors.protocol import wire
 from acpmux_actors.protocol.tools import Arguments
+from acpmux_actors.store.store import LANDINGS, Store
 
 
 class WaitAgent(Arguments):
@@ -40,13 +42,27 @@ def wait(call: Call, params: wire.Wait) -> wire.Waited:
     if params.tree and params.timeout_ms != 0 and landing in call.store.tree(state.root_id).helpers:
         call.ask(landing, records.Look())
     call.tell(*call.on_reload)
-    return call.later(lambda ended: _waited(call, call.store.find(state.id), params.tree, ended))
+    return call.later(
+        lambda ended: long_reads.answer(call, _read(call.store, state.id, params.tree, ended), lambda it: it)
+    )
 
 
-def _waited(call: Call, state: SessionState, tree: bool, ended: m.WatchEnded) -> wire.Waited:
-    members = list(call.store.published(state.name)) if tree else [state]
-    usage = summaries.usage(members)
-    waited = wire.Waited(state="done", reason=None, text=call.store.reply(state), usage=usage)
+def _read(store: Store, session_id: str, tree: bool, ended: m.WatchEnded) -> Slices[wire.Waited]:
+    """All is as of the moment when the wait ended. Only the decoding comes later."""
+    state = store.find(session_id)
+    if not tree:
+        return _waited([state], store.reply(state), ended)
+    states, board = store.published(state.name), store[records.TASKS].each(state.root_id)
+    text, result = store.reply(state), store[LANDINGS].get(state.id)
+    members = yield from long_reads.gathered(states)
+    listed = yield from long_reads.gathered(board)
+    tasks.add_to_outcome(waited := _waited(members, text, ended), members, listed, result)
+    return waited
+
+
+def _waited(members: list[SessionState], text: str, ended: m.WatchEnded) -> wire.Waited:
+    state = members[0]
+    waited = wire.Waited(state="done", reason=None, text=text, usage=summaries.usage(members))
     below = members[1:]
     waited.failed = [wire.Failed(name=each.name, reason=each.failure) for each in below if each.failure]
     stuck = {
@@ -74,6 +90,4 @@ def _waited(call: Call, state: SessionState, tree: bool, ended: m.WatchEnded) ->
         waited.state, waited.reason = "failed", stuck["retries"]
     elif guard := next((cause for cause in stuck if cause not in ("cancel", "stop")), None):
         waited.state, waited.reason = "paused", stuck[guard]
-    if tree:
-        tasks.add_to_outcome(call.store, members, waited)
     return waited

@@ -5,7 +5,7 @@ open transaction when its table is next read. A read returns a copy, so changing
 """
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from copy import copy
 from typing import Any, Generic, TypeVar
@@ -68,16 +68,23 @@ class Table(Generic[R]):
 class Unwritten(dict[K, R]):
     """The latest value for each key, until `write` has put it into the transaction."""
 
-    def __init__(self, database: "Database", write: Callable[[K, R], object]) -> None:
+    def __init__(self, database: "Database", write: Callable[[dict[K, R]], object]) -> None:
         self._database, self._write = database, write
         database.unwritten.append(self)
 
     def flush(self) -> None:
         if self:
             self._database.begin()
-            for key, value in self.items():
-                self._write(key, value)
+            self._write(self)
             self.clear()
+
+
+def one_by_one(write: Callable[[K, R], object]) -> Callable[[dict[K, R]], None]:
+    def write_all(values: dict[K, R]) -> None:
+        for key, value in values.items():
+            write(key, value)
+
+    return write_all
 
 
 class Rows(Generic[R]):
@@ -90,6 +97,7 @@ class Rows(Generic[R]):
         self._where = " AND ".join(f"{column} = ?" for column in table.key)
         self._upsert = f"INSERT OR REPLACE INTO {table.name} VALUES ({'?, ' * len(table.key)}?)"
         self._delete = f"DELETE FROM {table.name} WHERE {self._where}"
+        self._order = f"ORDER BY {', '.join(table.key)}"
         self._cache: list[R] | None = None
         self._hot: dict[object, R | None] = {}
 
@@ -110,18 +118,21 @@ class Rows(Generic[R]):
     def get(self, key: object) -> R | None:
         if key in self._hot:
             return copy(self._hot[key])
-        return next(iter(self._read(f"WHERE {self._where}", _columns(key))), None)
+        return next(self._read(f"WHERE {self._where}", _columns(key)), None)
 
     def scan(self, first: object = None, last: object = None) -> list[R]:
         """In the order of the keys: all, or those whose first column is `first`, or from that to `last`."""
         if first is None and self._cache is not None:
             return self._cache
-        order = f"ORDER BY {', '.join(self._table.key)}"
         if first is not None:
-            return self._read(f"WHERE {self._table.key[0]} BETWEEN ? AND ? {order}", (first, last or first))
-        records = self._read(order, ())
+            return list(self.each(first, last))
+        records = list(self._read(self._order, ()))
         self._cache = records if self._table.cached else None
         return records
+
+    def each(self, first: object, last: object = None) -> Iterator[R]:
+        """What `scan` would give now, but decoded only as it is asked for."""
+        return self._read(f"WHERE {self._table.key[0]} BETWEEN ? AND ? {self._order}", (first, last or first))
 
     def count(self, first: object) -> int:
         sql = f"SELECT count(*) FROM {self._table.name} WHERE {self._table.key[0]} = ?"
@@ -138,15 +149,17 @@ class Rows(Generic[R]):
     def flush(self) -> None:
         self._unwritten.flush()
 
-    def _read(self, clause: str, values: tuple[object, ...]) -> list[R]:
+    def _read(self, clause: str, values: tuple[object, ...]) -> Iterator[R]:
         rows = self._database.query(self._unwritten, f"{self._select} {clause}", *values)
-        return [self._table.decode(data) for (data,) in rows]
+        return (self._table.decode(data) for (data,) in rows)
 
-    def _write(self, key: object, record: R | None) -> None:
-        if record is None:
-            self._database.db.execute(self._delete, _columns(key))
-        else:
-            self._database.db.execute(self._upsert, (*_columns(key), self._table.encode(record)))
+    def _write(self, records: dict[Any, R | None]) -> None:
+        db, encode = self._database.db, self._table.encode
+        rows = ((*_columns(key), encode(record)) for key, record in records.items() if record is not None)
+        if gone := [_columns(key) for key, record in records.items() if record is None]:
+            db.executemany(self._delete, gone)
+        if len(gone) < len(records):
+            db.executemany(self._upsert, rows)
 
 
 def _columns(key: object) -> tuple[object, ...]:

@@ -24,7 +24,7 @@ from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.protocol import acp, jsonrpc, link
 from acpmux_actors.protocol.events import Entry
 from acpmux_actors.store import blocks
-from acpmux_actors.store.database import Database, Table, Unwritten, pack, unpack
+from acpmux_actors.store.database import Database, Table, Unwritten, one_by_one, pack, unpack
 from acpmux_actors.store.erasing import REMOVED
 from acpmux_actors.store.schema import key, key_range
 
@@ -109,9 +109,9 @@ class _Unpacked:
 class Store(Database):
     def __init__(self, path: str | sqlite3.Connection) -> None:
         super().__init__(path)
-        self._sessions: Unwritten[str, SessionState] = Unwritten(self, self._write_session)
-        self._events: Unwritten[int, list[Entry]] = Unwritten(self, self._write_events)
-        self.links: Unwritten[str, LinkChange] = Unwritten(self, self._write_link)
+        self._sessions: Unwritten[str, SessionState] = Unwritten(self, one_by_one(self._write_session))
+        self._events: Unwritten[int, list[Entry]] = Unwritten(self, one_by_one(self._write_events))
+        self.links: Unwritten[str, LinkChange] = Unwritten(self, one_by_one(self._write_link))
         self._relisted: dict[str, int] = {}  # liveness when put, since a write may come in mid-change
         self.to_pack: dict[int, None] = {}  # sessions, by number
         self._unpacked: dict[int, _Unpacked] = defaultdict(_Unpacked)
@@ -139,14 +139,15 @@ class Store(Database):
         if session_id not in self._relisted:  # naming an indexed column would rewrite its index
             self.db.execute("UPDATE sessions SET record = ? WHERE number = ?", (pack(state), state.number))
             return
-        live, worktree = self._relisted.pop(session_id), names.worktree_of(state.cwd)
+        live, (worktree, _) = self._relisted.pop(session_id), names.worktree_of(state.cwd) or (None, None)
         self.db.execute(
-            "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL) "
+            "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) "
             "ON CONFLICT (number) DO UPDATE SET published = ?4, live = ?5, record = ?6",
-            (state.number, state.id, state.name, not state.creation, live, pack(state)),
+            (state.number, state.id, state.name, not state.creation, live, pack(state), worktree),
         )
-        sql = "UPDATE sessions SET worktree = ?1 WHERE number = ?2 AND worktree IS NOT ?1"
-        self.db.execute(sql, (worktree and worktree[0], state.number))
+        if state.work:  # no other session changes its directory
+            sql = "UPDATE sessions SET worktree = ?1 WHERE number = ?2 AND worktree IS NOT ?1"
+            self.db.execute(sql, (worktree, state.number))
 
     def remove_session(self, state: SessionState) -> None:
         self._sessions.pop(state.id, None)
@@ -188,6 +189,11 @@ class Store(Database):
 
     def is_taken(self, name: str) -> bool:
         return bool(self._names("name = ?", name))
+
+    def taken(self, wanted: list[str]) -> list[str]:
+        """The names among these that sessions have."""
+        listed = msgspec.json.encode(wanted).decode()
+        return [name for _, name in self._names("name IN (SELECT value FROM json_each(?))", listed)]
 
     def published(self, top: str | None = None) -> Iterator[SessionState]:
         """Oldest first, so parents come before their children."""

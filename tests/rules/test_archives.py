@@ -1,12 +1,14 @@
 """Exporting, importing and pruning trees."""
 
 import gzip
+import itertools
 import json
 
 import pytest
 
 from acpmux_actors import Refusal
 from acpmux_actors.client import archives
+from acpmux_actors.features import long_reads
 from tests.rules.work import add, landing_tree
 
 SECRET = "sk-made-up-for-this-test"
@@ -132,3 +134,22 @@ def test_an_imported_tree_has_no_diff_and_is_as_young_as_its_import(swarm, tmp_p
     with pytest.raises(Refusal, match="its files stayed"):
         swarm.diff("copy")
     assert [each.name for each in swarm.prune(14 * DAY)] == ["a"]
+
+
+@pytest.mark.parametrize("commits", range(6))
+def test_an_import_that_ends_in_slices_is_whole_though_a_commit_fails(swarm, exported, monkeypatch, commits):
+    monkeypatch.setattr(long_reads, "SLICE_ITEMS", 1)
+    passes = itertools.count()
+
+    def fail_one(point):
+        swarm.world.disk.failing_commits += point == "before commit" and next(passes) == commits
+
+    swarm.world.hooks.points.append(fail_one)
+    try:
+        swarm.import_tree(exported, "copy", cwd="/elsewhere")
+    except Refusal as refusal:
+        assert (refusal.reason, len(swarm.sessions())) == ("store.full", 3)
+        swarm.import_tree(exported, "copy", cwd="/elsewhere")
+    swarm.world.hooks.points.remove(fail_one)
+    assert (len(swarm.sessions("copy")), len(swarm.tasks("copy").tasks)) == (3, 3)
+    assert swarm.info("copy").tree.spent.turns == sum(each.turn_count for each in swarm.sessions("copy"))

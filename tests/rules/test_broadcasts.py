@@ -112,6 +112,17 @@ def test_a_removal_names_each_worktree_that_it_keeps(swarm):
     assert names(swarm) == ["guest"]
 
 
+def test_a_long_line_of_descendants_is_removed_a_few_at_a_time(swarm):
+    name = "lead/e"
+    for _ in range(20):
+        name = swarm.new("on", parent=name).name
+    swarm.advance(hours=1)
+    removed = []
+    swarm.world.hooks.commits.append(lambda batch: removed.append(len(batch.removed)))
+    swarm.remove("lead/e", tree=True)
+    assert (sum(removed), max(removed)) == (21, 4)
+
+
 def test_stopping_the_daemon_pauses_all_of_a_tree_at_work(swarm):
     swarm.send("lead/e", "hang")
     assert swarm.call("_acpmux/shutdown").paused == ["lead"]

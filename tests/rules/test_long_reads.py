@@ -1,11 +1,13 @@
 """A read of much is done in slices, and others are served between them."""
 
+import itertools
 import json
 
 import pytest
 
 from acpmux_actors.features import long_reads, reading
 from acpmux_actors.store import packing
+from tests.rules.support import prompt
 
 READS = {
     "_acpmux/sessions": {},
@@ -15,6 +17,8 @@ READS = {
     "_acpmux/events": {"sessionId": "lead", "kinds": ["queued"]},
     "_acpmux/export": {"sessionId": "lead"},
     "_acpmux/old_trees": {"olderThanMs": 0},
+    "_acpmux/wait": {"sessionId": "lead", "tree": True},
+    "_acpmux/prune": {"sessionId": "lead", "olderThanMs": 60_000},
 }
 
 
@@ -68,6 +72,35 @@ def test_it_is_answered_while_work_waits_for_room_on_the_disk(swarm, slice_finel
         began = swarm.now
         assert len(swarm.sessions()) == 13
         assert swarm.now - began <= 2000
+
+
+def test_a_wait_whose_end_is_rolled_back_tells_of_the_end_that_is_stored(swarm, slice_finely):
+    swarm.send("lead/a", "sleep 5\necho done")
+    wire = swarm.raw()
+    waiting = wire.request("_acpmux/wait", sessionId="lead/a", tree=True)
+    swarm.new("one", parent="lead/a")
+    slice_finely()
+    with swarm.full_disk():
+        swarm.advance(10)
+        assert wire.messages == []
+    assert wire.answer(waiting).result.text == "done"
+
+
+@pytest.mark.parametrize("slices", range(1, 5))
+def test_a_tree_that_gets_work_while_prune_reads_it_is_kept(swarm, slice_finely, slices):
+    swarm.ask("lead", "take the mail")
+    swarm.advance(hours=2)
+    wire, seen = swarm.raw(), itertools.count()
+    slice_finely()
+
+    def prompt_meanwhile(address, message):
+        if address == long_reads.ADDRESS and next(seen) == slices:
+            prompt(wire, "lead", "hang")
+
+    swarm.world.hooks.messages.append(prompt_meanwhile)
+    pruned = wire.call("_acpmux/prune", sessionId="lead", olderThanMs=3_600_000).result
+    assert pruned.kept_because == "it has not been quiet for that long"
+    assert swarm["lead"].status == "running"
 
 
 def test_a_watch_misses_nothing_that_happens_while_it_is_read(swarm, slice_finely):

@@ -37,6 +37,7 @@ DEADLINES: dict[Deadline, Callable[[Context], None]] = {
     "wait": waits.review,
     "progress": tool_calls.send_progress,
     "worktree": removal.give_up_on_host,
+    "subtree": removal.subtree_removed,
 }
 
 

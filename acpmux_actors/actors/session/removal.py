@@ -51,7 +51,7 @@ def child_removed(ctx: Context, message: m.ChildRemoved) -> None:
         removal.kept += message.kept
 
 
-def subtree_removed(ctx: Context, _: m.SubtreeRemoved) -> None:
+def subtree_removed(ctx: Context, _: m.SubtreeRemoved | None = None) -> None:
     assert ctx.state.removal
     ctx.state.removal.is_last = True
 
@@ -67,7 +67,10 @@ def finish_if_ready(ctx: Context) -> None:
     elif removal.is_last:
         _remove_worktree(ctx)
     elif not ctx.runtime.store.below(state.name, limit=1):
-        ctx.runtime.tell(state.id, m.SubtreeRemoved())
+        if len(ctx.runtime.batch.removed) < 2 * ctx.runtime.slice_sessions:
+            ctx.runtime.tell(state.id, m.SubtreeRemoved())
+        else:  # or a long line of ancestors would all go in this step
+            ctx.arm("subtree", 0)
 
 
 def _remove_worktree(ctx: Context) -> None:

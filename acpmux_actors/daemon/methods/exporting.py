@@ -51,7 +51,7 @@ def export(call: ClientCall, params: wire.Target) -> ArchivedTree:
 
 
 def _tree(store: Store, root: SessionState) -> Slices[ArchivedTree]:
-    tree, states, board = store.tree(root.id), store.published(root.name), store[r.TASKS].scan(root.id)
+    tree, states, board = store.tree(root.id), store.published(root.name), store[r.TASKS].each(root.id)
     briefed = (_task(each, store[r.BRIEFS].get((root.id, each.number))) for each in board)
     tasks = yield from long_reads.gathered(briefed)
     sessions = yield from long_reads.gathered(map(_session, states))

@@ -23,7 +23,8 @@ from acpmux_actors.core.usage import Tokens
 from acpmux_actors.core.work import Work
 from acpmux_actors.daemon.calls import ClientCall
 from acpmux_actors.daemon.connection import Arrival
-from acpmux_actors.features import summaries
+from acpmux_actors.features import long_reads, summaries
+from acpmux_actors.features.long_reads import Slices
 from acpmux_actors.features.work import records as r
 from acpmux_actors.protocol import acp, events, jsonrpc, wire
 from acpmux_actors.protocol.archive import (
@@ -149,40 +150,65 @@ def _sound(arrival: Arrival, event: ArchivedEvent) -> bytes | None:
 
 @operation("_acpmux/import_end")
 def end(call: ClientCall, params: wire.Nothing) -> wire.Summary:
-    arrival, store, runtime = _under_way(call), call.store, call.runtime
-    archived, ids = arrival.tree, {name: runtime.new_id("s") for name in arrival.numbers}
-    _free(call, arrival.name)
-    for each in archived.sessions:
+    arrival = _under_way(call)
+    for each in arrival.tree.sessions:
         if arrival.last_seqs.get(each.name, 0) != each.last_seq:
             raise _damaged(f"the log of {each.name} is not whole")
-    pause = Pause("it was imported", runtime.new_id("pause"))
-    states = {each.name: _session(arrival, each, ids) for each in archived.sessions}
-    root = next(iter(states.values()))
-    tree = TreeState(root_id=root.id, capacity=runtime.settings.default_capacity)
+    return long_reads.answer(call, _records(call, arrival), lambda records: _publish(call, arrival, *records))
+
+
+def _records(call: ClientCall, arrival: Arrival) -> Slices[tuple[TreeState, list[SessionState], list[Task]]]:
+    archived, runtime = arrival.tree, call.runtime
+    ids = {name: runtime.new_id("s") for name in arrival.numbers}
+    states = yield from long_reads.gathered(_session(arrival, each, ids) for each in archived.sessions)
+    tasks = yield from long_reads.gathered(
+        _task(arrival, each, number, ids.get(each.name)) for number, each in enumerate(archived.tasks, 1)
+    )
+    tree = TreeState(root_id=states[0].id, capacity=runtime.settings.default_capacity)
+    tree.helpers = [r.BOARD + tree.root_id] if tasks else []
     tree.max_turns, tree.max_tokens, tree.max_cost = (
         archived.max_turns,
         archived.max_tokens,
         archived.max_cost,
     )
-    for number, given in enumerate(archived.tasks, 1):
-        task, tree.helpers = _task(arrival, given, number, ids.get(given.name)), [r.BOARD + root.id]
-        store[r.TASKS].put((root.id, number), task)
-        store[r.BRIEFS].put((root.id, number), given.brief)
-        store[r.TASK_NUMBERS].put((root.id, task.name.lower()), number)
-        if worker := states.get(given.name):
-            worker.work = Work(
-                task=number, is_persons_task=given.by_person, is_closed=task.state != "blocked"
-            )
-    for state in states.values():
+    pause, by_worker = (
+        Pause("it was imported", runtime.new_id("pause")),
+        {each.worker: each for each in tasks},
+    )
+
+    def complete(state: SessionState) -> None:
         state.paused, state.umask, state.imported_at = pause, call.umask, runtime.now
         tree.turns, tree.tokens = tree.turns + state.turn_count, tree.tokens + (state.tokens or 0)
         tree.kinds, tree.cost = tree.kinds + state.meter.kinds, tree.cost + state.meter.cost
+        if task := by_worker.get(state.id):
+            is_closed = task.state != "blocked"
+            state.work = Work(task=task.number, is_persons_task=task.adder == PERSON, is_closed=is_closed)
+
+    yield from long_reads.gathered(map(complete, states))
+    return tree, states, tasks
+
+
+def _publish(
+    call: ClientCall, arrival: Arrival, tree: TreeState, states: list[SessionState], tasks: list[Task]
+) -> wire.Summary:
+    store, runtime, root = call.store, call.runtime, states[0]
+    if _under_way(call) is not arrival:
+        raise Refusal(
+            "import.cut_short", "Another import has begun on this connection. Begin this one again."
+        )
+    _free(call, arrival.name)
+    for task, given in zip(tasks, arrival.tree.tasks, strict=True):
+        store[r.TASKS].put((root.id, task.number), task)
+        store[r.BRIEFS].put((root.id, task.number), given.brief)
+        store[r.TASK_NUMBERS].put((root.id, task.name.lower()), task.number)
+    for state in states:
         store.put_session(state)
         store[REMOVED].delete(state.number)
         store.to_pack[state.number] = None
         runtime.batch.sessions[state.id] = state
     store[TREES].put(root.id, tree)
     _keep(call, None)
+    runtime.batch.durable = True
     runtime.batch.afterwards.append(partial(store.arriving.difference_update, arrival.numbers.values()))
     return summaries.summary(store, root, runtime.now)
 

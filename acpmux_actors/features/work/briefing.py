@@ -158,7 +158,7 @@ def _check_output(ctx: Context, when: str) -> Iterator[str]:
 def _after_forgetting(ctx: Context, tree: TreeState) -> Iterator[str]:
     """A summary of its conversation may have dropped its plan, or its own task."""
     state, store = ctx.state, ctx.runtime.store
-    if tree.helpers and any(task.adder == state.name for task in store[r.TASKS].scan(state.root_id)):
+    if tree.helpers and any(task.adder == state.name for task in store[r.TASKS].each(state.root_id)):
         yield "You have added tasks already. ListTasks shows them: do not add them again."
     if store.below(state.name, limit=1):
         yield "ListAgents shows your children."

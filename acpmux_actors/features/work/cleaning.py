@@ -51,9 +51,10 @@ class Begin(m.Message, frozen=True):
 @operation("_acpmux/clean")
 def clean(call: Call, params: CleanUp) -> j.Cleaned:
     store, top = call.store, call.find(params.session_id).name if params.session_id else None
-    states = list(store.published(top))
+    everyone = [each for each in store.published() if _matters(each)]
+    states = [each for each in everyone if not top or names.is_within(each.name, top)]
     chosen = {state.id for state in states}
-    everyone = [*(store.published() if top else states), *(each for each in store.live() if each.creation)]
+    everyone += (each for each in store.live() if each.creation)
     busy = {each.root_id for each in everyone if each.at_work} | {
         each.id for each in states if not each.parent_id and store.tree(each.id).others
     }
@@ -88,6 +89,10 @@ def clean(call: Call, params: CleanUp) -> j.Cleaned:
     spare = None if top else sorted(in_use - {*job.worktrees, *job.scratch})
     call.tell(ADDRESS, Begin(replace(job, spare=spare), cleaning, streams, call.asker))
     return call.later()
+
+
+def _matters(state: SessionState) -> bool:
+    return bool(not state.parent_id or state.at_work or state.branch or names.worktree_of(state.cwd))
 
 
 def _why_not(state: SessionState, is_busy: bool, guest: str | None) -> str | None:

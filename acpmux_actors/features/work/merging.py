@@ -135,7 +135,7 @@ def job_for(runtime: Runtime, state: LandingState, root: str) -> MergeInto | Non
         refuse(runtime, state, Refusal("merge.tests_lost", advice, tests=state.lost_tests))
     else:
         done = [task for task in runtime.store[r.TASKS].scan(state.root_id) if task.commit]
-        lines = wording.lines_within([f"- {task.name}: {task.summary[:200]}" for task in done], "")
+        lines = wording.lines_within(done, lambda task: f"- {task.name}: {task.summary[:200]}", "")
         message = "\n".join([f"The work of {root}", "", *lines]).strip()
         where = state.repository if state.target else state.checkout, state.target, state.tip
         return MergeInto(*where, message, request.squash, True, state.start, request.force, request.reviewed)

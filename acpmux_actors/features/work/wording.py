@@ -1,6 +1,7 @@
 """What agents are told about tasks and landing. Each text has a bounded size."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from acpmux_actors.core import names
 from acpmux_actors.core.landing import LandingState, Trial
@@ -8,6 +9,8 @@ from acpmux_actors.core.report import quoted
 from acpmux_actors.core.tasks import Task
 from acpmux_actors.protocol.jobs import Conflict
 
+STUCK = ("blocked", "failed")
+SEE_LIST = "ListTasks has them."
 SUMMARY_CHARS = 12_000
 OUTPUT_CHARS = 3_000
 
@@ -19,15 +22,16 @@ CUT_OFF = "Your last turn was cut off, and your task is still open. Go on with i
 FINISH_AGAIN = "Then call Finish again, with a summary of all your work, which replaces the last."
 
 
-def lines_within(lines: list[str], rest: str) -> list[str]:
-    room = SUMMARY_CHARS
-    for count, line in enumerate(lines):
+def lines_within(tasks: list[Task], line_of: Callable[[Task], str], rest: str) -> list[str]:
+    room, lines = SUMMARY_CHARS, list[str]()
+    for line in map(line_of, tasks):
         if (room := room - len(line)) < 0:
-            return [*lines[:count], f"...and {len(lines) - count:,} more. {rest}"]
+            return [*lines, f"...and {len(tasks) - len(lines):,} more. {rest}"]
+        lines.append(line)
     return lines
 
 
-def task_line(task: Task, most: int = 300) -> str:
+def task_line(task: Task, most: int) -> str:
     marks = ["changed nothing"] * task.changed_nothing + ["unjudged"] * task.unjudged
     marks += [f"removed or skipped tests: {quoted(names.listed(task.lost_tests, 3))}"] * bool(task.lost_tests)
     marks += ["until your own work has landed"] * (task.is_held and task.state == "waiting")
@@ -38,7 +42,7 @@ def task_line(task: Task, most: int = 300) -> str:
 
 def board_summary(tasks: list[Task], landing: LandingState | None, can_go_on: bool) -> str:
     counts = Counter(task.state for task in tasks)
-    stuck = [task for task in tasks if task.state in ("blocked", "failed")]
+    stuck = [task for task in tasks if task.state in STUCK]
     lines = [f"Your tasks: {', '.join(f'{count:,} {state}' for state, count in counts.items())}."]
     if stuck:
         lines.append(
@@ -52,9 +56,11 @@ def board_summary(tasks: list[Task], landing: LandingState | None, can_go_on: bo
             "None is left to do. If the goal is not yet met, add more. Otherwise end with your result."
         )
     lines += result_lines(landing) if landing and landing.is_made else []
-    others = [task for task in tasks if task.state not in ("blocked", "failed")]
-    each = [*(task_line(task, 1_500) for task in stuck), *map(task_line, others)]
-    return "\n".join([*lines, "Quoted words are the workers'.", *lines_within(each, "ListTasks has them.")])
+    others = [task for task in tasks if task.state not in STUCK]
+    each = lines_within(
+        stuck + others, lambda task: task_line(task, 1_500 if task.state in STUCK else 300), SEE_LIST
+    )
+    return "\n".join([*lines, "Quoted words are the workers'.", *each])
 
 
 def result_lines(landing: LandingState) -> list[str]:
@@ -79,7 +85,7 @@ def output_of(run: Trial, most: int = OUTPUT_CHARS) -> str:
 
 
 def predecessors(tasks: list[Task]) -> str:
-    lines = lines_within([task_line(task, 2_000) for task in tasks], "ListTasks has them.")
+    lines = lines_within(tasks, lambda task: task_line(task, 2_000), SEE_LIST)
     return "\n".join(
         ["Your task comes after these, which are done. The quoted words are their workers'.", *lines]
     )

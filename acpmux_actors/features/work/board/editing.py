@@ -22,9 +22,9 @@ def add(ctx: BoardContext, message: r.Add) -> None:
     wanted = {each.lower(): board.get(f"{parent}/{each}") for task in new for each in task.after}
     earlier = {short for short, task in wanted.items() if task and task.adder == adder}
     tasks.check_list([(task.name[len(parent) + 1 :], task.after) for task in new], earlier)
-    for task in new:
-        if board.get(task.name) or store.is_taken(task.name):
-            raise Refusal("name.taken", f"{task.name} already exists. Pick another name.")
+    new_names = [task.name for task in new]
+    if taken := [*filter(board.get, new_names), *store.taken(new_names)]:
+        raise Refusal("name.taken", f"{taken[0]} already exists. Pick another name.")
     _check_not_cancelled(wanted.values())
     spelled = {task.name.lower(): task.name for task in (*new, *filter(None, wanted.values()))}
     for number, (task, brief) in enumerate(message.tasks, len(board.tasks) + 1):

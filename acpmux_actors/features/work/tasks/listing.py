@@ -105,7 +105,7 @@ def tasks(call: Call, params: TasksOf) -> Tasks:
             each.lost_tests,
             limit_of(each),
         )
-        for each in store[r.TASKS].scan(root_id)
+        for each in store[r.TASKS].each(root_id)
     ]
     listing = Tasks(root_id, views, check=store.tree(root_id).check)
     if not (state := store[LANDINGS].get(root_id)):

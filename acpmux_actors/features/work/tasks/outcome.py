@@ -1,21 +1,21 @@
 """What tasks and landing add to the answer of a wait."""
 
 from acpmux_actors.core import names
+from acpmux_actors.core.landing import LandingState
 from acpmux_actors.core.state import SessionState
-from acpmux_actors.core.tasks import CLOSED
-from acpmux_actors.features.work import records as r
+from acpmux_actors.core.tasks import CLOSED, Task
 from acpmux_actors.protocol import wire
-from acpmux_actors.store.store import LANDINGS, Store
 
 
-def add_to_outcome(store: Store, members: list[SessionState], waited: wire.Waited) -> None:
+def add_to_outcome(
+    waited: wire.Waited, members: list[SessionState], tasks: list[Task], result: LandingState | None
+) -> None:
     """A tree is done only if its tasks are, and its result passes."""
     top = members[0]
-    below = [task for task in store[r.TASKS].scan(top.root_id) if names.is_within(task.name, top.name)]
+    below = [task for task in tasks if names.is_within(task.name, top.name)]
     for task in below:
         waited.tasks.setdefault(task.state, []).append(task.name)
     waited.unlanded = {each.name: each.work.unlanded for each in members if each.work and each.work.unlanded}
-    result = None if top.parent_id else store[LANDINGS].get(top.id)
     waited.branch = result.branch if result and result.is_made else None
     if waited.state != "done":
         return
