@@ -7,6 +7,7 @@ from functools import lru_cache
 from acpmux_actors.core.errors import Refusal
 
 LONGEST = 64
+COMPARED = 200  # with a mistyped name, since that is slow: those most like it in length and letters
 _SEGMENT = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 
 
@@ -73,12 +74,19 @@ def listed(items: list[str], most: int = 10) -> str:
 
 def not_found(wanted: str, names: Iterable[str]) -> Refusal:
     from difflib import get_close_matches
+    from heapq import nlargest
 
     spellings: dict[str, list[str]] = {}
     for name in names:
         for spelling in {name.lower(), name.lower().rpartition("/")[2]}:
             spellings.setdefault(spelling, []).append(name)
-    matches = get_close_matches(wanted[:200].lower(), spellings, cutoff=0.7)
+    typed = wanted[:200].lower()
+    pairs = {typed[at : at + 2] for at in range(len(typed))[-32:]}
+
+    def likeness(spelling: str) -> int:
+        return sum(map(spelling.__contains__, pairs)) - abs(len(spelling) - len(typed))
+
+    matches = get_close_matches(typed, nlargest(COMPARED, spellings, key=likeness), cutoff=0.7)
     near = list(dict.fromkeys(name for match in matches for name in spellings[match]))[:3]
     hint = f"Did you mean {' or '.join(near)}?" if near else "`acpmux ls` lists the sessions."
     return Refusal("session.not_found", f"No session is named {wanted[:200]!r}. {hint}", suggestions=near)
