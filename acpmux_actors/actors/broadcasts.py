@@ -22,6 +22,7 @@ class Broadcast(Stored, kw_only=True):
     root_id: str
     top: str  # the name of the session whose descendants get it
     message: ToSubtree
+    origin: Asker | None = None  # who waits for what it brings about, and so must hear if it fails
     reached: str = ""  # the slices go by name, and have come to this one
     passed: set[str] = set()  # the ids of those further on that have it already, or are too new for it
     askers: list[Asker] = []  # who are answered once all have it
@@ -46,10 +47,10 @@ class Broadcasts:
             found.setdefault(each.root_id, []).append(each)
         return found
 
-    def add(self, root_id: str, top: str, message: ToSubtree) -> None:
+    def add(self, root_id: str, top: str, message: ToSubtree, origin: Asker | None) -> None:
         earlier = self.under_way.setdefault(root_id, [])
         number = earlier[-1].number + 1 if earlier else 1
-        earlier.append(Broadcast(number=number, root_id=root_id, top=top, message=message))
+        earlier.append(Broadcast(number=number, root_id=root_id, top=top, message=message, origin=origin))
         self._save(earlier[-1])
 
     def add_asker(self, root_id: str, asker: Asker) -> None:

@@ -139,11 +139,11 @@ class Runtime:
             self._catch_up(address)
         self.tell_before_broadcasts(address, message)
 
-    def tell_below(self, root_id: str, top: str, message: ToSubtree) -> None:
+    def tell_below(self, root_id: str, top: str, message: ToSubtree, origin: Asker | None = None) -> None:
         """Tells all descendants of the session named `top`."""
         below = self.store.below(top, limit=self.slice_sessions + 1)
         if len(below) > self.slice_sessions:
-            self.broadcasts.add(root_id, top, message)
+            self.broadcasts.add(root_id, top, message, origin)
             return
         for session_id, _ in below:
             self.tell(session_id, message)

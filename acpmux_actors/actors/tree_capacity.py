@@ -43,6 +43,11 @@ class TreeCapacity(Actor, kind="tree"):
     def is_dormant(self) -> bool:
         return not (self.roster.at_work or self._watches or self._has_worked)
 
+    @property
+    def _is_changing(self) -> bool:
+        """Some of its sessions have yet to hear a broadcast, whose end brings a Changed."""
+        return self.tree.root_id in self.runtime.broadcasts.under_way
+
     # Slots
 
     def admit(self, message: m.Admit) -> None:
@@ -132,13 +137,12 @@ class TreeCapacity(Actor, kind="tree"):
 
     def review(self, _: m.Review) -> None:
         self._will_review = False
-        is_changing = self.tree.root_id in self.runtime.broadcasts.under_way  # its end brings a Changed
         if self._news and (address := next(filter(self._news.__contains__, self.tree.helpers), None)):
-            is_quiet = not (self.roster.at_work or is_changing)
+            is_quiet = not (self.roster.at_work or self._is_changing)
             self.runtime.tell(address, m.AtRest(*self._news.pop(address), is_quiet))
             self._review_soon()
             return
-        if is_changing:
+        if self._is_changing:
             return
         member = self.roster.next_to_admit(self.tree.capacity)
         if member is None:
@@ -182,7 +186,7 @@ class TreeCapacity(Actor, kind="tree"):
         self._watches.drop(message.ticket)
 
     def wake(self, _: m.Wakeup) -> None:
-        self._watches.review()
+        self._watches.review(may_be_quiet=not self._is_changing)
         self._watches.arm()
 
     # Budgets and the loop guard

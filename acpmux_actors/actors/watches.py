@@ -34,12 +34,14 @@ class Watches:
         for watch in [watch for watch in self._open.values() if watch.waiter in holders]:
             self._end(watch, m.WatchEnded("capacity"))
 
-    def review(self) -> None:
+    def review(self, may_be_quiet: bool = True) -> None:
         for watch in list(self._open.values()):
             asking = (member for member in self._roster.asking.values() if _covers(watch, member.name))
             if watch.until_person and (needing := next(asking, None)):
                 self._end(watch, m.WatchEnded("needs_person", needing))
-            elif not any(_covers(watch, member.name) for member in self._roster.at_work.values()):
+            elif may_be_quiet and not any(
+                _covers(watch, each.name) for each in self._roster.at_work.values()
+            ):
                 self._end(watch, m.WatchEnded("quiet"))
             elif watch.until is not None and watch.until <= self._runtime.awake:
                 self._end(watch, m.WatchEnded("timeout"))

@@ -204,8 +204,7 @@ class Engine:
         if removed := [state.id for state in batch.removed]:
             self._erasing.begin()
             self._at_work.difference_update(removed)
-        if runtime.broadcasts.under_way:
-            self._broadcasting.begin()
+        self._broadcasting.go_on()
         if runtime.store.to_pack:
             self._packing.begin()
         self.ports.keep_awake(bool(self._at_work) and runtime.settings.keep_awake)

@@ -30,6 +30,7 @@ class Stopping:
         self._set_alarm = set_alarm
         self._keep_agents = True
         self._has_halted = False
+        self._was_too_soon = False  # a broadcast was under way, which may yet set a tree to work
         self._give_up_at = 0
         self._paused: dict[str, str] = {}
         self._unreachable: dict[str, str] = {}
@@ -45,6 +46,7 @@ class Stopping:
 
     def _halt_all(self) -> None:
         runtime = self._runtime
+        self._was_too_soon = bool(runtime.broadcasts.under_way) and not self._keep_agents
         states = [] if self._keep_agents else list(runtime.store.live())
         pause = Pause("the daemon was stopped", runtime.new_id("pause"), "stop")
         for state in states:
@@ -53,10 +55,10 @@ class Stopping:
             elif state.host and state.status == "unreachable":
                 self._unreachable[state.name] = state.host
         roots = {each.root_id: root_of(each.name) for each in states if each.at_work and not each.creation}
-        busy = {job.root_id for job in runtime.store[JOBS].scan()} | runtime.broadcasts.under_way.keys()
+        with_jobs = () if self._keep_agents else {job.root_id for job in runtime.store[JOBS].scan()}
         roots |= {
             root.id: root.name
-            for root in map(runtime.store.session, () if self._keep_agents else sorted(busy))
+            for root in map(runtime.store.session, sorted(with_jobs))
             if root and not root.paused
         }
         runtime.batch.afterwards.append(lambda: self._halted(roots))
@@ -88,7 +90,8 @@ class Stopping:
             return
         awaited = () if self._keep_agents or must_end else self._runtime.store.live()
         turns = [each.turn for each in awaited if each.turn]
-        if not all(turn.cancelled for turn in turns):  # a turn's last mail has woken another tree
+        has_woken = not all(turn.cancelled for turn in turns)  # a turn's last mail may wake another tree
+        if has_woken or (self._was_too_soon and not must_end):
             self.begin(self._keep_agents)
         elif not turns:
             while self._askers:

@@ -69,14 +69,15 @@ def draft_like(
     like = call.store.tree(source.root_id)
     wanted = SessionOptions(name=name, host=source.host, with_changes=source.with_changes)
     # Outside a repository, a sandbox grants the directory, so that must be the one that the person chose.
-    place = call.store.find(source.root_id) if source.policy == "sandboxed" and not like.worktrees else source
+    top = call.store.find(source.root_id)  # it has a new policy before its descendants do
+    place = top if top.policy == "sandboxed" and not like.worktrees else source
     root = draft(
         call.runtime,
         order(call, wanted, None, first_mail),
         harness=source.harness,
         cwd=place.cwd,
         cwd_host=place.host,
-        policy=source.policy,
+        policy=top.policy,
     )
     root.choices, root.within, root.umask = source.choices, source.within, source.umask
     root.recognised, root.tokens = source.recognised, None if source.tokens is None else 0

@@ -3,7 +3,7 @@
 import pytest
 
 from acpmux_actors.actors import messages as m
-from tests.rules.support import names, tree
+from tests.rules.support import names, refused, tree
 from tests.rules.test_long_reads import at_once
 
 LEAD = {"sessionId": "lead"}
@@ -99,10 +99,59 @@ def test_a_session_made_meanwhile_does_not_get_it(swarm):
     assert (names(swarm), paused(swarm)) == ([*EVERYONE, "lead/z"], EVERYONE)
 
 
-def test_a_session_that_cannot_take_it_keeps_it_from_no_other(swarm):
-    with swarm.broken_actor("lead/c", on=m.Cancel):
+def test_a_session_that_cannot_take_it_keeps_it_from_no_other_and_the_caller_is_told(swarm):
+    with swarm.broken_actor("lead/c", on=m.Cancel), refused("internal"):
         swarm.cancel("lead", tree=True)
     assert paused(swarm) == [each for each in EVERYONE if each != "lead/c"]
+
+
+@pytest.mark.parametrize(("broken", "on"), [("lead/c", m.Remove), ("lead", m.ChildRemoved)])
+def test_a_removal_that_meets_a_bug_holds_up_no_other_tree_and_can_be_asked_for_again(swarm, broken, on):
+    swarm.new("other")
+    for name in "abc":
+        swarm.new(name, parent="other")
+    swarm.advance(hours=1)
+    with swarm.broken_actor(broken, on=on):
+        with refused("internal"):
+            swarm.remove("lead", tree=True)
+        swarm.cancel("other", tree=True)
+    swarm.remove("lead", tree=True)
+    assert names(swarm) == paused(swarm) == ["other", "other/a", "other/b", "other/c"]
+
+
+def test_a_tree_is_not_taken_to_be_quiet_half_way_through_a_resume(swarm):
+    swarm.cancel("lead", tree=True)
+    swarm.send("lead/e", "work 600", from_agent="ci")
+    wire = swarm.raw()
+    at_once(
+        wire, ("_acpmux/resume", WHOLE), ("_acpmux/wait", WHOLE), ("_acpmux/wait", WHOLE | {"timeoutMs": 0})
+    )
+    assert [wire.answer(2).result.state, wire.answer(1).result.state] == ["timeout", "done"]
+    assert swarm["lead/e"].outcomes == ["completed"]
+
+
+def test_a_fork_made_meanwhile_has_the_new_policy(swarm):
+    swarm.ask("lead/e", "echo hi")
+    wire, fork = swarm.raw(), {"sessionId": "lead/e", "cwd": "/project"}
+    at_once(wire, ("_acpmux/set_policy", LEAD | {"policy": "deny-all"}), ("session/fork", fork))
+    assert swarm.info(wire.answer(1).result.session_id).policy == "deny-all"
+
+
+def test_a_worktree_is_not_said_to_be_kept_for_a_session_that_goes_too(swarm):
+    owner = swarm.new("aa", parent="lead", worktree=True)
+    swarm.new("z", parent="lead", cwd=owner.cwd)
+    swarm.advance(hours=1)
+    assert (swarm.remove("lead", tree=True).kept, swarm.repository.worktrees) == ([], {})
+
+
+@pytest.mark.parametrize("has_mail", [False, True])
+def test_a_stop_during_a_resume_pauses_the_tree_only_if_that_sets_it_to_work(swarm, has_mail):
+    swarm.cancel("lead", tree=True)
+    if has_mail:
+        swarm.send("lead/e", "hang", from_agent="ci")
+    wire = swarm.raw()
+    at_once(wire, ("_acpmux/resume", WHOLE), ("_acpmux/shutdown", {}))
+    assert (wire.answer(1).result.paused, paused(swarm)) == ((["lead"], EVERYONE) if has_mail else ([], []))
 
 
 def test_a_removal_names_each_worktree_that_it_keeps(swarm):

@@ -4,6 +4,7 @@ import pytest
 
 from acpmux_actors.harness import Turn
 from acpmux_actors.harness.virtual.hooks import InjectedBug
+from acpmux_actors.store.store import LANDINGS
 from tests.rules.support import by_turn, failure_of, most_turns_at_once, notified, refused, seen, tree
 from tests.rules.work import add, adding, done, listed, notices, states, summaries, task
 
@@ -437,3 +438,31 @@ def test_a_fault_in_the_jobs_does_not_hold_back_the_news_of_a_new_host(swarm):
     swarm.crash_host()
     swarm.new("lead")
     assert swarm.ask("lead", "echo hello").text == "hello"
+
+
+def test_a_tree_whose_workers_have_ready_tasks_is_removed_after_a_restart(swarm):
+    swarm.new("lead", capacity=3)
+    swarm.add_tasks("lead", [{"name": name, "brief": "task sub hang\nhang"} for name in "abc"])
+    swarm.advance(5)
+    assert "ready" in {each.state for each in swarm.tasks("lead").tasks}
+    swarm.cancel("lead", tree=True)
+    swarm.advance(hours=1)
+    swarm.crash_daemon()
+    swarm.remove("lead", tree=True)
+    assert swarm.sessions() == []
+
+
+def test_tasks_that_are_landing_when_their_adder_is_removed_come_to_an_end(swarm):
+    swarm.configure(max_idle_agents=0)
+    swarm.world.job_ms = 2000
+    root = swarm.new("lead", capacity=8, worktree=True, worktrees=True).session_id
+    brief = "\n".join(f"task sub{number} write file{number} x; finish ok" for number in range(6))
+    swarm.add_tasks("lead", [{"name": "adder", "brief": brief}])
+    landings = swarm.world.daemon.engine.runtime.store[LANDINGS]
+    swarm.until(lambda: (landing := landings.get(root)) and len(landing.names_landing()) > 1)
+    swarm.world.job_ms = 0
+    swarm.remove("lead/adder", tree=True)
+    swarm.advance(60)
+    assert {each.state for each in swarm.tasks("lead").tasks} == {"done", "cancelled"}
+    swarm.remove("lead", tree=True)
+    assert swarm.sessions() == []

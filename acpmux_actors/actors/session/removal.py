@@ -24,11 +24,10 @@ def remove(ctx: Context, message: m.Remove) -> None:
     if not state.removal:
         state.removal = Removal(askers=[])
         _wait_for_host(ctx, is_down=bool(state.process and not state.process.reachable))
-        if message.asker:
-            ctx.tell_below(m.Remove())
         ctx.tell_tree(m.Changed())  # the slots that this frees must not go to its tasks
     if message.asker:
         state.removal.askers.append(message.asker)
+        runtime.tell_below(state.root_id, state.name, m.Remove(), origin=message.asker)
     return turn_end.cancel(ctx)
 
 
@@ -81,9 +80,10 @@ def _remove_worktree(ctx: Context) -> None:
     process.drop(ctx)
     if not worktree:
         return _finish(ctx)
-    users = (each.name for each in ctx.runtime.store.working_in(worktree[0]) if not _has_left(each, state))
+    users = (each for each in ctx.runtime.store.working_in(worktree[0]) if not _has_left(each, state))
     if first := next(users, None):
-        return _finish(ctx, f"it is the directory of {names.listed([first, *users])}" if state.branch else "")
+        staying = [each.name for each in (first, *users) if _stays(ctx, each)] if state.branch else []
+        return _finish(ctx, f"it is the directory of {names.listed(staying)}" if staying else "")
     ctx.send(frames.RemoveWorktree(worktree[1], f"{state.id}.worktree"))
     state.removal.awaits_host = True
     return give_up_on_host(ctx) if is_out_of_reach else None
@@ -91,6 +91,13 @@ def _remove_worktree(ctx: Context) -> None:
 
 def _has_left(other: SessionState, state: SessionState) -> bool:
     return other.id == state.id or bool(other.removal and other.removal.awaits_host)
+
+
+def _stays(ctx: Context, state: SessionState | None) -> bool:
+    """It may have yet to hear that an ancestor is being removed."""
+    while state and not state.removal:
+        state = ctx.runtime.store.session(state.parent_id) if state.parent_id else None
+    return state is None
 
 
 def worktree_removed(ctx: Context, frame: frames.WorktreeRemoved) -> None:
