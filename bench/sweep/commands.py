@@ -57,13 +57,16 @@ def command(
     return Case("command", name, given, prepare, spoils)
 
 
-def endless(name: str, given: str, words: str, shows: str, stops_daemon: bool = False) -> Case:
+def endless(
+    name: str, given: str, words: str | Callable[[Stage], str], shows: str, stops_daemon: bool = False
+) -> Case:
     """A command that never ends by itself is timed on a terminal, until it shows some text."""
 
     def prepare(stage: Stage) -> Action:
         if stops_daemon:
             stage.stop()
-        return partial(_until_shown, stage, [ACPMUX, *name.split(), *words.split()], shows.encode())
+        argv = [ACPMUX, *name.split(), *(words(stage) if callable(words) else words).split()]
+        return partial(_until_shown, stage, argv, shows.encode())
 
     return Case("command", name, given, prepare, spoils=stops_daemon)
 
@@ -100,6 +103,11 @@ def _list_for_editor(stage: Stage) -> float:
     return (monotonic() - start) * 1000
 
 
+def _log_with_last_word(stage: Stage) -> str:
+    stage.peer.turn("log", "echo farewell")
+    return "log"
+
+
 def _stopped(stage: Stage) -> str:
     stage.stop()
     return ""
@@ -130,7 +138,7 @@ CASES = [
     endless("attach", LOG, "log", "turn completed"),
     endless("attach", f"{LEAD}, --json", "lead --json", "seq"),
     endless("top", HOME, "", "TURNS"),
-    endless("top", LOG, "log", "ready"),
+    endless("top", LOG, _log_with_last_word, "farewell"),
     endless("web", HOME, "", "#ticket="),
     command("tree", DEEP, "lead/a"),
     command("report", DEEP, "lead/a"),
