@@ -23,12 +23,12 @@ class Broadcast(Stored, kw_only=True):
     top: str  # the name of the session whose descendants get it
     message: ToSubtree
     origin: Asker | None = None  # who waits for what it brings about, and so must hear if it fails
-    reached: str = ""  # the slices go by name, and have come to this one
+    reached: str  # the slices go backwards by name, and have come to this one
     passed: set[str] = set()  # the ids of those further on that have it already, or are too new for it
     askers: list[Asker] = []  # who are answered once all have it
 
     def is_owed_to(self, state: SessionState) -> bool:
-        is_ahead = names.is_below(state.name, self.top) and state.name.lower() > self.reached.lower()
+        is_ahead = names.is_below(state.name, self.top) and state.name.lower() < self.reached.lower()
         return is_ahead and state.id not in self.passed
 
 
@@ -49,8 +49,10 @@ class Broadcasts:
 
     def add(self, root_id: str, top: str, message: ToSubtree, origin: Asker | None) -> None:
         earlier = self.under_way.setdefault(root_id, [])
-        number = earlier[-1].number + 1 if earlier else 1
-        earlier.append(Broadcast(number=number, root_id=root_id, top=top, message=message, origin=origin))
+        number, end = earlier[-1].number + 1 if earlier else 1, f"{top}0"  # "0" follows "/"
+        earlier.append(
+            Broadcast(number=number, root_id=root_id, top=top, reached=end, message=message, origin=origin)
+        )
         self._save(earlier[-1])
 
     def add_asker(self, root_id: str, asker: Asker) -> None:
@@ -69,7 +71,7 @@ class Broadcasts:
         """The ids of the next sessions to hear it, or None when none is left."""
         store = self._store
         is_there = store.session(broadcast.root_id)  # or the name may be another tree's by now
-        if not (is_there and (rows := store.below(broadcast.top, broadcast.reached, size))):
+        if not (is_there and (rows := store.last_below(broadcast.top, broadcast.reached, size))):
             return None
         ids = [session_id for session_id, _ in rows if session_id not in broadcast.passed]
         broadcast.reached = rows[-1][1]

@@ -232,10 +232,18 @@ class Store(Database):
             name for _, name in self._names(f"live AND live = {AT_WORK} AND published AND {_BELOW}", name)
         ]
 
-    def below(self, name: str, after: str = "", limit: int = -1) -> list[tuple[str, str]]:
-        """The ids and names of descendants, published or not, in the order of their names."""
-        where = "name > ?2 AND name < ?1 || '0' ORDER BY name LIMIT ?3"
-        return self._names(where, name, after or f"{name}/", limit)
+    def below(self, name: str, limit: int = -1) -> list[tuple[str, str]]:
+        """The ids and names of descendants, published or not."""
+        return self._names(f"{_BELOW} LIMIT ?2", name, limit)
+
+    def has_written_below(self, name: str) -> bool:
+        """Unlike other reads it writes nothing first, so it misses a session made since the last of them."""
+        return bool(self.db.execute(f"SELECT 1 FROM sessions WHERE {_BELOW} LIMIT 1", (name,)).fetchone())
+
+    def last_below(self, name: str, before: str, limit: int) -> list[tuple[str, str]]:
+        """Likewise, but backwards from a name, so that each comes before its parent."""
+        where = "name > ?1 || '/' AND name < ?2 ORDER BY name DESC LIMIT ?3"
+        return self._names(where, name, before, limit)
 
     def tree(self, root_id: str) -> TreeState:
         if not (tree := self[TREES].get(root_id)):

@@ -65,7 +65,7 @@ def finish_if_ready(ctx: Context) -> None:
         process.stop(ctx)
     elif removal.is_last:
         _remove_worktree(ctx)
-    elif not ctx.runtime.store.below(state.name, limit=1):
+    elif not ctx.runtime.store.has_written_below(state.name):  # none is made below a removal
         if len(ctx.runtime.batch.removed) < 2 * ctx.runtime.slice_sessions:
             ctx.runtime.tell(state.id, m.SubtreeRemoved())
         else:  # or a long line of ancestors would all go in this step
@@ -147,9 +147,7 @@ def _erase(ctx: Context, kept: list[KeptWorktree]) -> None:
     )
     for prompt_id in ctx.mailbox.by_prompt_id:
         ctx.answer_prompt(prompt_id, removed)
-    if state.parent_id:
-        runtime.tell(state.parent_id, m.ChildRemoved(kept))
-    else:
+    if not state.parent_id:
         runtime.batch.sends.append(Send(LOCAL, frames.ForgetTree(state.id)))
     hooks.removed.run(ctx)
     state.admitted, state.claim, state.creation, state.deadlines = False, None, None, {}
@@ -158,3 +156,5 @@ def _erase(ctx: Context, kept: list[KeptWorktree]) -> None:
     runtime.batch.sessions.pop(state.id, None)
     runtime.batch.removed.append(state)
     runtime.batch.durable = ctx.is_gone = True
+    if state.parent_id:
+        runtime.tell(state.parent_id, m.ChildRemoved(kept))
