@@ -2,6 +2,7 @@
 
 import pytest
 
+from acpmux_actors.actors.jobs import JOBS
 from tests.rules.support import refused, seen
 from tests.rules.work import add, done, landed, landing_tree, notices, states, task
 
@@ -179,3 +180,19 @@ def test_a_removal_does_not_wait_for_ever_for_a_frozen_machine(swarm, brief):
     kept = swarm.remove("lead", tree=True).kept
     assert swarm.minutes - began <= 5
     assert "its host has not answered" in next(each.reason for each in kept if each.name == "lead/a")
+
+
+@pytest.mark.parametrize("has_gone", [False, True])
+def test_a_finished_worker_takes_a_prompt_though_the_link_dropped_as_its_worktree_went(swarm, has_gone):
+    swarm.world.job_ms = 2000
+    landing_tree(swarm, task_hosts=["east"])
+    add(swarm, {"a": "write a ok; finish"})
+    pending = swarm.world.daemon.engine.runtime.store[JOBS]
+    swarm.until(lambda: any(each.job["type"] == "Retire" for each in pending.scan()))
+    if has_gone:
+        swarm.until(lambda: len(swarm.repository.worktrees) == 1)
+    swarm.drop_link("east")
+    swarm.advance(MINUTE)
+    swarm.restore_link("east")
+    swarm.advance(MINUTE)
+    assert swarm.ask("lead/a", "echo still here").text == "still here"

@@ -113,6 +113,8 @@ def job_done(ctx: Context, done: jobs.Done) -> None:
             handing_in.tell_why(ctx, done.result.conflicts if done.result else [], done.error)
         case Retire() | Clean() if done.result and ctx.state.branch in done.result.removed:
             work.has_worktree, work.unlanded = False, []
+        case Retire() if ctx.state.host and not done.result:
+            work.has_worktree = False  # it may have gone; if not, the next start takes it as it is
 
 
 def _went_out(ctx: Context, tip: str, written: Written | None, error: str) -> None:
