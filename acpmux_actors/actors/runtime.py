@@ -134,10 +134,12 @@ class Runtime:
 
     # For actors
 
-    def tell(self, address: str, message: Message) -> None:
-        if self.broadcasts.under_way:
-            self._catch_up(address)
-        self.tell_before_broadcasts(address, message)
+    def tell(self, address: str, message: Message, before_broadcasts: bool = False) -> None:
+        if actor := self._reach(address, before_broadcasts):
+            actor.actor_inbox.append(message)
+            self._ready.append(actor)
+        else:
+            self.bounce(message)
 
     def tell_below(self, root_id: str, top: str, message: ToSubtree, origin: Asker | None = None) -> None:
         """Tells all descendants of the session named `top`."""
@@ -187,17 +189,9 @@ class Runtime:
 
     def ask(self, address: str, message: Message) -> Any:
         """Returns the handler's result, or raises its Refusal, once all that follows from it has happened."""
-        self._catch_up(address)
-        if actor := self._actors.get(address) or self._load(address):
+        if actor := self._reach(address):
             return actor.actor_ref.ask(message)
         raise _gone()
-
-    def tell_before_broadcasts(self, address: str, message: Message) -> None:
-        if actor := self._actors.get(address) or self._load(address):
-            actor.actor_inbox.append(message)
-            self._ready.append(actor)
-        else:
-            self.bounce(message)
 
     def drain(self) -> None:
         self._deliver()
@@ -251,10 +245,13 @@ class Runtime:
             del actor.actor_inbox.put
             actor.on_stop()
 
-    def _catch_up(self, address: str) -> None:
-        if actor := self._actors.get(address) or self._load(address):
+    def _reach(self, address: str, before_broadcasts: bool = False) -> Actor | None:
+        """The actor, with the broadcasts that it has yet to hear now in its inbox."""
+        actor = self._actors.get(address) or self._load(address)
+        if actor and self.broadcasts.under_way and not before_broadcasts:
             for message in actor.take_broadcasts():
-                self.tell_before_broadcasts(address, message)
+                self.tell(address, message, before_broadcasts=True)
+        return actor
 
     def _load(self, address: str) -> Actor | None:
         self.last_address = address

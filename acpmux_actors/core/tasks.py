@@ -13,6 +13,7 @@ MOST_OPEN = 10_000
 AGENTS_RETRIES = 2
 PERSON = ""  # as an adder
 CLOSED: tuple[TaskState, ...] = ("done", "cancelled")
+STUCK: tuple[TaskState, ...] = ("blocked", "failed")
 GOING: tuple[TaskState, ...] = ("ready", "running", "landing")
 
 
@@ -166,7 +167,7 @@ class Board:
         return adder in self.counts and any(self.counts[adder][state] for state in states)
 
     def has_open(self, adder: str) -> bool:
-        return self.has(adder, ("waiting", *GOING, "blocked", "failed"))
+        return self.has(adder, ("waiting", *GOING, *STUCK))
 
     def falling_with(self, first: Task) -> Iterator[Task]:
         """A task, its own tasks and what comes after it, as far as they are open."""

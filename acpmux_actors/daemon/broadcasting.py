@@ -37,7 +37,7 @@ class Slice(Input):
             self._leave_out(broadcast, ids, self._refusal)
         else:
             for session_id in ids:
-                runtime.tell_before_broadcasts(session_id, broadcast.message)
+                runtime.tell(session_id, broadcast.message, before_broadcasts=True)
         runtime.batch.afterwards.append(partial(self._owner.waiting.remove, self._root_id))
 
     def _end(self, broadcast: Broadcast) -> None:

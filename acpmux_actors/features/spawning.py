@@ -68,8 +68,8 @@ def draft_like(
     call.begin_work()
     like = call.store.tree(source.root_id)
     wanted = SessionOptions(name=name, host=source.host, with_changes=source.with_changes)
-    # Outside a repository, a sandbox grants the directory, so that must be the one that the person chose.
     top = call.store.find(source.root_id)  # it has a new policy before its descendants do
+    # Outside a repository, a sandbox grants the directory, so that must be the one that the person chose.
     place = top if top.policy == "sandboxed" and not like.worktrees else source
     root = draft(
         call.runtime,

@@ -241,7 +241,7 @@ class Store(Database):
         return bool(self.db.execute(f"SELECT 1 FROM sessions WHERE {_BELOW} LIMIT 1", (name,)).fetchone())
 
     def last_below(self, name: str, before: str, limit: int) -> list[tuple[str, str]]:
-        """Likewise, but backwards from a name, so that each comes before its parent."""
+        """As `below`, but backwards from a name, so that each comes before its parent."""
         where = "name > ?1 || '/' AND name < ?2 ORDER BY name DESC LIMIT ?3"
         return self._names(where, name, before, limit)
 

@@ -50,7 +50,7 @@ def command(
     name: str, given: str, words: str | Callable[[Stage], str] = "", status: int = 0, spoils: bool = False
 ) -> Case:
     def prepare(stage: Stage) -> Action:
-        argv = [ACPMUX, *name.split(), *(words(stage) if callable(words) else words).split()]
+        argv = _argv(stage, name, words)
         stdin = stage.text if given == MESSAGE else "echo hi"
         return partial(stage.acpmux.run, argv, stdin.encode() if "-" in argv else b"", status)
 
@@ -65,10 +65,13 @@ def endless(
     def prepare(stage: Stage) -> Action:
         if stops_daemon:
             stage.stop()
-        argv = [ACPMUX, *name.split(), *(words(stage) if callable(words) else words).split()]
-        return partial(_until_shown, stage, argv, shows.encode())
+        return partial(_until_shown, stage, _argv(stage, name, words), shows.encode())
 
     return Case("command", name, given, prepare, spoils=stops_daemon)
+
+
+def _argv(stage: Stage, name: str, words: str | Callable[[Stage], str]) -> list[str]:
+    return [ACPMUX, *name.split(), *(words(stage) if callable(words) else words).split()]
 
 
 def _until_shown(stage: Stage, argv: list[str], text: bytes) -> float:

@@ -1,5 +1,6 @@
 """Scripts and views that the rule tests share. An agent with no script follows the commands in its mail."""
 
+import json
 from contextlib import contextmanager
 
 import pytest
@@ -123,3 +124,9 @@ def prompt(connection, session, text, **options):
     """Sends `session/prompt` on a raw connection, and returns the request's id."""
     blocks = [{"type": "text", "text": text}]
     return connection.request("session/prompt", sessionId=session, prompt=blocks, _meta={"acpmux": options})
+
+
+def at_once(wire, *requests):
+    """Their ids count from 0."""
+    lines = (json.dumps({"id": at, "method": each[0], "params": each[1]}) for at, each in enumerate(requests))
+    wire.send("".join(f"{line}\n" for line in lines).encode())

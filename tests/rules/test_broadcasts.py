@@ -3,8 +3,7 @@
 import pytest
 
 from acpmux_actors.actors import messages as m
-from tests.rules.support import names, refused, tree
-from tests.rules.test_long_reads import at_once
+from tests.rules.support import at_once, names, refused, tree
 
 LEAD = {"sessionId": "lead"}
 WHOLE = {**LEAD, "tree": True}

@@ -1,13 +1,12 @@
 """A read of much is done in slices, and others are served between them."""
 
 import itertools
-import json
 
 import pytest
 
 from acpmux_actors.features import long_reads, reading
 from acpmux_actors.store import packing
-from tests.rules.support import prompt
+from tests.rules.support import at_once, prompt
 
 READS = {
     "_acpmux/sessions": {},
@@ -37,12 +36,6 @@ def slice_finely(swarm, monkeypatch):
         monkeypatch.setattr(reading, "SHARE_SESSIONS", 2)
 
     return begin
-
-
-def at_once(wire, *requests):
-    """Their ids count from 0."""
-    lines = (json.dumps({"id": at, "method": each[0], "params": each[1]}) for at, each in enumerate(requests))
-    wire.send("".join(f"{line}\n" for line in lines).encode())
 
 
 @pytest.mark.parametrize("method", READS)

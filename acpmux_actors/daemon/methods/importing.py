@@ -18,7 +18,7 @@ from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.limits import BLOCK_DEPTH, UPDATE_DEPTH
 from acpmux_actors.core.meter import Meter
 from acpmux_actors.core.state import LastTurn, Pause, SessionState, TreeState
-from acpmux_actors.core.tasks import CLOSED, PERSON, Task
+from acpmux_actors.core.tasks import CLOSED, PERSON, STUCK, Task
 from acpmux_actors.core.usage import Tokens
 from acpmux_actors.core.work import Work
 from acpmux_actors.daemon.calls import ClientCall
@@ -39,7 +39,7 @@ from acpmux_actors.store.erasing import REMOVED
 from acpmux_actors.store.schema import key
 from acpmux_actors.store.store import BODIES, TREES
 
-AT_REST = (*CLOSED, "blocked", "failed")
+AT_REST = (*CLOSED, *STUCK)
 
 
 class BeginImport(wire.Strict):

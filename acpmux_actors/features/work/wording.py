@@ -6,10 +6,9 @@ from collections.abc import Callable
 from acpmux_actors.core import names
 from acpmux_actors.core.landing import LandingState, Trial
 from acpmux_actors.core.report import quoted
-from acpmux_actors.core.tasks import Task
+from acpmux_actors.core.tasks import STUCK, Task
 from acpmux_actors.protocol.jobs import Conflict
 
-STUCK = ("blocked", "failed")
 SEE_LIST = "ListTasks has them."
 SUMMARY_CHARS = 12_000
 OUTPUT_CHARS = 3_000

@@ -3,7 +3,7 @@
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.runtime import Runtime
 from acpmux_actors.core.state import SessionState
-from acpmux_actors.core.tasks import GOING, Board, Task
+from acpmux_actors.core.tasks import GOING, STUCK, Board, Task
 from acpmux_actors.core.vocabulary import TaskState
 from acpmux_actors.features.work import records as r
 from acpmux_actors.features.work.board.standings import Standings
@@ -35,7 +35,7 @@ class BoardContext:
         self.board.move(task, state)
         task.reason = reason and reason[:REASON_CHARS]
         runtime.tell(self.root_id, m.Log("task_moved", TaskMoved(task.name, state, task.reason)))
-        if state in ("blocked", "failed"):
+        if state in STUCK:
             self.stuck.add(task.adder)
             runtime.notify(
                 "task_failed", self.root_id, self.root_name, task=task.name, state=state, reason=task.reason

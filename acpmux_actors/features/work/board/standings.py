@@ -48,7 +48,7 @@ class Standings:
     def _is_paused(self, adder: str) -> bool:
         if adder not in self._paused:
             store = self._runtime.store
-            states = (store.find(name) for name in (self._root_id, adder or self._root_id))
+            states = (store.find(name) for name in {self._root_id, adder or self._root_id})
             is_removed = bool(adder) and not store.is_taken(adder)  # its tasks may still be landing
             self._paused[adder] = is_removed or any(each.paused or each.removal for each in states)
         return self._paused[adder]
