@@ -68,7 +68,9 @@ class Site:
         self.home.mkdir(parents=True)
         self.acpmux = Acpmux(self.home, self.project)
         self.strays = []  # processes to end afterwards, in case the product does not
-        self._journal = folder / "journal.jsonl"
+        self.journal_folder = folder / "journal"  # which a sandbox can be told to grant
+        self.journal_folder.mkdir()
+        self._journal = self.journal_folder / "journal.jsonl"
         self._journal.touch()
         self._connections = []
         env = {

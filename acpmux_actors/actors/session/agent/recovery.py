@@ -19,6 +19,10 @@ RAW_BYTES = 1 << 20
 EXIT_GRACE_MS = 5_000
 CATCH_UP_MS = 2_000
 FAULT_DELAY_MS = 10_000
+WORKTREE_REPLACED = (
+    "Your directory was deleted, and has been made again from your branch. "
+    "Edits that you had not committed are gone: see what is missing before you go on."
+)
 
 
 def exited(ctx: Context, frame: frames.Exited) -> None:
@@ -33,6 +37,8 @@ def exited(ctx: Context, frame: frames.Exited) -> None:
         )
     if frame.cause == "cwd.missing" and ctx.is_open_task and ctx.state.is_mirrored and _may_move(ctx):
         return hooks.worktree_lost.run(ctx)
+    if frame.cause == "cwd.missing" and _lands_from_here(ctx):
+        return _replace_worktree(ctx, frame)
     if frame.cause == UNAVAILABLE and agent.is_starting:
         return handshake.fail(ctx, detail, UNAVAILABLE)
     if agent.is_starting:
@@ -41,6 +47,12 @@ def exited(ctx: Context, frame: frames.Exited) -> None:
         ctx.note("agent_exited", detail)
     if not turn:
         return None
+    _end_turn(ctx, frame, detail)
+    return retries.answer_open_prompts(ctx, detail) if frame.cause == "cwd.missing" else None
+
+
+def _end_turn(ctx: Context, frame: frames.Exited, detail: str) -> None:
+    turn = ctx.turn
     ending = Ending(outcome="errored", steer_unsent=(turn.instalments.request or 0) > frame.writes)
     if turn.request > frame.writes:
         ending.failure = Failure("busy", detail)
@@ -52,12 +64,29 @@ def exited(ctx: Context, frame: frames.Exited) -> None:
     else:
         ending.outcome, ending.stop_reason = "interrupted", "cancelled"
     turn_end.cut_short(ctx, ending)
-    return retries.answer_open_prompts(ctx, detail) if frame.cause == "cwd.missing" else None
 
 
 def _may_move(ctx: Context) -> bool:
     work = ctx.state.work
     return bool(work and work.has_worktree and work.may_move and not ctx.state.removal)
+
+
+def _lands_from_here(ctx: Context) -> bool:
+    state = ctx.state
+    return bool(state.work and state.work.lands and state.work.has_worktree and not state.host)
+
+
+def _replace_worktree(ctx: Context, frame: frames.Exited) -> None:
+    """A start makes it again, from its branch."""
+    assert ctx.state.work
+    ctx.state.work.has_worktree = False
+    ctx.note("start_failed", f"{ctx.state.cwd} was deleted. It is made again, with what was committed.")
+    ctx.enqueue_text("landing", WORKTREE_REPLACED, wake=False)
+    if ctx.state.turn:
+        _end_turn(ctx, frame, frame.detail)
+        retries.end_delay(ctx)
+    else:
+        handshake.start_again(ctx)
 
 
 def _choice_needed(frame: frames.Exited) -> str:
