@@ -82,6 +82,11 @@ def test_stop_ends_an_old_host_that_has_no_daemon(site, old):
     assert has_kept_everything(site)
 
 
+def test_doctor_does_not_take_an_old_daemons_store_for_a_new_one(site, old):
+    found = {each["subject"]: each for each in site.acpmux.json("doctor", code=1)["checks"]}
+    assert "format" not in found["store"]["detail"] and "daemon restart" in found["daemon"]["remedy"]
+
+
 def test_until_the_restart_each_command_works_or_says_to_restart(site, old):
     commands = ["ls", "tree", "pending", "last idle", "send idle hello", "wait idle", "session info busy"]
     commands += [

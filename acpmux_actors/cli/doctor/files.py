@@ -56,24 +56,25 @@ def check_store(home: Home) -> tuple[Finding, int]:
     if not os.path.exists(home.store):
         return Finding("store", "ok", "none yet"), 0
     try:
-        unfinished, verdict = _inspect(home)
+        unfinished, verdict, is_in_use = _inspect(home)
         size = sum(map(os.path.getsize, filter(os.path.exists, (home.store, f"{home.store}-wal"))))
     except Refusal as refusal:
         return Finding("store", "problem", refusal.message, "Until then no daemon starts."), 0
     except (OSError, sqlite3.Error) as error:
         remedy = f"Check its permissions, restore it from a backup, or {ELSEWHERE}."
         return Finding("store", "problem", f"{home.store} cannot be read: {error}", remedy), 0
-    facts = {"format": FORMAT, "bytes": size}
+    facts = {"format": None if is_in_use else FORMAT, "bytes": size}  # the daemon may be an older one
     if verdict != "ok":
         detail = f"{home.store} is damaged ({' '.join(verdict.split())})"
         return Finding("store", "problem", detail, "Run `acpmux daemon restart --repair`."), unfinished
     if os.path.exists(copy := damaged_copy(home.store)):
         detail, remedy = "it was repaired, and a log may have a gap", f"Delete the damaged file, {copy}."
         return Finding("store", "note", detail, remedy, facts), unfinished
-    return Finding("store", "ok", f"format {FORMAT}, {_size(size)}", facts=facts), unfinished
+    detail = "in use" if is_in_use else f"format {FORMAT}"
+    return Finding("store", "ok", f"{detail}, {_size(size)}", facts=facts), unfinished
 
 
-def _inspect(home: Home) -> tuple[int, str]:
+def _inspect(home: Home) -> tuple[int, str, bool]:
     """Opens the store as a daemon would, and also reads every page. Gives SQLite's verdict on them."""
     lock = launch.try_lock(home.lock)
     if lock is None:
@@ -81,10 +82,10 @@ def _inspect(home: Home) -> tuple[int, str]:
         # damage, though not the same twice.
         uri = Path(home.store).as_uri() + "?immutable=1"
         verdicts = {_verdict(sqlite3.connect(uri, uri=True)) for _ in range(2)}
-        return 0, verdicts.pop() if len(verdicts) == 1 else "ok"
+        return 0, verdicts.pop() if len(verdicts) == 1 else "ok", True
     try:
         store = open_store(home.store)
-        return sum(state.at_work for state in store.live()), _verdict(store.db)
+        return sum(state.at_work for state in store.live()), _verdict(store.db), False
     finally:
         os.close(lock)
 
