@@ -60,6 +60,8 @@ def counts(board: Tasks) -> str:
 
 def detail(task: TaskView, board: Tasks | None) -> Span:
     """What it did, or what it waits for."""
+    if task.paused:
+        return f"paused: {one_line(task.paused)}", "yellow"
     if task.limit:
         return words.limit(task.limit)
     match task.state:

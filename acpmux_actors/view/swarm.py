@@ -121,6 +121,8 @@ class SwarmState:
             self._forget("trees", "_delegating", *["_order", "unstarted"] * (not before))
             if _has_work(summary):  # after a restart, this is the only sign
                 self._outdate(summary.session_id)
+            elif before and summary.paused != before.paused and summary.name in self.tasks:
+                self._outdate(self.boards[root_of(summary.name)].session_id)
         elif notification[0] == REMOVED:
             self.stale_boards.pop(notification[1].session_id, None)
             if gone := self.summaries.pop(notification[1].session_id, None):

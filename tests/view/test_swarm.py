@@ -1,6 +1,8 @@
 from acpmux_actors.core.vocabulary import PauseCause, Status
 from acpmux_actors.view import words
 from acpmux_actors.view.swarm import SwarmState
+from acpmux_actors.view.text import plain
+from tests.rules.work import add
 
 
 def test_every_status_has_its_words_and_every_pause_its_remedy(swarm):
@@ -30,6 +32,27 @@ def test_it_keeps_up_with_the_daemon_and_tells_a_trees_pause_once(swarm):
     assert statuses() == [("lead", "paused"), ("lead/b", "paused")]
     assert [need.heading for need in state.needs()] == ["lead is paused"]
     assert [need.heading for need in state.needs("lead/b")] == ["lead/b is paused"]
+
+
+def test_a_task_says_that_its_worker_is_paused_for_as_long_as_it_is(swarm):
+    swarm.new("lead")
+    add(swarm, {"a": "hang"})
+    state = SwarmState(swarm.watch())
+
+    def detail():
+        swarm.status()
+        for notification in swarm.notifications(0):
+            state.take(notification)
+        for root in state.due_boards(2**60):
+            state.take_board(swarm.tasks(root), 0)
+        return plain([state.detail(state.tasks["lead/a"])])
+
+    assert detail() == ""
+    swarm.cancel("lead/a", tree=True)
+    assert detail() == f"paused: {swarm.summary('lead/a').paused}"
+    swarm.send("lead/a", "hang")
+    swarm.resume("lead/a")
+    assert detail() == ""
 
 
 def test_the_latest_is_the_running_tool_and_then_the_start_of_the_final_message(swarm):

@@ -13,7 +13,7 @@ from acpmux_actors.features.work import fallback, landing, placing
 from acpmux_actors.features.work import records as r
 from acpmux_actors.protocol import wire
 from acpmux_actors.protocol.tools import Arguments
-from acpmux_actors.store.store import LANDINGS, LIMITS
+from acpmux_actors.store.store import LANDINGS, LIMITS, Store
 
 PAGE_TASKS = 300
 
@@ -31,6 +31,7 @@ class TaskView(wire.Open):
     unjudged: bool
     lost_tests: list[str]
     limit: wire.Limit | None = None  # that it waits for
+    paused: str | None = None  # why, if it is running and its worker is paused
 
 
 class Checking(wire.Open):
@@ -86,6 +87,11 @@ def _limits(runtime: Runtime, root_id: str) -> Callable[[Task], wire.Limit | Non
     return limit_of if any(each.until > runtime.now for each in store[LIMITS].scan()) else lambda task: None
 
 
+def _pause_of(store: Store, task: Task) -> str | None:
+    worker = store.session(task.worker) if task.worker and task.state == "running" else None
+    return worker.paused.reason if worker and worker.paused else None
+
+
 @operation("_acpmux/tasks", who="anyone")
 def tasks(call: Call, params: TasksOf) -> Tasks:
     root_id, store = call.find(params.session_id).root_id, call.store
@@ -104,6 +110,7 @@ def tasks(call: Call, params: TasksOf) -> Tasks:
             each.unjudged,
             each.lost_tests,
             limit_of(each),
+            _pause_of(store, each),
         )
         for each in store[r.TASKS].each(root_id)
     ]
