@@ -47,6 +47,8 @@ class ArchivedSession(Strict):
     cost_is_estimate: bool
     cost_is_partial: bool
     last: ArchivedTurn | None = None
+    cut_at: Time | None = None  # the time of the export, if it was starting or in a turn then
+    is_last_cut: bool = False  # that turn is `last`, and has no result in the log
 
 
 class ArchivedTask(Strict):

@@ -9,6 +9,7 @@ import pytest
 from acpmux_actors import Refusal
 from acpmux_actors.client import archives
 from acpmux_actors.features import long_reads
+from acpmux_actors.view.transcript import LogReader
 from tests.rules.work import add, landing_tree
 
 SECRET = "sk-made-up-for-this-test"
@@ -57,6 +58,27 @@ def test_an_imported_session_goes_on_from_an_extract_and_its_task_can_be_retried
     assert any("the key is" in mail.body for mail in swarm["copy"].mail)
     swarm.retry_task("copy/b")
     assert swarm.info("copy/b").status == "running"
+
+
+def test_a_turn_that_ran_at_the_export_is_over_in_the_copy(swarm, tmp_path):
+    swarm.new("lead", policy="ask")
+    swarm.new("kid", "echo so far\nask", parent="lead")
+    swarm.export_tree("lead", tmp_path / "tree.gz")
+    swarm.import_tree(tmp_path / "tree.gz", "copy")
+
+    def open_calls(name):
+        reader = LogReader()
+        for event in swarm.events(name):
+            reader.read(event)
+        return [run.outcome for run in reader.runs.values()]
+
+    assert (open_calls("lead/kid"), open_calls("copy/kid")) == (["asks permission"], [])
+    assert [each.kind for each in swarm.events("copy/kid")][-2:] == ["turn_result", "slot_released"]
+    assert swarm.summary("copy/kid").last_outcome == "interrupted"
+    swarm.resume("copy", tree=True)
+    assert swarm.ask("copy/kid", "echo again").text.startswith("again")
+    seqs = [each.seq for each in swarm.events("copy/kid")]
+    assert seqs == list(range(1, len(seqs) + 1))
 
 
 def edited(change):

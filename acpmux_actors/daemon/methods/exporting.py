@@ -28,7 +28,6 @@ from acpmux_actors.protocol.archive import (
     Seq,
 )
 from acpmux_actors.protocol.options import EFFORT, MODEL
-from acpmux_actors.store.store import Store
 
 T = TypeVar("T")
 
@@ -47,14 +46,15 @@ def export(call: ClientCall, params: wire.Target) -> ArchivedTree:
         raise Refusal(
             "root.required", f"A tree is exported whole. Name its root, {names.root_of(root.name)}."
         )
-    return long_reads.answer(call, _tree(call.store, root), lambda tree: _masked(call, root, tree))
+    return long_reads.answer(call, _tree(call, root), lambda tree: _masked(call, root, tree))
 
 
-def _tree(store: Store, root: SessionState) -> Slices[ArchivedTree]:
+def _tree(call: ClientCall, root: SessionState) -> Slices[ArchivedTree]:
+    store, now = call.store, call.runtime.now
     tree, states, board = store.tree(root.id), store.published(root.name), store[r.TASKS].each(root.id)
     briefed = (_task(each, store[r.BRIEFS].get((root.id, each.number))) for each in board)
     tasks = yield from long_reads.gathered(briefed)
-    sessions = yield from long_reads.gathered(map(_session, states))
+    sessions = yield from long_reads.gathered(_session(each, now) for each in states)
     return ArchivedTree(sessions, tasks, tree.max_turns, tree.max_tokens, tree.max_cost)
 
 
@@ -80,8 +80,8 @@ def _masked(call: ClientCall, state: SessionState, value: T) -> T:
     return value if masked == plain else msgspec.json.decode(masked, type=type(value))
 
 
-def _session(state: SessionState) -> ArchivedSession:
-    cost, last, chosen = state.meter.cost, state.last, {key: str(each) for key, each in state.choices.items()}
+def _session(state: SessionState, now: int) -> ArchivedSession:
+    cost, chosen = state.meter.cost, {key: str(each) for key, each in state.choices.items()}
     return ArchivedSession(
         name=state.name,
         harness=state.harness,
@@ -93,7 +93,9 @@ def _session(state: SessionState) -> ArchivedSession:
         last_seq=state.last_seq,
         last_output_at=state.last_output_at,
         last_line=state.last_line,
-        last=ArchivedTurn(*astuple(last)) if last else None,
+        last=_last_turn(state),
+        cut_at=now if state.turn or state.admitted else None,
+        is_last_cut=bool(state.turn),
         turns=state.turn_count,
         worked_ms=state.worked_ms,
         tokens=state.tokens,
@@ -102,6 +104,12 @@ def _session(state: SessionState) -> ArchivedSession:
         cost_is_estimate=bool(cost.estimated),
         cost_is_partial=bool(cost.incomplete),
     )
+
+
+def _last_turn(state: SessionState) -> ArchivedTurn | None:
+    if state.turn:
+        return ArchivedTurn(state.turn.id, "interrupted", "cancelled", None, state.text_from, state.last_seq)
+    return ArchivedTurn(*astuple(state.last)) if state.last else None
 
 
 def _task(task: Task, brief: str | None) -> ArchivedTask:

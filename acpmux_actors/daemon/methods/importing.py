@@ -201,7 +201,9 @@ def _publish(
         store[r.TASKS].put((root.id, task.number), task)
         store[r.BRIEFS].put((root.id, task.number), given.brief)
         store[r.TASK_NUMBERS].put((root.id, task.name.lower()), task.number)
-    for state in states:
+    for state, archived in zip(states, arrival.tree.sessions, strict=True):
+        if ending := _ending(archived):
+            store.put_log(state.number, ending)
         store.put_session(state)
         store[REMOVED].delete(state.number)
         store.to_pack[state.number] = None
@@ -211,6 +213,19 @@ def _publish(
     runtime.batch.durable = True
     runtime.batch.afterwards.append(partial(store.arriving.difference_update, arrival.numbers.values()))
     return summaries.summary(store, root, runtime.now)
+
+
+def _ending(given: ArchivedSession) -> list[events.Entry]:
+    """What its log lacks if it was exported at work. Readers would take that work to be still going on."""
+    if given.cut_at is None:
+        return []
+    lacking: dict[str, events.Msg] = {}
+    if given.last and given.is_last_cut:
+        lacking["turn_result"] = events.TurnResult(given.last.id, given.last.outcome, given.last.stop_reason)
+    if names.parent_of(given.name):
+        lacking["slot_released"] = events.Msg()
+    numbered = enumerate(lacking.items(), given.last_seq + 1)
+    return [events.Entry(seq, given.cut_at, kind, jsonrpc.encode(msg)) for seq, (kind, msg) in numbered]
 
 
 def _session(arrival: Arrival, given: ArchivedSession, ids: dict[str, str]) -> SessionState:
@@ -237,7 +252,7 @@ def _session(arrival: Arrival, given: ArchivedSession, ids: dict[str, str]) -> S
         tokens=given.tokens,
         meter=meter,
         has_history=bool(given.turns),
-        last_seq=given.last_seq,
+        last_seq=given.last_seq + len(_ending(given)),
         last_output_at=given.last_output_at,
         last_line=given.last_line,
     )
