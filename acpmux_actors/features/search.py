@@ -97,7 +97,7 @@ class Wanted:
         self._cases = {other: min(cases) for cases in map(_cases, text) for other in sorted(cases)[1:]}
         self._stored = self._folded(jsonrpc.encode(text)[1:-1])
         self._outside_keys = re.compile(re.escape(self._stored) + rb'(?!\w*+":)')
-        self._framing = [each for each in _FRAMING if self._stored in each]
+        self._framing = [each for each in _FRAMING if self._outside_keys.search(each)]
         self._may_be_escaped = bool(re.search(r"[^ -~]|[/<>&']", text))
         self.overlap = 2 * len(text)  # events, since each letter may be a chunk
 
