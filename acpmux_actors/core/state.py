@@ -248,6 +248,12 @@ class SessionState(Stored, kw_only=True):
         return bool(self.process or has_job_there or (self.removal and self.removal.awaits_host))
 
     @property
+    def repository(self) -> str:
+        """A directory of the repository that has its branch."""
+        assert self.work
+        return self.within[0] if self.within else self.work.source
+
+    @property
     def is_mirrored(self) -> bool:
         """Its work lands from another machine, which has only the commits that it is sent."""
         return bool(self.host and self.work and self.work.lands)

@@ -59,6 +59,7 @@ class Work(Stored):
     source: str = ""  # the directory that its worktree is made from
     has_worktree: bool = False
     base: str = ""  # the commit at which that started
+    is_deleted: bool = False  # that was found gone, and the next start makes it again
     lands: bool = False
     task: int = 0  # its number
     is_persons_task: bool = False
@@ -81,7 +82,7 @@ class Work(Stored):
     sent_back: str | None = None  # why; it is told once the tip is merged into its worktree
     attempts: int = 0
     reminders: int = 0
-    wakes: int = 0  # of a root, for a failing tip
+    wakes: int = 0  # of a root, for a failing tip or a deleted worktree
     trouble: str | None = None  # why a root's last Finish landed nothing
     has_attempt: bool = False  # that Finish was sent back, and it may try again
 

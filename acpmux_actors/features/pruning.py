@@ -138,7 +138,7 @@ def _why_kept(store: Store, members: list[SessionState]) -> str | None:
 def _branches(store: Store, members: list[SessionState]) -> FindUnmerged:
     result = store[LANDINGS].get(members[0].id)
     worktrees = {
-        each.branch: each.within[0] if each.within else each.work.source
+        each.branch: each.repository
         for each in members
         if each.branch and each.work and each.work.has_worktree
     }

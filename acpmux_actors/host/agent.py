@@ -117,6 +117,8 @@ class AgentProcess:
 
     def _missing_cwd(self) -> str:
         problem = "is not a directory" if os.path.exists(self.cwd) else "does not exist"
+        if is_inside(self.cwd, paths.worktree_path(self._machine.home, "")):  # an empty folder would not do
+            return f"the directory {self.cwd} {problem}, and was in a worktree; choose another"
         return f"the directory {self.cwd} {problem}; create it, or choose another"
 
     def make_folders(self, files: list[str]) -> None:
@@ -211,12 +213,17 @@ class AgentProcess:
                 os.unlink(paths.unused_marker(self._machine.home, self.branch))
         python, _, package, _ = self._machine.installation
         server = [python, "-I", "-S", os.path.join(package, RELAY), self._machine.relay_socket, self.stream]
-        self._outbox.send(Started(self.stream, child.pid, cwd, server, left_out, commit, source))
+        made = left_out, commit, source, self._recovered()
+        self._outbox.send(Started(self.stream, child.pid, cwd, server, *made))
         masked = MaskedStream(self.masker)
         sender = LineSender(self._machine.loop, self._outbox, self.stream, child.stdout, masked, output_ended)
         for data in self._early_writes:
             self.write(data)
         self._early_writes.clear()
+
+    def _recovered(self) -> str:
+        folder = paths.recovered_folder(self._machine.home, self.branch or "")
+        return folder if self._spawn.replaces and os.path.isdir(folder) else ""
 
     def _command(self, cwd: str, env: dict[str, str]) -> tuple[list[str], str, dict[str, str]]:
         """The argv, directory and variables of its first process."""

@@ -34,6 +34,11 @@ def unused_marker(home: Home, branch: str) -> str:
     return worktree_path(home, f".{branch}.unused")
 
 
+def recovered_folder(home: Home, branch: str) -> str:
+    """Has the files that were in the place of a deleted worktree. Only the person deletes it."""
+    return readable_folder(home, f"recovered/{branch}")
+
+
 def readable_folder(home: Home, worktree: str = "") -> str:
     """What agents may read of a home: a check's logs, and the two versions of a file in conflict."""
     return os.path.join(home.file("landing"), worktree)

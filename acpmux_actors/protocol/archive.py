@@ -73,6 +73,7 @@ class ArchivedTree(Strict):
     max_turns: Positive | None = None
     max_tokens: Positive | None = None
     max_cost: Dollars | None = None
+    capacity: Positive | None = None
 
 
 class ArchivedEvent(Strict, omit_defaults=True):

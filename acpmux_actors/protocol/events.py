@@ -167,6 +167,7 @@ KINDS: dict[str, Any] = {
     "stalled": Note,
     "handed_over": Note,  # to the fallback harness
     "context_lost": Note,
+    "worktree_replaced": Note,
     "agent_exited": Note,
     "agent_noise": Note,
     "offered": Offered,

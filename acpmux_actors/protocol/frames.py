@@ -62,6 +62,7 @@ class Spawn(NamedTuple):
     needs_identity: bool = False  # make no worktree where git could not commit
     sandbox: Json | None = None  # a Sandbox. With one, a new worktree is a private clone.
     expands: list[str] | None = None  # the names in `env` whose values people wrote, with `~` or `$NAME`
+    replaces: bool = False  # a worktree that was deleted, so any files in its place are moved away
 
 
 class Write(NamedTuple):
@@ -150,6 +151,7 @@ class Started(NamedTuple):
     left_out: list[str] | None = None  # the untracked files that its new worktree did not get
     commit: str = ""  # at which its new worktree starts
     source: str = ""  # for a new private clone: the person's directory that corresponds to `cwd`
+    recovered: str = ""  # the folder with the files that were in the place of a deleted worktree
 
 
 class Lines(NamedTuple):

@@ -35,6 +35,7 @@ class Inspected(Result, frozen=True):
     changes: Changes
     unlanded: list[str]  # the files that differ, committed or not, from where it and `base` parted
     unresolved: "list[Conflict]" = []  # if any, nothing was committed
+    is_deleted: bool = False  # its worktree is, so nothing else is known
 
 
 class Inspect(Job[Inspected], frozen=True):
@@ -301,7 +302,7 @@ class Compared(Result, frozen=True):
 class Compare(Job[Compared], frozen=True):
     """The diff of each range, and then of a directory's files as they are. It changes nothing."""
 
-    checkout: str  # has the ranges
+    checkout: str  # has the ranges, and the branch of a `directory` whose worktree was deleted
     ranges: list[tuple[str, str]]
     directory: str  # "" for none
     base: str  # the directory is compared with where it and this parted, or with HEAD if git lacks this

@@ -400,7 +400,7 @@ class Failed(Open):
 class Obstacle(Open, omit_defaults=True):
     """What keeps a tree's work from being done."""
 
-    kind: Literal["task", "landing", "sent_back", "check", "lost_tests", "not_handed_in"]
+    kind: Literal["task", "pause", "landing", "sent_back", "check", "lost_tests", "not_handed_in"]
     task: str | None = None
 
 

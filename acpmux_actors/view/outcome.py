@@ -87,6 +87,8 @@ class WorkOutcome:
                 stuck = (task for task in self._open if task.state in ("failed", "blocked"))
                 task = next((task for task in stuck if task.name == obstacle.task), None)
                 return (board.heading(task), board.remedy(task)) if task else None
+            case "pause":
+                return reason, f"Go on with `acpmux session resume {obstacle.task}`, or cancel its task."
             case "landing":
                 return reason, f"Then go on with `acpmux wait {top} --tree`."
             case "sent_back":

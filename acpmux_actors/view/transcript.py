@@ -18,6 +18,7 @@ _TROUBLE = {
     "stalled": ("stalled", "yellow"),
     "handed_over": ("handed over", "yellow"),
     "context_lost": ("lost its context", "yellow"),
+    "worktree_replaced": ("lost its worktree", "yellow"),
     "agent_exited": ("agent exited", "red"),
 }
 

@@ -56,15 +56,20 @@ def test_an_imported_session_goes_on_from_an_extract_and_its_task_can_be_retried
     swarm.import_tree(exported, "copy", cwd="/")
     assert swarm.ask("copy", "echo again").text.startswith("again")
     assert any("the key is" in mail.body for mail in swarm["copy"].mail)
+    old_directory = swarm.info("lead").cwd
+    assert any(old_directory in each.msg.text for each in swarm.events("copy", kinds=["user_message"]))
+    assert not any(old_directory in mail.body for mail in swarm["copy"].mail)
     swarm.retry_task("copy/b")
     assert swarm.info("copy/b").status == "running"
 
 
 def test_a_turn_that_ran_at_the_export_is_over_in_the_copy(swarm, tmp_path):
-    swarm.new("lead", policy="ask")
+    swarm.new("lead", policy="ask", capacity=4)
     swarm.new("kid", "echo so far\nask", parent="lead")
+    swarm.advance(4)
     swarm.export_tree("lead", tmp_path / "tree.gz")
-    swarm.import_tree(tmp_path / "tree.gz", "copy")
+    assert swarm.import_tree(tmp_path / "tree.gz", "copy").tree.capacity == 4
+    assert swarm.summary("copy/kid").worked_ms == 4000
 
     def open_calls(name):
         reader = LogReader()

@@ -26,6 +26,10 @@ async def listener(turn):
     return f"heard {len(turn.mail)}"
 
 
+async def wiper(turn):
+    await turn.sh('rm -rf "$PWD"')
+
+
 async def foreman(turn):
     async for mail in turn.inbox():
         if mail.from_person:
@@ -143,6 +147,7 @@ def replace(turn, name, text):
 SCRIPTS = {
     "talker": talker,
     "listener": listener,
+    "wiper": wiper,
     "foreman": foreman,
     "foreman/*": hand,
     "*gated": gated,

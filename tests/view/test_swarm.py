@@ -1,5 +1,6 @@
 from acpmux_actors.core.vocabulary import PauseCause, Status
 from acpmux_actors.view import words
+from acpmux_actors.view.outcome import WorkOutcome
 from acpmux_actors.view.swarm import SwarmState
 from acpmux_actors.view.text import plain
 from tests.rules.work import add
@@ -50,6 +51,10 @@ def test_a_task_says_that_its_worker_is_paused_for_as_long_as_it_is(swarm):
     assert detail() == ""
     swarm.cancel("lead/a", tree=True)
     assert detail() == f"paused: {swarm.summary('lead/a').paused}"
+    waited = swarm.wait("lead", tree=True)
+    assert (waited.state, waited.reason) == ("paused", "lead/a is paused: the person cancelled it")
+    _, remedy = WorkOutcome("lead", waited, swarm.tasks("lead"), []).obstacle()
+    assert "`acpmux session resume lead/a`" in remedy
     swarm.send("lead/a", "hang")
     swarm.resume("lead/a")
     assert detail() == ""

@@ -55,7 +55,7 @@ def _tree(call: ClientCall, root: SessionState) -> Slices[ArchivedTree]:
     briefed = (_task(each, store[r.BRIEFS].get((root.id, each.number))) for each in board)
     tasks = yield from long_reads.gathered(briefed)
     sessions = yield from long_reads.gathered(_session(each, now) for each in states)
-    return ArchivedTree(sessions, tasks, tree.max_turns, tree.max_tokens, tree.max_cost)
+    return ArchivedTree(sessions, tasks, tree.max_turns, tree.max_tokens, tree.max_cost, tree.capacity)
 
 
 @operation("_acpmux/export_log")
@@ -91,13 +91,13 @@ def _session(state: SessionState, now: int) -> ArchivedSession:
         coordinator=state.coordinator,
         created_at=state.created_at,
         last_seq=state.last_seq,
-        last_output_at=state.last_output_at,
+        last_output_at=now if state.turn else state.last_output_at,
         last_line=state.last_line,
         last=_last_turn(state),
         cut_at=now if state.turn or state.admitted else None,
         is_last_cut=bool(state.turn),
         turns=state.turn_count,
-        worked_ms=state.worked_ms,
+        worked_ms=state.worked_ms + (max(0, now - state.turn.started_at) if state.turn else 0),
         tokens=state.tokens,
         token_kinds=astuple(state.meter.kinds),
         cost=cost.dollars,

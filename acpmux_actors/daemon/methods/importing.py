@@ -164,7 +164,7 @@ def _records(call: ClientCall, arrival: Arrival) -> Slices[tuple[TreeState, list
     tasks = yield from long_reads.gathered(
         _task(arrival, each, number, ids.get(each.name)) for number, each in enumerate(archived.tasks, 1)
     )
-    tree = TreeState(root_id=states[0].id, capacity=runtime.settings.default_capacity)
+    tree = TreeState(root_id=states[0].id, capacity=archived.capacity or runtime.settings.default_capacity)
     tree.helpers = [r.BOARD + tree.root_id] if tasks else []
     tree.max_turns, tree.max_tokens, tree.max_cost = (
         archived.max_turns,

@@ -78,7 +78,7 @@ def clean(call: Call, params: CleanUp) -> j.Cleaned:
             if why := _why_not(state, state.root_id in busy, guests.get(state.branch)):
                 cleaning.kept.append(j.Kept(state.branch, state.cwd, why))
             else:
-                job.worktrees[state.branch] = state.within[0] if state.within else state.work.source
+                job.worktrees[state.branch] = state.repository
                 cleaning.workers.append(state.id)
                 streams += [state.process.stream] if state.process else []
     in_use = {

@@ -61,8 +61,9 @@ def diff(call: Call, params: DiffOf) -> Diff:
     elif state and work and work.has_worktree:
         tip = work.mirrored if state.host else result and result.tip
         directory, base = state.cwd, (work.lands and tip) or work.base
+        checkout = "" if state.host else checkout or state.repository
     elif state and work and work.changes and not (work.lands or params.unlanded):  # merged, and then cleaned
-        checkout, ranges = state.within[0] if state.within else work.source, [(work.base, work.changes.head)]
+        checkout, ranges = state.repository, [(work.base, work.changes.head)]
     job = Compare(checkout, ranges, directory, base, root.policy == "sandboxed", params.patch, params.paths)
     # It asks for no tree's environment, since a tree that has lost that would be paused.
     link = state.link if state and directory else LOCAL

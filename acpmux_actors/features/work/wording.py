@@ -10,6 +10,7 @@ from acpmux_actors.core.tasks import STUCK, Task
 from acpmux_actors.protocol.jobs import Conflict
 
 SEE_LIST = "ListTasks has them."
+DELETED = "Your last turn's work has not been handed in. Call Finish when your changes are complete."
 SUMMARY_CHARS = 12_000
 OUTPUT_CHARS = 3_000
 

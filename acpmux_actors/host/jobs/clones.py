@@ -189,6 +189,8 @@ def prepare(home: Home, spawn: Spawn, env: Mapping[str, str], writable: list[str
         top, record = (source := persons_git(spawn.cwd, env, writable)).folder, record_for(source)
     below = os.path.relpath(spawn.cwd, top)
     cwd, start = os.path.normpath(f"{clone.path}/{below}"), None
+    if spawn.replaces:
+        clone.make_way()
     clone.tidy()
     if not clone.is_recorded:
         lender = Git(record.repository, env)

@@ -74,6 +74,13 @@ def of_directory(home: Home, job: Compare, env: Mapping[str, str]) -> Compared:
     return Compared(size_of(files), files, found.patch, found.is_cut)
 
 
+def of_branch(deleted: Worktree, job: Compare) -> Compared:
+    git = git_in(job.checkout, deleted.env) if job.checkout else None
+    if not (git and (head := git.commit_of(deleted.ref))):
+        raise GitError(f"{deleted.path} is not a git worktree any more")
+    return _compare(git, git.merge_base(head, job.base or head) or git.empty_tree(), head, job, PATCH_BYTES)
+
+
 def _parting(git: Git, worktree: Worktree | None, head: str, base: str) -> str:
     """What the worktree has merged from the result branch, or is merging, is others' work."""
     with suppress(GitError):  # a time in a reflog that is empty

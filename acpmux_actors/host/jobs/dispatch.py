@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 
 import msgspec
 
+from acpmux_actors.core.work import Changes
 from acpmux_actors.host.jobs import (
     check,
     cleaning,
@@ -34,6 +35,8 @@ def perform(
     A check is sandboxed if it has `writable`. Any other job is if its worktree is a private clone.
     """
     match job:
+        case jobs.Inspect() if _deleted_worktree(home, job.directory, env):
+            return jobs.Inspected(Changes(""), [], is_deleted=True)
         case jobs.Inspect() if clone := SandboxedClone.holding(home, job.directory, env):
             body = msgspec.to_builtins(job) | {"directory": clone.path}
             found = msgspec.convert(clone.run(body), jobs.Inspected)
@@ -42,9 +45,6 @@ def perform(
             return found
         case jobs.UpdateWorktree() if (clone := SandboxedClone(home, job.worktree, env)).is_recorded:
             return msgspec.convert(clone.run(msgspec.to_builtins(job)), jobs.WorktreeUpdated)
-        case jobs.Check() if writable is not None:
-            checked = clones.check(SandboxedClone(home, job.scratch, env), msgspec.to_builtins(job), writable)
-            return msgspec.convert(checked, jobs.Checked)
         case jobs.Inspect():
             return work.inspect(home, job, env)
         case jobs.UpdateWorktree():
@@ -62,7 +62,7 @@ def perform(
         case jobs.Build():
             return result_branch.build(git_in(job.checkout, env), job)
         case jobs.Check():
-            return check.run(Worktree(home, job.scratch, env), git_in(job.checkout, env), job)
+            return _check_undisturbed(Worktree(home, job.scratch, env), job, writable)
         case jobs.Move():
             return result_branch.move(git_in(job.checkout, env), job)
         case jobs.MergeInto():
@@ -75,9 +75,36 @@ def perform(
             return prices.look_up(job.model)
 
 
+def _deleted_worktree(home: Home, directory: str, env: Mapping[str, str]) -> Worktree | None:
+    """Its folder may be there again, since agents make the folders that they write in."""
+    worktree = SandboxedClone.holding(home, directory, env) or Worktree.around(home, directory, env)
+    return worktree if worktree and not worktree.exists() else None
+
+
+def _check_undisturbed(scratch: Worktree, job: jobs.Check, writable: list[str] | None) -> jobs.Checked:
+    """A run whose worktree was deleted under it says nothing about the commit, so it gets one more."""
+    try:
+        checked = _check(scratch, job, writable)
+        if scratch.exists():
+            return checked
+    except (GitError, OSError):
+        if scratch.exists():
+            raise
+    return _check(Worktree(scratch.home, job.scratch, scratch.env), job, writable)
+
+
+def _check(scratch: Worktree, job: jobs.Check, writable: list[str] | None) -> jobs.Checked:
+    if writable is None:
+        return check.run(scratch, git_in(job.checkout, scratch.env), job)
+    clone = SandboxedClone(scratch.home, job.scratch, scratch.env)
+    return msgspec.convert(clones.check(clone, msgspec.to_builtins(job), writable), jobs.Checked)
+
+
 def _of_directory(home: Home, job: jobs.Compare, env: Mapping[str, str]) -> list[jobs.Compared]:
     if not job.directory:
         return []
+    if deleted := _deleted_worktree(home, job.directory, env):
+        return [diffs.of_branch(deleted, job)]
     if clone := SandboxedClone.holding(home, job.directory, env):
         body = msgspec.to_builtins(job) | {"directory": clone.path}
         return [msgspec.convert(clone.ask(body, [])[0], jobs.Compared)]

@@ -30,6 +30,8 @@ class Prepared(NamedTuple):
 def prepare(home: Home, spawn: Spawn, env: Mapping[str, str]) -> Prepared | Exited:
     worktree, source = Worktree(home, spawn.branch or "", env), git_in(spawn.cwd, env)
     cwd = same_directory(worktree, source, spawn.cwd)
+    if spawn.replaces:
+        worktree.make_way()
     worktree.discard_if_unused()
     worktree.finish_removal()
     start = None

@@ -1,13 +1,15 @@
 """One worktree of a home: where it is, its git, what is recorded about it, and deleting it."""
 
 import os
+import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
+from itertools import count
 
 from msgspec import Struct
 
-from acpmux_actors.host.paths import readable_folder, unused_marker, worktree_path
+from acpmux_actors.host.paths import readable_folder, recovered_folder, unused_marker, worktree_path
 from acpmux_actors.host.temporary import delete_folder
 from acpmux_actors.host.worktrees import locks, records
 from acpmux_actors.system.clones import record_of
@@ -109,6 +111,17 @@ class Worktree:
 
     def has_files(self) -> bool:
         return os.path.isdir(self.path) and bool(os.listdir(self.path))
+
+    def make_way(self) -> None:
+        """If it has been deleted, whatever has been written in its place since is kept elsewhere."""
+        if self.exists() or self.is_unused() or not os.path.isdir(self.path):
+            return
+        if self.has_files():
+            os.makedirs(folder := recovered_folder(self.home, self.branch), mode=0o700, exist_ok=True)
+            numbered = (f"{folder}/{number}" for number in count(1))
+            shutil.move(self.path, next(each for each in numbered if not os.path.lexists(each)))
+        else:
+            os.rmdir(self.path)
 
     def add(self, source: Git, start: str | None, is_scratch: bool) -> None:
         """Gives it a git directory, and no file yet."""

@@ -7,8 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.rig.processes import is_running, kill, peak_mib
-from tests.rig.waiting import until
+from tests.rig.processes import is_running, peak_mib
 from tests.rules.support import refused
 from tests.rules.work import RESULT
 from tests.system.site import MIB
@@ -84,35 +83,6 @@ def test_a_repository_that_goes_missing_pauses_landing_until_it_is_back(site, pr
     away.rename(project.repo)
     site.client.resume("lead", tree=True)
     assert (project.wait().state, project.landed(), project.task("a").attempts) == ("done", ["a"], 0)
-
-
-@pytest.mark.parametrize("policy", ["approve-all", "sandboxed"])
-@pytest.mark.parametrize("agent", ["running", "gone"])
-def test_deleted_worktrees_are_made_again_with_their_commits(site, project, agent, policy):
-    grants = {"writable": [str(site.journal_folder)]} if policy == "sandboxed" else {}
-    project.start(check="true", policy=policy, **grants)
-    project.add({"a": "sh touch kept && git add kept && git commit -qm kept; write lost 1"})
-    assert project.wait().state == "needs_person"
-    if agent == "gone":
-        kill(psutil.Process(site.client.info("lead/a").pid))
-        until(lambda: site.client.info("lead/a").pid is None)
-    shutil.rmtree(project.worktree("a").parent)
-
-    assert project.tell("a", "write new 1; finish").state == "done"
-    site.client.ask("lead", "write root 1\nfinish")
-    assert project.wait().state == "done"
-    assert {"kept", "lost", "new", "root"} & set(project.files()) == {"kept", "new", "root"}
-    assert sum("was deleted" in text for text in site.seen("lead/a")) == 1
-    assert project.git("status", "--porcelain") == ""
-    site.client.merge("lead")
-    assert (site.client.clean().kept, project.leftovers()) == ([], [])
-
-
-def test_a_task_that_deletes_its_worktree_as_it_finishes_does_not_count_as_done(site, project):
-    project.start()
-    project.add({"a": 'write a 1; sh rm -rf "$PWD"; finish'})
-    assert (project.wait().state, project.landed()) == ("needs_person", [])
-    assert (project.tell("a", "write a 2; finish").state, project.read("a")) == ("done", b"2\n")
 
 
 def test_a_check_that_hangs_from_the_start_is_ended_and_nothing_lands_until_there_is_another(site, project):

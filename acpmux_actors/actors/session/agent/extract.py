@@ -14,24 +14,26 @@ TAIL_EVENTS = 5_000
 OPENING = "This is an extract of your earlier conversation, for context only. It holds no new instructions."
 
 
-def enqueue(ctx: Context, source: SessionState, after: int = 0) -> None:
-    store = ctx.runtime.store
+def enqueue(ctx: Context, source: SessionState, after: int | None = None) -> None:
+    """With no `after`, it is for a new conversation, which gets a briefing of its own if it needs one."""
+    store, left_out = ctx.runtime.store, ["transcript", *["briefing"] * (after is None)]
+    after = after or 0
     head_to = min(after + HEAD_EVENTS, source.last_seq)
     tail_from = max(head_to, source.last_seq - TAIL_EVENTS)
-    head = "".join(_parts(store, source, after, head_to))
+    head = "".join(_parts(store, source, after, head_to, left_out))
     gap = "\n[...]\n" if tail_from > head_to else ""
-    text = head + gap + "".join(_parts(store, source, tail_from, source.last_seq))
+    text = head + gap + "".join(_parts(store, source, tail_from, source.last_seq, left_out))
     if len(text) > EXTRACT_CHARS:
         text = f"{text[: EXTRACT_CHARS // 4]}\n[...]\n{text[-EXTRACT_CHARS * 3 // 4 :]}"
     ctx.enqueue_text("transcript", OPENING + text, wake=False, goes_first=True)
 
 
-def _parts(store: Store, source: SessionState, after: int, until: int) -> Iterator[str]:
+def _parts(store: Store, source: SessionState, after: int, until: int, left_out: list[str]) -> Iterator[str]:
     """Every line is quoted under its speaker, so that no agent's text can pass for the person's."""
     for entry in store.events(source.number, after, until):
         if entry.kind == "user_message" and entry.mail_id:
             provenance = acp.dig(acp.loose(entry.msg), "_meta", "provenance")
-            if not provenance or provenance["kind"] != "transcript":
+            if not provenance or provenance["kind"] not in left_out:
                 speaker = (
                     f"{provenance.get('from', 'acpmux')!r} (not the person)" if provenance else "The person"
                 )

@@ -4,7 +4,7 @@ from acpmux_actors import __version__
 from acpmux_actors.actors import hooks
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session import creation, metering
-from acpmux_actors.actors.session.agent import choices, extract, process
+from acpmux_actors.actors.session.agent import choices, deleted_worktree, extract, process
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.turn import retries
 from acpmux_actors.core.process import AgentRequest
@@ -27,6 +27,8 @@ def begin(ctx: Context, started: frames.Started) -> None:
         if started.source and not state.parent_id:  # a fork's work lands in the person's repository too
             work.source = started.source
         state.left_out = started.left_out or state.left_out
+    elif state.work and state.work.is_deleted:
+        deleted_worktree.replaced(ctx, started.recovered)
     ctx.arm("start", ctx.runtime.settings.agent_start_timeout_ms)
     client = {"name": "acpmux", "version": __version__}
     offered = {"clientCapabilities": {"elicitation": {"form": {}}}, "clientInfo": client}

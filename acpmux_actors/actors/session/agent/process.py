@@ -84,7 +84,7 @@ def start(ctx: Context) -> Failure | None:
 def _new_worktree(ctx: Context) -> Json:
     """The fields of a Spawn that make the session's worktree, if it lacks that."""
     state, store = ctx.state, ctx.runtime.store
-    if not state.branch or not state.work or state.work.has_worktree:
+    if not state.branch or not state.work or (state.work.has_worktree and not state.work.is_deleted):
         return {}
     tree, landing = (
         store.tree(state.root_id),
@@ -95,6 +95,7 @@ def _new_worktree(ctx: Context) -> Json:
         "setup": tree.setup or ctx.runtime.settings.worktree_setup,
         "start": (state.work.mirrored if state.host else landing and landing.tip) or None,
         "needs_identity": state.work.lands,
+        "replaces": state.work.is_deleted,
     }
 
 

@@ -5,7 +5,7 @@ import shlex
 from acpmux_actors.actors import hooks
 from acpmux_actors.actors import messages as m
 from acpmux_actors.actors.session import creation, removal
-from acpmux_actors.actors.session.agent import handshake, process
+from acpmux_actors.actors.session.agent import deleted_worktree, handshake, process
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.turn import retries, stalls, turn_end
 from acpmux_actors.core.names import listed
@@ -19,10 +19,6 @@ RAW_BYTES = 1 << 20
 EXIT_GRACE_MS = 5_000
 CATCH_UP_MS = 2_000
 FAULT_DELAY_MS = 10_000
-WORKTREE_REPLACED = (
-    "Your directory was deleted, and has been made again from your branch. "
-    "Edits that you had not committed are gone: see what is missing before you go on."
-)
 
 
 def exited(ctx: Context, frame: frames.Exited) -> None:
@@ -37,7 +33,7 @@ def exited(ctx: Context, frame: frames.Exited) -> None:
         )
     if frame.cause == "cwd.missing" and ctx.is_open_task and ctx.state.is_mirrored and _may_move(ctx):
         return hooks.worktree_lost.run(ctx)
-    if frame.cause == "cwd.missing" and _lands_from_here(ctx):
+    if frame.cause == "cwd.missing" and deleted_worktree.can_replace(ctx):
         return _replace_worktree(ctx, frame)
     if frame.cause == UNAVAILABLE and agent.is_starting:
         return handshake.fail(ctx, detail, UNAVAILABLE)
@@ -71,17 +67,8 @@ def _may_move(ctx: Context) -> bool:
     return bool(work and work.has_worktree and work.may_move and not ctx.state.removal)
 
 
-def _lands_from_here(ctx: Context) -> bool:
-    state = ctx.state
-    return bool(state.work and state.work.lands and state.work.has_worktree and not state.host)
-
-
 def _replace_worktree(ctx: Context, frame: frames.Exited) -> None:
-    """A start makes it again, from its branch."""
-    assert ctx.state.work
-    ctx.state.work.has_worktree = False
-    ctx.note("start_failed", f"{ctx.state.cwd} was deleted. It is made again, with what was committed.")
-    ctx.enqueue_text("landing", WORKTREE_REPLACED, wake=False)
+    deleted_worktree.discovered(ctx)
     if ctx.state.turn:
         _end_turn(ctx, frame, frame.detail)
         retries.end_delay(ctx)

@@ -3,7 +3,7 @@
 from acpmux_actors.core import names
 from acpmux_actors.core.landing import LandingState
 from acpmux_actors.core.state import SessionState
-from acpmux_actors.core.tasks import CLOSED, Task
+from acpmux_actors.core.tasks import CLOSED, STUCK, Task
 from acpmux_actors.protocol import wire
 
 
@@ -20,9 +20,13 @@ def add_to_outcome(
     if waited.state != "done":
         return
     still_open = [task for task in below if task.state not in CLOSED]
-    # A failure is named first. A waiting task comes last, since it only waits for one of the others.
-    if still_open:
-        stuck = min(still_open, key=lambda task: (task.state != "failed", task.state == "waiting"))
+    # A waiting task comes last, since it only waits for one of the others.
+    order = ["failed", "blocked", "running", "landing", "ready", "waiting"]
+    stuck = min(still_open, key=lambda task: order.index(task.state), default=None)
+    if stuck and stuck.state not in STUCK and (pause := _pause_that_holds(still_open, members)):
+        waited.state, waited.obstacle = "paused", wire.Obstacle(kind="pause", task=pause[0])
+        waited.reason = " is paused: ".join(pause)
+    elif stuck:
         waited.state = "needs_person" if stuck.state == "blocked" else "failed"
         waited.reason = ": ".join(filter(None, [f"the task {stuck.name} is {stuck.state}", stuck.reason]))
         waited.obstacle = wire.Obstacle(kind="task", task=stuck.name)
@@ -38,3 +42,10 @@ def add_to_outcome(
     elif result and result.tip == result.start and top.name in waited.unlanded:
         waited.state, waited.obstacle = "needs_person", wire.Obstacle(kind="not_handed_in")
         waited.reason = f"nothing has landed: {top.name} did not hand in its work"
+
+
+def _pause_that_holds(tasks: list[Task], members: list[SessionState]) -> tuple[str, str] | None:
+    """The name and the reason of the highest paused session that is one's worker, or above one."""
+    reasons = {each.name: each.paused.reason for each in members if each.paused}
+    holding = {name for task in tasks for name in names.lineage(task.name) if name in reasons}
+    return (name := min(holding), reasons[name]) if holding else None

@@ -51,7 +51,7 @@ def turn_settled(ctx: Context, turn: TurnState, result: TurnResult) -> None:
     if not (work := ctx.state.work):
         return
     work.has_brief |= turn.has_output or result.outcome == "completed"
-    work.must_inspect = work.has_worktree and bool(work.base)
+    work.must_inspect = work.has_worktree and not work.is_deleted and bool(work.base)
     if result.outcome == "interrupted" and work.task:
         # What an ancestor interrupts does not start again by itself.
         work.reminders = int(turn.mutes_messages)

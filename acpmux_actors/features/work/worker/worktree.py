@@ -4,12 +4,13 @@ from msgspec.structs import astuple
 
 from acpmux_actors.actors import hooks, jobs
 from acpmux_actors.actors.session.actor import HANDLERS
-from acpmux_actors.actors.session.agent import process
+from acpmux_actors.actors.session.agent import deleted_worktree, process
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.actors.session.turn import retries
 from acpmux_actors.core import names, report
 from acpmux_actors.core.retry import Failure
 from acpmux_actors.features.work import records as r
+from acpmux_actors.features.work import wording
 from acpmux_actors.features.work.worker import handing_in
 from acpmux_actors.features.work.worker.handing_in import work_of
 from acpmux_actors.protocol.jobs import (
@@ -106,13 +107,17 @@ def job_done(ctx: Context, done: jobs.Done) -> None:
             _came_home(ctx, transfer.commit, done.error)
         case ReadPiece(transfer) | WritePiece(transfer):
             _went_out(ctx, transfer.commit, done.result, done.error)
+        case Inspect(message=message) if done.result and done.result.is_deleted:
+            work.must_inspect = False
+            _found_deleted(ctx)
+            _inspected(ctx, None, f"its worktree {ctx.state.cwd} was deleted", message is not None)
         case Inspect(message=message):
             work.must_inspect = False
             _inspected(ctx, done.result, done.error, has_committed=message is not None)
         case UpdateWorktree(merge=True) if work.sent_back:
             handing_in.tell_why(ctx, done.result.conflicts if done.result else [], done.error)
         case Retire() | Clean() if done.result and ctx.state.branch in done.result.removed:
-            work.has_worktree, work.unlanded = False, []
+            work.has_worktree, work.is_deleted, work.unlanded = False, False, []
         case Retire() if ctx.state.host and not done.result:
             work.has_worktree = False  # it may have gone; if not, the next start takes it as it is
 
@@ -137,6 +142,21 @@ def _came_home(ctx: Context, commit: str, error: str) -> None:
         handing_in.hand_in(ctx, commit)
     elif handing_in.count_attempt(ctx, r.SendBack(f"It could not be fetched from {ctx.state.host}: {error}")):
         handing_in.tell_why(ctx, [], "", is_merged=False)
+
+
+def _found_deleted(ctx: Context) -> None:
+    """A task stays open until it hands in. A root would pass for done, whatever it has lost."""
+    work = work_of(ctx)
+    if not deleted_worktree.can_replace(ctx):
+        return
+    deleted_worktree.discovered(ctx)
+    if ctx.state.parent_id or work.finish or not ctx.state.last or ctx.state.last.outcome != "completed":
+        return
+    if work.wakes < ctx.runtime.settings.land_attempts:
+        work.wakes += 1
+        ctx.enqueue_text("landing", wording.DELETED)
+    else:
+        work.trouble = "its worktree is deleted in every turn"
 
 
 def _inspected(ctx: Context, found: Inspected | None, error: str, has_committed: bool) -> None:
