@@ -250,6 +250,16 @@ def test_a_task_whose_worktree_was_wiped_starts_again(client, box, tmp_path, wip
     assert git(repo, "show", "acpmux/lead:new").strip() == "two"
 
 
+def test_a_task_whose_worktree_was_emptied_gets_another_with_its_commits(client, tmp_path):
+    client.new("lead", cwd=(repo := project(tmp_path / "repo")), task_hosts=["box"], worktrees=True)
+    brief = "sh touch own && git add own && git commit -qm own && find . -mindepth 1 -delete\nwrite stray 1"
+    client.add_tasks("lead", [{"name": "a", "brief": brief}])
+    assert client.wait("lead", tree=True).state == "needs_person"
+    client.send("lead/a", "finish")
+    assert client.wait("lead", tree=True).state == "done", client.tasks("lead").tasks[0].reason
+    assert "own" in git(repo, "ls-tree", "--name-only", "acpmux/lead").split()
+
+
 def test_the_diff_of_a_task_that_was_sent_back_has_only_its_own_files(client, tmp_path):
     client.new("lead", cwd=project(tmp_path / "repo"), task_hosts=["box"], worktrees=True)
     client.add_tasks("lead", [{"name": "late", "brief": "write shared late"}])

@@ -12,7 +12,7 @@ NOTICE = (
 def can_replace(ctx: Context) -> bool:
     """Once that is under way, a missing directory is its source."""
     work = ctx.state.work
-    return bool(work and work.lands and work.has_worktree and not work.is_deleted and not ctx.state.host)
+    return bool(work and work.lands and work.has_worktree and not work.is_deleted)
 
 
 def discovered(ctx: Context) -> None:

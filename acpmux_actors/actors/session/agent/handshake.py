@@ -22,7 +22,7 @@ def begin(ctx: Context, started: frames.Started) -> None:
         return
     ctx.process.pid, ctx.process.relay, ctx.process.cwd = started.pid, started.relay, started.cwd
     if state.branch and (work := state.work) and not work.has_worktree:
-        state.cwd, work.has_worktree = started.cwd, True
+        state.cwd, work.has_worktree, work.is_deleted = started.cwd, True, False
         work.base = work.offered = started.commit or work.base
         if started.source and not state.parent_id:  # a fork's work lands in the person's repository too
             work.source = started.source

@@ -95,7 +95,7 @@ def _new_worktree(ctx: Context) -> Json:
         "setup": tree.setup or ctx.runtime.settings.worktree_setup,
         "start": (state.work.mirrored if state.host else landing and landing.tip) or None,
         "needs_identity": state.work.lands,
-        "replaces": state.work.is_deleted,
+        "replaces": state.work.has_worktree,
     }
 
 

@@ -117,7 +117,7 @@ def job_done(ctx: Context, done: jobs.Done) -> None:
         case UpdateWorktree(merge=True) if work.sent_back:
             handing_in.tell_why(ctx, done.result.conflicts if done.result else [], done.error)
         case Retire() | Clean() if done.result and ctx.state.branch in done.result.removed:
-            work.has_worktree, work.is_deleted, work.unlanded = False, False, []
+            work.has_worktree, work.unlanded = False, []
         case Retire() if ctx.state.host and not done.result:
             work.has_worktree = False  # it may have gone; if not, the next start takes it as it is
 
