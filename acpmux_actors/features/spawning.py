@@ -11,8 +11,10 @@ from acpmux_actors.actors.tree_capacity import TreeCapacity
 from acpmux_actors.core.mail import Mail, Provenance
 from acpmux_actors.core.state import SessionState, TreeState
 from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.core.work import Work
 from acpmux_actors.protocol.tools import Arguments
 from acpmux_actors.protocol.wire import SessionOptions
+from acpmux_actors.store.store import LANDINGS
 
 
 class Agent(Arguments):
@@ -86,14 +88,18 @@ def draft_like(
     tree.setup, tree.harnesses = like.setup, like.harnesses
     tree.allow, tree.deny, tree.fallback = like.allow, like.deny, like.fallback
     tree.writable, tree.task_hosts, tree.is_copy = like.writable, like.task_hosts, True
-    if _needs_clone(root, tree) and root.with_changes is None:
+    if source.work and source.work.lands and not source.host:  # or its edits would land as its source's
+        root.work = Work()
+    if needs_worktree(root, tree) and root.with_changes is None:
         root.with_changes = True  # as if it shared its source's directory
+    if needs_worktree(root, tree) and (landing := call.store[LANDINGS].get(source.root_id)):
+        tree.first_start = like.first_start or landing.start
     tree.max_turns, tree.max_tokens, tree.max_cost = like.max_turns, like.max_tokens, like.max_cost
     return root, tree
 
 
-def _needs_clone(root: SessionState, tree: TreeState) -> bool:
-    return root.policy == "sandboxed" and tree.worktrees
+def needs_worktree(root: SessionState, tree: TreeState) -> bool:
+    return bool(root.work) or (root.policy == "sandboxed" and tree.worktrees)
 
 
 def found(
@@ -101,7 +107,7 @@ def found(
 ) -> None:
     """Starts a new tree. The asker hears when its root is ready."""
     runtime, env = call.runtime, call.env if env is None else env
-    worktree = worktree or _needs_clone(root, tree)
+    worktree = worktree or needs_worktree(root, tree)
     tree.uses_daemon_env = env is None
     runtime.secrets.keep_env(root.id, runtime.secrets.daemon_env if env is None else env, runtime.batch.undo)
     TreeCapacity.start(runtime, tree, root.name)

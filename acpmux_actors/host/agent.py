@@ -53,6 +53,7 @@ class AgentProcess:
         self._writes = 0
         self._stopped = False
         self._is_cwd_missing = False
+        self._worktrees = paths.worktree_path(machine.home, "")
         self.stream = spawn.stream
         self.tree = spawn.tree
         self.branch = spawn.branch
@@ -82,7 +83,7 @@ class AgentProcess:
         except (Refusal, GitError, OSError) as error:
             self._fail("start.failed", str(error))
             return
-        if not os.path.isdir(self.cwd):
+        if not self._has_cwd():
             self._fail("cwd.missing", self._missing_cwd())
         elif spawn.within and not any(is_within(self.cwd, folder) for folder in spawn.within):
             remedy = "choose a directory in it or in a worktree of it"
@@ -92,7 +93,7 @@ class AgentProcess:
             self._fail("start.failed", f"{cause}; use the policy sandboxed there, or your own checkout")
         elif untrusted := trust.refusal(spawn, spawn.cwd, env):
             self._refuse(untrusted)
-        elif spawn.branch is None and not is_inside(self.cwd, paths.worktree_path(self._machine.home, "")):
+        elif spawn.branch is None and not is_inside(self.cwd, self._worktrees):
             self._launch(spawn.cwd, env)
         else:
             self._prepare(env)
@@ -111,13 +112,22 @@ class AgentProcess:
             self._helpers.cancel(self._preparation)
 
     def stop_if_cwd_missing(self) -> None:
-        if not os.path.isdir(self.cwd):
+        if not self._has_cwd():
             self._is_cwd_missing = True
             self.stop()
 
+    def _has_cwd(self) -> bool:
+        """A worktree's folder may outlast the worktree."""
+        if not is_inside(os.path.dirname(self.cwd), self._worktrees):
+            return os.path.isdir(self.cwd)
+        name = self.cwd.removeprefix(self._worktrees).partition("/")[0]
+        return os.path.isdir(self.cwd) and os.path.lexists(f"{self._worktrees}{name}/.git")
+
     def _missing_cwd(self) -> str:
+        if os.path.isdir(self.cwd):
+            return f"the directory {self.cwd} was in a worktree that has been deleted; choose another"
         problem = "is not a directory" if os.path.exists(self.cwd) else "does not exist"
-        if is_inside(self.cwd, paths.worktree_path(self._machine.home, "")):  # an empty folder would not do
+        if is_inside(self.cwd, self._worktrees):  # an empty folder would not do
             return f"the directory {self.cwd} {problem}, and was in a worktree; choose another"
         return f"the directory {self.cwd} {problem}; create it, or choose another"
 

@@ -6,8 +6,10 @@ from collections.abc import Mapping
 
 from acpmux_actors.core.errors import Refusal
 from acpmux_actors.core.vocabulary import Json
+from acpmux_actors.host import paths
 from acpmux_actors.protocol.frames import RunJob, Spawn
 from acpmux_actors.system.git import REDIRECTIONS
+from acpmux_actors.system.home import Home
 from acpmux_actors.system.spelling import expanded
 
 # Holds the pid of the host that revived a daemon, in that daemon and all that it starts.
@@ -40,6 +42,9 @@ class Environments:
             env |= frame.env | {name: expanded(frame.env[name], env) for name in frame.expands or ()}
         for name in REDIRECTIONS:
             env.pop(name, None)
+        # Or git in a worktree that has lost its .git would act on whatever repository holds the home.
+        ceilings = paths.worktree_path(Home(self._home), ""), env.get("GIT_CEILING_DIRECTORIES")
+        env["GIT_CEILING_DIRECTORIES"] = os.pathsep.join(filter(None, ceilings))
         path = self._tools + os.pathsep + (env.get("PATH") or os.defpath)
         return env | {"ACPMUX_HOME": self._home, "ACPMUX_SESSION_HOME": self._home, "PATH": path}
 

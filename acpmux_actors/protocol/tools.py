@@ -50,8 +50,8 @@ def greeting(name: str, has_task: bool, asked_version: Any) -> Json:
     if not (parent := parent_of(name)):
         place = (
             "You are its root and have no parent; you answer to the person. If you need their decision, call "
+            "AskPerson: otherwise the work counts as done when your turn ends."
         )
-        "AskPerson: otherwise the work counts as done when your turn ends."
     elif has_task:
         place = f"Your parent is {parent}; it gets the summary that you give Finish, not your final message."
     else:

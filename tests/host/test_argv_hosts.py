@@ -105,6 +105,7 @@ def test_an_agent_gets_its_machines_directory_and_environment_and_nothing_of_our
         "HOME",
         "WHERE",
         "CONFIGURED",
+        "GIT_CEILING_DIRECTORIES",
     }
     assert f"{box.home}/code/lost does not exist" in failure_to_start(
         client, "b", host="box", cwd=tmp_path / "lost"

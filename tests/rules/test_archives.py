@@ -3,6 +3,7 @@
 import gzip
 import itertools
 import json
+import re
 
 import pytest
 
@@ -180,3 +181,24 @@ def test_an_import_that_ends_in_slices_is_whole_though_a_commit_fails(swarm, exp
     swarm.world.hooks.points.remove(fail_one)
     assert (len(swarm.sessions("copy")), len(swarm.tasks("copy").tasks)) == (3, 3)
     assert swarm.info("copy").tree.spent.turns == sum(each.turn_count for each in swarm.sessions("copy"))
+
+
+def test_an_imported_session_is_told_that_its_files_did_not_come_along(swarm, exported):
+    swarm.import_tree(exported, "copy", cwd="/")
+    swarm.ask("copy", "echo again")
+    swarm.retry_task("copy/b")
+    swarm.advance(1)
+    assert all("imported without its files" in swarm[name].briefings[0] for name in ("copy", "copy/b"))
+
+
+def test_an_extract_has_each_tool_call_once_under_its_last_title(swarm, tmp_path):
+    async def lead(turn):
+        turn.update("tool_call", toolCallId="1", title="Terminal")
+        turn.update("tool_call_update", toolCallId="1", title="make test")
+        turn.update("tool_call_update", toolCallId="1", status="completed")
+
+    swarm.script({"lead": lead})
+    swarm.ask(swarm.new("lead").name, "go")
+    swarm.export_tree("lead", tmp_path / "tree.gz")
+    swarm.ask(swarm.import_tree(tmp_path / "tree.gz", "copy").name, "echo again")
+    assert re.findall(r"\[tool: (.*)]", "".join(mail.body for mail in swarm["copy"].mail)) == ["make test"]

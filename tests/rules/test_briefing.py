@@ -108,3 +108,31 @@ def test_a_projects_file_applies_once_it_is_trusted_as_it_is(swarm):
     write("second")
     with refused("project.untrusted"):
         swarm.new("other", worktrees=True)
+
+
+def test_a_root_is_told_how_to_ask_the_person(swarm):
+    async def lead(turn):
+        return turn.instructions
+
+    swarm.script({"lead": lead})
+    swarm.new("lead")
+    assert "call AskPerson: otherwise the work counts as done" in swarm.ask("lead", "go").text
+
+
+def test_a_fork_is_told_that_it_is_no_longer_its_source(swarm):
+    tree(swarm, {"child": "hello"})
+    done(swarm)
+    for source, name in (("lead/child", "second"), ("lead", "plain")):
+        swarm.ask(swarm.fork(source, name).name, "go")
+    (briefing,) = swarm["second"].briefings
+    assert "a copy of that of lead/child" in briefing and "You are second" in briefing
+    assert not swarm["plain"].briefings
+
+
+def test_a_coordinator_is_told_which_tasks_are_paused(swarm):
+    swarm.script({"lead": adding({"a": "work 100", "b": "work 10"})})
+    landing_tree(swarm, "go")
+    swarm.advance(5)
+    swarm.cancel("lead/a")
+    swarm.advance(100)
+    assert "until the person resumes them: a." in swarm["lead"].mail[-1].body

@@ -180,8 +180,14 @@ def fork(call: ClientCall, params: wire.OpenSession) -> Json:
     if options != wire.SessionOptions(name=options.name, env=options.env, umask=options.umask):
         advice = "A fork takes only `name`, `env` and `umask`. Change the rest once it exists."
         raise Refusal("params.invalid", advice)
+    if source.branch and source.work and (source.work.is_deleted or not source.work.has_worktree):
+        advice = f"{source.name} has no worktree to fork. Fork a session that has one, or start a new tree."
+        raise Refusal("params.invalid", advice)
     root, tree = spawning.draft_like(call, source, options.name)
     assert root.creation
+    root.briefed_as = source.name if source.is_briefed else source.briefed_as
+    if spawning.needs_worktree(root, tree) and not root.host:
+        tree.check = call.store.tree(source.root_id).check
     root.creation.fork_of, root.umask = source.id, source.umask if options.umask is None else options.umask
     _keep_servers(call, root.id, params.mcp_servers)
     spawning.found(call, root, tree, options.env or call.runtime.secrets.tree_env.get(source.root_id))

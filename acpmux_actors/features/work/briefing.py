@@ -22,9 +22,8 @@ BRIEF_CHARS = 16_000
 @hooks.turn_starting
 def brief(ctx: Context) -> None:
     state = ctx.state
-    if state.is_briefed or not (
-        state.coordinator or state.parent_id or state.branch or state.policy == "sandboxed"
-    ):
+    has_role = state.coordinator or state.parent_id or state.branch or state.policy == "sandboxed"
+    if state.is_briefed or not (has_role or state.imported_at or state.briefed_as):
         return
     state.is_briefed = True
     for earlier in list(ctx.mailbox.briefings.values()):
@@ -63,6 +62,11 @@ def _paragraphs(ctx: Context, tree: TreeState) -> Iterator[str]:
     is_task, lands = bool(work and work.task), bool(work and work.lands)
     if state.turn_count:
         yield "This is a reminder, and needs no answer. Go on with your work."
+    elif state.briefed_as:
+        yield (
+            f"Your conversation so far is a copy of that of {state.briefed_as}, which goes on without you. "
+            "What follows replaces what you were told there of your name, task, directory and check."
+        )
     if parent:
         giver = "the person" if work and work.is_persons_task else f"your parent, {parent}"
         yield (
@@ -80,6 +84,11 @@ def _paragraphs(ctx: Context, tree: TreeState) -> Iterator[str]:
         )
     else:
         yield f"Your directory is {state.cwd}. Stay in it."
+    if (ctx.runtime.store.find(state.root_id) if parent else state).imported_at:
+        yield (
+            "This tree was imported without its files. Earlier edits and commits, and the work of tasks that "
+            "are done, may not be in this directory. Look before you build on them."
+        )
     if state.policy == "sandboxed":
         yield _what_it_may_write(ctx, tree)
     if lands:

@@ -75,7 +75,7 @@ def clean(call: Call, params: CleanUp) -> j.Cleaned:
             job.results[landing.branch], cleaning.results[landing.branch] = landing.repository, state.id
             job.scratch.append(scratch_name(state))
         if state.branch and state.work and state.work.has_worktree:
-            if why := _why_not(state, state.root_id in busy, guests.get(state.branch)):
+            if why := _why_not(state, state.root_id in busy, guests.get(state.branch), params.force):
                 cleaning.kept.append(j.Kept(state.branch, state.cwd, why))
             else:
                 job.worktrees[state.branch] = state.repository
@@ -95,12 +95,15 @@ def _matters(state: SessionState) -> bool:
     return bool(not state.parent_id or state.at_work or state.branch or names.worktree_of(state.cwd))
 
 
-def _why_not(state: SessionState, is_busy: bool, guest: str | None) -> str | None:
+def _why_not(state: SessionState, is_busy: bool, guest: str | None, force: bool) -> str | None:
     assert state.work
     if state.host:
         return f"it is on {state.host}; `acpmux session rm {state.name}` removes it, unless it holds work"
     if is_busy or state.work.is_pending or state.work.is_queued or state.has_waking_mail or state.opened:
         return f"{names.root_of(state.name) if is_busy else state.name} still has work under way"
+    if state.work.task and not state.work.is_closed and state.work.unlanded and not force:
+        # Another branch may hold the same changes, but the task would go on without them.
+        return "it has unmerged work, and its task is still open"
     return guest and f"it is the directory of {guest}"
 
 

@@ -47,6 +47,12 @@ def brief_of(store: Store, root_id: str, task: int) -> str:
     return store[BRIEFS].get((root_id, task)) or ""
 
 
+def pause_of(store: Store, task: Task) -> str | None:
+    """Why its worker is paused, if it is running."""
+    worker = store.session(task.worker) if task.worker and task.state == "running" else None
+    return worker.paused.reason if worker and worker.paused else None
+
+
 def source_of(root: SessionState) -> str:
     """The person's directory from which a tree's worktrees are made."""
     return (root.work and root.work.source) or root.cwd

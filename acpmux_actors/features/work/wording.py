@@ -1,7 +1,7 @@
 """What agents are told about tasks and landing. Each text has a bounded size."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from acpmux_actors.core import names
 from acpmux_actors.core.landing import LandingState, Trial
@@ -40,7 +40,9 @@ def task_line(task: Task, most: int) -> str:
     return f"{line}: {quoted(words, most)}" if words else line
 
 
-def board_summary(tasks: list[Task], landing: LandingState | None, can_go_on: bool) -> str:
+def board_summary(
+    tasks: list[Task], landing: LandingState | None, can_go_on: bool, paused: Collection[str]
+) -> str:
     counts = Counter(task.state for task in tasks)
     stuck = [task for task in tasks if task.state in STUCK]
     lines = [f"Your tasks: {', '.join(f'{count:,} {state}' for state, count in counts.items())}."]
@@ -49,6 +51,9 @@ def board_summary(tasks: list[Task], landing: LandingState | None, can_go_on: bo
             "SendMessage answers a blocked task. UpdateTask retries or cancels a blocked or failed one. "
             "What comes after those waits until then."
         )
+    if paused:
+        own = names.listed(sorted(name.rpartition("/")[2] for name in paused))
+        lines.append(f"These are paused, and stay as they are until the person resumes them: {own}.")
     if can_go_on:
         lines.append("The others go on. End your turn when you have dealt with this: you are woken again.")
     elif not stuck:

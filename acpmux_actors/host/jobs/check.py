@@ -50,6 +50,14 @@ class _BoundedLog:
 def run(worktree: Worktree, source: Git, job: Check) -> Checked:
     if not source.commit_of(job.commit):
         raise GitError(f"the repository at {source.folder} has no commit {job.commit}")
+    checked = _run_once(worktree, source, job)
+    if checked.code is not None and scratch.has_lost_files(worktree):
+        checked = _run_once(worktree, source, job)
+        scratch.accept_lost_files(worktree)
+    return checked
+
+
+def _run_once(worktree: Worktree, source: Git, job: Check) -> Checked:
     scratch.prepare(worktree, source, job)
     os.makedirs(cwd := making.same_directory(worktree, source, job.checkout), exist_ok=True)
     delete_folder(reports := f"{worktree.readable}/report")

@@ -13,6 +13,7 @@ from acpmux_actors.protocol.jobs import Check
 from acpmux_actors.system.git import Git, GitError
 
 _RECORD = "acpmux-scratch.json"
+_DELETES = "acpmux-deletes.json"  # the tracked files that the check itself deletes
 _REMEMBERS_RESULTS = ".pytest_cache"  # from which `--last-failed` would choose the tests
 _PRISTINE = "acpmux-given"  # a copy of each file that it was given, since a check may change them
 
@@ -50,6 +51,24 @@ def prepare(scratch: Worktree, source: Git, job: Check) -> None:
     records.save(scratch.record(_RECORD), made)
     _restore(scratch, source, job.commit, made)  # the setup may have edited tracked files
     return scratch.mark_used()
+
+
+def has_lost_files(scratch: Worktree) -> bool:
+    """Then the run says nothing about the commit, unless a second shows that the check deletes them."""
+    lost = _lost_files(scratch)
+    return bool(lost and lost - (records.load(scratch.record(_DELETES), set[str]) or set()))
+
+
+def accept_lost_files(scratch: Worktree) -> None:
+    if lost := _lost_files(scratch):
+        records.save(scratch.record(_DELETES), lost)
+
+
+def _lost_files(scratch: Worktree) -> set[str]:
+    try:
+        return set(scratch.git.entries("ls-files", "--deleted"))
+    except GitError:  # a check has broken it, so it is made again for the next
+        return set()
 
 
 def _restore(scratch: Worktree, source: Git, commit: str, made: _SetUp) -> None:

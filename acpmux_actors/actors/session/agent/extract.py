@@ -1,7 +1,5 @@
 """A bounded extract of a transcript, for a new conversation that must stand in for an old one."""
 
-from collections.abc import Iterator
-
 from acpmux_actors.actors.session.context import Context
 from acpmux_actors.core.limits import EXTRACT_CHARS
 from acpmux_actors.core.mail import text_of
@@ -28,8 +26,9 @@ def enqueue(ctx: Context, source: SessionState, after: int | None = None) -> Non
     ctx.enqueue_text("transcript", OPENING + text, wake=False, goes_first=True)
 
 
-def _parts(store: Store, source: SessionState, after: int, until: int, left_out: list[str]) -> Iterator[str]:
+def _parts(store: Store, source: SessionState, after: int, until: int, left_out: list[str]) -> list[str]:
     """Every line is quoted under its speaker, so that no agent's text can pass for the person's."""
+    parts, calls = list[str](), dict[str, int]()
     for entry in store.events(source.number, after, until):
         if entry.kind == "user_message" and entry.mail_id:
             provenance = acp.dig(acp.loose(entry.msg), "_meta", "provenance")
@@ -38,12 +37,16 @@ def _parts(store: Store, source: SessionState, after: int, until: int, left_out:
                     f"{provenance.get('from', 'acpmux')!r} (not the person)" if provenance else "The person"
                 )
                 text = text_of(store.body(source.number, entry.mail_id))
-                yield f"\n{speaker}:\n> {_quoted(text)}\nYou:\n> "
+                parts.append(f"\n{speaker}:\n> {_quoted(text)}\nYou:\n> ")
         elif entry.kind == "session_update":
             update = acp.read_update(entry.msg)
-            yield _quoted(
-                f"\n[tool: {update.fields.get('title')}]\n" if update.kind == "tool_call" else update.text
-            )
+            call, title = str(update.fields.get("toolCallId")), update.fields.get("title")
+            if update.kind == "tool_call":
+                calls[call] = len(parts)
+            parts.append(_quoted(update.text))
+            if title and call in calls:  # an agent may give the command only in a later title
+                parts[calls[call]] = _quoted(f"\n[tool: {title}]\n")
+    return parts
 
 
 def _quoted(text: str) -> str:

@@ -24,8 +24,9 @@ def begin(ctx: Context, started: frames.Started) -> None:
     if state.branch and (work := state.work) and not work.has_worktree:
         state.cwd, work.has_worktree, work.is_deleted = started.cwd, True, False
         work.base = work.offered = started.commit or work.base
-        if started.source and not state.parent_id:  # a fork's work lands in the person's repository too
-            work.source = started.source
+        if not state.parent_id:  # a fork's work lands in the person's repository too
+            is_copy = work.lands and ctx.runtime.store.tree(state.id).is_copy
+            work.source = started.source or (state.repository if is_copy else work.source)
         state.left_out = started.left_out or state.left_out
     elif state.work and state.work.is_deleted:
         deleted_worktree.replaced(ctx, started.recovered)

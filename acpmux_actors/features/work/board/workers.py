@@ -165,8 +165,10 @@ def _tell_adders(ctx: BoardContext) -> set[str]:
     for adder in sorted(due - {PERSON}):
         own = board.get(adder)
         if store.is_taken(adder) and not (own and own.state in ("cancelled", "failed")):
+            tasks = board.by_adder[adder]
+            paused = {task.name for task in tasks if r.pause_of(store, task)}
             text = wording.board_summary(
-                board.by_adder[adder], store[LANDINGS].get(ctx.root_id), board.has(adder, GOING)
+                tasks, store[LANDINGS].get(ctx.root_id), board.has(adder, GOING), paused
             )
             ctx.runtime.tell(store.resolve(adder)[0], r.Summarise(text))
     return due

@@ -87,11 +87,6 @@ def _limits(runtime: Runtime, root_id: str) -> Callable[[Task], wire.Limit | Non
     return limit_of if any(each.until > runtime.now for each in store[LIMITS].scan()) else lambda task: None
 
 
-def _pause_of(store: Store, task: Task) -> str | None:
-    worker = store.session(task.worker) if task.worker and task.state == "running" else None
-    return worker.paused.reason if worker and worker.paused else None
-
-
 @operation("_acpmux/tasks", who="anyone")
 def tasks(call: Call, params: TasksOf) -> Tasks:
     root_id, store = call.find(params.session_id).root_id, call.store
@@ -110,7 +105,7 @@ def tasks(call: Call, params: TasksOf) -> Tasks:
             each.unjudged,
             each.lost_tests,
             limit_of(each),
-            _pause_of(store, each),
+            r.pause_of(store, each),
         )
         for each in store[r.TASKS].each(root_id)
     ]
@@ -145,7 +140,7 @@ class ListTasks(Arguments):
 def list_tasks(call: Call, params: ListTasks) -> Json:
     root_id, store = call.find(call.caller.id or "").root_id, call.store
     numbers = range(params.offset + 1, (total := store[r.TASKS].count(root_id)) + 1)[:PAGE_TASKS]
-    rows = [_row(task) for number in numbers if (task := store[r.TASKS].get((root_id, number)))]
+    rows = [_row(store, task) for number in numbers if (task := store[r.TASKS].get((root_id, number)))]
     shown, result = reading.page(call, rows, 0)[0], store[LANDINGS].get(root_id)
     return {
         "tasks": shown,
@@ -156,6 +151,7 @@ def list_tasks(call: Call, params: ListTasks) -> Json:
     }
 
 
-def _row(task: Task) -> Json:
+def _row(store: Store, task: Task) -> Json:
     details = {"after": task.after[:20], "reason": (task.reason or "")[:500], "summary": task.summary[:500]}
+    details["paused"] = (r.pause_of(store, task) or "")[:500]
     return {"name": task.name, "state": task.state} | {key: value for key, value in details.items() if value}
