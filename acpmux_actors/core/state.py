@@ -313,7 +313,6 @@ class TreeState(Stored, kw_only=True):
     task_hosts: list[str] = []  # over which its tasks are spread
     writable: list[str] = []  # what the person added to its sandbox
     is_copy: bool = False  # a fork or an accepted offer
-    first_start: str = ""  # of a copy: the commit of the person's at which the first of its sources began
     harnesses: list[str] = []  # those that were installed when it was made
     helpers: list[str] = []  # the addresses of its task board and landing queue, once it has them
     others: dict[str, Standing] = {}  # of their work, by id

@@ -12,9 +12,9 @@ from acpmux_actors.core.mail import Mail, Provenance
 from acpmux_actors.core.state import SessionState, TreeState
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.core.work import Work
+from acpmux_actors.features.work import records as r
 from acpmux_actors.protocol.tools import Arguments
 from acpmux_actors.protocol.wire import SessionOptions
-from acpmux_actors.store.store import LANDINGS
 
 
 class Agent(Arguments):
@@ -64,7 +64,7 @@ def order(call: Call, wanted: Agent | SessionOptions, cwd: str | None, mail: Mai
 
 
 def draft_like(
-    call: Call, source: SessionState, name: str | None, first_mail: Mail | None = None
+    call: Call, source: SessionState, name: str | None, first_mail: Mail | None = None, is_fork: bool = False
 ) -> tuple[SessionState, TreeState]:
     """A new tree with the harness, directory, policy, capacity and budget of `source`."""
     call.begin_work()
@@ -88,18 +88,18 @@ def draft_like(
     tree.setup, tree.harnesses = like.setup, like.harnesses
     tree.allow, tree.deny, tree.fallback = like.allow, like.deny, like.fallback
     tree.writable, tree.task_hosts, tree.is_copy = like.writable, like.task_hosts, True
-    if source.work and source.work.lands and not source.host:  # or its edits would land as its source's
-        root.work = Work()
-    if needs_worktree(root, tree) and root.with_changes is None:
+    if not source.host and (_needs_clone(root, tree) or (source.work and source.work.lands)):
+        # In its source's worktree, its edits would land as its source's. An offer is work apart from that.
+        root.work, root.with_changes = Work(), is_fork
+        root.cwd = root.cwd if is_fork else r.source_of(top)
+    elif _needs_clone(root, tree) and root.with_changes is None:
         root.with_changes = True  # as if it shared its source's directory
-    if needs_worktree(root, tree) and (landing := call.store[LANDINGS].get(source.root_id)):
-        tree.first_start = like.first_start or landing.start
     tree.max_turns, tree.max_tokens, tree.max_cost = like.max_turns, like.max_tokens, like.max_cost
     return root, tree
 
 
-def needs_worktree(root: SessionState, tree: TreeState) -> bool:
-    return bool(root.work) or (root.policy == "sandboxed" and tree.worktrees)
+def _needs_clone(root: SessionState, tree: TreeState) -> bool:
+    return root.policy == "sandboxed" and tree.worktrees
 
 
 def found(
@@ -107,7 +107,7 @@ def found(
 ) -> None:
     """Starts a new tree. The asker hears when its root is ready."""
     runtime, env = call.runtime, call.env if env is None else env
-    worktree = worktree or needs_worktree(root, tree)
+    worktree = worktree or bool(root.work) or _needs_clone(root, tree)
     tree.uses_daemon_env = env is None
     runtime.secrets.keep_env(root.id, runtime.secrets.daemon_env if env is None else env, runtime.batch.undo)
     TreeCapacity.start(runtime, tree, root.name)

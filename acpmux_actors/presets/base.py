@@ -87,6 +87,7 @@ class Preset:
     reports_tokens = False
     reports_cost = False
     saves_cost_at_exit = False  # so a kill loses what that process added, and a fork starts from nothing
+    fork_keeps_directory = False  # its copy of a conversation works where the original did
     reports_call_starts = False  # it gives a model call's usage when that starts, as well as when it ends
     has_own_allow_rules = False  # which only `asking` overrides, when a process starts
     can_ask_for_every_command = False

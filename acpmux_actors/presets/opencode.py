@@ -29,6 +29,7 @@ class OpenCode(Preset):
     result_lines = 1_800
     always_covers_any_file = True
     reports_cost = True
+    fork_keeps_directory = True
     # A skill is also a command, whose text can run a shell.
     project_files: ClassVar = [
         "opencode.json",

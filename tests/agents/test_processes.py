@@ -1,6 +1,7 @@
 """Agents' processes: when they end, what they leave, and what they come back with."""
 
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -14,6 +15,7 @@ from tests.agents.user import CLAUDE, KEY
 from tests.agents.watching import finish, messages, outcomes
 from tests.rig.machines import configure
 from tests.rig.processes import kill, kill_daemon, survivors
+from tests.rig.repos import git, set_identity
 from tests.rig.waiting import until
 
 # A model and a mode that are not the defaults, and that model as the API is asked for it.
@@ -209,6 +211,19 @@ def test_a_fork_remembers_the_conversation(client, model, harness):
     assert ("extract of your earlier conversation" in forked.heard) == (harness == "gemini")
     assert r"\"name\":\"b\"" in forked.heard
     assert "quince" in original.heard and "medlar" not in original.heard
+
+
+def test_a_fork_with_a_worktree_of_its_own_works_there(client, model, harness, project, repository):
+    set_identity(project)
+    source = client.new("a", "Remember the word quince.", harness=harness, check="true", policy="approve-all")
+    finish(client, "a")
+    fork = client.fork("a", "b")
+    client.send("b", script := model.script(shell("touch made"), tool("Finish", summary="Made it")))
+    finish(client, "b")
+
+    assert "quince" in script.heard
+    assert [Path(each.cwd, "made").exists() for each in (source, fork)] == [False, True]
+    assert git(project, "ls-tree", "--name-only", "acpmux/b").split() == ["made", "notes"]
 
 
 @pytest.mark.parametrize("harness", ["claude", "codex"])

@@ -172,9 +172,9 @@ def test_a_fork_and_an_offer_are_sandboxed_in_clones_of_their_own(site, repo):
     site.client.ask("lead", "write a edited\noffer side echo hello")
     offered = site.client.accept_offer(site.client.offers()[0].offer_id)
     site.client.fork("lead", "fork")
-    for name in ("fork", offered.name):
+    for name, text in (("fork", "edited"), (offered.name, "a")):
         paths = forbidden(repo, site.user, site.home, root.cwd)
-        assert site.sh(name, f"cat a && {try_to_write(paths)}") == f"edited\nrefused {len(paths)}\n"
+        assert site.sh(name, f"cat a && {try_to_write(paths)}") == f"{text}\nrefused {len(paths)}\n"
     site.client.ask("fork", "write new text\nfinish")
     assert site.client.wait("fork", tree=True).state == "done"
     assert git(repo, "show", "acpmux/fork:new") == "text\n"

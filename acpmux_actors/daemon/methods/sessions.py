@@ -183,10 +183,10 @@ def fork(call: ClientCall, params: wire.OpenSession) -> Json:
     if source.branch and source.work and (source.work.is_deleted or not source.work.has_worktree):
         advice = f"{source.name} has no worktree to fork. Fork a session that has one, or start a new tree."
         raise Refusal("params.invalid", advice)
-    root, tree = spawning.draft_like(call, source, options.name)
+    root, tree = spawning.draft_like(call, source, options.name, is_fork=True)
     assert root.creation
     root.briefed_as = source.name if source.is_briefed else source.briefed_as
-    if spawning.needs_worktree(root, tree) and not root.host:
+    if root.work:
         tree.check = call.store.tree(source.root_id).check
     root.creation.fork_of, root.umask = source.id, source.umask if options.umask is None else options.umask
     _keep_servers(call, root.id, params.mcp_servers)

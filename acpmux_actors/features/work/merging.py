@@ -138,8 +138,7 @@ def job_for(runtime: Runtime, state: LandingState, root: str) -> MergeInto | Non
         lines = wording.lines_within(done, lambda task: f"- {task.name}: {task.summary[:200]}", "")
         message = "\n".join([f"The work of {root}", "", *lines]).strip()
         where = state.repository if state.target else state.checkout, state.target, state.tip
-        start = runtime.store.tree(state.root_id).first_start or state.start
-        return MergeInto(*where, message, request.squash, True, start, request.force, request.reviewed)
+        return MergeInto(*where, message, request.squash, True, state.start, request.force, request.reviewed)
     return None
 
 

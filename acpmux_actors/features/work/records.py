@@ -114,7 +114,7 @@ class MoveEnded(Message, frozen=True):
 
 
 class OpenBranch(Message, frozen=True):
-    pass
+    fork_of: str = ""  # the id of a root
 
 
 class Submit(Message, frozen=True):

@@ -11,7 +11,7 @@ from acpmux_actors.core.work import Side
 from acpmux_actors.host.worktrees import bytecode, records, submodules
 from acpmux_actors.host.worktrees.merging import Merger
 from acpmux_actors.host.worktrees.status import Stages, Status, merging_in
-from acpmux_actors.host.worktrees.worktree import Worktree
+from acpmux_actors.host.worktrees.worktree import OPEN_CONFLICT, Worktree
 from acpmux_actors.protocol.jobs import MOST_FILES, Conflict
 from acpmux_actors.system.git import SUBMODULE, Git, Version
 
@@ -19,7 +19,6 @@ _MARKER = re.compile(rb"^(<{7}|>{7}|\|{7})[<>|]*(?: .*)?\r?$|^(={7})\r?$", re.MU
 _PROSE = (".md", ".rst", ".txt", ".adoc")  # where a line of seven = may underline a heading
 _STAGE_OF = {"mine": 2, "theirs": 3}
 _GITS_FILES = ("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE")
-_RECORD = "acpmux-conflict.json"
 
 
 class _Sides(Struct):
@@ -29,7 +28,7 @@ class _Sides(Struct):
 
 def begin(worktree: Worktree, head: str, tip: str, conflicts: Mapping[str, Stages], message: str) -> None:
     """Leaves the worktree as `git merge` would, once its files have the markers."""
-    records.save(worktree.record(_RECORD), _Sides(head, tip))
+    records.save(worktree.record(OPEN_CONFLICT), _Sides(head, tip))
     worktree.git.stage(dict.fromkeys(conflicts))
     lines = (
         f"{each.mode} {each.hash} {stage}\t{path}\0"
@@ -49,7 +48,7 @@ class OpenConflicts:
         self._git = git = worktree.git
         merging = merging_in(worktree.git_dir)
         self.parents = [commit for commit in merging if not git.is_ancestor(commit, status.head)]
-        ours = records.load(worktree.record(_RECORD), _Sides)
+        ours = records.load(worktree.record(OPEN_CONFLICT), _Sides)
         self.exist = bool(ours or merging or status.unmerged)
         self._stages = dict(status.unmerged)
         self._need_choice = set(status.unmerged)  # unless they turn out to have had markers
@@ -93,7 +92,7 @@ class OpenConflicts:
         return bool(self._chosen)
 
     def close(self) -> None:
-        records.delete(*map(self._worktree.record, (*_GITS_FILES, _RECORD)))
+        records.delete(*map(self._worktree.record, (*_GITS_FILES, OPEN_CONFLICT)))
 
     def _had_markers(self, path: str) -> bool:
         versions = [self._stages[path].get(stage) for stage in _STAGE_OF.values()]

@@ -10,7 +10,7 @@ from acpmux_actors.host import trust
 from acpmux_actors.host.worktrees import changes, commands, hidden, imports, submodules, untracked
 from acpmux_actors.host.worktrees.output import MaskedOutput
 from acpmux_actors.host.worktrees.status import Litter
-from acpmux_actors.host.worktrees.worktree import Origin, Worktree, git_in, require_identity
+from acpmux_actors.host.worktrees.worktree import OPEN_CONFLICT, Origin, Worktree, git_in, require_identity
 from acpmux_actors.protocol.frames import Exited, Spawn
 from acpmux_actors.system.git import Git, GitError
 from acpmux_actors.system.home import Home
@@ -53,12 +53,18 @@ def find_start(source: Git, spawn: Spawn, has_branch: bool) -> str | Exited:
     if spawn.needs_identity:
         require_identity(source)
     if not has_branch and not spawn.start and not source.is_bare():
+        if spawn.with_changes and spawn.needs_identity and _has_conflicts(source):  # their markers would land
+            raise GitError(f"{source.folder} has conflicts that are not resolved; have them resolved first")
         if spawn.with_changes:
             return changes.snapshot(source)
         if spawn.with_changes is None and (edited := source.edited()):
             detail = f"{source.folder} has uncommitted changes: {untracked.first_few(edited)}"
             return Exited(spawn.stream, "worktree.dirty", detail, 0, source.folder, edited[:NAMED_FILES])
     return start
+
+
+def _has_conflicts(git: Git) -> bool:
+    return os.path.exists(f"{git.git_dir()}/{OPEN_CONFLICT}") or bool(git.entries("ls-files", "--unmerged"))
 
 
 def fill(worktree: Worktree, source: Git, spawn: Spawn, start: str | None, cwd: str) -> Prepared | Exited:

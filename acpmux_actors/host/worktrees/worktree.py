@@ -18,6 +18,7 @@ from acpmux_actors.system.home import Home
 from acpmux_actors.system.projects import checkout_of
 
 LAST_TIP = "acpmux-tip"  # the record of the last tip that a worktree was given
+OPEN_CONFLICT = "acpmux-conflict.json"  # and that of a merge whose conflicts have yet to be handed in
 _ANY_EXIT = range(256)  # but not an end by a signal, which leaves locks
 
 

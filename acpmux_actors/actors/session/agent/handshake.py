@@ -102,7 +102,8 @@ def _greeted(ctx: Context, result: Json) -> None:
         agent.restore_method = "session/load"
     agent.become("opening")
     source = creation.fork_source(ctx)
-    if source and source.has_history and source.conversation and dig(offered, "fork") is not None:
+    can_fork = dig(offered, "fork") is not None and not (state.branch and ctx.preset.fork_keeps_directory)
+    if source and source.has_history and source.conversation and can_fork:
         return _open(ctx, "session/fork", source.conversation)
     if state.has_history and state.conversation and agent.restore_method:
         return _open(ctx, agent.restore_method, state.conversation)

@@ -19,8 +19,15 @@ from acpmux_actors.protocol import jobs as j
 from acpmux_actors.store.store import LANDINGS
 
 
-def want(ctx: LandingContext, _: r.OpenBranch) -> None:
-    ctx.state.is_wanted = True
+def want(ctx: LandingContext, message: r.OpenBranch) -> None:
+    """A fork goes on from its source's result, so it is judged, shown and merged as that would be."""
+    state, store = ctx.state, ctx.runtime.store
+    state.is_wanted = True
+    if source := store[LANDINGS].get(message.fork_of):
+        state.start, state.tip, state.target = source.start, source.tip, source.target
+        state.passed_at_start, state.tests_at_start = source.passed_at_start, source.tests_at_start
+        state.has_run, state.flaky = source.has_run, [*source.flaky]
+        ctx.keep_tests(r.FAILED, store[r.TESTS].get((source.root_id, r.FAILED)))
 
 
 def submit(ctx: LandingContext, message: r.Submit) -> None:

@@ -16,18 +16,21 @@ from acpmux_actors.protocol import jobs as j
 
 
 def find_start(ctx: LandingContext) -> None:
-    """The first result branch starts where the root's worktree did."""
+    """The first result branch starts where the root's worktree did. A fork's worktree has unlanded work."""
     state, root, work = ctx.state, ctx.root, ctx.root.work
     is_first = not state.check_runs and not state.last_id
-    commit = work.base if work and work.has_worktree and is_first else ""
-    ctx.start(j.FindStart(state.checkout, root.name, commit, bool(root.with_changes)))
+    if ctx.tree.is_copy:
+        ctx.start(j.FindStart(state.checkout, root.name, state.tip, False))
+    else:
+        commit = work.base if work and work.has_worktree and is_first else ""
+        ctx.start(j.FindStart(state.checkout, root.name, commit, bool(root.with_changes)))
 
 
 def start_found(ctx: LandingContext, found: j.StartFound) -> None:
     state = ctx.state
-    state.branch, state.target = found.branch, found.target
-    state.start = state.tip = found.commit
-    state.main_checkout = found.main_checkout
+    state.branch, state.main_checkout = found.branch, found.main_checkout
+    if not (ctx.tree.is_copy and state.tip):
+        state.start, state.tip, state.target = found.commit, found.commit, found.target
 
 
 def build(ctx: LandingContext, run: Trial) -> None:

@@ -35,9 +35,10 @@ def release_tasks(ctx: Context) -> None:
 
 
 @hooks.published
-def open_result_branch(ctx: Context, _: Creation) -> None:
+def open_result_branch(ctx: Context, creation: Creation) -> None:
     if ctx.state.work and ctx.state.work.lands and not ctx.state.parent_id:
-        ctx.runtime.tell(r.LANDING + ctx.state.id, r.OpenBranch())
+        source = ctx.runtime.store.session(creation.fork_of or "")
+        ctx.runtime.tell(r.LANDING + ctx.state.id, r.OpenBranch(source.root_id if source else ""))
 
 
 def finishing(ctx: Context, message: r.Finishing) -> None:
