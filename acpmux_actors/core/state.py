@@ -249,6 +249,11 @@ class SessionState(Stored, kw_only=True):
         return bool(self.process or has_job_there or (self.removal and self.removal.awaits_host))
 
     @property
+    def source(self) -> str:
+        """Of a root: the person's directory from which its tree's worktrees are made."""
+        return (self.work and self.work.source) or self.cwd
+
+    @property
     def repository(self) -> str:
         """A directory of the repository that has its branch."""
         assert self.work

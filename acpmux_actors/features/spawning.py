@@ -12,7 +12,6 @@ from acpmux_actors.core.mail import Mail, Provenance
 from acpmux_actors.core.state import SessionState, TreeState
 from acpmux_actors.core.vocabulary import Json
 from acpmux_actors.core.work import Work
-from acpmux_actors.features.work import records as r
 from acpmux_actors.protocol.tools import Arguments
 from acpmux_actors.protocol.wire import SessionOptions
 
@@ -91,7 +90,7 @@ def draft_like(
     if not source.host and (_needs_clone(root, tree) or (source.work and source.work.lands)):
         # In its source's worktree, its edits would land as its source's. An offer is work apart from that.
         root.work, root.with_changes = Work(), is_fork
-        root.cwd = root.cwd if is_fork else r.source_of(top)
+        root.cwd = root.cwd if is_fork else top.source
     elif _needs_clone(root, tree) and root.with_changes is None:
         root.with_changes = True  # as if it shared its source's directory
     tree.max_turns, tree.max_tokens, tree.max_cost = like.max_turns, like.max_tokens, like.max_cost

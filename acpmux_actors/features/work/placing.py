@@ -137,7 +137,7 @@ def _move(ctx: Context, name: str, is_wiped: bool = False) -> None:
     work.hosts_left.append(old)
     state.host = host = _as_host(runtime, name)
     state.link = runtime.settings.host(host).link_for(host, state.id, len(work.hosts_left)) if host else LOCAL
-    state.cwd = work.source = r.source_of(root)
+    state.cwd = work.source = root.source
     state.within = root.within
     ctx.note("handed_over", f"It starts again on {name}. {left_behind}{work.host_trouble}")
     if had_begun:

@@ -53,11 +53,6 @@ def pause_of(store: Store, task: Task) -> str | None:
     return worker.paused.reason if worker and worker.paused else None
 
 
-def source_of(root: SessionState) -> str:
-    """The person's directory from which a tree's worktrees are made."""
-    return (root.work and root.work.source) or root.cwd
-
-
 # To a TaskBoard
 
 

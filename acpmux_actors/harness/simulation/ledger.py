@@ -116,6 +116,8 @@ class Ledger(Facts):
                 state.name, state.id, parent, state.host
             )
             self.sessions[state.name].coordinator = Setting(state.name in self.coordinators)
+            if not parent and state.work and state.work.lands:  # a fork or an offer may be one too
+                self.work.landing_roots.add(state.name)
         session, msg = self._everyone[state.name], json.loads(entry.msg)
         self._tell(session, f"{entry.kind} {entry.msg.decode()}")
         self.check("logged", (session, entry))

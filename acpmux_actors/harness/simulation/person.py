@@ -88,7 +88,6 @@ class Person:
             options |= {"worktree": True, "worktrees": True, "withChanges": random.random() < 0.5}
             options |= {"check": CHECKS[0]} if random.random() < 0.9 else {}
             options["taskHosts"] = random.choice(([], [], [], [REMOTE], [REMOTE, "local"]))
-            self._ledger.work.landing_roots.add(name)
             self._ledger.work.results[name].has_check = "check" in options
         self._open("session/new", None, options, cwd=self._world.cwd)
 
@@ -98,7 +97,9 @@ class Person:
         )
 
     def fork(self, source: SessionFacts) -> None:
-        self._open("session/fork", source, {"name": next(self._names).replace("root", "fork")})
+        name, results = next(self._names).replace("root", "fork"), self._ledger.work.results
+        results[name].has_check = results[source.root.name].has_check
+        self._open("session/fork", source, {"name": name})
 
     def _open(self, method: str, source: SessionFacts | None, options: Json, **params: Any) -> None:
         def opened(_: OpenRequest, response: Json) -> None:

@@ -36,7 +36,7 @@ def draft_worker(
         effort=task.effort,
         first_mail=mail,
     )
-    cwd = r.source_of(root) if tree.worktrees else root.cwd
+    cwd = root.source if tree.worktrees else root.cwd
     harness = task.harness or parent.harness
     state = draft(
         runtime, order, harness=harness, policy=parent.policy, parent=parent, cwd=cwd, cwd_host=root.host

@@ -25,7 +25,7 @@ def scratch_name(root: SessionState) -> str:
 class LandingContext:
     def __init__(self, runtime: Runtime, root: SessionState) -> None:
         self.runtime, self.root, self.tree = runtime, root, runtime.store.tree(root.id)
-        checkout = r.source_of(root)
+        checkout = root.source
         self.state = runtime.store[LANDINGS].get(root.id) or LandingState(root_id=root.id, checkout=checkout)
 
     def start(self, job: AnyJob, delay_ms: int = 0) -> None:
