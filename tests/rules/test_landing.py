@@ -589,3 +589,13 @@ def test_mail_to_a_worker_whose_start_waits_for_git_gets_a_receipt(swarm):
     swarm.kill_agent("lead/a")
     swarm.world.job_ms = 5_000
     assert swarm.send("lead/a", "one more thing").delivery == "queued"
+
+
+def test_the_persons_word_gives_a_done_tasks_worker_its_attempts_again(swarm):
+    landing_tree(swarm)
+    add(swarm, {"a": "write a ok; finish"})
+    done(swarm)
+    for _ in range(4):
+        swarm.send("lead/a", "write a bad\nfinish")
+        swarm.wait("lead", tree=True)
+        assert "Attempts left: 2." in swarm["lead/a"].mail[-1].body

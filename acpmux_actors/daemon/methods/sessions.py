@@ -186,7 +186,7 @@ def fork(call: ClientCall, params: wire.OpenSession) -> Json:
     root, tree = spawning.draft_like(call, source, options.name, is_fork=True)
     assert root.creation
     root.briefed_as = source.name if source.is_briefed else source.briefed_as
-    if root.work:
+    if not root.host:  # even with no worktree of its own, it may add tasks that land
         tree.check = call.store.tree(source.root_id).check
     root.creation.fork_of, root.umask = source.id, source.umask if options.umask is None else options.umask
     _keep_servers(call, root.id, params.mcp_servers)

@@ -207,6 +207,8 @@ class VirtualHost:
             spawn.branch and spawn.with_changes is None and not spawn.start and self._would_lose_edits(spawn)
         ):
             failure = "worktree.dirty", "the checkout has uncommitted edits; say whether to take them along"
+        elif spawn.needs_identity and spawn.with_changes and not spawn.start and self._has_conflicts(cwd):
+            failure = "start.failed", f"{cwd} has conflicts that are not resolved"
         else:
             cwd, commit = self._worktree(spawn) if spawn.branch else (cwd, "")
             process = VirtualProcess(world, spawn.stream, env, self.feed(spawn.stream), self.open)
@@ -214,6 +216,9 @@ class VirtualHost:
             relay = ["relay", spawn.stream]
             return self._outbox.send(frames.Started(spawn.stream, process.pid, cwd, relay, commit=commit))
         return self._outbox.send(frames.Exited(spawn.stream, *failure, 0))
+
+    def _has_conflicts(self, cwd: str) -> bool:
+        return bool(self.world.repository.worktree_at(cwd)[1].conflicts)
 
     def _would_lose_edits(self, spawn: frames.Spawn) -> bool:
         repository = self.world.repository

@@ -99,3 +99,8 @@ def test_an_offer_brings_only_its_own_work(site, project, source):
     assert order(site, name, "write side 1; finish").state == "done"
     site.client.merge(name)
     assert project.files("main") == [".gitignore", "readme", "side"]
+
+
+def test_one_of_a_plain_child_has_the_check_for_its_tasks(site, project, source):
+    site.client.new("kid", parent="lead")
+    assert site.client.tasks(site.client.fork("lead/kid").name).check == "test ! -e bad"

@@ -19,7 +19,7 @@ def find_start(ctx: LandingContext) -> None:
     """The first result branch starts where the root's worktree did. A fork's worktree has unlanded work."""
     state, root, work = ctx.state, ctx.root, ctx.root.work
     is_first = not state.check_runs and not state.last_id
-    if ctx.tree.is_copy:
+    if ctx.tree.is_copy and work and work.lands:
         ctx.start(j.FindStart(state.checkout, root.name, state.tip, False))
     else:
         commit = work.base if work and work.has_worktree and is_first else ""

@@ -123,6 +123,8 @@ def heed(ctx: Context, mail: Mail) -> None:
     if mail.from_person and not state.parent_id:
         work.attempts = work.wakes = work.reminders = 0
         work.trouble = None if work.trouble and not work.unlanded else work.trouble
+    elif mail.from_person and work.is_closed:  # a done task cannot be retried, yet may be given more work
+        work.attempts = 0
     elif ctx.is_open_task and (mail.from_person or mail.sender == names.parent_of(state.name)):
         work.reminders = 0
         ctx.runtime.tell(r.BOARD + state.root_id, r.Unblock(state.name))
